@@ -61,7 +61,7 @@ dist: share
 		name=jobtrace-$(VERSION)-$$platform; \
 		rm -rf dist/$$name; \
 		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -o dist/$$name/bin/ ./cmd/...; \
-		cp -R dist/share README.md docs dist/$$name/; \
+		cp -R dist/share README.md CHANGELOG.md docs dist/$$name/; \
 		tar --owner=0 --group=0 --numeric-owner -C dist -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \
 	done

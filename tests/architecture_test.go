@@ -16,7 +16,7 @@ import (
 
 const modulePrefix = "github.com/jobtrace/jobtrace/"
 
-// part is a row of the table of parts in docs/architecture.md.
+// part is a row of the table of parts in docs/dev/architecture.md.
 type part struct {
 	name      string
 	mayImport []string
@@ -28,7 +28,7 @@ var partRow = regexp.MustCompile("(?m)^\\| (\\w+) \\| (`[^|]+`) \\|[^|]+\\|([^|]
 
 func readParts(t *testing.T) partsByFolder {
 	t.Helper()
-	page, err := os.ReadFile("../docs/architecture.md")
+	page, err := os.ReadFile("../docs/dev/architecture.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -59,7 +59,7 @@ func (p partsByFolder) holding(t *testing.T, folder string) part {
 			return found
 		}
 	}
-	t.Fatalf("docs/architecture.md puts %s in no part", folder)
+	t.Fatalf("docs/dev/architecture.md puts %s in no part", folder)
 	return part{}
 }
 
@@ -85,7 +85,7 @@ func TestImportsRunOneWay(t *testing.T) {
 				continue
 			}
 			if to := parts.holding(t, imported); to.name != from.name && !slices.Contains(from.mayImport, to.name) {
-				t.Errorf("%s (%s) imports %s (%s), which docs/architecture.md forbids", folder, from.name, imported, to.name)
+				t.Errorf("%s (%s) imports %s (%s), which docs/dev/architecture.md forbids", folder, from.name, imported, to.name)
 			}
 		}
 	}

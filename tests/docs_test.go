@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,11 +28,10 @@ var (
 // error first; in them "..." stands for any text, or alone on a line for any lines.
 func TestDocs(t *testing.T) {
 	root := repoRoot(t)
-	pages, _ := filepath.Glob(filepath.Join(root, "docs", "*.md"))
-	for _, page := range append(pages, filepath.Join(root, "README.md")) {
+	for _, page := range pagesOf(t) {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
-			text, err := os.ReadFile(page)
+			text, err := os.ReadFile(filepath.Join(root, page))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -49,6 +49,16 @@ func TestDocs(t *testing.T) {
 			}
 		})
 	}
+}
+
+// pagesOf lists the manual's pages, the README and the changelog, from the repository's root.
+func pagesOf(t *testing.T) []string {
+	t.Helper()
+	pages, err := fs.Glob(os.DirFS(repoRoot(t)), "docs/*/*.md")
+	if err != nil || len(pages) == 0 {
+		t.Fatalf("found %d pages: %v", len(pages), err)
+	}
+	return append(pages, "README.md", "CHANGELOG.md", contentsPage)
 }
 
 func examplesOf(page string) []example {

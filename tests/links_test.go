@@ -10,6 +10,8 @@ import (
 	"testing"
 )
 
+const contentsPage = "docs/README.md"
+
 var (
 	fencedCode  = regexp.MustCompile("(?ms)^```.*?^```")
 	inlineCode  = regexp.MustCompile("`[^`]*`")
@@ -18,12 +20,12 @@ var (
 	notInAnchor = regexp.MustCompile(`[^\pL\pN _-]`)
 )
 
-// TestLinks follows every link between pages, down to its heading, and finds every page in the README.
+// TestLinks follows every link between pages, down to its heading, and finds every page in the table of contents.
 func TestLinks(t *testing.T) {
 	repo := os.DirFS(repoRoot(t))
-	pages, _ := fs.Glob(repo, "docs/*.md")
+	pages := pagesOf(t)
 	prose := map[string]string{}
-	for _, page := range append(pages, "README.md") {
+	for _, page := range pages {
 		text, err := fs.ReadFile(repo, page)
 		if err != nil {
 			t.Fatal(err)
@@ -44,8 +46,9 @@ func TestLinks(t *testing.T) {
 		}
 	}
 	for _, page := range pages {
-		if !strings.Contains(prose["README.md"], "]("+page+") |") {
-			t.Errorf("the README's table of pages lacks %s", page)
+		name, inManual := strings.CutPrefix(page, "docs/")
+		if inManual && page != contentsPage && !strings.Contains(prose[contentsPage], "]("+name+")") {
+			t.Errorf("%s lacks %s", contentsPage, page)
 		}
 	}
 }

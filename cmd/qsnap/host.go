@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
-	"github.com/jobtrace/jobtrace/lib/payload/monitor"
+	"github.com/jobtrace/jobtrace/lib/payload/measure"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -41,8 +41,8 @@ func (c *hostCommand) Run(env *cli.Env) error {
 	return c.WriteTrace(env, func(out *trace.Writer) error { return host.Record(ctx, unbuffered(out)) })
 }
 
-func (c *hostCommand) host() (host monitor.Host, err error) {
-	host = monitor.Host{Name: c.Name, Interval: time.Second, Count: 1}
+func (c *hostCommand) host() (host measure.Host, err error) {
+	host = measure.Host{Name: c.Name, Interval: time.Second, Count: 1}
 	var span time.Duration
 	if c.Watch != "" {
 		if span, err = fineSpan("--watch", c.Watch, time.Second); err != nil {

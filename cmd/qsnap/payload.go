@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
-	"github.com/jobtrace/jobtrace/lib/payload/monitor"
+	"github.com/jobtrace/jobtrace/lib/payload/measure"
 	"github.com/jobtrace/jobtrace/lib/payload/pin"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -72,16 +72,16 @@ func (c *payloadCommand) Run(env *cli.Env) error {
 		return cli.Usagef("--method and --linger need a command; they cannot go with --pid")
 	}
 	ctx := env.Interruptible()
-	return c.WriteTrace(env, func(out *trace.Writer) error { return monitor.Attach(ctx, c.PID, options, unbuffered(out)) })
+	return c.WriteTrace(env, func(out *trace.Writer) error { return measure.Attach(ctx, c.PID, options, unbuffered(out)) })
 }
 
-func (c *payloadCommand) runCommand(env *cli.Env, options monitor.Options) (err error) {
-	command := monitor.Command{Args: c.Command, Stdout: os.Stdout}
+func (c *payloadCommand) runCommand(env *cli.Env, options measure.Options) (err error) {
+	command := measure.Command{Args: c.Command, Stdout: os.Stdout}
 	if c.IsStdout() {
 		command.Stdout = os.Stderr
 	}
 	if c.Method != nil {
-		command.Method = monitor.Method(*c.Method)
+		command.Method = measure.Method(*c.Method)
 	}
 	if command.Linger, err = fineSpan("--linger", cmp.Or(c.Linger, "10s"), 0); err != nil {
 		return err
@@ -89,10 +89,10 @@ func (c *payloadCommand) runCommand(env *cli.Env, options monitor.Options) (err 
 	var status int
 	err = c.WriteTrace(env, func(out *trace.Writer) (err error) {
 		env.Interruptible() // Signals are the command's to act on.
-		status, err = monitor.Run(command, options, unbuffered(out))
+		status, err = measure.Run(command, options, unbuffered(out))
 		return err
 	})
-	if errors.Is(err, monitor.ErrCannotStart) {
+	if errors.Is(err, measure.ErrCannotStart) {
 		env.Remarks.Sayf("%v", err)
 		if status = notExecutable; errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 			status = notFound
@@ -103,8 +103,8 @@ func (c *payloadCommand) runCommand(env *cli.Env, options monitor.Options) (err 
 	return cli.ExitStatus(status)
 }
 
-func (c *payloadCommand) options(env *cli.Env) (options monitor.Options, err error) {
-	options = monitor.Options{Cores: givenOrSlurm(c.Cores, "SLURM_CPUS_ON_NODE"), JobID: givenOrSlurm(c.ID, "SLURM_JOB_ID"), Remarks: env.Remarks}
+func (c *payloadCommand) options(env *cli.Env) (options measure.Options, err error) {
+	options = measure.Options{Cores: givenOrSlurm(c.Cores, "SLURM_CPUS_ON_NODE"), JobID: givenOrSlurm(c.ID, "SLURM_JOB_ID"), Remarks: env.Remarks}
 	if options.Interval, err = fineSpan("--every", c.Every, shortestEvery); err != nil {
 		return options, err
 	}
@@ -120,7 +120,7 @@ func (c *payloadCommand) options(env *cli.Env) (options monitor.Options, err err
 	case options.Cores == 0:
 		return options, cli.Usagef("--confine needs --cores")
 	}
-	options.Confine = &monitor.Confinement{Layout: pin.Private, Seed: c.Seed}
+	options.Confine = &measure.Confinement{Layout: pin.Private, Seed: c.Seed}
 	if c.Layout != nil {
 		options.Confine.Layout = pin.Layout(*c.Layout)
 	}

@@ -4,8 +4,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/internal/merge"
 	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/trace/merge"
 )
 
 // renumbering changes job ids wherever a record holds one.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/lib/internal/merge"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/trace/merge"
 )
 
 // Importer turns files into traces. The zero value is ready to use.

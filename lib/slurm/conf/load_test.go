@@ -227,7 +227,7 @@ func TestWriteAndReadBack(t *testing.T) {
 }
 
 func TestDocsListWhatIsNotModelled(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/configuration.md")
+	page, err := os.ReadFile("../../../docs/reference/settings.md")
 	must(t, err)
 	for _, keys := range []otherKeys{otherSettings, otherOptions, otherNodeKeys, otherPartitionKeys, otherAccountingKeys} {
 		for _, entry := range keys.notModelled {

@@ -12,8 +12,8 @@ import (
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/format/internal/loss"
 	"github.com/jobtrace/jobtrace/lib/format/internal/text"
-	"github.com/jobtrace/jobtrace/lib/internal/merge"
 	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/trace/merge"
 )
 
 const (

@@ -13,8 +13,8 @@ import (
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/format/internal/history"
 	"github.com/jobtrace/jobtrace/lib/format/internal/text"
-	"github.com/jobtrace/jobtrace/lib/internal/slurmjson"
 	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/slurm/slurmjson"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 

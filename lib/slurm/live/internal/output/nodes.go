@@ -12,8 +12,8 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
-	"github.com/jobtrace/jobtrace/lib/internal/slurmjson"
 	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/slurm/slurmjson"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 

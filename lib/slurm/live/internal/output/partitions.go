@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/internal/slurmjson"
+	"github.com/jobtrace/jobtrace/lib/slurm/slurmjson"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 

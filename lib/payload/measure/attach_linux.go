@@ -1,0 +1,93 @@
+package measure
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/jobtrace/jobtrace/lib/payload/internal/procfs"
+	"github.com/jobtrace/jobtrace/lib/trace"
+)
+
+// What a process uses after the last look at it is lost, so looks are as frequent as is cheap.
+const (
+	lookPerProcess = 40 * time.Millisecond
+	shortestLook   = 100 * time.Millisecond
+)
+
+// Attach watches a running process and its descendants until it or the context ends, and writes a
+// whole trace of them. Times count from the process's own start. It never signals them.
+func Attach(ctx context.Context, pid int, options Options, out trace.Sink) error {
+	root, found := procfs.Real.Stat(pid)
+	if !found || root.Zombie || pid == os.Getpid() {
+		return fmt.Errorf("there is no process %d to watch", pid)
+	}
+	uptime, err := procfs.Real.Uptime()
+	if err != nil {
+		return err
+	}
+	age := time.Duration((uptime - float64(root.Started)/procfs.TicksPerSecond) * float64(time.Second))
+	r, err := newRecorder(options, out)
+	if err != nil {
+		return err
+	}
+	tree := &foreignTree{root: root.ID, known: []member{{Stat: root}}}
+	r.begin(tree, pid, root.Name, time.Now().Add(-max(age, 0)))
+	for sampleDue := time.After(0); err == nil && !tree.ended; {
+		select {
+		case <-ctx.Done():
+			r.job.State, r.job.DurationIs = trace.Running, trace.AtLeast
+			return r.finish(Proc)
+		case <-sampleDue:
+			err, sampleDue = r.sample(), r.nextSample()
+		case <-r.confiner.due:
+			r.confiner.check(time.Now())
+		case <-time.After(max(time.Duration(len(tree.known))*lookPerProcess, shortestLook)):
+			_, used := tree.scan()
+			r.used = r.used.atLeast(used)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return r.finish(Proc) // With no state: only its parent learns how it ended.
+}
+
+// foreignTree is processes that somebody else reaps.
+type foreignTree struct {
+	root  procfs.ID
+	known []member // At the last scan, parents first.
+	gone  totals   // Of those that ended with no ancestor left to count them.
+	ended bool
+}
+
+type member struct {
+	procfs.Stat
+	used totals
+}
+
+func (t *foreignTree) scan() ([]procfs.Stat, totals) {
+	var survivors []int // Starting from all of them keeps orphans in view.
+	counted := map[int]bool{}
+	for _, m := range t.known {
+		switch {
+		case exists(m.ID):
+			survivors, counted[m.PID] = append(survivors, m.PID), true
+		case counted[m.Parent]:
+			counted[m.PID] = true
+		default:
+			t.gone = t.gone.plus(m.used)
+		}
+	}
+	self := os.Getpid()
+	stats, used := procfs.Real.Family(self).Walk(survivors, self), t.gone
+	t.known, t.ended = t.known[:0], true
+	for _, stat := range stats {
+		io, _ := ioOf(stat.PID)
+		m := member{stat, cpuOf(stat).plus(io)}
+		t.known, used = append(t.known, m), used.plus(m.used)
+		t.ended = t.ended && (stat.ID != t.root || stat.Zombie)
+	}
+	return stats, used
+}

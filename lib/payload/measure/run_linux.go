@@ -1,0 +1,142 @@
+package measure
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/payload/internal/procfs"
+	"github.com/jobtrace/jobtrace/lib/trace"
+)
+
+// What is left of a job gets SIGTERM, then SIGKILL. A process of another user, or one stuck in the kernel, survives both.
+const (
+	killAfter   = 2 * time.Second
+	giveUpAfter = 30 * time.Second
+	sweepEvery  = 50 * time.Millisecond
+)
+
+var (
+	stopSignals  = []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM}
+	otherSignals = []os.Signal{syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM, syscall.SIGXCPU}
+	// underNohup is found at start-up, because asking for a signal stops it being ignored.
+	underNohup = signal.Ignored(syscall.SIGHUP)
+)
+
+// Run runs a command, writes a whole trace of it, and returns its exit status as a shell gives it.
+// It passes signals on, and leaves nothing running. The caller must start no other process meanwhile.
+func Run(command Command, options Options, out trace.Sink) (status int, err error) {
+	path, err := exec.LookPath(command.Args[0])
+	if err != nil && !errors.Is(err, exec.ErrDot) {
+		return 0, cannotStart(command, err)
+	}
+	r := run{linger: command.Linger, signals: make(chan os.Signal, 16), deaths: make(chan os.Signal, 1)}
+	signal.Notify(r.signals, slices.Concat(stopSignals, otherSignals)...)
+	defer signal.Stop(r.signals)
+	if underNohup {
+		signal.Ignore(syscall.SIGHUP) // The command inherits this.
+	}
+	if r.recorder, err = newRecorder(options, out); err != nil {
+		return 0, err
+	}
+	signal.Notify(r.deaths, syscall.SIGCHLD)
+	defer signal.Stop(r.deaths)
+	// The command is killed if the thread that started it ends.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+
+	began := time.Now()
+	if r.brood, err = startBrood(path, command); err != nil {
+		return 0, err
+	}
+	defer func() {
+		if err := r.brood.release(); err != nil {
+			r.Remarks.Sayf("cleaning up: %v", err)
+		}
+	}()
+	r.begin(r.brood, r.brood.leader, filepath.Base(path), began)
+	err = r.watch()
+	if err := errors.Join(err, r.sweep()); err != nil {
+		return 0, err
+	}
+	return r.conclude()
+}
+
+type run struct {
+	*recorder
+	brood           *brood
+	linger          time.Duration
+	signals, deaths chan os.Signal
+}
+
+func (r *run) reap() (left bool) {
+	return r.brood.reap(func(stat procfs.Stat) { r.ledger.observe(stat) })
+}
+
+// watch samples until every process has ended, or the command has and the rest have lingered enough.
+func (r *run) watch() (err error) {
+	var lingered <-chan time.Time
+	for sampleDue, stopping := r.nextSample(), false; err == nil && (!stopping || r.brood.status == nil); {
+		select {
+		case <-sampleDue:
+			err, sampleDue = r.sample(), r.nextSample()
+		case <-r.confiner.due:
+			r.confiner.check(time.Now())
+		case arrival := <-r.signals:
+			if stopping = stopping || slices.Contains(stopSignals, arrival); r.brood.status == nil {
+				_ = syscall.Kill(r.brood.leader, arrival.(syscall.Signal)) // It may have just ended.
+			}
+		case <-r.deaths:
+			if !r.reap() {
+				return nil
+			}
+			if r.brood.status != nil && lingered == nil {
+				lingered = time.After(r.linger)
+			}
+		case <-lingered:
+			return r.sample() // The last chance to see their memory.
+		}
+	}
+	return err
+}
+
+// sweep ends whatever is still running.
+func (r *run) sweep() error {
+	if !r.reap() {
+		return nil
+	}
+	r.Remarks.Count(r.brood.signalAll(syscall.SIGTERM), "process", "still running after the command, and ended")
+	for began := time.Now(); r.reap(); time.Sleep(sweepEvery) {
+		if time.Since(began) > giveUpAfter {
+			return errors.New("some of the command's processes cannot be killed")
+		}
+		if time.Since(began) > killAfter {
+			r.brood.signalAll(syscall.SIGKILL)
+		}
+	}
+	return nil
+}
+
+func (r *run) conclude() (status int, err error) {
+	const signalled = 128
+	switch ended := r.brood.status; {
+	case ended.Signaled():
+		status, r.job.State = signalled+int(ended.Signal()), trace.Failed
+		if ended.Signal() == syscall.SIGKILL || slices.Contains(stopSignals, os.Signal(ended.Signal())) {
+			r.job.State, r.job.DurationIs = trace.Cancelled, trace.AtLeast
+		}
+	case ended.ExitStatus() != 0:
+		status, r.job.State = ended.ExitStatus(), trace.Failed
+	default:
+		r.job.State = trace.Completed
+	}
+	r.job.ExitCode, r.peak = opt.Of(int64(status)), max(r.peak, r.brood.spike())
+	return status, r.finish(r.brood.method())
+}

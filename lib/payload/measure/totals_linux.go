@@ -1,0 +1,86 @@
+package measure
+
+import (
+	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/payload"
+	"github.com/jobtrace/jobtrace/lib/payload/internal/procfs"
+	"github.com/jobtrace/jobtrace/lib/trace"
+)
+
+// counter names one of the totals.
+type counter int
+
+const (
+	userMicros counter = iota
+	systemMicros
+	voluntary
+	involuntary
+	readChars
+	writeChars
+	readBytes
+	writeBytes
+	counters
+)
+
+const microsPerTick = 1e6 / procfs.TicksPerSecond
+
+// totals is what some processes have used.
+type totals [counters]int64
+
+func (t totals) plus(other totals) totals {
+	for i := range t {
+		t[i] += other[i]
+	}
+	return t
+}
+
+// beyond returns by how much each counter exceeds the other's, or 0.
+func (t totals) beyond(other totals) totals {
+	for i := range t {
+		t[i] = max(t[i]-other[i], 0)
+	}
+	return t
+}
+
+// atLeast raises each counter to the other's. The kernel's split of CPU time into user and
+// system shifts between readings, so those two go together.
+func (t totals) atLeast(other totals) totals {
+	raised, cpu := t.plus(other.beyond(t)), t
+	if other.cpuSeconds() > t.cpuSeconds() {
+		cpu = other
+	}
+	raised[userMicros], raised[systemMicros] = cpu[userMicros], cpu[systemMicros]
+	return raised
+}
+
+func (t totals) cpuSeconds() float64 { return float64(t[userMicros]+t[systemMicros]) / 1e6 }
+
+func (t totals) switches() trace.Switches {
+	return trace.Switches{Voluntary: opt.Of(t[voluntary]), Involuntary: opt.Of(t[involuntary])}
+}
+
+func (t totals) counters() trace.Counters {
+	return trace.Counters{
+		UserSeconds: measured(float64(t[userMicros]) / 1e6), SystemSeconds: measured(float64(t[systemMicros]) / 1e6),
+		Switches:  t.switches(),
+		ReadChars: opt.Of(t[readChars]), WriteChars: opt.Of(t[writeChars]), ReadBytes: opt.Of(t[readBytes]), WriteBytes: opt.Of(t[writeBytes]),
+	}
+}
+
+func measured(x float64) opt.Float { return opt.OfFloat(payload.Round(x)) }
+
+func mebibytes(kib int64) opt.Float { return measured(float64(kib) / 1024) }
+
+func ticksOf(user, system int64) totals {
+	return totals{userMicros: user * microsPerTick, systemMicros: system * microsPerTick}
+}
+
+// cpuOf returns the CPU time of a process and of the children that it has waited for.
+func cpuOf(stat procfs.Stat) totals {
+	return ticksOf(stat.User+stat.ChildUser, stat.System+stat.ChildSystem)
+}
+
+func ioOf(pid int) (io totals, fileSize int64) {
+	read, size := procfs.Real.IO(pid)
+	return totals{readChars: read.ReadChars, writeChars: read.WriteChars, readBytes: read.ReadBytes, writeBytes: read.WriteBytes}, size
+}
