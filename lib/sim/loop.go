@@ -62,6 +62,9 @@ type Options struct {
 	Remarks   *remark.Log
 	// Progress, if set, is told now and then how many jobs are finished.
 	Progress func(jobs int64)
+	// Steer, if set, is asked after the records of each second for further events of that second.
+	// It may note changes in the header, which is then written last.
+	Steer func() []trace.Event
 }
 
 // Loop is a run in progress.
@@ -98,8 +101,8 @@ func Run(t *trace.Trace, sink trace.Sink, options Options) (err error) {
 	if closer, closes := l.model.(io.Closer); closes {
 		defer func() { err = cmp.Or(err, closer.Close()) }()
 	}
-	// The head of a run that stops early depends on where it stops, so its results wait.
-	headLast := l.MayStop()
+	// The head of a run that stops early or is steered depends on the run, so its results wait.
+	headLast := l.MayStop() || options.Steer != nil
 	if l.results.sink, l.results.spilling = sink, headLast; !headLast {
 		err = l.writeHead(sink)
 	}
@@ -225,6 +228,9 @@ func (l *Loop) step(injected []trace.Event) error {
 		if err := l.read(); err != nil {
 			return err
 		}
+	}
+	if l.options.Steer != nil {
+		injected = append(l.options.Steer(), injected...)
 	}
 	for _, event := range injected {
 		if err := l.deliver(event); err != nil {
