@@ -96,7 +96,7 @@ func checkJob(job *Job) error {
 	if job.State != "" && job.State != Completed {
 		job.State = job.State.respelt()
 	}
-	return nil
+	return checkResizes(job)
 }
 
 // respelt keeps a state that a newer Slurm may have, but in Slurm's upper case.

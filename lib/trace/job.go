@@ -3,6 +3,7 @@ package trace
 import (
 	"fmt"
 
+	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 )
 
@@ -14,7 +15,7 @@ type Job struct {
 	User      string  `json:"user"`
 	Account   string  `json:"account"`
 	Partition string  `json:"partition"` // May be a comma list.
-	QOS       string  `json:"qos"`
+	QOS       string  `json:"qos"`       // May be a comma list.
 
 	Submit     int64      `json:"submit" unit:"time"`
 	Begin      opt.Int    `json:"begin" unit:"time"`
@@ -23,28 +24,46 @@ type Job struct {
 	DurationIs DurationIs `json:"duration_is"`
 	TimeLimit  opt.Int    `json:"time_limit" unit:"span"`
 	TimeMin    opt.Int    `json:"time_min" unit:"span"`
+	Deadline   opt.Int    `json:"deadline" unit:"time"` // It is removed once it cannot end by then.
+	Resizes    []Resize   `json:"resizes"`              // In order of time.
 
-	Nodes         opt.Int `json:"nodes" unit:"count"`
-	MaxNodes      opt.Int `json:"max_nodes" unit:"count"` // With Nodes, a range.
-	Tasks         opt.Int `json:"tasks" unit:"count"`
-	CPUsPerTask   opt.Int `json:"cpus_per_task" unit:"count"`
-	TasksPerNode  opt.Int `json:"tasks_per_node" unit:"count"`
-	MemPerNode    opt.Int `json:"mem_per_node" unit:"memory"` // 0 is all of a node's memory.
-	MemPerCPU     opt.Int `json:"mem_per_cpu" unit:"memory"`
-	Gres          string  `json:"gres"`              // Per node.
-	GPUs          opt.Int `json:"gpus" unit:"count"` // For the whole job, as sbatch --gpus.
-	Constraint    string  `json:"constraint"`
-	Licenses      string  `json:"licenses"`
-	Reservation   string  `json:"reservation"`
-	RequiredNodes string  `json:"required_nodes"`
-	ExcludedNodes string  `json:"excluded_nodes"`
-	Exclusive     bool    `json:"exclusive"`
-	Contiguous    bool    `json:"contiguous"`
-	NoRequeue     bool    `json:"no_requeue"`
-	Held          bool    `json:"held"`
-	Nice          opt.Int `json:"nice" unit:"signed"`
-	FixedPriority opt.Int `json:"fixed_priority"`
-	Dependency    string  `json:"dependency"` // As ParseDependency reads it.
+	Nodes          opt.Int `json:"nodes" unit:"count"`
+	MaxNodes       opt.Int `json:"max_nodes" unit:"count"` // With Nodes, a range.
+	Tasks          opt.Int `json:"tasks" unit:"count"`
+	CPUsPerTask    opt.Int `json:"cpus_per_task" unit:"count"`
+	TasksPerNode   opt.Int `json:"tasks_per_node" unit:"count"`
+	MinCPUs        opt.Int `json:"min_cpus" unit:"count"` // On each node.
+	SocketsPerNode opt.Int `json:"sockets_per_node" unit:"count"`
+	ThreadsPerCore opt.Int `json:"threads_per_core" unit:"count"` // The most that it uses. --hint=nomultithread is 1.
+	MemPerNode     opt.Int `json:"mem_per_node" unit:"memory"`    // 0 is all of a node's memory.
+	MemPerCPU      opt.Int `json:"mem_per_cpu" unit:"memory"`
+	Gres           string  `json:"gres"`              // Per node.
+	GPUs           opt.Int `json:"gpus" unit:"count"` // For the whole job, as sbatch --gpus.
+	GPUsPerTask    opt.Int `json:"gpus_per_task" unit:"count"`
+	GPUsPerSocket  opt.Int `json:"gpus_per_socket" unit:"count"`
+	GPUType        string  `json:"gpu_type"` // Of GPUs, GPUsPerTask and GPUsPerSocket. Gres names its own types.
+	CPUsPerGPU     opt.Int `json:"cpus_per_gpu" unit:"count"`
+	MemPerGPU      opt.Int `json:"mem_per_gpu" unit:"memory"`
+	GresFlags      string  `json:"gres_flags"` // A comma list, such as enforce-binding.
+	Constraint     string  `json:"constraint"`
+	Prefer         string  `json:"prefer"`                  // A constraint that holds only if the job can start with it at once.
+	Switches       opt.Int `json:"switches" unit:"count"`   // The most leaf switches,
+	SwitchWait     opt.Int `json:"switch_wait" unit:"span"` // and how long it waits for that.
+	Licenses       string  `json:"licenses"`                // All of a:1,b:2, or any one of a:1|b:2.
+	Reservation    string  `json:"reservation"`
+	RequiredNodes  string  `json:"required_nodes"`
+	ExcludedNodes  string  `json:"excluded_nodes"`
+	Exclusive      bool    `json:"exclusive"`
+	Contiguous     bool    `json:"contiguous"`
+	SpreadJob      bool    `json:"spread_job"`
+	Oversubscribe  bool    `json:"oversubscribe"`
+	NoRequeue      bool    `json:"no_requeue"`
+	Held           bool    `json:"held"`
+	Nice           opt.Int `json:"nice" unit:"signed"`
+	FixedPriority  opt.Int `json:"fixed_priority"`
+	Dependency     string  `json:"dependency"` // As ParseDependency reads it.
+	// Unmodelled lists the job's options that Slurm schedules by and that have no field, as in --tmp,--segment.
+	Unmodelled string `json:"unmodelled"`
 
 	ArrayID    opt.Int `json:"array_id"`
 	ArrayTask  opt.Int `json:"array_task"`
@@ -75,7 +94,8 @@ func (j *Job) At() int64 { return j.Submit }
 // NoteKill marks a job that really ended in a state other than by itself. A cancellation or a lack
 // of memory is the job's own, and would come again; what the system did to it need not.
 func (j *Job) NoteKill(state State) {
-	if j.DurationIs = AtLeast; state == Cancelled || state == OutOfMemory {
+	j.DurationIs = AtLeast
+	if state == Cancelled || state == OutOfMemory {
 		j.EndsAs = state
 	}
 }
@@ -102,6 +122,7 @@ type Outcome struct {
 	Priority   opt.Int   `json:"priority"`              // In a simulation, at its start.
 	Backfilled bool      `json:"backfilled"`
 	Alloc      Alloc     `json:"alloc"`
+	Resized    []Resized `json:"resized"` // Nodelist and Alloc are what it began with.
 	Attempts   []Attempt `json:"attempts"`
 	GridOutcome
 	UseOutcome
@@ -113,6 +134,7 @@ type Outcome struct {
 // Alloc is what a job really held, in total over its nodes.
 type Alloc struct {
 	Partition string  `json:"partition"`
+	QOS       string  `json:"qos"` // Given only where the job names several.
 	CPUs      opt.Int `json:"cpus"`
 	Nodes     opt.Int `json:"nodes" unit:"count"`
 	Memory    opt.Int `json:"memory" unit:"memory"`
@@ -124,12 +146,13 @@ type Alloc struct {
 
 // Attempt is a run that ended with the job going back to the queue.
 type Attempt struct {
-	Start     int64   `json:"start" unit:"time"`
-	End       int64   `json:"end" unit:"time"`
-	State     State   `json:"state"`
-	Nodelist  string  `json:"nodelist"`
-	Suspended opt.Int `json:"suspended" unit:"span"`
-	Alloc     Alloc   `json:"alloc"`
+	Start     int64     `json:"start" unit:"time"`
+	End       int64     `json:"end" unit:"time"`
+	State     State     `json:"state"`
+	Nodelist  string    `json:"nodelist"`
+	Suspended opt.Int   `json:"suspended" unit:"span"`
+	Alloc     Alloc     `json:"alloc"`
+	Resized   []Resized `json:"resized"`
 	GridOutcome
 	Extra opt.Extra
 }
@@ -191,8 +214,29 @@ func (j *Job) TaskCount() int64 {
 
 // RequestedCPUs returns the CPUs that the request amounts to, before any rounding to cores or nodes.
 func (j *Job) RequestedCPUs() int64 {
-	const most = 1 << 31 // Keeps the product inside an int64.
-	return min(j.TaskCount(), most) * max(j.CPUsPerTask.Or(1), 1)
+	const maxTasks = 1 << 31 // Keeps the product inside an int64.
+	return min(j.TaskCount(), maxTasks) * max(j.CPUsPerTask.Or(1), 1)
+}
+
+// RequestedGPUs returns the GPUs that the request amounts to on the fewest nodes that it allows.
+func (j *Job) RequestedGPUs() int64 {
+	const maxCount = 1 << 20 // Keeps the products inside an int64.
+	if gpus := j.GPUs.Or(0); gpus > 0 {
+		return gpus
+	}
+	if each := j.GPUsPerTask.Or(0); each > 0 {
+		return min(each, maxCount) * min(j.TaskCount(), 1<<31)
+	}
+	perNode := min(j.GPUsPerSocket.Or(0), maxCount) * min(j.SocketsPerNode.Or(1), maxCount)
+	if perNode == 0 {
+		resources, _ := cluster.ParseResources(j.Gres) // A bad list asks for none.
+		for _, resource := range resources {
+			if resource.Name == "gpu" {
+				perNode += min(resource.Count, maxCount)
+			}
+		}
+	}
+	return min(perNode, 1<<31) * max(j.Nodes.Or(1), 1)
 }
 
 // CPUs returns the CPUs that the job held, or where that is not recorded those it asked for.

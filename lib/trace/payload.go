@@ -8,6 +8,7 @@ var payloadRecords = []Record{&PayloadSample{}, &Process{}, &HostSample{}}
 type Use struct {
 	CPUSeconds opt.Float  `json:"cpu_seconds"`               // Over all its processes.
 	PeakMemory opt.Int    `json:"peak_memory" unit:"memory"` // On its fullest node.
+	Energy     opt.Int    `json:"energy_joules"`             // Measured, over all its nodes and attempts.
 	Detail     *UseDetail `json:"use"`
 }
 

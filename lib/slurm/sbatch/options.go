@@ -37,10 +37,20 @@ var requestOptions = []option{
 	number("ntasks", 'n', func(j *trace.Job) *opt.Int { return &j.Tasks }),
 	number("ntasks-per-node", 0, func(j *trace.Job) *opt.Int { return &j.TasksPerNode }),
 	number("cpus-per-task", 'c', func(j *trace.Job) *opt.Int { return &j.CPUsPerTask }),
+	number("mincpus", 0, func(j *trace.Job) *opt.Int { return &j.MinCPUs }),
+	number("sockets-per-node", 0, func(j *trace.Job) *opt.Int { return &j.SocketsPerNode }),
+	number("threads-per-core", 0, func(j *trace.Job) *opt.Int { return &j.ThreadsPerCore }),
 	memory("mem", func(j *trace.Job) *opt.Int { return &j.MemPerNode }),
 	memory("mem-per-cpu", func(j *trace.Job) *opt.Int { return &j.MemPerCPU }),
 	{name: "gres", set: (*request).setGres, get: func(j *trace.Job) string { return j.Gres }},
-	{name: "gpus", letter: 'G', set: (*request).setGPUs, get: func(j *trace.Job) string { return j.GPUs.String() }},
+	gpus("gpus", 'G', func(j *trace.Job) *opt.Int { return &j.GPUs }),
+	gpus("gpus-per-task", 0, func(j *trace.Job) *opt.Int { return &j.GPUsPerTask }),
+	gpus("gpus-per-socket", 0, func(j *trace.Job) *opt.Int { return &j.GPUsPerSocket }),
+	number("cpus-per-gpu", 0, func(j *trace.Job) *opt.Int { return &j.CPUsPerGPU }),
+	memory("mem-per-gpu", func(j *trace.Job) *opt.Int { return &j.MemPerGPU }),
+	text("gres-flags", 0, func(j *trace.Job) *string { return &j.GresFlags }),
+	text("prefer", 0, func(j *trace.Job) *string { return &j.Prefer }),
+	{name: "switches", set: (*request).setSwitches, get: formatSwitches},
 	text("constraint", 'C', func(j *trace.Job) *string { return &j.Constraint }),
 	text("licenses", 'L', func(j *trace.Job) *string { return &j.Licenses }),
 	text("reservation", 0, func(j *trace.Job) *string { return &j.Reservation }),
@@ -48,10 +58,13 @@ var requestOptions = []option{
 	hosts("exclude", 'x', func(j *trace.Job) *string { return &j.ExcludedNodes }),
 	limit("time", 't', func(j *trace.Job) *opt.Int { return &j.TimeLimit }),
 	limit("time-min", 0, func(j *trace.Job) *opt.Int { return &j.TimeMin }),
-	{name: "begin", letter: 'b', set: (*request).setBegin, get: formatBegin},
+	moment("begin", 'b', func(j *trace.Job) *opt.Int { return &j.Begin }),
+	moment("deadline", 0, func(j *trace.Job) *opt.Int { return &j.Deadline }),
 	{name: "dependency", letter: 'd', set: (*request).setDependency, get: func(j *trace.Job) string { return j.Dependency }},
 	{name: "exclusive", takes: maybeAValue, set: (*request).setExclusive, get: func(j *trace.Job) string { return onIf(j.Exclusive) }},
 	flag("contiguous", 0, func(j *trace.Job) *bool { return &j.Contiguous }),
+	flag("spread-job", 0, func(j *trace.Job) *bool { return &j.SpreadJob }),
+	flag("oversubscribe", 's', func(j *trace.Job) *bool { return &j.Oversubscribe }),
 	flag("no-requeue", 0, func(j *trace.Job) *bool { return &j.NoRequeue }),
 	flag("hold", 'H', func(j *trace.Job) *bool { return &j.Held }),
 	{name: "nice", takes: maybeAValue, set: (*request).setNice, get: func(j *trace.Job) string { return j.Nice.String() }},
@@ -62,20 +75,20 @@ var requestOptions = []option{
 	{name: "array", letter: 'a', set: (*request).setArray},
 	{name: "tasks-per-node", set: func(r *request, value string) error { return parseCount(&r.TasksPerNode, value) }},
 	{name: "gpus-per-node", set: (*request).setGPUsPerNode},
-	{name: "gpus-per-task", set: func(r *request, value string) error { return r.parseGPUs(&r.gpusPerTask, value) }},
-	{name: "cpus-per-gpu", set: func(r *request, value string) error { return parseCount(&r.cpusPerGPU, value) }},
-	{name: "mem-per-gpu", set: func(r *request, value string) error { return parseMemory(&r.memPerGPU, value) }},
+	{name: "tres-per-task", set: (*request).setTRESPerTask},
+	{name: "ntasks-per-gpu", set: func(r *request, value string) error { return parseCount(&r.tasksPerGPU, value) }},
+	{name: "hint", set: (*request).setHint},
+	{name: "extra-node-info", letter: 'B', set: (*request).setNodeInfo},
 }
 
 // The other options. A letter follows a slash; = marks one that takes a value, and ? one that may.
 const (
-	unmodelledOptions = `bb= bbf= cluster-constraint= core-spec/S= cores-per-socket= deadline= extra-node-info/B=
-		gpus-per-socket= hint= mcs-label= mincpus= nodefile/F= ntasks-per-core= ntasks-per-gpu= ntasks-per-socket=
-		overcommit/O oversubscribe/s prefer= segment= sockets-per-node= spread-job switches= thread-spec=
-		threads-per-core= tmp= tres-per-task= use-min-nodes immediate/I?`
+	unmodelledOptions = `bb= bbf= cluster-constraint= consolidate-segments core-spec/S= cores-per-socket= immediate/I?
+		mcs-label= nodefile/F= ntasks-per-core= ntasks-per-socket= overcommit/O resv-ports? segment= spread-segments
+		thread-spec= tmp= use-min-nodes`
 	harmlessOptions = `acctg-freq= batch= bell chdir/D= clusters/M= comment= container= container-id= cpu-bind=
 		cpu-freq= delay-boot= distribution/m= epilog= error/e= export= export-file= extra= get-user-env? gid=
-		gpu-bind= gpu-freq= gres-flags= ignore-pbs input/i= interactive kill-on-bad-exit/K? kill-on-invalid-dep=
+		gpu-bind= gpu-freq= ignore-pbs input/i= interactive kill-on-bad-exit/K? kill-on-invalid-dep=
 		label/l mail-type= mail-user= mem-bind= mpi= network= no-bell no-kill/k? no-shell open-mode= output/o=
 		overlap parsable power= preserve-env/E profile= prolog= propagate? pty? quiet/Q reboot signal= task-epilog=
 		task-prolog= tres-bind= unbuffered/u verbose/v wait/W wait-all-nodes= wckey= workdir= wrap= x11?`
@@ -95,7 +108,8 @@ func indexOptions() (map[string]*option, map[byte]*option) {
 	}
 	names, letters := map[string]*option{}, map[byte]*option{}
 	for i, o := range all {
-		if names[o.name] = &all[i]; o.letter != 0 {
+		names[o.name] = &all[i]
+		if o.letter != 0 {
 			letters[o.letter] = &all[i]
 		}
 	}
@@ -111,7 +125,8 @@ func parseSpec(spec string) option {
 		o.takes = maybeAValue
 	}
 	name, letter, hasLetter := strings.Cut(strings.TrimRight(spec, "=?"), "/")
-	if o.name = name; hasLetter {
+	o.name = name
+	if hasLetter {
 		o.letter = letter[0]
 	}
 	return o
@@ -165,14 +180,14 @@ func number(name string, letter byte, field func(*trace.Job) *opt.Int) option {
 		get: func(j *trace.Job) string { return field(j).String() }}
 }
 
-// memory makes one of the two options of memory, of which the later holds.
+// memory makes one of the options of memory, of which the later holds.
 func memory(name string, field func(*trace.Job) *opt.Int) option {
 	o := number(name, 0, field)
 	o.set = func(r *request, value string) error {
 		var amount opt.Int
 		err := parseMemory(&amount, value)
 		if err == nil {
-			r.MemPerNode, r.MemPerCPU = opt.Int{}, opt.Int{}
+			r.MemPerNode, r.MemPerCPU, r.MemPerGPU = opt.Int{}, opt.Int{}, opt.Int{}
 			*field(r.Job) = amount
 		}
 		return err
@@ -199,5 +214,29 @@ func limit(name string, letter byte, field func(*trace.Job) *opt.Int) option {
 				return strconv.FormatInt(max(minutes(seconds), 1), 10)
 			}
 			return ""
+		}}
+}
+
+// gpus makes an option whose value is [type:]count.
+func gpus(name string, letter byte, field func(*trace.Job) *opt.Int) option {
+	return option{name: name, letter: letter,
+		set: func(r *request, value string) error { return r.parseGPUs(field(r.Job), value) },
+		get: func(j *trace.Job) string {
+			if j.GPUType != "" && field(j).IsSet() {
+				return j.GPUType + ":" + field(j).String()
+			}
+			return field(j).String()
+		}}
+}
+
+// moment makes an option whose value is a time. It writes Unix seconds, which no time zone can bend.
+func moment(name string, letter byte, field func(*trace.Job) *opt.Int) option {
+	return option{name: name, letter: letter,
+		set: func(r *request, value string) error { return r.parseMoment(field(r.Job), value) },
+		get: func(j *trace.Job) string {
+			if !field(j).IsSet() {
+				return ""
+			}
+			return "uts" + field(j).String()
 		}}
 }

@@ -17,34 +17,29 @@ import (
 // request is a job with the options that mean something only once all are known.
 type request struct {
 	*trace.Job
-	gpusPerTask, cpusPerGPU, memPerGPU opt.Int
-	ignored                            []string
+	tasksPerGPU opt.Int
+	ignored     []string
 }
 
+// ignore notes an option that Slurm schedules by and that the job has no field for.
 func (r *request) ignore(name string) {
 	if !slices.Contains(r.ignored, "--"+name) {
 		r.ignored = append(r.ignored, "--"+name)
+		r.Unmodelled = strings.TrimPrefix(r.Unmodelled+",--"+name, ",")
 	}
 }
 
+// finish applies --ntasks-per-gpu, which gives the tasks from the GPUs or the GPUs from the tasks.
 func (r *request) finish() {
-	const most = 1 << 24 // Keeps the products below inside what a field holds.
-	nodes, tasks := max(r.Nodes.Or(1), 1), min(r.TaskCount(), most)
-	if each, given := r.gpusPerTask.Get(); given && !r.GPUs.IsSet() {
-		r.GPUs = opt.Of(min(each*tasks, most))
+	each, given := r.tasksPerGPU.Get()
+	if !given {
+		return
 	}
-	gpus := r.GPUs.Or(0)
-	resources, _ := cluster.ParseResources(r.Gres) // A bad list was reported when it was set.
-	for _, resource := range resources {
-		if resource.Name == "gpu" && !r.GPUs.IsSet() {
-			gpus = min(gpus+min(resource.Count, most)*nodes, most)
-		}
-	}
-	if each, given := r.cpusPerGPU.Get(); given && gpus > 0 {
-		r.CPUsPerTask = opt.Positive(min((each*gpus+tasks-1)/tasks, most))
-	}
-	if each, given := r.memPerGPU.Get(); given && gpus > 0 {
-		r.MemPerNode, r.MemPerCPU = opt.Of(min(each, most)*((gpus+nodes-1)/nodes)), opt.Int{}
+	const maxTasks = 1 << 30
+	if gpus := r.RequestedGPUs(); gpus > 0 {
+		r.Tasks = opt.Of(min(min(gpus, maxTasks)*each, maxTasks))
+	} else if tasks, given := r.Tasks.Get(); given {
+		r.GPUs = opt.Of((tasks + each - 1) / each)
 	}
 }
 
@@ -87,7 +82,8 @@ func (r *request) setNodes(value string) error {
 	if parseCount(&low, least) != nil || isRange && (parseCount(&high, most) != nil || high.Or(0) < low.Or(0)) {
 		return fmt.Errorf("%q is not a count or a rising range", value)
 	}
-	if r.Nodes, r.MaxNodes = low, high; high.Or(0) == low.Or(1) {
+	r.Nodes, r.MaxNodes = low, high
+	if high.Or(0) == low.Or(1) {
 		r.MaxNodes = opt.Int{}
 	}
 	return nil
@@ -120,25 +116,108 @@ func (r *request) setGPUsPerNode(list string) error {
 	return nil
 }
 
-func (r *request) setGPUs(value string) error { return r.parseGPUs(&r.GPUs, value) }
-
-// parseGPUs reads [type:]count. The field has no room for the type.
-func (r *request) parseGPUs(field *opt.Int, value string) error {
-	if colon := strings.LastIndex(value, ":"); colon >= 0 {
-		r.ignore("gpus=TYPE")
-		value = value[colon+1:]
+// parseGPUs reads [type:]count. A job has one type for all such counts.
+func (r *request) parseGPUs(field *opt.Int, list string) error {
+	var total int64
+	for i, item := range strings.Split(list, ",") {
+		gpuType, digits, typed := strings.Cut(item, ":")
+		if !typed {
+			gpuType, digits = r.GPUType, item
+		}
+		var count opt.Int
+		if err := parseCount(&count, digits); err != nil {
+			return err
+		}
+		if i > 0 {
+			gpuType = ""
+			r.ignore("gpus=SEVERAL_TYPES")
+		}
+		r.GPUType, total = gpuType, min(total+count.Or(0), 1<<30)
 	}
-	return parseCount(field, value)
+	*field = opt.Positive(total)
+	return nil
 }
 
-func (r *request) setBegin(value string) error {
-	begin, err := units.ParseMoment(strings.TrimPrefix(value, "uts"), time.Unix(r.Submit, 0))
-	if err != nil {
-		if begin, err = nextTimeOfDay(strings.ToLower(value), time.Unix(r.Submit, 0)); err != nil {
-			return fmt.Errorf("%q is not a time; try now+1hour, 16:00 or 2025-03-01T08:00:00", value)
+// setTRESPerTask reads a list such as cpu=4,gres/gpu:a100=1.
+func (r *request) setTRESPerTask(list string) error {
+	resources, err := cluster.ParseResources(list)
+	for _, resource := range resources {
+		switch count := opt.Positive(min(resource.Count, 1<<30)); resource.Name {
+		case "cpu":
+			r.CPUsPerTask = count
+		case "gpu":
+			r.GPUsPerTask, r.GPUType = count, resource.Type
+		default:
+			r.ignore("tres-per-task=" + resource.Name)
 		}
 	}
-	r.Begin = opt.Of(min(begin, units.MaxTime))
+	return err
+}
+
+// setHint follows Slurm's verify_hint, in which every hint but multithread means one thread of a core.
+func (r *request) setHint(list string) error {
+	for _, hint := range cluster.SplitWords(strings.ToLower(list)) {
+		switch hint {
+		case "nomultithread", "compute_bound", "memory_bound":
+			r.ThreadsPerCore = opt.Of(1)
+		case "multithread":
+			r.ThreadsPerCore = opt.Int{}
+		default:
+			return fmt.Errorf("%q is not a hint", hint)
+		}
+	}
+	return nil
+}
+
+// setNodeInfo reads sockets[:cores[:threads]], where * is any.
+func (r *request) setNodeInfo(value string) error {
+	var cores opt.Int
+	fields := []*opt.Int{&r.SocketsPerNode, &cores, &r.ThreadsPerCore}
+	for i, part := range strings.SplitN(value, ":", len(fields)) {
+		least, _, _ := strings.Cut(part, "-")
+		if least == "*" || least == "" {
+			continue
+		}
+		if err := parseCount(fields[i], least); err != nil {
+			return err
+		}
+	}
+	if cores.IsSet() {
+		r.ignore("cores-per-socket")
+	}
+	return nil
+}
+
+// setSwitches reads count[@wait].
+func (r *request) setSwitches(value string) error {
+	count, wait, waits := strings.Cut(value, "@")
+	if waits {
+		seconds, err := units.ParseLimit(wait)
+		if err != nil {
+			return err
+		}
+		r.SwitchWait = opt.Of(min(seconds, units.Unlimited))
+	}
+	return parseCount(&r.Switches, count)
+}
+
+func formatSwitches(job *trace.Job) string {
+	if wait, waits := job.SwitchWait.Get(); waits && job.Switches.IsSet() {
+		return fmt.Sprintf("%s@%d:%02d", job.Switches, wait/units.Minute, wait%units.Minute)
+	}
+	return job.Switches.String()
+}
+
+func (r *request) parseMoment(field *opt.Int, value string) error {
+	now := time.Unix(r.Submit, 0)
+	moment, err := units.ParseMoment(strings.TrimPrefix(value, "uts"), now)
+	if err != nil {
+		moment, err = nextTimeOfDay(strings.ToLower(value), now)
+	}
+	if err != nil {
+		return fmt.Errorf("%q is not a time; try now+1hour, 16:00 or 2025-03-01T08:00:00", value)
+	}
+	*field = opt.Of(min(moment, units.MaxTime))
 	return nil
 }
 
@@ -161,14 +240,6 @@ func nextTimeOfDay(text string, now time.Time) (next int64, err error) {
 		}
 	}
 	return 0, err
-}
-
-// formatBegin uses Slurm's spelling of Unix seconds, which no time zone can bend.
-func formatBegin(job *trace.Job) string {
-	if !job.Begin.IsSet() {
-		return ""
-	}
-	return "uts" + job.Begin.String()
 }
 
 func (r *request) setDependency(text string) error {

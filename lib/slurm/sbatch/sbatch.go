@@ -72,7 +72,7 @@ func (p *parser) long(text string) {
 	switch {
 	case o == nil && p.inText:
 	case o == nil:
-		p.ignore(name)
+		p.ignored = append(p.ignored, "--"+name)
 	default:
 		p.apply(o, value, hasValue)
 	}

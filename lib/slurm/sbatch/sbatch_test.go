@@ -30,8 +30,15 @@ var requests = map[string]trace.Job{
 	"--part=a,b --dep afterok:1 -o x -A y":  {Partition: "a,b", Dependency: "afterok:1", Account: "y"},
 	"-N2 --gpus-per-node=a100:2":            {Nodes: opt.Of(2), Gres: "gpu:a100:2"},
 	"-N0-1 -n2":                             {Tasks: opt.Of(2)},
-	"-n4 --gpus-per-task=1":                 {Tasks: opt.Of(4), GPUs: opt.Of(4)},
-	"-G2 --cpus-per-gpu=6 --mem-per-gpu=1G": {GPUs: opt.Of(2), CPUsPerTask: opt.Of(12), MemPerNode: opt.Of(2048)},
+	"-n4 --gpus-per-task=1":                 {Tasks: opt.Of(4), GPUsPerTask: opt.Of(1)},
+	"-G h100:2 --ntasks-per-gpu=2":          {GPUs: opt.Of(2), GPUType: "h100", Tasks: opt.Of(4)},
+	"--tres-per-task=cpu=4,gres/gpu:a=1":    {CPUsPerTask: opt.Of(4), GPUsPerTask: opt.Of(1), GPUType: "a"},
+	"-B 2:*:1 --gpus-per-socket=1":          {SocketsPerNode: opt.Of(2), ThreadsPerCore: opt.Of(1), GPUsPerSocket: opt.Of(1)},
+	"--hint=nomultithread --mincpus=4 -s":   {ThreadsPerCore: opt.Of(1), MinCPUs: opt.Of(4), Oversubscribe: true},
+	"--switches=1@2:30 --prefer=new":        {Switches: opt.Of(1), SwitchWait: opt.Of(150), Prefer: "new"},
+	"--deadline=now+2hours --spread-job":    {Deadline: opt.Of(7200), SpreadJob: true},
+	"-L a|b:2 --gres-flags=enforce-binding": {Licenses: "a|b:2", GresFlags: "enforce-binding"},
+	"-G2 --cpus-per-gpu=6 --mem-per-gpu=1G": {GPUs: opt.Of(2), CPUsPerGPU: opt.Of(6), MemPerGPU: opt.Of(1024)},
 	"--begin=now+1hour -C 'a&b' -x n[1-2]":  {Begin: opt.Of(3600), Constraint: "a&b", ExcludedNodes: "n[1-2]"},
 	`--wrap "sleep 1 -n 5" --no-requeue`:    {NoRequeue: true},
 }
@@ -57,9 +64,12 @@ func TestApply(t *testing.T) {
 
 func TestApplyReportsAndGoesOn(t *testing.T) {
 	var job trace.Job
-	ignored, err := sbatch.Apply(&job, strings.Fields("--switches 1 --novel=1 -t soon --exclusive=user -n 3 --qos"))
-	if want := []string{"--switches", "--novel", "--exclusive=user"}; !slices.Equal(ignored, want) || job.Tasks != opt.Of(3) || job.Exclusive {
+	ignored, err := sbatch.Apply(&job, strings.Fields("--tmp 1 --novel=1 -t soon --exclusive=user -n 3 --qos"))
+	if want := []string{"--tmp", "--novel", "--exclusive=user"}; !slices.Equal(ignored, want) || job.Tasks != opt.Of(3) || job.Exclusive {
 		t.Errorf("ignored %v, tasks %v, exclusive %v", ignored, job.Tasks, job.Exclusive)
+	}
+	if job.Unmodelled != "--tmp,--exclusive=user" {
+		t.Errorf("unmodelled %q", job.Unmodelled)
 	}
 	if text := fmt.Sprint(err); !strings.Contains(text, `--time: "soon"`) || !strings.Contains(text, "--qos needs a value") {
 		t.Errorf("error %v", err)
