@@ -8,6 +8,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
+	"github.com/jobtrace/jobtrace/lib/slurm/conf"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -64,6 +65,8 @@ func (a *anonymiser) ruleFor(holder reflect.Type, name string) func(string) stri
 		return a.keyed("data")
 	case "ProgramUse.name":
 		return a.program
+	case "ConfigChange.set":
+		return func(text string) string { return conf.Rename(text, listOf(a.user), listOf(a.account)) }
 	case "Association.parent":
 		return a.account
 	case "NodeEvent.reason", "SiteEvent.reason": // An administrator's own words.
@@ -118,6 +121,9 @@ func (a *anonymiser) actionFor(t reflect.Type, rule func(string) string) func(re
 			return a.walk
 		}
 	case reflect.Pointer:
+		if t.Elem().Kind() != reflect.Struct {
+			return nil
+		}
 		return func(v reflect.Value) {
 			if !v.IsNil() {
 				own := reflect.New(t.Elem())

@@ -15,6 +15,8 @@ func (n renumbering) rewrite(record trace.Record) {
 	switch r := record.(type) {
 	case *trace.Job:
 		merge.Renumber(r, n.change)
+	case *trace.JobUpdate:
+		r.Job = n.change(r.Job)
 	case *trace.Queued:
 		r.Job = n.change(r.Job)
 	case *trace.PayloadSample:

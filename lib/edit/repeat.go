@@ -93,7 +93,7 @@ func (r *repetition) repeats(record trace.Record) bool {
 	switch typed := record.(type) {
 	case *trace.Reservation:
 		return !r.once[typed.Name]
-	case *trace.Job, *trace.NodeEvent, *trace.SiteEvent:
+	case *trace.Job, *trace.JobUpdate, *trace.NodeEvent, *trace.SiteEvent:
 		return typed.(trace.Event).At() >= r.from
 	}
 	return false
@@ -125,6 +125,8 @@ func (r *repetition) copyOf(original trace.Record, round int64) trace.Record {
 		*typed = *withoutPast(*typed)
 		typed.Reservation = mapList(typed.Reservation, rename)
 		renumbering{later(round * r.idStep)}.rewrite(typed)
+	case *trace.JobUpdate:
+		typed.Job += round * r.idStep
 	case *trace.Reservation:
 		typed.Name = rename(typed.Name)
 	}

@@ -37,6 +37,7 @@ type window struct {
 	start, end                   int64
 	warm                         bool        // Some earlier job has an outcome.
 	targets                      trace.IDSet // What the jobs that stay depend on.
+	carried                      trace.IDSet // The jobs that run or wait at the start.
 	usage                        ledger
 	states                       nodeStates
 	jobs, inside, active, unsure int64
@@ -88,6 +89,7 @@ func (w *window) note(record trace.Record) error {
 		return nil
 	default:
 		w.active, w.warm = w.active+1, true
+		w.carried.Add(job.ID)
 	}
 	for _, target := range targetsOf(job) {
 		w.targets.Add(target)
@@ -115,6 +117,10 @@ func (w *window) keeps(record trace.Record) bool {
 		w.usage.charge(r)
 		// Whether a target succeeded decides its dependents' fate, so it passes through.
 		return w.isActive(r) || r.HasOutcome() && (w.targets.Has(r.ID) || w.targets.Has(r.ArrayID.Or(r.ID)))
+	case *trace.JobUpdate:
+		return r.Time >= w.start || w.carried.Has(r.Job)
+	case *trace.ConfigChange:
+		return true
 	case *trace.Reservation:
 		return r.Start < w.end && (r.End > w.start || recurs(r))
 	}

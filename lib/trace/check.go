@@ -63,6 +63,14 @@ func (c *checker) check(record Record) error {
 		if r.Nodes == "" {
 			return errors.New("nodes is missing")
 		}
+	case *JobUpdate:
+		if err := r.check(); err != nil {
+			return err
+		}
+	case *ConfigChange:
+		if err := r.check(); err != nil {
+			return err
+		}
 	case *SiteEvent:
 		if err := r.State.check(); err != nil {
 			return err

@@ -83,7 +83,8 @@ func (u *Unknown) RecordType() string { return u.Type }
 var recordLayouts = sync.OnceValue(func() map[string]*codec.Layout {
 	layouts := map[string]*codec.Layout{}
 	for _, record := range slices.Concat([]Record{
-		&Header{}, &End{}, &Job{}, &NodeEvent{}, &Reservation{}, &Queued{}, &Share{}, &NodeState{},
+		&Header{}, &End{}, &Job{}, &JobUpdate{}, &ConfigChange{}, &NodeEvent{}, &Reservation{},
+		&Queued{}, &Share{}, &NodeState{},
 		&cluster.Settings{}, &cluster.Pool{}, &cluster.Node{}, &cluster.Switch{}, &cluster.Partition{},
 		&cluster.QOS{}, &cluster.Association{}, &cluster.Usage{}, &cluster.Checkpoint{},
 	}, gridRecords, payloadRecords) {

@@ -207,6 +207,9 @@ func convert(raw []byte, o Object, f *Field) error {
 			return nil
 		}
 	}
+	if f.Type == reflect.TypeFor[*bool]() {
+		return fmt.Errorf("%.40s is not true or false", raw)
+	}
 	shape := "an object"
 	if f.Type.Kind() == reflect.Slice {
 		shape = "a list"

@@ -139,6 +139,7 @@ func newField(name string, declared reflect.StructField, offset uintptr) Field {
 		f.Form = Bool
 	case kind == reflect.Struct:
 		f.Form, f.Inner = Struct, layoutOf(f.Type)
+	case f.Type == reflect.TypeFor[*bool](): // For a flag whose false differs from its absence.
 	case kind == reflect.Pointer:
 		f.Form, f.Inner = Pointer, layoutOf(f.Type.Elem())
 	case kind == reflect.Slice && f.Type.Elem().Kind() == reflect.Struct:

@@ -1,0 +1,105 @@
+package conf
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/trace"
+)
+
+// needRestart are the settings that a controller cannot take up while jobs run.
+var needRestart = cluster.Words{"SelectType", "SelectTypeParameters", "TopologyPlugin", "Torus", "Licenses", "ClusterName"}
+
+// Change returns a machine as it is after a config_change record. A key that the
+// run's own --set has given keeps that value, since it is the question being asked.
+func Change(m *cluster.Machine, change *trace.ConfigChange, header *trace.Header) (*cluster.Machine, error) {
+	changed, pinned := m.Clone(), pinnedBy(header)
+	for _, text := range change.Set {
+		a, err := parseAssignment(text)
+		switch {
+		case err != nil:
+			err = fmt.Errorf("%s: %w", text, err)
+		case a.kind == "node":
+			err = errors.New(text + ": nodes cannot change within a trace; define them from the start, down until a node_event")
+		case a.kind == "" && needRestart.Has(a.key):
+			err = fmt.Errorf("%s: %s cannot change within a trace; cut the trace there", text, a.key)
+		case !slices.ContainsFunc(pinned, a.hasSameTarget):
+			err = Set(changed, text)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("config_change at %d: %w", change.Time, err)
+		}
+	}
+	return changed, nil
+}
+
+// pinnedBy lists the assignments of a what-if.
+func pinnedBy(header *trace.Header) (pinned []assignment) {
+	var texts []string
+	if header.Run != nil {
+		texts = slices.Clone(header.Run.Settings)
+	}
+	for _, change := range header.Changes {
+		if text, found := strings.CutPrefix(change, "simrun --set "); found {
+			texts = append(texts, text)
+		}
+	}
+	for _, text := range texts {
+		if a, err := parseAssignment(text); err == nil {
+			pinned = append(pinned, a)
+		}
+	}
+	return pinned
+}
+
+func (a assignment) hasSameTarget(b assignment) bool {
+	return a.key != "" && a.kind == b.kind && strings.EqualFold(a.name, b.name) && a.is(b.key)
+}
+
+// accountKeys have accounts for their values.
+var accountKeys = cluster.Words{"Account", "Accounts", "DefaultAccount", "Parent", "AllowAccounts", "DenyAccounts"}
+
+// Rename passes the users and accounts that an assignment names through two functions, which take comma lists.
+// An assignment that cannot be read could name anyone, and becomes empty.
+func Rename(text string, users, accounts func(string) string) string {
+	a, err := parseAssignment(text)
+	if err != nil {
+		return ""
+	}
+	if a.kind == "" || a.kind == "option" {
+		return text
+	}
+	owner := func(name string) string {
+		account, user, both := strings.Cut(name, "/")
+		switch {
+		case name == "*":
+		case a.kind == "account":
+			return accounts(name)
+		case a.kind == "user" && both:
+			return accounts(account) + "/" + users(user)
+		case a.kind == "user":
+			return users(name)
+		}
+		return name
+	}
+	spell := func(p pair) string {
+		if accountKeys.Has(p.key) && !strings.EqualFold(p.value, "ALL") {
+			p.value = accounts(p.value)
+		}
+		if strings.ContainsAny(p.value, " \t") {
+			p.value = `"` + p.value + `"`
+		}
+		return p.key + p.sign + "=" + p.value
+	}
+	words := []string{a.kind + a.sign + "=" + owner(a.value)}
+	if a.key != "" {
+		words[0] = a.kind + "." + owner(a.name) + "." + spell(a.pair)
+	}
+	for _, p := range a.more {
+		words = append(words, spell(p))
+	}
+	return strings.Join(words, " ")
+}
