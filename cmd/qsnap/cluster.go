@@ -19,19 +19,19 @@ const mostDraws = 10000
 
 type clusterCommand struct {
 	cli.Output
-	From      []string `xor:"source" sep:"none" placeholder:"DIR" help:"Read saved output, a folder or a file, recognised by content. Repeatable."`
-	Zone      string   `name:"tz" placeholder:"ZONE" help:"The zone of the times in saved text, such as UTC. Default: this host's."`
-	URL       string   `xor:"source" placeholder:"URL" help:"Ask slurmrestd, with the token in SLURM_JWT."`
-	TokenFile string   `placeholder:"FILE" help:"Take slurmrestd's token from this file."`
-	Timeout   string   `default:"60s" placeholder:"SPAN" help:"How long one call may take (60s)."`
+	From      []string   `xor:"source" sep:"none" placeholder:"DIR" help:"Read saved output, a folder or a file, recognised by content. Repeatable."`
+	Zone      string     `name:"tz" placeholder:"ZONE" help:"The zone of the times in saved text, such as UTC. Default: this host's."`
+	URL       string     `xor:"source" placeholder:"URL" help:"Ask slurmrestd, with the token in SLURM_JWT."`
+	TokenFile string     `placeholder:"FILE" help:"Take slurmrestd's token from this file."`
+	Timeout   units.Span `default:"60s" min:"1s" placeholder:"SPAN" help:"How long one call may take (60s)."`
 
 	Durations string `short:"d" aliases:"duration_method" placeholder:"HOW" suggest:"limit,elapsed,random,history" help:"Run times of unfinished jobs: limit (the default), elapsed, random, or history (the default with --history)."`
 	History   string `placeholder:"TRACE" help:"The past jobs that history draws from. Default: the last 14 days in accounting."`
 	Draws     int64  `default:"1" placeholder:"N" help:"Write N traces with run times drawn afresh, for a forecast with a range."`
 	Seed      int64  `default:"1" placeholder:"S" help:"The same seed gives the same draws."`
 
-	Watch string `placeholder:"SPAN" help:"Keep sampling node states for this long. Ctrl-C ends it early, with a whole trace."`
-	Every string `placeholder:"SPAN" help:"Time between samples. Default: 60s, or a tenth of a shorter watch."`
+	Watch units.Span `min:"1s" placeholder:"SPAN" help:"Keep sampling node states for this long. Ctrl-C ends it early, with a whole trace."`
+	Every units.Span `min:"1s" placeholder:"SPAN" help:"Time between samples. Default: 60s, or a tenth of a shorter watch."`
 }
 
 func (c *clusterCommand) Run(env *cli.Env) error {
@@ -96,36 +96,20 @@ func (c *clusterCommand) options() (live.Options, error) {
 
 func (c *clusterCommand) watching() (span, every time.Duration, err error) {
 	switch {
-	case c.Watch == "" && c.Every != "":
+	case !c.Watch.IsSet() && c.Every.IsSet():
 		return 0, 0, cli.Usagef("--every needs --watch")
-	case c.Watch == "":
+	case !c.Watch.IsSet():
 		return 0, 0, nil
 	case c.From != nil || c.Draws > 1:
 		return 0, 0, cli.Usagef("--watch follows a live cluster in one trace; it cannot go with --from or --draws")
 	}
-	if span, err = positiveSpan("--watch", c.Watch); err != nil || c.Every == "" {
-		return span, min(time.Minute, max(time.Second, span/10)), err
-	}
-	every, err = positiveSpan("--every", c.Every)
-	return span, every, err
-}
-
-func positiveSpan(flag, text string) (time.Duration, error) {
-	seconds, err := units.ParseSpan(text)
-	if err != nil {
-		return 0, cli.Usagef("%s: %w", flag, err)
-	}
-	if seconds < 1 {
-		return 0, cli.Usagef("%s: must be at least a second", flag)
-	}
-	return time.Duration(seconds) * time.Second, nil
+	span = c.Watch.DurationOr(0)
+	return span, c.Every.DurationOr(min(time.Minute, max(time.Second, span/10))), nil
 }
 
 func (c *clusterCommand) source(env *cli.Env) (live.Source, error) {
-	timeout, err := positiveSpan("--timeout", c.Timeout)
+	timeout := c.Timeout.DurationOr(time.Minute)
 	switch {
-	case err != nil:
-		return nil, err
 	case c.Zone != "" && c.From == nil:
 		return nil, cli.Usagef("--tz needs --from; a live cluster is asked in UTC")
 	case c.TokenFile != "" && c.URL == "":

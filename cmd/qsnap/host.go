@@ -8,14 +8,15 @@ import (
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/lib/payload/measure"
 	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 type hostCommand struct {
 	cli.Output
-	Watch string `xor:"length" placeholder:"SPAN" help:"Keep sampling for this long. Ctrl-C ends it early, with a whole trace."`
-	Count *int64 `xor:"length" placeholder:"N" help:"Take this many samples. Default: 1."`
-	Every string `aliases:"interval" placeholder:"SPAN" help:"The time that each sample covers. Default: 1s; with --watch 60s, or a tenth of a shorter watch."`
-	Name  string `placeholder:"HOST" help:"What to call this host. Default: its short name."`
+	Watch units.Span `xor:"length" min:"1s" placeholder:"SPAN" help:"Keep sampling for this long. Ctrl-C ends it early, with a whole trace."`
+	Count *int64     `xor:"length" placeholder:"N" help:"Take this many samples. Default: 1."`
+	Every units.Span `aliases:"interval" min:"10ms" placeholder:"SPAN" help:"The time that each sample covers. Default: 1s; with --watch 60s, or a tenth of a shorter watch."`
+	Name  string     `placeholder:"HOST" help:"What to call this host. Default: its short name."`
 }
 
 func (*hostCommand) Help() string {
@@ -42,19 +43,9 @@ func (c *hostCommand) Run(env *cli.Env) error {
 }
 
 func (c *hostCommand) host() (host measure.Host, err error) {
-	host = measure.Host{Name: c.Name, Interval: time.Second, Count: 1}
-	var span time.Duration
-	if c.Watch != "" {
-		if span, err = fineSpan("--watch", c.Watch, time.Second); err != nil {
-			return host, err
-		}
-		host.Interval = min(time.Minute, max(time.Second, span/10).Truncate(time.Second))
-	}
-	if c.Every != "" {
-		if host.Interval, err = fineSpan("--every", c.Every, shortestEvery); err != nil {
-			return host, err
-		}
-	}
+	host = measure.Host{Name: c.Name, Count: 1}
+	span := c.Watch.DurationOr(0)
+	host.Interval = c.Every.DurationOr(min(time.Minute, max(time.Second, span/10).Truncate(time.Second)))
 	if span > 0 {
 		host.Count = int64((span + host.Interval - 1) / host.Interval)
 	} else if c.Count != nil {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -23,25 +22,24 @@ const (
 )
 
 const (
-	shortestEvery = 10 * time.Millisecond
-	mostCores     = 1 << 16
-	mostJobID     = 1<<53 - 1
+	mostCores = 1 << 16
+	mostJobID = 1<<53 - 1
 )
 
 type payloadCommand struct {
 	Command []string `arg:"" optional:"" passthrough:"partial" help:"The command to run, with its arguments."`
 	cli.Output
-	PID    int     `name:"pid" placeholder:"PID" help:"Watch this running process instead."`
-	Every  string  `aliases:"interval" default:"30s" placeholder:"SPAN" help:"Time between samples; the first few come sooner (30s)."`
-	Cores  *int64  `placeholder:"N" help:"The cores that the job was given. Default: SLURM_CPUS_ON_NODE, else 1."`
-	ID     *int64  `placeholder:"N" help:"The job's id in the trace. Default: SLURM_JOB_ID, else the pid."`
-	Method *string `enum:"cgroup,subreaper" placeholder:"HOW" help:"Count CPU time by cgroup or subreaper. Default: a cgroup where one can be made."`
-	Linger string  `placeholder:"SPAN" help:"How long processes may outlive the command before they are ended. Default: 10s."`
+	PID    int        `name:"pid" placeholder:"PID" help:"Watch this running process instead."`
+	Every  units.Span `aliases:"interval" default:"30s" min:"10ms" placeholder:"SPAN" help:"Time between samples; the first few come sooner (30s)."`
+	Cores  *int64     `placeholder:"N" help:"The cores that the job was given. Default: SLURM_CPUS_ON_NODE, else 1."`
+	ID     *int64     `placeholder:"N" help:"The job's id in the trace. Default: SLURM_JOB_ID, else the pid."`
+	Method *string    `enum:"cgroup,subreaper" placeholder:"HOW" help:"Count CPU time by cgroup or subreaper. Default: a cgroup where one can be made."`
+	Linger units.Span `placeholder:"SPAN" help:"How long processes may outlive the command before they are ended. Default: 10s."`
 
-	Confine bool    `group:"Confinement" help:"Pin the job to --cores CPUs once it overuses past the grace period."`
-	Grace   string  `group:"Confinement" placeholder:"SPAN" help:"How long it may overuse; 0 pins it from the start. Default: 5m."`
-	Layout  *string `group:"Confinement" enum:"private,spread,shared,random,unpinned" placeholder:"NAME" help:"Which CPUs: private (the default), spread, shared, random or unpinned."`
-	Seed    int64   `group:"Confinement" default:"1" placeholder:"S" help:"Seed of the random layout."`
+	Confine bool       `group:"Confinement" help:"Pin the job to --cores CPUs once it overuses past the grace period."`
+	Grace   units.Span `group:"Confinement" placeholder:"SPAN" help:"How long it may overuse; 0 pins it from the start. Default: 5m."`
+	Layout  *string    `group:"Confinement" enum:"private,spread,shared,random,unpinned" placeholder:"NAME" help:"Which CPUs: private (the default), spread, shared, random or unpinned."`
+	Seed    int64      `group:"Confinement" default:"1" placeholder:"S" help:"Seed of the random layout."`
 }
 
 func (*payloadCommand) Help() string {
@@ -68,7 +66,7 @@ func (c *payloadCommand) Run(env *cli.Env) error {
 		return cli.Usagef("give either a command or --pid, as in: qsnap payload -- make")
 	case c.PID == 0:
 		return c.runCommand(env, options)
-	case c.Method != nil || c.Linger != "":
+	case c.Method != nil || c.Linger.IsSet():
 		return cli.Usagef("--method and --linger need a command; they cannot go with --pid")
 	}
 	ctx := env.Interruptible()
@@ -83,9 +81,7 @@ func (c *payloadCommand) runCommand(env *cli.Env, options measure.Options) (err 
 	if c.Method != nil {
 		command.Method = measure.Method(*c.Method)
 	}
-	if command.Linger, err = fineSpan("--linger", cmp.Or(c.Linger, "10s"), 0); err != nil {
-		return err
-	}
+	command.Linger = c.Linger.DurationOr(10 * time.Second)
 	var status int
 	err = c.WriteTrace(env, func(out *trace.Writer) (err error) {
 		env.Interruptible() // Signals are the command's to act on.
@@ -105,15 +101,13 @@ func (c *payloadCommand) runCommand(env *cli.Env, options measure.Options) (err 
 
 func (c *payloadCommand) options(env *cli.Env) (options measure.Options, err error) {
 	options = measure.Options{Cores: givenOrSlurm(c.Cores, "SLURM_CPUS_ON_NODE"), JobID: givenOrSlurm(c.ID, "SLURM_JOB_ID"), Remarks: env.Remarks}
-	if options.Interval, err = fineSpan("--every", c.Every, shortestEvery); err != nil {
-		return options, err
-	}
+	options.Interval = c.Every.DurationOr(30 * time.Second)
 	switch {
 	case c.Cores != nil && (options.Cores < 1 || options.Cores > mostCores):
 		return options, cli.Usagef("--cores: %d is not between 1 and %d", options.Cores, mostCores)
 	case c.ID != nil && (options.JobID < 1 || options.JobID > mostJobID):
 		return options, cli.Usagef("--id: %d is not between 1 and %d", options.JobID, mostJobID)
-	case !c.Confine && (c.Grace != "" || c.Layout != nil):
+	case !c.Confine && (c.Grace.IsSet() || c.Layout != nil):
 		return options, cli.Usagef("--grace and --layout need --confine")
 	case !c.Confine:
 		return options, nil
@@ -124,8 +118,8 @@ func (c *payloadCommand) options(env *cli.Env) (options measure.Options, err err
 	if c.Layout != nil {
 		options.Confine.Layout = pin.Layout(*c.Layout)
 	}
-	options.Confine.Grace, err = fineSpan("--grace", cmp.Or(c.Grace, "5m"), 0)
-	return options, err
+	options.Confine.Grace = c.Grace.DurationOr(5 * time.Minute)
+	return options, nil
 }
 
 // givenOrSlurm returns a flag's number, else the one that Slurm set for the job, else 0.
@@ -137,26 +131,6 @@ func givenOrSlurm(given *int64, variable string) int64 {
 		return int64(n)
 	}
 	return 0
-}
-
-// fineSpan reads a span that may be under a second, such as 200ms or 0.5.
-func fineSpan(flag, text string, least time.Duration) (time.Duration, error) {
-	fine := text
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		fine += "s"
-	}
-	span, err := time.ParseDuration(fine)
-	if err != nil {
-		seconds, err := units.ParseSpan(text)
-		if err != nil {
-			return 0, cli.Usagef("%s: %w", flag, err)
-		}
-		span = time.Duration(seconds) * time.Second
-	}
-	if span < least {
-		return 0, cli.Usagef("%s: must be at least %v", flag, least)
-	}
-	return span, nil
 }
 
 // unbuffered passes each record on at once, for whoever follows the output.

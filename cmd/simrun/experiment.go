@@ -19,18 +19,18 @@ import (
 const defaultJitter = 30
 
 type experimentFlags struct {
-	Sweep    []string `placeholder:"Key=a,b,c" sep:"none" help:"Run once for each value of a key of --set, or of policy, cpus, priority, slurm-version, broker or placement. Write a comma in a value as \\,. Repeat it for the cross product."`
-	Repeat   *int     `placeholder:"N" help:"Run each setting N times, with seeds from --seed up and jittered submit times."`
-	Jitter   string   `placeholder:"SPAN" help:"Move each submission by up to this much either way. Default: 30s with repeats, else none."`
-	Out      string   `placeholder:"DIR" help:"Keep each finished run here. The same command then resumes a sweep that was interrupted."`
-	Executor string   `enum:"local,slurm" default:"local" help:"Where the runs are done: local, or slurm for a job array on your cluster."`
-	Parallel *int     `placeholder:"N" help:"The most runs at a time. Default: one for each core, or as many as Slurm starts."`
-	Sbatch   []string `placeholder:"OPTION" sep:"none" help:"An option for the job array, as in --sbatch=--time=2:00:00. Repeatable."`
-	Perform  int      `hidden:"" help:"Do this run of the experiment in a folder."`
+	Sweep    []string   `placeholder:"Key=a,b,c" sep:"none" help:"Run once for each value of a key of --set, or of policy, cpus, priority, slurm-version, broker or placement. Write a comma in a value as \\,. Repeat it for the cross product."`
+	Repeat   *int       `placeholder:"N" help:"Run each setting N times, with seeds from --seed up and jittered submit times."`
+	Jitter   units.Span `placeholder:"SPAN" help:"Move each submission by up to this much either way. Default: 30s with repeats, else none."`
+	Out      string     `placeholder:"DIR" help:"Keep each finished run here. The same command then resumes a sweep that was interrupted."`
+	Executor string     `enum:"local,slurm" default:"local" help:"Where the runs are done: local, or slurm for a job array on your cluster."`
+	Parallel *int       `placeholder:"N" help:"The most runs at a time. Default: one for each core, or as many as Slurm starts."`
+	Sbatch   []string   `placeholder:"OPTION" sep:"none" help:"An option for the job array, as in --sbatch=--time=2:00:00. Repeatable."`
+	Perform  int        `hidden:"" help:"Do this run of the experiment in a folder."`
 }
 
 func (f *experimentFlags) given() bool {
-	return len(f.Sweep) > 0 || f.Repeat != nil || f.Jitter != "" || f.Out != "" || f.Executor != "local" || f.Parallel != nil || len(f.Sbatch) > 0
+	return len(f.Sweep) > 0 || f.Repeat != nil || f.Jitter.IsSet() || f.Out != "" || f.Executor != "local" || f.Parallel != nil || len(f.Sbatch) > 0
 }
 
 func (f *experimentFlags) design(seed int64) (design experiment.Design, err error) {
@@ -54,12 +54,9 @@ func (f *experimentFlags) design(seed int64) (design experiment.Design, err erro
 			return design, errors.New("--repeat needs at least 1")
 		}
 	}
-	if f.Jitter != "" {
-		if design.Jitter, err = units.ParseSpan(f.Jitter); err != nil {
-			return design, fmt.Errorf("--jitter: %w", err)
-		}
-	} else if design.Repeats > 1 {
-		design.Jitter = defaultJitter
+	design.Jitter = f.Jitter.Or(0)
+	if design.Repeats > 1 {
+		design.Jitter = f.Jitter.Or(defaultJitter)
 	}
 	return design, design.Validate()
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/plugin"
 	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 const (
@@ -22,12 +23,12 @@ const (
 )
 
 type gridFlags struct {
-	Broker        string        `placeholder:"NAME" help:"Who chooses each job's site: recorded (the default), round-robin, simple, locality, panda, or exec:PROGRAM."`
-	Placement     string        `placeholder:"NAME" help:"Which copies of data are kept: none (the default), cache, replicate, or exec:PROGRAM."`
-	BrokerTimeout time.Duration `placeholder:"30s" help:"How long an exec: broker or placement may take over one answer."`
-	Retries       *int64        `placeholder:"3" help:"How often a failed job is tried again."`
-	Calibrate     bool          `help:"First fit each site's speed to the jobs that really ran there."`
-	HoldOut       *float64      `placeholder:"0.3" help:"The share of jobs that --calibrate leaves out, to judge the fit by."`
+	Broker        string     `placeholder:"NAME" help:"Who chooses each job's site: recorded (the default), round-robin, simple, locality, panda, or exec:PROGRAM."`
+	Placement     string     `placeholder:"NAME" help:"Which copies of data are kept: none (the default), cache, replicate, or exec:PROGRAM."`
+	BrokerTimeout units.Span `min:"1ms" placeholder:"SPAN" help:"How long an exec: broker or placement may take over one answer. Default: 30s."`
+	Retries       *int64     `placeholder:"3" help:"How often a failed job is tried again."`
+	Calibrate     bool       `help:"First fit each site's speed to the jobs that really ran there."`
+	HoldOut       *float64   `placeholder:"0.3" help:"The share of jobs that --calibrate leaves out, to judge the fit by."`
 }
 
 // builder returns what builds the grid model, or nil where the trace is not a grid's.
@@ -60,11 +61,11 @@ func (f *gridFlags) builder(env *cli.Env, t *trace.Trace, seed int64) (func(*sim
 	}
 	t.Header.Simulation = &simulation
 	return func(loop *sim.Loop) (_ sim.Model, err error) {
-		options.Broker, err = loadPolicy(env, "broker", brokerName, f.BrokerTimeout, func(name string) (grid.Broker, error) { return broker.New(name, seed) })
+		options.Broker, err = loadPolicy(env, "broker", brokerName, f.BrokerTimeout.DurationOr(0), func(name string) (grid.Broker, error) { return broker.New(name, seed) })
 		if err != nil {
 			return nil, err
 		}
-		if options.Placement, err = loadPolicy(env, "placement", placementName, f.BrokerTimeout, placement.New); err != nil {
+		if options.Placement, err = loadPolicy(env, "placement", placementName, f.BrokerTimeout.DurationOr(0), placement.New); err != nil {
 			return nil, errors.Join(err, options.Close())
 		}
 		return grid.New(loop, options)
@@ -81,8 +82,8 @@ func (f *gridFlags) check() error {
 		return errors.New("--hold-out needs --calibrate")
 	case f.HoldOut != nil && !(0 <= *f.HoldOut && *f.HoldOut < 1):
 		return fmt.Errorf("--hold-out: %v is not a share from 0 up to 1; try 0.3", *f.HoldOut)
-	case f.BrokerTimeout < 0 || f.BrokerTimeout > 0 && !brokerIsPlugin && !placementIsPlugin:
-		return errors.New("--broker-timeout needs a span above 0, and an exec: broker or placement")
+	case f.BrokerTimeout.IsSet() && !brokerIsPlugin && !placementIsPlugin:
+		return errors.New("--broker-timeout needs an exec: broker or placement")
 	}
 	return nil
 }

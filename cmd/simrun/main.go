@@ -82,8 +82,12 @@ func (s *simulation) simulate(env *cli.Env, t *trace.Trace, out trace.Sink) erro
 		if build == nil {
 			return s.Replay.run(env, t, out, s.Machine.Conf)
 		}
+		until, err := s.Stop.until(t)
+		if err != nil {
+			return err
+		}
 		progress := env.Progress("jobs")
-		return s.Watch.run(env, t, out, sim.Options{Build: build, Until: s.Stop.until, UntilJobs: s.Stop.UntilJobs,
+		return s.Watch.run(env, t, out, sim.Options{Build: build, Until: until, UntilJobs: s.Stop.UntilJobs,
 			Remarks: env.Remarks, Progress: func(jobs int64) { progress(jobs, 0) }})
 	})
 }

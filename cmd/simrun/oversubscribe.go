@@ -12,13 +12,13 @@ import (
 )
 
 type oversubscribeFlags struct {
-	Oversubscribe bool     `help:"Simulate what jobs really use, and run extra jobs in what they leave idle."`
-	NoExtras      bool     `help:"Admit no extra job: the baseline for the gain."`
-	Confine       bool     `help:"Confine a job that overuses to its own CPUs."`
-	Grace         string   `placeholder:"SPAN" help:"How long a shortage of CPU or a job's overuse is tolerated. Default: 5m."`
-	IdleCores     *float64 `placeholder:"N" help:"The least idle cores with which a node takes an extra job. Default: 1."`
-	ExtraNice     *int64   `placeholder:"N" help:"The nice value of extra jobs, 0 to 19. Default: 19."`
-	Swap          string   `placeholder:"SIZE" help:"Each node's swap. Default: enough."`
+	Oversubscribe bool       `help:"Simulate what jobs really use, and run extra jobs in what they leave idle."`
+	NoExtras      bool       `help:"Admit no extra job: the baseline for the gain."`
+	Confine       bool       `help:"Confine a job that overuses to its own CPUs."`
+	Grace         units.Span `placeholder:"SPAN" help:"How long a shortage of CPU or a job's overuse is tolerated. Default: 5m."`
+	IdleCores     *float64   `placeholder:"N" help:"The least idle cores with which a node takes an extra job. Default: 1."`
+	ExtraNice     *int64     `placeholder:"N" help:"The nice value of extra jobs, 0 to 19. Default: 19."`
+	Swap          units.Size `placeholder:"SIZE" help:"Each node's swap. Default: enough."`
 }
 
 // builder returns what builds the model of oversubscribed nodes, or nil where it was not asked for.
@@ -39,18 +39,7 @@ func (f *oversubscribeFlags) builder(_ *cli.Env, _ *trace.Trace) (func(*sim.Loop
 func (f *oversubscribeFlags) options() (options oversub.Options, err error) {
 	options = oversub.Defaults()
 	options.NoExtras, options.Confine = f.NoExtras, f.Confine
-	if f.Grace != "" {
-		if options.Grace, err = units.ParseSpan(f.Grace); err != nil {
-			return options, cli.Usagef("--grace: %w", err)
-		}
-	}
-	if f.Swap != "" {
-		swap, err := units.ParseMemory(f.Swap)
-		if err != nil {
-			return options, cli.Usagef("--swap: %w", err)
-		}
-		options.Swap = opt.Of(swap)
-	}
+	options.Grace, options.Swap = f.Grace.Or(options.Grace), opt.From(f.Swap)
 	if f.IdleCores != nil {
 		if options.IdleCores = *f.IdleCores; options.IdleCores < 0 || math.IsNaN(options.IdleCores) {
 			return options, cli.Usagef("--idle-cores: %v is not a number of cores", options.IdleCores)

@@ -13,27 +13,23 @@ import (
 )
 
 type replayFlags struct {
-	Rate     *int   `placeholder:"60" help:"Simulated seconds per real second."`
-	MaxLag   string `placeholder:"5m" help:"Fail if this host falls further behind the replay's clock."`
-	KeepLogs string `placeholder:"DIR" help:"Keep the daemons' logs and the configuration as used."`
+	Rate     *int       `placeholder:"60" help:"Simulated seconds per real second."`
+	MaxLag   units.Span `min:"1s" placeholder:"SPAN" help:"Fail if this host falls further behind the replay's clock. Default: 5m."`
+	KeepLogs string     `placeholder:"DIR" help:"Keep the daemons' logs and the configuration as used."`
 
 	options replay.Options
 	traces  int
 }
 
 // parse checks the flags, which only the slurm engine takes.
-func (f *replayFlags) parse(engine string) (err error) {
-	if engine != "slurm" && (f.Rate != nil || f.MaxLag != "" || f.KeepLogs != "") {
+func (f *replayFlags) parse(engine string) error {
+	if engine != "slurm" && (f.Rate != nil || f.MaxLag.IsSet() || f.KeepLogs != "") {
 		return errors.New("--rate, --max-lag and --keep-logs need --engine slurm")
 	}
 	if f.options.Rate = *cmp.Or(f.Rate, new(replay.DefaultRate)); f.options.Rate < 1 || f.options.Rate > lab.MaxRate {
 		return fmt.Errorf("--rate: %d is not from 1 to %d", f.options.Rate, lab.MaxRate)
 	}
-	if f.MaxLag != "" {
-		if f.options.MaxLag, err = units.ParseSpan(f.MaxLag); err != nil || f.options.MaxLag < 1 {
-			return fmt.Errorf("--max-lag: %q is not a span of a second or more; try 10m", f.MaxLag)
-		}
-	}
+	f.options.MaxLag = f.MaxLag.Or(0)
 	return nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/sim/batch"
 	"github.com/jobtrace/jobtrace/lib/sim/plugin"
 	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 // baseline is the flags that all the runs of an experiment share. Workers get it as JSON.
@@ -44,21 +45,7 @@ func newBaseline(env *cli.Env, s simulation, design *experiment.Design) (*baseli
 			return nil, blame(variant, cli.Usagef("%w", err))
 		}
 	}
-	b.fixTimes()
 	return b, b.Machine.load(env)
-}
-
-// fixTimes spells times in seconds, since a worker may run later or in another zone.
-func (b *baseline) fixTimes() {
-	times := []*string{&b.Stop.Until, &b.Batch.Boot}
-	for i := range b.Batch.At {
-		times = append(times, &b.Batch.At[i])
-	}
-	for _, text := range times {
-		if at, err := parseTime("", *text); err == nil {
-			*text = at.String()
-		}
-	}
 }
 
 // forWorkers leaves out --conf, which settle has put into the trace. Real Slurm needs its other files too.
@@ -114,10 +101,10 @@ func (b *baseline) vary(env *cli.Env, settings []experiment.Setting) (*simulatio
 		s.dropSlurmOnly(env)
 	}
 	if b.Plugins && !isPlugin(s.Batch.Policy) {
-		s.Batch.PolicyTimeout = 0
+		s.Batch.PolicyTimeout = units.Span{}
 	}
 	if b.Plugins && !isPlugin(s.Grid.Broker) && !isPlugin(s.Grid.Placement) {
-		s.Grid.BrokerTimeout = 0
+		s.Grid.BrokerTimeout = units.Span{}
 	}
 	return &s, s.parse()
 }
@@ -140,8 +127,8 @@ func (s *simulation) dropSlurmOnly(env *cli.Env) {
 		return drop(key, refusal != nil)
 	})
 	drop("slurm-version", s.Batch.SlurmVersion != "")
-	drop("--boot", s.Batch.Boot != "")
-	s.Batch.SlurmVersion, s.Batch.Boot = "", ""
+	drop("--boot", s.Batch.Boot.IsSet())
+	s.Batch.SlurmVersion, s.Batch.Boot = "", units.Moment{}
 }
 
 // settle calls then with the trace on the machine that all runs begin from, so that

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"cmp"
-
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/lib/monitor"
 	"github.com/jobtrace/jobtrace/lib/sim"
@@ -11,11 +9,11 @@ import (
 )
 
 type watchFlags struct {
-	DB          string `name:"db" placeholder:"FILE" help:"Keep the status of jobs, nodes and sites in this SQLite file, readable while the run goes on."`
-	Monitor     bool   `help:"Serve a page on loopback that shows the run, paces it, and switches nodes or sites off and on."`
-	MonitorPort uint16 `placeholder:"PORT" help:"The page's port. Default: any free one."`
-	Pace        string `placeholder:"SPAN" help:"Under --monitor, the simulated time that passes in a second, such as 10m. Default: as fast as can be."`
-	Paused      bool   `help:"Under --monitor, wait for the page before going on."`
+	DB          string     `name:"db" placeholder:"FILE" help:"Keep the status of jobs, nodes and sites in this SQLite file, readable while the run goes on."`
+	Monitor     bool       `help:"Serve a page on loopback that shows the run, paces it, and switches nodes or sites off and on."`
+	MonitorPort uint16     `placeholder:"PORT" help:"The page's port. Default: any free one."`
+	Pace        units.Span `placeholder:"SPAN" help:"Under --monitor, the simulated time that passes in a second, such as 10m. Default: as fast as can be."`
+	Paused      bool       `help:"Under --monitor, wait for the page before going on."`
 
 	// Both outlive a run, because a stream may hold several traces.
 	watch monitor.Watch
@@ -23,7 +21,7 @@ type watchFlags struct {
 
 // active reports whether the run is watched.
 func (f *watchFlags) active() bool {
-	return f.DB != "" || f.Monitor || f.MonitorPort != 0 || f.Pace != "" || f.Paused
+	return f.DB != "" || f.Monitor || f.MonitorPort != 0 || f.Pace.IsSet() || f.Paused
 }
 
 // run is sim.Run with the watchers that were asked for.
@@ -43,13 +41,9 @@ func (f *watchFlags) run(env *cli.Env, t *trace.Trace, out trace.Sink, options s
 	return err
 }
 
-func (f *watchFlags) open(env *cli.Env) error {
-	if !f.Monitor && (f.MonitorPort != 0 || f.Pace != "" || f.Paused) {
+func (f *watchFlags) open(env *cli.Env) (err error) {
+	if !f.Monitor && (f.MonitorPort != 0 || f.Pace.IsSet() || f.Paused) {
 		return cli.Usagef("--monitor-port, --pace and --paused need --monitor")
-	}
-	pace, err := units.ParseSpan(cmp.Or(f.Pace, "0"))
-	if err != nil {
-		return cli.Usagef("--pace: %w", err)
 	}
 	if f.DB != "" {
 		f.watch.Database = monitor.NewDatabase(f.DB)
@@ -57,7 +51,8 @@ func (f *watchFlags) open(env *cli.Env) error {
 	if !f.Monitor {
 		return nil
 	}
-	if f.watch.Server, err = monitor.Serve(monitor.ServerOptions{Port: int(f.MonitorPort), Pace: float64(pace), Paused: f.Paused}); err != nil {
+	pace := f.Pace.DurationOr(0).Seconds()
+	if f.watch.Server, err = monitor.Serve(monitor.ServerOptions{Port: int(f.MonitorPort), Pace: pace, Paused: f.Paused}); err != nil {
 		return err
 	}
 	env.Remarks.Sayf("monitor at %s", f.watch.Server.URL())

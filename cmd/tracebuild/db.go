@@ -8,10 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
-	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/slurm/acctdb"
 	"github.com/jobtrace/jobtrace/lib/slurm/conf"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -20,11 +18,11 @@ import (
 
 type dbCommand struct {
 	cli.Output
-	DSN     string `name:"dsn" placeholder:"DSN" help:"The database, as USER@tcp(HOST:PORT)/DATABASE or USER@unix(SOCKET)/DATABASE. Default: TRACEBUILD_DSN, else slurmdbd.conf. ~/.my.cnf fills in what is left out."`
-	Cluster string `placeholder:"NAME" help:"The cluster, where there are several. Default: the one in slurm.conf."`
-	Start   string `placeholder:"TIME" help:"A date, Unix seconds or now-30days; 0 is the whole history. Default: 30 days before the end."`
-	End     string `placeholder:"TIME" help:"Leave out the jobs submitted from then on. Default: the end of the history."`
-	Conf    string `placeholder:"FILE|DIR" help:"The machine's slurm.conf, or its folder. Default: this site's, else the database's inventory."`
+	DSN     string       `name:"dsn" placeholder:"DSN" help:"The database, as USER@tcp(HOST:PORT)/DATABASE or USER@unix(SOCKET)/DATABASE. Default: TRACEBUILD_DSN, else slurmdbd.conf. ~/.my.cnf fills in what is left out."`
+	Cluster string       `placeholder:"NAME" help:"The cluster, where there are several. Default: the one in slurm.conf."`
+	Start   units.Moment `placeholder:"TIME" help:"A date, Unix seconds or now-30days; 0 is the whole history. Default: 30 days before the end."`
+	End     units.Moment `placeholder:"TIME" help:"Leave out the jobs submitted from then on. Default: the end of the history."`
+	Conf    string       `placeholder:"FILE|DIR" help:"The machine's slurm.conf, or its folder. Default: this site's, else the database's inventory."`
 }
 
 func (*dbCommand) Help() string {
@@ -85,7 +83,7 @@ func optionFile() string { return filepath.Join(os.Getenv("HOME"), ".my.cnf") }
 
 func (c *dbCommand) read(env *cli.Env, address acctdb.Address) (err error) {
 	options := acctdb.Options{Cluster: c.Cluster, Remarks: env.Remarks, Progress: env.Progress("job rows")}
-	if options.Start, options.End, err = c.window(); err != nil {
+	if options.Start, options.End, err = window(c.Start, c.End); err != nil {
 		return err
 	}
 	if address, err = address.WithOptionFile(optionFile()); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -103,23 +101,4 @@ func (c *dbCommand) read(env *cli.Env, address acctdb.Address) (err error) {
 		}
 	}
 	return c.WriteTrace(env, func(out *trace.Writer) error { return acctdb.Read(context.Background(), address, options, out) })
-}
-
-func (c *dbCommand) window() (start, end opt.Int, err error) {
-	now := time.Now()
-	parse := func(flag, text string) opt.Int {
-		if text == "" || err != nil {
-			return opt.Int{}
-		}
-		at, parseErr := units.ParseMoment(text, now)
-		if parseErr != nil {
-			err = cli.Usagef("%s: %w", flag, parseErr)
-		}
-		return opt.Of(at)
-	}
-	start, end = parse("--start", c.Start), parse("--end", c.End)
-	if err == nil && end.IsSet() && end.Or(0) <= start.Or(-1) {
-		err = cli.Usagef("--end must be after --start")
-	}
-	return start, end, err
 }

@@ -24,12 +24,12 @@ import (
 type filesCommand struct {
 	Paths []string `arg:"" name:"file" help:"Files or folders, plain or compressed; - is standard input."`
 	cli.Output
-	Out     string `placeholder:"DIR" help:"Write one trace for each file into this folder, instead of merging them."`
-	From    string `placeholder:"FORMAT" help:"Read the files as this format, whatever they look like."`
-	Conf    string `placeholder:"FILE|DIR" help:"Attach the machine that this slurm.conf, or folder of Slurm's files, describes."`
-	SkipBad bool   `help:"Count rows that cannot be read and go on."`
-	TZ      string `name:"tz" placeholder:"ZONE" help:"Time zone of dates written without one, such as UTC or Europe/Zurich. Default: the local one."`
-	Origin  string `placeholder:"TIME" help:"When a workload with relative times begins (SWF, BSC, UB, Batsim). Default: 0."`
+	Out     string       `placeholder:"DIR" help:"Write one trace for each file into this folder, instead of merging them."`
+	From    string       `placeholder:"FORMAT" help:"Read the files as this format, whatever they look like."`
+	Conf    string       `placeholder:"FILE|DIR" help:"Attach the machine that this slurm.conf, or folder of Slurm's files, describes."`
+	SkipBad bool         `help:"Count rows that cannot be read and go on."`
+	TZ      string       `name:"tz" placeholder:"ZONE" help:"Time zone of dates written without one, such as UTC or Europe/Zurich. Default: the local one."`
+	Origin  units.Moment `placeholder:"TIME" help:"When a workload with relative times begins (SWF, BSC, UB, Batsim). Default: 0."`
 
 	Columns   []string          `group:"Tables (sacct, CSV)" placeholder:"NAME" help:"The columns of a file that has no header, as given to sacct --format."`
 	Delimiter string            `group:"Tables (sacct, CSV)" placeholder:"TEXT" help:"What separates the cells. Default: found from the file."`
@@ -43,7 +43,7 @@ type filesCommand struct {
 
 	QueueMap  map[string]string `group:"Grids and node logs" mapsep:"," placeholder:"QUEUE=SITE" help:"The site of a grid queue whose name matches none."`
 	LinkScale float64           `group:"Grids and node logs" placeholder:"BYTES" help:"Bytes a second that one unit of a grid link's measured rate stands for."`
-	MaxGap    string            `group:"Grids and node logs" placeholder:"SPAN" help:"Longest silence in a Moab log over which a node's state holds."`
+	MaxGap    units.Span        `group:"Grids and node logs" min:"1s" placeholder:"SPAN" help:"Longest silence in a Moab log over which a node's state holds."`
 }
 
 func (*filesCommand) Help() string {
@@ -113,16 +113,10 @@ func (c *filesCommand) options() (options foreign.Options, err error) {
 			return options, fmt.Errorf("--tz: %q is not a time zone; try UTC or Europe/Zurich", c.TZ)
 		}
 	}
-	if c.Origin != "" {
-		if options.Origin, err = units.ParseTime(c.Origin, options.Zone); err != nil {
-			return options, fmt.Errorf("--origin: %w", err)
-		}
+	if err := cli.Beginning("--origin", c.Origin); err != nil {
+		return options, err
 	}
-	if c.MaxGap != "" {
-		if options.MaxGap, err = units.ParseSpan(c.MaxGap); err != nil {
-			return options, fmt.Errorf("--max-gap: %w", err)
-		}
-	}
+	options.Origin, options.MaxGap = c.Origin.In(options.Zone).Or(0), c.MaxGap.Or(0)
 	if c.LinkScale < 0 {
 		return options, errors.New("--link-scale must not be negative")
 	}

@@ -15,13 +15,13 @@ import (
 
 type sacctCommand struct {
 	cli.Output
-	Start   string `placeholder:"TIME" help:"Start of the window: a date, Unix seconds or now-30days. Default: 30 days before its end."`
-	End     string `placeholder:"TIME" help:"End of the window. Default: now."`
-	Cluster string `placeholder:"NAME" help:"The cluster, where it is not the local one."`
-	Conf    string `placeholder:"FILE|DIR" help:"The machine's slurm.conf, or a folder of Slurm's files. Default: this site's."`
-	Slice   string `placeholder:"SPAN" help:"How much history each call of sacct asks for. Default: 1d."`
-	NoSteps bool   `help:"Do not fetch steps: quicker, but jobs get no CPU time or peak memory."`
-	SkipBad bool   `help:"Count rows that cannot be read and go on."`
+	Start   units.Moment `placeholder:"TIME" help:"Start of the window: a date, Unix seconds or now-30days. Default: 30 days before its end."`
+	End     units.Moment `placeholder:"TIME" help:"End of the window. Default: now."`
+	Cluster string       `placeholder:"NAME" help:"The cluster, where it is not the local one."`
+	Conf    string       `placeholder:"FILE|DIR" help:"The machine's slurm.conf, or a folder of Slurm's files. Default: this site's."`
+	Slice   units.Span   `min:"1m" placeholder:"SPAN" help:"How much history each call of sacct asks for. Default: 1d."`
+	NoSteps bool         `help:"Do not fetch steps: quicker, but jobs get no CPU time or peak memory."`
+	SkipBad bool         `help:"Count rows that cannot be read and go on."`
 }
 
 func (*sacctCommand) Help() string {
@@ -47,21 +47,15 @@ func (c *sacctCommand) Run(env *cli.Env) error {
 }
 
 func (c *sacctCommand) query(now time.Time) (query sacct.Query, err error) {
-	query = sacct.Query{Cluster: c.Cluster, NoSteps: c.NoSteps, SkipBad: c.SkipBad}
-	if query.End, err = units.ParseMoment(cmp.Or(c.End, "now"), now); err != nil {
-		return query, cli.Usagef("--end: %w", err)
+	query = sacct.Query{Cluster: c.Cluster, Slice: c.Slice.Or(units.Day), NoSteps: c.NoSteps, SkipBad: c.SkipBad}
+	start, end, err := window(c.Start, c.End)
+	if err != nil {
+		return query, err
 	}
-	query.End = min(query.End, now.Unix())
-	if query.Start = max(query.End-30*units.Day, 0); c.Start != "" {
-		if query.Start, err = units.ParseMoment(c.Start, now); err != nil {
-			return query, cli.Usagef("--start: %w", err)
-		}
-	}
+	query.End = min(end.Or(now.Unix()), now.Unix())
+	query.Start = start.Or(max(query.End-30*units.Day, 0))
 	if query.Start >= query.End {
 		return query, cli.Usagef("--start must be before --end, and in the past")
-	}
-	if query.Slice, err = units.ParseSpan(cmp.Or(c.Slice, "1d")); err != nil || query.Slice < units.Minute {
-		return query, cli.Usagef("--slice: %q is not a span of a minute or more; try 6h or 7d", c.Slice)
 	}
 	return query, nil
 }

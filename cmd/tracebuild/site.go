@@ -28,7 +28,7 @@ func (c *siteCommand) Run(env *cli.Env) error {
 	case !errors.Is(err, errNoDatabase):
 		return err
 	}
-	if _, _, err := c.window(); err != nil {
+	if _, _, err := window(c.Start, c.End); err != nil {
 		return err
 	}
 	slurmConf, located := conf.Locate()
@@ -43,7 +43,7 @@ func (c *siteCommand) Run(env *cli.Env) error {
 	if _, statErr := os.Stat(c.slurmdbdConf()); statErr == nil {
 		return err
 	}
-	if c.Start != "" || c.End != "" || c.Cluster != "" {
+	if c.Start.IsSet() || c.End.IsSet() || c.Cluster != "" {
 		env.Remarks.Sayf("no Slurm is configured here, so --start, --end and --cluster have nothing to pick from")
 	}
 	return (&demoCommand{Output: c.Output}).Run(env)

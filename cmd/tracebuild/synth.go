@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -15,23 +14,23 @@ import (
 
 type synthCommand struct {
 	cli.Output
-	Preset  string   `placeholder:"NAME" suggest:"cluster,lublin,fixed,random,gaussian,torus,grid,payload" xor:"preset" help:"The kind of workload, from the list above."`
-	Like    string   `placeholder:"TRACE" help:"Draw from this trace instead, keeping each user's mix of jobs and daily rhythm."`
-	Jobs    *int64   `short:"l" placeholder:"N" help:"How many jobs."`
-	Nodes   *int64   `placeholder:"N" help:"How many nodes."`
-	Load    *float64 `placeholder:"0.9" help:"Work submitted over the machine's capacity."`
-	Seed    int64    `default:"1" help:"The same seed gives the same trace."`
-	Start   string   `short:"S" placeholder:"TIME" help:"When the workload begins."`
-	FirstID *int64   `short:"i" placeholder:"N" help:"The first job's id."`
-	Users   string   `short:"u" placeholder:"FILE" help:"Take the users from a users.sim, or a list of names."`
+	Preset  string       `placeholder:"NAME" suggest:"cluster,lublin,fixed,random,gaussian,torus,grid,payload" xor:"preset" help:"The kind of workload, from the list above."`
+	Like    string       `placeholder:"TRACE" help:"Draw from this trace instead, keeping each user's mix of jobs and daily rhythm."`
+	Jobs    *int64       `short:"l" placeholder:"N" help:"How many jobs."`
+	Nodes   *int64       `placeholder:"N" help:"How many nodes."`
+	Load    *float64     `placeholder:"0.9" help:"Work submitted over the machine's capacity."`
+	Seed    int64        `default:"1" help:"The same seed gives the same trace."`
+	Start   units.Moment `short:"S" placeholder:"TIME" help:"When the workload begins."`
+	FirstID *int64       `short:"i" placeholder:"N" help:"The first job's id."`
+	Users   string       `short:"u" placeholder:"FILE" help:"Take the users from a users.sim, or a list of names."`
 
-	Duration     string   `short:"d" group:"The job of fixed, random and gaussian" placeholder:"SPAN" help:"Run time."`
-	Tasks        *int64   `short:"t" group:"The job of fixed, random and gaussian" placeholder:"N" help:"Tasks."`
-	CPUsPerTask  *int64   `short:"c" group:"The job of fixed, random and gaussian" placeholder:"N" name:"cpus-per-task" help:"CPUs per task."`
-	TasksPerNode *int64   `short:"n" group:"The job of fixed, random and gaussian" placeholder:"N" help:"Tasks per node."`
-	Step         string   `short:"s" group:"The job of fixed, random and gaussian" placeholder:"SPAN" help:"Time between submissions, instead of a load."`
-	Spread       *float64 `group:"The job of fixed, random and gaussian" placeholder:"0.25" help:"Gaussian's standard deviation, as a share of the mean."`
-	Random       bool     `short:"r" group:"The job of fixed, random and gaussian" xor:"preset" help:"Short for --preset random."`
+	Duration     units.Span `short:"d" group:"The job of fixed, random and gaussian" placeholder:"SPAN" help:"Run time."`
+	Tasks        *int64     `short:"t" group:"The job of fixed, random and gaussian" placeholder:"N" help:"Tasks."`
+	CPUsPerTask  *int64     `short:"c" group:"The job of fixed, random and gaussian" placeholder:"N" name:"cpus-per-task" help:"CPUs per task."`
+	TasksPerNode *int64     `short:"n" group:"The job of fixed, random and gaussian" placeholder:"N" help:"Tasks per node."`
+	Step         units.Span `short:"s" group:"The job of fixed, random and gaussian" placeholder:"SPAN" help:"Time between submissions, instead of a load."`
+	Spread       *float64   `group:"The job of fixed, random and gaussian" placeholder:"0.25" help:"Gaussian's standard deviation, as a share of the mean."`
+	Random       bool       `short:"r" group:"The job of fixed, random and gaussian" xor:"preset" help:"Short for --preset random."`
 }
 
 func (*synthCommand) Help() string {
@@ -89,14 +88,12 @@ func (c *synthCommand) options() (options synth.Options, err error) {
 	if c.Spread != nil {
 		options.Spread = opt.OfFloat(*c.Spread)
 	}
-	parseTime := func(text string) (int64, error) { return units.ParseTime(text, time.Local) }
+	options.Start, options.Duration, options.Step = opt.From(c.Start), opt.From(c.Duration), opt.From(c.Step)
 	return options, errors.Join(
 		takePositive("--jobs", c.Jobs, &options.Jobs),
 		takePositive("--nodes", c.Nodes, &options.Nodes),
 		takePositive("--load", c.Load, &options.Load),
-		takeParsed("--start", c.Start, parseTime, &options.Start),
-		takeParsed("--duration", c.Duration, units.ParseSpan, &options.Duration),
-		takeParsed("--step", c.Step, units.ParseSpan, &options.Step),
+		cli.Beginning("--start", c.Start),
 	)
 }
 
@@ -115,18 +112,6 @@ func takePositive[T int64 | float64](name string, flag, option *T) error {
 	if *option = *flag; *flag <= 0 {
 		return fmt.Errorf("%s: %v is not above zero", name, *flag)
 	}
-	return nil
-}
-
-func takeParsed(name, flag string, parse func(string) (int64, error), option *opt.Int) error {
-	if flag == "" {
-		return nil
-	}
-	value, err := parse(flag)
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	*option = opt.Of(value)
 	return nil
 }
 

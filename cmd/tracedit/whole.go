@@ -14,12 +14,12 @@ import (
 )
 
 type traceFlags struct {
-	Merge   bool     `help:"Make one trace of all that are read, keeping ids and dependencies apart."`
-	Conf    string   `placeholder:"FILE|DIR" help:"Attach the machine of a slurm.conf, or of a folder with its companions."`
-	AddQOS  []string `name:"add-qos" sep:"none" placeholder:"'NAME Key=Value...'" help:"Add a QOS, as in 'urgent Priority=1000'."`
-	Machine []string `sep:"none" placeholder:"Key=Value" help:"Change the machine or a setting, as simrun --set does."`
-	Start   string   `placeholder:"TIME" help:"Cut a window that starts warm here: a date, or +2d into the trace."`
-	End     string   `placeholder:"TIME" help:"Drop what comes from here on."`
+	Merge   bool         `help:"Make one trace of all that are read, keeping ids and dependencies apart."`
+	Conf    string       `placeholder:"FILE|DIR" help:"Attach the machine of a slurm.conf, or of a folder with its companions."`
+	AddQOS  []string     `name:"add-qos" sep:"none" placeholder:"'NAME Key=Value...'" help:"Add a QOS, as in 'urgent Priority=1000'."`
+	Machine []string     `sep:"none" placeholder:"Key=Value" help:"Change the machine or a setting, as simrun --set does."`
+	Start   units.Moment `placeholder:"TIME" help:"Cut a window that starts warm here: a date, or +2d into the trace."`
+	End     units.Moment `placeholder:"TIME" help:"Drop what comes from here on."`
 }
 
 func (f *traceFlags) planTrace(p *plan, env *cli.Env) {
@@ -35,26 +35,22 @@ func (f *traceFlags) planTrace(p *plan, env *cli.Env) {
 	if assignments = append(assignments, f.Machine...); len(assignments) > 0 {
 		p.add(edit.Configure(assignments...))
 	}
-	if f.Start != "" || f.End != "" {
-		start, err := edit.ParseMoment(f.Start, time.Local)
-		p.check("--start", err)
-		end, err := edit.ParseMoment(f.End, time.Local)
-		p.check("--end", err)
-		p.add(edit.Window(start, end))
+	if f.Start.IsSet() || f.End.IsSet() {
+		p.add(edit.Window(f.Start, f.End))
 	}
 }
 
 type lateFlags struct {
-	Repeat         *int64   `placeholder:"N" help:"Play the workload N times in all, one after the other."`
-	Period         string   `placeholder:"SPAN" help:"From one round of --repeat to the next. Default: the trace's length."`
-	Compress       *float64 `placeholder:"1.25" help:"Make jobs arrive this many times as fast, which multiplies the load."`
-	Shift          string   `placeholder:"SPAN|DATE" help:"Move every time by a span, such as 7d or -2h, or so that the trace begins at a date."`
-	AddReservation []string `sep:"none" placeholder:"PAIRS" help:"As in 'name=maint start=+2d duration=8h nodes=ALL flags=MAINT'."`
-	AddOutage      []string `sep:"none" placeholder:"PAIRS" help:"As in 'nodes=n[01-04] start=+2d duration=8h state=drain'."`
-	Anonymise      bool     `aliases:"anonymize" help:"Replace users, accounts and names with pseudonyms. Needs a key."`
-	Key            string   `env:"TRACEDIT_KEY" placeholder:"SECRET" help:"The key of --anonymise. The same key gives the same pseudonyms."`
-	KeyFile        string   `placeholder:"FILE" help:"Read that key from a file."`
-	Sort           bool     `short:"O" help:"Put the result in order of time."`
+	Repeat         *int64     `placeholder:"N" help:"Play the workload N times in all, one after the other."`
+	Period         units.Span `min:"1s" placeholder:"SPAN" help:"From one round of --repeat to the next. Default: the trace's length."`
+	Compress       *float64   `placeholder:"1.25" help:"Make jobs arrive this many times as fast, which multiplies the load."`
+	Shift          string     `placeholder:"SPAN|DATE" help:"Move every time by a span, such as 7d or -2h, or so that the trace begins at a date."`
+	AddReservation []string   `sep:"none" placeholder:"PAIRS" help:"As in 'name=maint start=+2d duration=8h nodes=ALL flags=MAINT'."`
+	AddOutage      []string   `sep:"none" placeholder:"PAIRS" help:"As in 'nodes=n[01-04] start=+2d duration=8h state=drain'."`
+	Anonymise      bool       `aliases:"anonymize" help:"Replace users, accounts and names with pseudonyms. Needs a key."`
+	Key            string     `env:"TRACEDIT_KEY" placeholder:"SECRET" help:"The key of --anonymise. The same key gives the same pseudonyms."`
+	KeyFile        string     `placeholder:"FILE" help:"Read that key from a file."`
+	Sort           bool       `short:"O" help:"Put the result in order of time."`
 }
 
 func (f *lateFlags) planLate(p *plan) {
@@ -93,30 +89,28 @@ func (f *lateFlags) planLate(p *plan) {
 }
 
 func (f *lateFlags) planRepeat(p *plan) {
-	var period int64
-	if f.Period != "" {
-		var err error
-		if period, err = units.ParseSpan(f.Period); err == nil && (period == 0 || f.Repeat == nil) {
-			err = errors.New("it must be above 0, and needs --repeat")
-		}
-		p.check("--period", err)
+	if f.Period.IsSet() && f.Repeat == nil {
+		p.check("--period", errors.New("it needs --repeat"))
 	}
 	if f.Repeat != nil {
 		if *f.Repeat < 1 {
 			p.check("--repeat", errors.New("the number of rounds must be 1 or more"))
 		}
-		p.add(edit.Repeat(*f.Repeat, period))
+		p.add(edit.Repeat(*f.Repeat, f.Period.Or(0)))
 	}
 }
 
+// parseShift tries a span first, so a bare number is seconds to move by.
 func parseShift(spelling string) (edit.Operation, error) {
-	if moment, err := units.ParseTime(spelling, time.Local); err == nil && strings.Count(spelling, "-") >= 2 {
-		return edit.ShiftTo(moment), nil
-	}
 	span, back := strings.CutPrefix(strings.TrimPrefix(spelling, "+"), "-")
 	seconds, err := units.ParseSpan(span)
 	if back {
 		seconds = -seconds
+	}
+	if err != nil {
+		if at, err := units.ParseTimeAt(spelling, time.Now()); err == nil {
+			return edit.ShiftTo(at), nil
+		}
 	}
 	return edit.Shift(seconds), err
 }

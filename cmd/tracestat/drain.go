@@ -8,7 +8,6 @@ import (
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
-	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/metrics/drain"
 	"github.com/jobtrace/jobtrace/lib/report"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -16,13 +15,13 @@ import (
 
 type drainCommand struct {
 	drainInput
-	From    string            `placeholder:"TIME" help:"Measure from this time, or +SPAN after the first state."`
-	To      string            `placeholder:"TIME" help:"Measure up to this time, or +SPAN after the first state."`
+	From    units.Moment      `placeholder:"TIME" help:"Measure from this time, or +SPAN after the first state."`
+	To      units.Moment      `placeholder:"TIME" help:"Measure up to this time, or +SPAN after the first state."`
 	By      drain.Calendar    `enum:",hour,day,week,month" default:"" placeholder:"UNIT" help:"Add a row for each hour, day, week or month."`
 	Period  []string          `sep:"none" placeholder:"NAME=FROM..TO" help:"A period to compare with the first one; either time may be left out. Repeatable."`
 	Class   []string          `sep:"none" placeholder:"NAME=NODES" help:"A class of nodes, as a host list. Repeatable."`
 	ClassBy drain.ClassBy     `enum:",hardware,features,partition" default:"" placeholder:"WHAT" help:"Class the machine's nodes by hardware (the default), features or partition."`
-	Short   string            `default:"30s" placeholder:"SPAN" help:"Drain is wasted on a job that runs for less (default: ${default})."`
+	Short   units.Span        `default:"30s" min:"1s" placeholder:"SPAN" help:"Drain is wasted on a job that runs for less (default: ${default})."`
 	Top     int               `default:"10" placeholder:"N" help:"The jobs that each list shows (default: ${default})."`
 	Table   report.DrainTable `enum:",totals,states,classes,periods,sizes,jobs" default:"" placeholder:"NAME" help:"What the CSV holds: totals (the default), states, classes, periods, sizes or jobs."`
 	reportFlags
@@ -69,7 +68,7 @@ func (c *drainCommand) Run(env *cli.Env) error {
 }
 
 func (c *drainCommand) options() (options drain.Options, err error) {
-	options = drain.Options{Every: c.By, ClassBy: c.ClassBy}
+	options = drain.Options{From: c.From, To: c.To, Short: c.Short.Or(0), Every: c.By, ClassBy: c.ClassBy}
 	switch {
 	case c.Top < 1:
 		return options, errors.New("--top must be 1 or more")
@@ -77,39 +76,14 @@ func (c *drainCommand) options() (options drain.Options, err error) {
 		return options, errors.New("--table chooses what a CSV holds; add --format csv")
 	case c.ClassBy != "" && len(c.Class) > 0:
 		return options, errors.New("give --class or --class-by, not both")
-	}
-	if options.Short, err = parseLength("--short", c.Short); err != nil {
-		return options, err
-	}
-	if options.From, options.To, err = parseBounds(c.From, c.To); err != nil {
-		return options, fmt.Errorf("--from and --to: %w", err)
+	case c.To.NotAfter(c.From):
+		return options, errors.New("--to must be later than --from")
 	}
 	if options.Periods, err = parsePeriods(c.Period); err != nil {
 		return options, err
 	}
 	options.Classes, err = parseClasses(c.Class)
 	return options, err
-}
-
-func parseLength(flag, text string) (int64, error) {
-	seconds, err := units.ParseSpan(text)
-	if err != nil {
-		return 0, fmt.Errorf("%s: %w", flag, err)
-	}
-	if seconds < 1 {
-		return 0, fmt.Errorf("%s must be a second or more", flag)
-	}
-	return seconds, nil
-}
-
-func parseBounds(fromText, toText string) (from, to metrics.Bound, err error) {
-	if from, err = parseBound(fromText); err == nil {
-		to, err = parseBound(toText)
-	}
-	if err == nil && to.Time.IsSet() && from.Relative == to.Relative && to.Time.Or(0) <= from.Time.Or(0) {
-		err = errors.New("the end must be later than the start")
-	}
-	return from, to, err
 }
 
 func parsePeriods(texts []string) (periods []drain.NamedPeriod, err error) {
@@ -120,8 +94,11 @@ func parsePeriods(texts []string) (periods []drain.NamedPeriod, err error) {
 			return nil, fmt.Errorf("--period: %q is not NAME=FROM..TO, as in before=2015-01-01..2015-02-01", text)
 		}
 		period := drain.NamedPeriod{Name: name}
-		if period.From, period.To, err = parseBounds(from, to); err != nil {
+		if err := cmp.Or(period.From.UnmarshalText([]byte(from)), period.To.UnmarshalText([]byte(to))); err != nil {
 			return nil, fmt.Errorf("--period %s: %w", name, err)
+		}
+		if period.To.NotAfter(period.From) {
+			return nil, fmt.Errorf("--period %s: the end must be later than the start", name)
 		}
 		periods = append(periods, period)
 	}

@@ -13,24 +13,21 @@ import (
 	"github.com/jobtrace/jobtrace/lib/format"
 	"github.com/jobtrace/jobtrace/lib/metrics/drain"
 	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 // drainInput is traces, or Moab logs with any other files of the same cluster.
 type drainInput struct {
-	Files   []string `arg:"" optional:"" name:"file" help:"Traces or Moab server logs, plain or compressed. Default: standard input."`
-	Partial bool     `help:"Accept a trace that was cut short."`
-	MaxGap  string   `placeholder:"SPAN" help:"Longest silence in a Moab log over which a node's state holds (default: 1h)."`
-	SkipBad bool     `help:"Count the lines of a Moab log that cannot be read and go on."`
+	Files   []string   `arg:"" optional:"" name:"file" help:"Traces or Moab server logs, plain or compressed. Default: standard input."`
+	Partial bool       `help:"Accept a trace that was cut short."`
+	MaxGap  units.Span `min:"1s" placeholder:"SPAN" help:"Longest silence in a Moab log over which a node's state holds (default: 1h)."`
+	SkipBad bool       `help:"Count the lines of a Moab log that cannot be read and go on."`
 }
 
 // measure feeds the input to the meter, and returns a name for each of its results.
 func (in *drainInput) measure(env *cli.Env, meter *drain.Meter) (names []string, err error) {
 	importer := format.Importer{Remarks: env.Remarks}
-	if importer.SkipBad = in.SkipBad; in.MaxGap != "" {
-		if importer.MaxGap, err = parseLength("--max-gap", in.MaxGap); err != nil {
-			return nil, cli.Usagef("%w", err)
-		}
-	}
+	importer.SkipBad, importer.MaxGap = in.SkipBad, in.MaxGap.Or(0)
 	if len(in.Files) == 0 {
 		if cli.IsTerminal(os.Stdin) {
 			return nil, cli.Usagef("give a trace or Moab logs, as in: tracebuild | simrun --drain | tracestat drain")
@@ -46,7 +43,7 @@ func (in *drainInput) measure(env *cli.Env, meter *drain.Meter) (names []string,
 	if slices.ContainsFunc(files, func(f *probedFile) bool { return f.isMoab }) {
 		return nil, importAll(&importer, files, meter)
 	}
-	if in.MaxGap != "" || in.SkipBad {
+	if in.MaxGap.IsSet() || in.SkipBad {
 		env.Remarks.Sayf("--max-gap and --skip-bad have no effect on a trace; give them to the command that reads the Moab logs")
 	}
 	return in.measureTraces(env, files, meter)

@@ -7,14 +7,15 @@ import (
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/report"
 	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 type gridCommand struct {
 	cli.Input
-	Where string `placeholder:"EXPR" help:"Only the jobs that meet this condition."`
-	From  string `placeholder:"TIME" help:"Leave out the warm-up: a time, or +SPAN after the first submission."`
-	To    string `placeholder:"TIME" help:"Leave out the tail: a time, or +SPAN after the first submission."`
-	Top   uint16 `default:"15" placeholder:"15" help:"The rows of each table in text and HTML; 0 is all. JSON and CSV have all."`
+	Where string       `placeholder:"EXPR" help:"Only the jobs that meet this condition."`
+	From  units.Moment `placeholder:"TIME" help:"Leave out the warm-up: a time, or +SPAN after the trace's beginning."`
+	To    units.Moment `placeholder:"TIME" help:"Leave out the tail: a time, or +SPAN after the trace's beginning."`
+	Top   uint16       `default:"15" placeholder:"15" help:"The rows of each table in text and HTML; 0 is all. JSON and CSV have all."`
 	reportFlags
 }
 

@@ -8,7 +8,6 @@ import (
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/metrics"
-	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/query"
 	"github.com/jobtrace/jobtrace/lib/slurm/conf"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -17,10 +16,10 @@ import (
 
 // selectionFlags choose the jobs that are measured, and their groups.
 type selectionFlags struct {
-	Where string   `placeholder:"EXPR" help:"Only the jobs that meet this condition."`
-	By    []string `sep:"none" placeholder:"FIELD" help:"Split by a field or expression, or by size, day or week. Repeatable."`
-	From  string   `placeholder:"TIME" help:"Leave out the warm-up: a time, or +SPAN after the first submission."`
-	To    string   `placeholder:"TIME" help:"Leave out the tail: a time, or +SPAN after the first submission."`
+	Where string       `placeholder:"EXPR" help:"Only the jobs that meet this condition."`
+	By    []string     `sep:"none" placeholder:"FIELD" help:"Split by a field or expression, or by size, day or week. Repeatable."`
+	From  units.Moment `placeholder:"TIME" help:"Leave out the warm-up: a time, or +SPAN after the trace's beginning."`
+	To    units.Moment `placeholder:"TIME" help:"Leave out the tail: a time, or +SPAN after the trace's beginning."`
 }
 
 // options compiles the flags. Without --by the groups are the default ones.
@@ -33,13 +32,8 @@ func (f *selectionFlags) options(env *cli.Env, defaultBy ...string) (options met
 	if where != nil {
 		options.Where = func(job *trace.Job) (bool, error) { return where.Match(job) }
 	}
-	if options.From, err = parseBound(f.From); err != nil {
-		return options, cli.Usagef("--from: %w", err)
-	}
-	if options.To, err = parseBound(f.To); err != nil {
-		return options, cli.Usagef("--to: %w", err)
-	}
-	if from, to := options.From, options.To; to.Time.IsSet() && from.Relative == to.Relative && to.Time.Or(0) <= from.Time.Or(0) {
+	options.From, options.To = f.From, f.To
+	if f.To.NotAfter(f.From) {
 		return options, cli.Usagef("--to must be later than --from")
 	}
 	if len(f.By) > 0 {
@@ -49,18 +43,6 @@ func (f *selectionFlags) options(env *cli.Env, defaultBy ...string) (options met
 		return options, cli.Usagef("--by: %w", err)
 	}
 	return options, nil
-}
-
-func parseBound(text string) (metrics.Bound, error) {
-	if text == "" {
-		return metrics.Bound{}, nil
-	}
-	if text[0] == '+' {
-		span, err := units.ParseSpan(text[1:])
-		return metrics.Bound{Time: opt.Of(span), Relative: true}, err
-	}
-	at, err := units.ParseMoment(text, time.Now())
-	return metrics.Bound{Time: opt.Of(at)}, err
 }
 
 func groupings(lists []string) (all []metrics.Grouping, err error) {
@@ -85,8 +67,8 @@ func (f *selectionFlags) notes() (notes []string) {
 	if f.Where != "" {
 		notes = append(notes, fmt.Sprintf("Only the jobs where %s. Their utilisation is of the whole machine.", f.Where))
 	}
-	if f.From != "" || f.To != "" {
-		notes = append(notes, fmt.Sprintf("Only the jobs submitted from %s to %s.", cmp.Or(f.From, "the start"), cmp.Or(f.To, "the end")))
+	if f.From.IsSet() || f.To.IsSet() {
+		notes = append(notes, fmt.Sprintf("Only the jobs submitted from %s to %s.", cmp.Or(f.From.String(), "the start"), cmp.Or(f.To.String(), "the end")))
 	}
 	return notes
 }

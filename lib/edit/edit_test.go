@@ -14,6 +14,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/query"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 func init() { testenv.SeedRapid() }
@@ -36,7 +37,7 @@ func where(condition string) edit.Selection {
 	return edit.Selection{Where: must(inUTC.Filter(condition))}
 }
 
-func moment(spelling string) edit.Moment { return must(edit.ParseMoment(spelling, time.UTC)) }
+func moment(spelling string) units.Moment { return must(units.ParseMoment(spelling, time.Now().UTC())) }
 
 // result is an edited trace, written as the tests write their input: with ' for " and no type on a job.
 type result struct {

@@ -20,7 +20,7 @@ func AddOutage(pairs string, zone *time.Location) (Operation, error) {
 		err = errors.New("nodes is missing")
 	case model.State != trace.Down && model.State != trace.Drain:
 		err = fmt.Errorf("state: %.80q is not down or drain", model.State)
-	case times.created.given:
+	case times.created.IsSet():
 		err = errors.New("an outage comes unannounced; for planned work add a reservation with flags=MAINT")
 	}
 	return Operation{apply: func(s *subject) error {

@@ -22,14 +22,14 @@ var scontrolNames = map[string]string{
 
 // period is the times of a reservation or an outage.
 type period struct {
-	start, end, created Moment
+	start, end, created units.Moment
 	duration            int64
 }
 
 // readPeriod puts the pairs that are not times into the record.
 func readPeriod(list string, record trace.Record, zone *time.Location) (p period, err error) {
 	pairs, err := Pairs(list)
-	moments := map[string]*Moment{"start": &p.start, "end": &p.end, "created": &p.created}
+	moments := map[string]*units.Moment{"start": &p.start, "end": &p.end, "created": &p.created}
 	for i := 0; err == nil && i < len(pairs); i++ {
 		name, value, _ := strings.Cut(pairs[i], "=")
 		if lower := strings.ToLower(name); scontrolNames[lower] != "" {
@@ -39,7 +39,7 @@ func readPeriod(list string, record trace.Record, zone *time.Location) (p period
 		}
 		switch {
 		case moments[name] != nil:
-			*moments[name], err = ParseMoment(value, zone)
+			*moments[name], err = units.ParseMoment(value, time.Now().In(zone))
 		case name == "duration":
 			p.duration, err = units.ParseLimit(value)
 		default:
@@ -52,21 +52,21 @@ func readPeriod(list string, record trace.Record, zone *time.Location) (p period
 	switch {
 	case err != nil:
 		return p, err
-	case !p.start.given:
+	case !p.start.IsSet():
 		return p, errors.New("start is missing; try start=2025-03-01T08:00 or start=+2d")
-	case p.end.given && p.duration > 0:
+	case p.end.IsSet() && p.duration > 0:
 		return p, errors.New("give end or duration, not both")
 	}
 	return p, nil
 }
 
-func (p period) hasEnd() bool { return p.end.given || p.duration > 0 }
+func (p period) hasEnd() bool { return p.end.IsSet() || p.duration > 0 }
 
 func (p period) resolve(s *subject) (start, end int64, err error) {
-	if start, err = p.start.resolve(s, 0); err != nil {
+	if start, err = s.timeOf(p.start, 0); err != nil {
 		return 0, 0, err
 	}
-	if end, err = p.end.resolve(s, start+p.duration); err == nil && p.hasEnd() && end <= start {
+	if end, err = s.timeOf(p.end, start+p.duration); err == nil && p.hasEnd() && end <= start {
 		err = fmt.Errorf("the end, %d, is not after the start, %d", end, start)
 	}
 	return start, end, err

@@ -28,7 +28,7 @@ func AddReservation(pairs string, zone *time.Location) (Operation, error) {
 		if reservation.Start, reservation.End, err = times.resolve(s); err != nil {
 			return fmt.Errorf("reservation: %w", err)
 		}
-		created, err := times.created.resolve(s, 0)
+		created, err := s.timeOf(times.created, 0)
 		reservation.Created = opt.Positive(created)
 		reservation.Name = cmp.Or(reservation.Name, fmt.Sprintf("added%d", len(s.Header.Changes)+1))
 		s.Header.Change(fmt.Sprintf("add reservation %.200s", pairs))

@@ -8,6 +8,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 // subject is the trace being edited. An operation changes its head at once, and wraps its
@@ -174,8 +175,9 @@ func (s *subject) gatherMachine() error {
 
 // beginning returns when the trace begins: its warm start, its window or else its first submission.
 func (s *subject) beginning() (int64, error) {
-	if s.Header.AsOf.IsSet() || s.Header.From.IsSet() {
-		return s.Header.From.Or(s.Header.AsOf.Or(0)), nil
+	const unknown = -1
+	if stated := s.Header.Beginning(unknown); stated != unknown {
+		return stated, nil
 	}
 	first, found := int64(0), false
 	err := s.lookAhead(func(record trace.Record) bool {
@@ -185,6 +187,15 @@ func (s *subject) beginning() (int64, error) {
 		return !found || !s.Header.Sorted
 	})
 	return first, err
+}
+
+// timeOf returns a moment's time in this trace, or the fallback where there is no moment.
+func (s *subject) timeOf(moment units.Moment, fallback int64) (int64, error) {
+	if !moment.IsRelative() {
+		return moment.Or(fallback), nil
+	}
+	beginning, err := s.beginning()
+	return moment.From(beginning).Or(fallback), err
 }
 
 func (s *subject) sort() error {

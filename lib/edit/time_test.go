@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/jobtrace/jobtrace/lib/edit"
+	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 func TestShiftMovesEveryTime(t *testing.T) {
@@ -82,7 +83,7 @@ func TestAnyEditsLeaveAValidTrace(t *testing.T) {
 		}
 		all := []edit.Operation{
 			edit.Modify(where("id % 2 == 0"), set("submit+=70")), edit.Modify(everyJob, set("id+=3")), edit.Sort(), edit.Shift(7),
-			edit.Compress(1.7), edit.Repeat(3, 40), edit.Window(moment("+30"), edit.Moment{}), edit.Sample(everyJob, 0.5, 1),
+			edit.Compress(1.7), edit.Repeat(3, 40), edit.Window(moment("+30"), units.Moment{}), edit.Sample(everyJob, 0.5, 1),
 			edit.Insert(set("duration=1")), edit.Duplicate(everyJob, set("submit+=25")), edit.Anonymise([]byte("k")),
 			must(edit.AddOutage("nodes=n1 start=+10 duration=1", time.UTC)),
 		}

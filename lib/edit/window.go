@@ -8,24 +8,25 @@ import (
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 // Window cuts out the time from start up to end; either may be no moment. The window starts
 // warm: jobs that run or wait at its start stay, earlier ones become usage records, and nodes
 // keep their state. That needs outcomes, real or simulated; earlier jobs without any are dropped.
-func Window(start, end Moment) Operation {
+func Window(start, end units.Moment) Operation {
 	return Operation{apply: func(s *subject) (err error) {
 		w := &window{}
-		if w.start, err = start.resolve(s, 0); err != nil {
+		if w.start, err = s.timeOf(start, 0); err != nil {
 			return err
 		}
-		if w.end, err = end.resolve(s, math.MaxInt64); err != nil {
+		if w.end, err = s.timeOf(end, math.MaxInt64); err != nil {
 			return err
 		}
 		if w.end <= w.start {
 			return errors.New("the window ends before it starts")
 		}
-		if asOf := s.Header.AsOf.Or(0); start.given && w.start < asOf {
+		if asOf := s.Header.AsOf.Or(0); start.IsSet() && w.start < asOf {
 			s.remarks.Sayf("the trace's own warm start is later than the window's start, so the window starts there")
 			w.start = asOf
 		}

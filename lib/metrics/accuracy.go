@@ -83,7 +83,7 @@ const mostSampled = 1 << 16
 // AccuracyOf compares a trace's simulated outcomes with its observed ones. It lists so many
 // of the largest misses; a negative number lists every job.
 func AccuracyOf(t *trace.Trace, options Options, misses int) (*Accuracy, error) {
-	a := &accuracyTally{options: options, mostMisses: misses, every: 1, pinnedUntil: warmStart(&t.Header), stopped: stopOf(&t.Header).IsSet()}
+	a := &accuracyTally{header: &t.Header, options: options, mostMisses: misses, every: 1, pinnedUntil: warmStart(&t.Header), stopped: stopOf(&t.Header).IsSet()}
 	for range options.By {
 		a.groups = append(a.groups, map[key]*splitFit{})
 	}
@@ -98,6 +98,7 @@ func AccuracyOf(t *trace.Trace, options Options, misses int) (*Accuracy, error) 
 }
 
 type accuracyTally struct {
+	header      *trace.Header
 	options     Options
 	mostMisses  int
 	pinnedUntil opt.Int
@@ -121,7 +122,7 @@ func (s *splitFit) add(job *trace.Job, pair *Pair) {
 }
 
 func (a *accuracyTally) add(job *trace.Job) error {
-	a.options.anchor(job.Submit)
+	a.options.anchor(a.header.Beginning(job.Submit))
 	a.simulated = a.simulated || job.Simulated
 	if picked, err := a.options.picks(job); err != nil || !picked || !a.options.counts(job) {
 		return err

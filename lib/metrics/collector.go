@@ -8,6 +8,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 // Options choose what is measured. The zero value measures every job.
@@ -16,26 +17,16 @@ type Options struct {
 	Where func(*trace.Job) (bool, error)
 	// From and To replace the window. Only jobs submitted from From and before To are counted,
 	// but what any job holds inside the window counts as used.
-	From, To Bound
+	From, To units.Moment
 	By       []Grouping
 	// Pictures asks for a summary's Occupancy and WaitByShape too, which take longer.
 	Pictures bool
 	Remarks  *remark.Log
 }
 
-// Bound is one end of a window. The zero value leaves it as it is.
-type Bound struct {
-	Time     opt.Int
-	Relative bool // Time counts from the trace's first submission.
-}
-
-// anchor fixes the bounds once the first submission is known.
-func (o *Options) anchor(firstSubmit int64) {
-	for _, bound := range []*Bound{&o.From, &o.To} {
-		if bound.Relative {
-			*bound = Bound{Time: opt.Of(firstSubmit + bound.Time.Or(0))}
-		}
-	}
+// anchor fixes the window's ends once the trace's beginning is known.
+func (o *Options) anchor(beginning int64) {
+	o.From, o.To = o.From.From(beginning), o.To.From(beginning)
 }
 
 func (o *Options) picks(job *trace.Job) (bool, error) {
@@ -46,7 +37,7 @@ func (o *Options) picks(job *trace.Job) (bool, error) {
 }
 
 func (o *Options) counts(job *trace.Job) bool {
-	return job.Submit >= o.From.Time.Or(job.Submit) && job.Submit < o.To.Time.Or(never)
+	return job.Submit >= o.From.Or(job.Submit) && job.Submit < o.To.Or(never)
 }
 
 // Collector is a [trace.Sink] that measures the timeline of one trace.
@@ -81,7 +72,7 @@ func NewCollector(header *trace.Header, machine *cluster.Machine, options Option
 
 // begin opens the window, which may depend on the first submission.
 func (c *Collector) begin(firstSubmit int64) {
-	c.options.anchor(firstSubmit)
+	c.options.anchor(c.header.Beginning(firstSubmit))
 	plain := c.options
 	plain.Pictures, plain.Remarks = false, nil
 	c.observed = newSchedule(c, plain, firstSubmit)

@@ -141,7 +141,7 @@ func (c *GridCollector) Write(record trace.Record) error {
 	}
 	if !c.began {
 		c.began = true
-		c.options.anchor(job.Submit)
+		c.options.anchor(c.header.Beginning(job.Submit))
 	}
 	c.simulated, c.outcomes = c.simulated || job.Simulated, c.outcomes || job.HasOutcome()
 	if picked, err := c.options.picks(job); err != nil || !picked || !c.options.counts(job) {

@@ -69,7 +69,7 @@ type JobUse struct {
 
 // PayloadOf measures a trace's real use.
 func PayloadOf(t *trace.Trace, options Options) (*Payload, error) {
-	tally := payloadTally{options: options, monitored: map[int64]*monitoredTally{}}
+	tally := payloadTally{header: &t.Header, options: options, monitored: map[int64]*monitoredTally{}}
 	for range options.By {
 		tally.groups = append(tally.groups, map[string]*GroupUse{})
 	}
@@ -93,6 +93,7 @@ func PayloadOf(t *trace.Trace, options Options) (*Payload, error) {
 }
 
 type payloadTally struct {
+	header *trace.Header
 	Payload
 	options   Options
 	groups    []map[string]*GroupUse
@@ -132,7 +133,7 @@ func (t *payloadTally) monitor(id int64) *monitoredTally {
 }
 
 func (t *payloadTally) addJob(job *trace.Job) error {
-	t.options.anchor(job.Submit)
+	t.options.anchor(t.header.Beginning(job.Submit))
 	t.outcomes = t.outcomes || job.HasOutcome()
 	if picked, err := t.options.picks(job); err != nil || !picked || !t.options.counts(job) {
 		delete(t.monitored, job.ID)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 func visitText(t interface{ Fatal(...any) }, text string, visit func(*trace.Trace) error) {
@@ -93,7 +94,7 @@ func TestSummaryByHand(t *testing.T) {
 }
 
 func TestWindowAndFilter(t *testing.T) {
-	window := summarizeText(t, byHand, Options{From: Bound{opt.Of(100), true}, To: Bound{Time: opt.Of(500)}})
+	window := summarizeText(t, byHand, Options{From: units.After(100), To: units.At(500)})
 	ben := summarizeText(t, byHand, Options{Where: func(job *trace.Job) (bool, error) { return job.User == "ben", nil }})
 	checkFigures(t, map[string]figure{
 		"jobs in the window": {known(window.Jobs), 2}, "their wait": {window.Wait.Mean, 595.0 / 2},

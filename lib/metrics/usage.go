@@ -46,7 +46,7 @@ type wait struct {
 func newUsage(header *trace.Header, hardware *hardware, options Options, firstSubmit int64) *usage {
 	u := &usage{
 		hardware: hardware, remarks: options.Remarks,
-		from: options.From.Time.Or(header.From.Or(firstSubmit)), to: cmp.Or(options.To.Time, header.To), horizon: cmp.Or(header.To, header.AsOf),
+		from: options.From.Or(header.From.Or(firstSubmit)), to: cmp.Or(opt.From(options.To), header.To), horizon: cmp.Or(header.To, header.AsOf),
 	}
 	if stop, known := stopOf(header).Get(); known {
 		u.horizon, u.to = header.AsOf, opt.Of(min(stop, u.to.Or(stop)))

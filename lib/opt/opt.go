@@ -26,6 +26,17 @@ func Positive(n int64) Int {
 	return Of(n)
 }
 
+// From returns the number of any other value that may be absent, such as a flag's span.
+func From(value interface {
+	IsSet() bool
+	Or(fallback int64) int64
+}) Int {
+	if !value.IsSet() {
+		return Int{}
+	}
+	return Of(value.Or(0))
+}
+
 // IsSet reports whether the number is present.
 func (i Int) IsSet() bool { return i.flipped != 0 }
 

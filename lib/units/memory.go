@@ -35,3 +35,39 @@ func FormatMemory(mib int64) string {
 	}
 	return strconv.FormatInt(mib, 10) + suffixes[:1]
 }
+
+// Size is an amount of memory as a user gives it, in ParseMemory's spellings. The zero value is no size.
+type Size struct {
+	mib   int64
+	given bool
+}
+
+// IsSet reports whether there is a size.
+func (s Size) IsSet() bool { return s.given }
+
+// Or returns the MiB, or fallback where there is no size.
+func (s Size) Or(fallback int64) int64 {
+	if !s.given {
+		return fallback
+	}
+	return s.mib
+}
+
+// MarshalText writes the size as FormatMemory does.
+func (s Size) MarshalText() ([]byte, error) {
+	if !s.given {
+		return nil, nil
+	}
+	return []byte(FormatMemory(s.mib)), nil
+}
+
+// UnmarshalText reads a size. No text is no size.
+func (s *Size) UnmarshalText(text []byte) error {
+	*s = Size{}
+	if len(text) == 0 {
+		return nil
+	}
+	mib, err := ParseMemory(string(text))
+	*s = Size{mib: mib, given: err == nil}
+	return err
+}

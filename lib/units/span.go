@@ -7,6 +7,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Spans, in seconds.
@@ -22,6 +23,7 @@ const (
 )
 
 var spanUnits = map[string]float64{
+	"us": 1e-6, "ms": 1e-3,
 	"s": 1, "sec": 1, "secs": 1, "second": 1, "seconds": 1,
 	"m": Minute, "min": Minute, "mins": Minute, "minute": Minute, "minutes": Minute,
 	"h": Hour, "hour": Hour, "hours": Hour,
@@ -37,6 +39,11 @@ func ParseSpan(text string) (int64, error) { return parseSpan(text, 1) }
 func ParseLimit(text string) (int64, error) { return parseSpan(text, Minute) }
 
 func parseSpan(text string, bareUnit float64) (int64, error) {
+	seconds, err := parseSeconds(text, bareUnit)
+	return int64(math.Round(seconds)), err
+}
+
+func parseSeconds(text string, bareUnit float64) (float64, error) {
 	spelling := strings.ToLower(strings.TrimSpace(text))
 	if spelling == "unlimited" || spelling == "infinite" {
 		return Unlimited, nil
@@ -56,7 +63,7 @@ func parseSpan(text string, bareUnit float64) (int64, error) {
 	if seconds > Unlimited {
 		return 0, fmt.Errorf("%q is longer than the limit of 136 years", text)
 	}
-	return int64(math.Round(seconds)), nil
+	return seconds, nil
 }
 
 func clockSpan(text string) (float64, bool) {
@@ -131,4 +138,54 @@ func FormatSpan(seconds int64) string {
 		return strconv.FormatInt(seconds/Day, 10) + "-" + clock
 	}
 	return clock
+}
+
+// Span is a length of time as a user gives it, in ParseSpan's spellings. It keeps fractions of
+// a second, as in 200ms or 0.5. The zero value is no span.
+type Span struct {
+	length time.Duration
+	given  bool
+}
+
+// IsSet reports whether there is a span.
+func (s Span) IsSet() bool { return s.given }
+
+// Or returns the nearest whole seconds, or fallback where there is no span.
+func (s Span) Or(fallback int64) int64 {
+	if !s.given {
+		return fallback
+	}
+	return int64(s.length.Round(time.Second) / time.Second)
+}
+
+// DurationOr returns the exact length, or fallback where there is no span.
+func (s Span) DurationOr(fallback time.Duration) time.Duration {
+	if !s.given {
+		return fallback
+	}
+	return s.length
+}
+
+// MarshalText writes seconds.
+func (s Span) MarshalText() ([]byte, error) {
+	if !s.given {
+		return nil, nil
+	}
+	return strconv.AppendFloat(nil, s.length.Seconds(), 'f', -1, 64), nil
+}
+
+// UnmarshalText reads a span. No text is no span.
+func (s *Span) UnmarshalText(text []byte) error {
+	*s = Span{}
+	if len(text) == 0 {
+		return nil
+	}
+	seconds, err := parseSeconds(string(text), 1)
+	if err != nil {
+		return err
+	}
+	whole, fraction := math.Modf(seconds)
+	s.length = time.Duration(whole)*time.Second + time.Duration(math.Round(fraction*1e6))*time.Microsecond
+	s.given = true
+	return nil
 }

@@ -31,8 +31,8 @@ func ParseTime(text string, zone *time.Location) (int64, error) {
 	return 0, fmt.Errorf("%q is not a time; try 2025-03-01, 2025-03-01T08:00:00 or Unix seconds", text)
 }
 
-// ParseMoment is ParseTime in now's zone, and also reads now, now-30days and now+2h.
-func ParseMoment(text string, now time.Time) (int64, error) {
+// ParseTimeAt is ParseTime in now's zone, and also reads now, now-30days and now+2h.
+func ParseTimeAt(text string, now time.Time) (int64, error) {
 	offset, relative := strings.CutPrefix(strings.ToLower(strings.TrimSpace(text)), "now")
 	switch {
 	case !relative:

@@ -44,7 +44,7 @@ func TestParseTime(t *testing.T) {
 		"1740988800": eight, "2025-03-03T10:00:00": eight, "2025-03-03 10:00": eight, "2025-03-03": eight - 10*Hour,
 		"2025-03-03t08:00:00z": eight, "2025-03-03T09:00:00+01:00": eight, "2025-03-03T03:00:00-0500": eight,
 	}, "", "-1", "1740988800000", "03/04/2025", "2025-02-30", "1969-01-01", "9999-12-31T23:59:59-01:00", "now")
-	checkParser(t, func(text string) (int64, error) { return ParseMoment(text, time.Unix(eight, 0).In(east)) }, map[string]int64{
+	checkParser(t, func(text string) (int64, error) { return ParseTimeAt(text, time.Unix(eight, 0).In(east)) }, map[string]int64{
 		"now": eight, "NOW+2h": eight + 7200, "now-30days": eight - 2592000, "now-5000w": 0, "2025-03-03T10:00": eight,
 	}, "now-", "now*2h", "nowhere")
 }

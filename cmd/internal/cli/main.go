@@ -15,6 +15,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/jobtrace/jobtrace/lib/remark"
+	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 // Exit codes.
@@ -75,6 +76,7 @@ func run(command Command, env *Env) error {
 		kong.Name(command.Name), kong.Description(command.Description), kong.Embed(&commonFlags{}),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}),
 		kong.Help(printHelp), kong.WithHyphenPrefixedParameters(true), kong.KindMapper(reflect.Slice, kong.MapperFunc(decodeList)),
+		kong.TypeMapper(reflect.TypeFor[units.Span](), kong.MapperFunc(decodeSpan)),
 	}, command.Options...)...)
 	if err != nil {
 		return err

@@ -7,15 +7,15 @@ package drain
 import (
 	"time"
 
-	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 // Options shape a measurement. The zero value measures a whole trace.
 type Options struct {
-	From, To metrics.Bound // A relative bound counts from the first node_state record.
+	From, To units.Moment // A relative bound counts from the first node_state record.
 	Periods  []NamedPeriod
 	Every    Calendar       // Adds a period for each of these.
 	Zone     *time.Location // Of the calendar; nil is the local one.
@@ -29,7 +29,7 @@ type Options struct {
 // NamedPeriod is a time to measure apart. A bound that is not set is the trace's own.
 type NamedPeriod struct {
 	Name     string
-	From, To metrics.Bound
+	From, To units.Moment
 }
 
 // Result is the drain time of one trace.

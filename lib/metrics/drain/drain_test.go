@@ -12,10 +12,10 @@ import (
 
 	"github.com/jobtrace/jobtrace/internal/testenv"
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/metrics/drain"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 func init() { testenv.SeedRapid() }
@@ -50,7 +50,7 @@ func busy(at int64, nodes, jobs string) *trace.NodeState {
 	return &trace.NodeState{Time: at, Nodes: nodes, State: trace.ActivityBusy, Jobs: jobs}
 }
 
-func at(time int64) metrics.Bound { return metrics.Bound{Time: opt.Of(time)} }
+func at(time int64) units.Moment { return units.At(time) }
 
 // Job 7 gathers a and b, and runs for 20 s. Job 8 loses c twice and never starts.
 var story = []trace.Record{

@@ -6,7 +6,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -70,14 +69,8 @@ func newHistory(options *Options, first, start int64) *history {
 	return h
 }
 
-func resolve(from, to metrics.Bound, first int64) interval {
-	at := func(bound metrics.Bound, open int64) int64 {
-		if bound.Relative {
-			return first + bound.Time.Or(0)
-		}
-		return bound.Time.Or(open)
-	}
-	return interval{at(from, first), at(to, math.MaxInt64)}
+func resolve(from, to units.Moment, first int64) interval {
+	return interval{from.From(first).Or(first), to.From(first).Or(math.MaxInt64)}
 }
 
 // add books a level that held for a while, which follows on the last.

@@ -181,7 +181,7 @@ func (m *measurement) finish() (*Result, error) {
 		m.move(n, &node{cell: unwatched})
 	}
 	span := m.window.clip(interval{m.window.from, m.now})
-	if span.length() == 0 && (m.options.From.Time.IsSet() || m.options.To.Time.IsSet()) {
+	if span.length() == 0 && (m.options.From.IsSet() || m.options.To.IsSet()) {
 		return nil, errors.New("no node was measured in the chosen time")
 	}
 	r := &Result{Header: m.header, From: span.from, To: span.to, Nodes: int64(len(m.nodes)), Short: cmp.Or(m.options.Short, 30)}

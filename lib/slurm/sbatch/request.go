@@ -210,7 +210,7 @@ func formatSwitches(job *trace.Job) string {
 
 func (r *request) parseMoment(field *opt.Int, value string) error {
 	now := time.Unix(r.Submit, 0)
-	moment, err := units.ParseMoment(strings.TrimPrefix(value, "uts"), now)
+	moment, err := units.ParseTimeAt(strings.TrimPrefix(value, "uts"), now)
 	if err != nil {
 		moment, err = nextTimeOfDay(strings.ToLower(value), now)
 	}

@@ -165,10 +165,10 @@ func (r *request) set(in *foreign.Input, key, value string) (err error) {
 	case is("reservationname", 1), key == "name":
 		r.Name = value
 	case is("starttime", 1):
-		n, err = units.ParseMoment(value, r.now)
+		n, err = units.ParseTimeAt(value, r.now)
 		r.start = opt.Of(n)
 	case is("endtime", 1):
-		n, err = units.ParseMoment(value, r.now)
+		n, err = units.ParseTimeAt(value, r.now)
 		r.end = opt.Of(n)
 	case is("duration", 1):
 		n, err = units.ParseLimit(value)
