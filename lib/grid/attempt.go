@@ -63,21 +63,13 @@ func (m *model) start(j *job, h *host) bool {
 }
 
 // resume puts a job that was running at a warm start back on its host, with its input at hand.
-func (m *model) resume(j *job) bool {
-	warm := j.Warm
-	if warm == nil {
-		return false
-	}
-	j.Attempts, j.Restarts, j.Eligible = warm.Attempts, warm.Restarts, warm.Eligible
-	start, running := warm.Start.Get()
-	if !running {
-		return false
-	}
+func (m *model) resume(j *job, warm *trace.Outcome) {
 	h := m.hosts[warm.Nodelist]
 	if h == nil || !h.free.holds(j.want) {
 		m.loop.Remarks.Count(1, "job", "running at the warm start, but brokered anew because no known host has room for it")
-		return false
+		return
 	}
+	start := warm.Start.Or(0)
 	staging := trace.Staging{}
 	if warm.Staging != nil {
 		staging = *warm.Staging
@@ -96,7 +88,6 @@ func (m *model) resume(j *job) bool {
 	a.step = computing
 	h.site.StagingIn--
 	a.wait(m, a.computeTime()-a.phaseTime(m))
-	return true
 }
 
 func (a *attempt) occupy(m *model, start int64) {
@@ -106,6 +97,8 @@ func (a *attempt) occupy(m *model, start int64) {
 	h.site.Running++
 	h.site.StagingIn++
 	m.running++
+	j.life.StartedAt = start
+	m.life.Start(&j.life)
 	m.desk.changed = true
 	j.State, j.Start, j.Site, j.Nodelist = trace.Running, opt.Of(start), h.site.Name, h.name
 	m.loop.Changed(&j.Job)

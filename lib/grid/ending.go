@@ -14,6 +14,7 @@ func (a *attempt) end(m *model, state trace.State) {
 	j := a.job
 	a.enter(m, over)
 	a.release(m)
+	m.life.End(&j.life)
 	j.End, j.Staging, j.ErrorCode = opt.Of(m.loop.Now()), &a.staging, opt.Positive(a.fate.code)
 	j.State, a.staging.FailedIn = cmp.Or(state, a.fate.state()), a.fate.phase
 	if j.State == trace.Completed || a.fate.final || j.NoRequeue || int64(len(j.Attempts)) >= m.Retries || m.hopeless(j) != "" {
@@ -22,8 +23,8 @@ func (a *attempt) end(m *model, state trace.State) {
 	}
 	attempts := append(slices.Clip(j.Attempts), trace.Attempt{Start: j.Start.Or(0), End: j.End.Or(0), State: j.State,
 		Nodelist: j.Nodelist, GridOutcome: j.GridOutcome})
-	j.SetOutcome(trace.Outcome{State: trace.Pending, Eligible: j.Eligible, Attempts: attempts, Restarts: opt.Of(int64(len(attempts)))})
-	m.desk.ready = append(m.desk.ready, j)
+	j.SetOutcome(trace.Outcome{State: trace.Pending, Attempts: attempts, Restarts: opt.Of(int64(len(attempts)))})
+	m.life.Requeue(&j.life)
 	m.loop.Changed(&j.Job)
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/sim"
+	"github.com/jobtrace/jobtrace/lib/sim/lifecycle"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -25,7 +26,7 @@ const (
 
 type job struct {
 	*sim.Ticket // Nil once the job is finished.
-	index       int
+	life        lifecycle.Job
 	want        room
 	work, limit float64 // Seconds. Like the next few, copied out of the ticket, which is seldom in the cache.
 	inputs      []*file
@@ -37,7 +38,6 @@ type job struct {
 	queuedAt   *site
 	preferred  *host
 	lackedData bool // When it was queued.
-	unmet      int  // Its conditions that do not hold yet.
 	attempt    *attempt
 }
 
@@ -120,9 +120,9 @@ func (m *model) remarkOn(j *job) {
 	if j.Nodes.Or(1) > 1 {
 		remarks.Count(1, "job", "asked for several nodes, but on a grid all of a job's cores are on one host")
 	}
-	if j.Exclusive || j.MemPerNode.Or(1) == 0 || j.GPUs.IsSet() || j.ArrayLimit.IsSet() || j.HetID.IsSet() ||
+	if j.Exclusive || j.MemPerNode.Or(1) == 0 || j.GPUs.IsSet() || j.HetID.IsSet() ||
 		cmp.Or(j.Gres, j.Constraint, j.Licenses, j.Reservation, j.RequiredNodes, j.ExcludedNodes) != "" {
-		remarks.Count(1, "job", "requests that a grid does not have were ignored (whole or named nodes, GRES, features, licenses, reservations, array limits, components)")
+		remarks.Count(1, "job", "requests that a grid does not have were ignored (whole or named nodes, GRES, features, licenses, reservations, components)")
 	}
 }
 

@@ -9,9 +9,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/sim"
+	"github.com/jobtrace/jobtrace/lib/sim/lifecycle"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -45,10 +45,10 @@ type model struct {
 	tick     int64
 	err      error
 
-	jobs    []*job  // All that are unfinished.
+	life    *lifecycle.Tracker
+	jobs    []*job  // By slot; nil where there is none.
 	running int64   // Those that hold cores.
 	stirred []*site // Sites whose queues may be able to move.
-	gate    gate
 	desk    desk
 	mover   mover
 }
@@ -62,16 +62,18 @@ func New(loop *sim.Loop, options Options) (sim.Model, error) {
 	if err != nil {
 		return nil, errors.Join(err, options.Close())
 	}
-	return &model{topology: grid, Options: options, loop: loop, tick: loop.Now() * ticksPerSecond}, nil
+	m := &model{topology: grid, Options: options, loop: loop, tick: loop.Now() * ticksPerSecond}
+	m.life = m.newTracker()
+	return m, nil
 }
 
 // Next returns the second by which the next thing has happened.
 func (m *model) Next() int64 {
-	tick := m.calendar.next()
-	if tick == sim.Never {
-		return m.desk.nextOffer()
+	next := min(m.life.Next(), m.desk.nextOffer())
+	if tick := m.calendar.next(); tick != sim.Never {
+		return min(next, (tick+ticksPerSecond-1)/ticksPerSecond)
 	}
-	return min(m.desk.nextOffer(), (tick+ticksPerSecond-1)/ticksPerSecond)
+	return next
 }
 
 func (m *model) schedule(tick int64, t timer) { m.calendar.add(m.tick, tick, t) }
@@ -79,12 +81,18 @@ func (m *model) schedule(tick int64, t timer) { m.calendar.add(m.tick, tick, t) 
 // Advance carries out what is due, each thing at its own tick.
 func (m *model) Advance() error {
 	now := m.loop.Now() * ticksPerSecond
-	for m.err == nil && m.calendar.next() <= now {
+	m.ringUpTo(now - 1)
+	m.tick = now
+	m.life.Advance() // A cancellation comes before an end of the same moment.
+	m.ringUpTo(now)
+	return m.err
+}
+
+func (m *model) ringUpTo(tick int64) {
+	for m.err == nil && m.calendar.next() <= tick {
 		m.tick = m.calendar.near.Next()
 		m.calendar.near.Pop().ring(m)
 	}
-	m.tick = now
-	return m.err
 }
 
 // after returns the tick that lies some seconds ahead. It rounds down, so that rounding never
@@ -101,15 +109,6 @@ func (m *model) Submit(ticket *sim.Ticket) error {
 	if err != nil {
 		return ticket.Errorf("%w", err)
 	}
-	j.index = len(m.jobs)
-	m.jobs = append(m.jobs, j)
-	defer m.gate.submitted.Add(ticket.ID) // Only afterwards, so that it cannot depend on itself.
-	if m.gate.unfinished != nil {
-		m.gate.unfinished[ticket.ID] = true
-	}
-	if m.resume(j) {
-		return m.err
-	}
 	return errors.Join(m.admit(j), m.err)
 }
 
@@ -125,8 +124,7 @@ func (m *model) Apply(record trace.Record) error {
 			return fmt.Errorf("site_event at %d: %w", r.Time, err)
 		}
 	case *trace.Job:
-		m.gate.submitted.Add(r.ID)
-		m.gate.noteEnd(r)
+		m.life.Recall(r)
 	case *trace.Reservation:
 		m.loop.Remarks.Count(1, "reservation", "ignored, because a grid has none")
 	}
@@ -135,6 +133,9 @@ func (m *model) Apply(record trace.Record) error {
 
 // Decide starts the queued jobs that have room, and then brokers the others.
 func (m *model) Decide() error {
+	if err := m.life.Review(); err != nil {
+		return err
+	}
 	m.startQueued()
 	m.offerDeclined()
 	for i := 0; i < len(m.desk.ready) && m.err == nil; i++ {
@@ -148,6 +149,12 @@ func (m *model) Decide() error {
 // Stop gives back the jobs that are left.
 func (m *model) Stop() error {
 	for _, j := range m.jobs {
+		if j == nil {
+			continue
+		}
+		if j.life.Phase() == lifecycle.Waiting {
+			j.Reason = j.life.Reason
+		}
 		if j.attempt != nil {
 			j.attempt.record(m)
 		} else if !m.loop.Stopped() {
@@ -157,17 +164,6 @@ func (m *model) Stop() error {
 	}
 	m.jobs = nil
 	return nil
-}
-
-// finish gives back a job whose outcome is filled in.
-func (m *model) finish(j *job) {
-	last := m.jobs[len(m.jobs)-1]
-	m.jobs[j.index], last.index = last, j.index
-	m.jobs = slices.Delete(m.jobs, len(m.jobs)-1, len(m.jobs))
-	ticket := j.Ticket
-	j.Ticket = nil
-	m.jobEnded(&ticket.Job)
-	m.loop.Finish(ticket)
 }
 
 func (m *model) fail(err error) {

@@ -1,7 +1,7 @@
 // Package sim is the simulator's clock, events and resources. It knows no file format and no policy.
 //
-// [Run] plays a trace's timeline into a [Model]: a cluster (package batch), a grid or a set of
-// oversubscribed nodes. The clock jumps from one second in which something happens to the next.
+// [Run] plays a trace's timeline into a [Model]: a cluster (package batch) or a grid.
+// The clock jumps from one second in which something happens to the next.
 // Within a second the model first advances, so jobs end; then it takes that second's records in
 // input order; then it decides.
 package sim
@@ -10,15 +10,19 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"math"
 
+	"github.com/jobtrace/jobtrace/lib/internal/agenda"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 // Never is a time that does not come.
-const Never = math.MaxInt64
+const Never = agenda.Never
+
+// Agenda holds things to happen, earliest first; those of one time keep the order they were added in.
+// Its methods are Add(at, item), Len, Next (the earliest time, or Never), Peek and Pop. The zero value is empty.
+type Agenda[T any] = agenda.Agenda[T]
 
 // Model is a simulated system. One that is also an io.Closer is closed however the run ends.
 type Model interface {
@@ -147,6 +151,19 @@ func (l *Loop) Stopped() bool { return l.stopped }
 
 // Exhausted reports whether the timeline has no more records.
 func (l *Loop) Exhausted() bool { return l.ahead == nil }
+
+// Preview shows the records that are not yet due, which are then delivered as usual. They wait in TMPDIR if they are many.
+func (l *Loop) Preview(visit func(trace.Record)) error {
+	if l.Exhausted() {
+		return nil
+	}
+	l.ahead = trace.Clone(l.ahead) // Reading on may reuse it.
+	visit(l.ahead)
+	return l.Trace.Preview(func(record trace.Record) error {
+		visit(record)
+		return nil
+	})
+}
 
 // Watch adds a watcher.
 func (l *Loop) Watch(watcher Watcher) { l.watchers = append(l.watchers, watcher) }

@@ -19,6 +19,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/textbook"
+	"github.com/jobtrace/jobtrace/lib/sim/lifecycle"
 	"github.com/jobtrace/jobtrace/lib/sim/plugin"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -190,7 +191,7 @@ func newFlat(loop *sim.Loop, o Options) (sim.Model, error) {
 		return nil, err
 	}
 	e := engine.New(loop, engine.NewPool(cpus))
-	e.Rules.Remember = defaultMinJobAge
+	e.Rules.Remember = lifecycle.DefaultMinJobAge
 	m := &model{Engine: e, loop: loop, checkpoint: takeCheckpoint(loop.Trace)}
 	if command, isPlugin := plugin.Command(o.Policy); isPlugin {
 		o.Plugin.Role = "scheduler"
@@ -215,8 +216,6 @@ func newFlat(loop *sim.Loop, o Options) (sim.Model, error) {
 	}
 	return m, err
 }
-
-const defaultMinJobAge = 300
 
 func poolSize(machine *cluster.Machine, remarks *remark.Log, policy string) (int64, error) {
 	if machine.Pool != nil {

@@ -3,12 +3,9 @@
 package engine
 
 import (
-	"cmp"
-	"slices"
-
-	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/sim"
+	"github.com/jobtrace/jobtrace/lib/sim/lifecycle"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -58,72 +55,64 @@ type Engine struct {
 
 	loop      *sim.Loop
 	scheduler Scheduler
-	agenda    sim.Agenda[alarm]
+	life      *lifecycle.Tracker
+	ends      sim.Agenda[endAlarm]
 	jobs      []*Job // By slot; those not in use are gone.
-	spare     []*Job
-	arrived   []*Job // In this second, and not yet looked at for eligibility.
-	recheck   []*Job // Something that they wait for has changed.
-	arrivals  int64
-	relations relations
 	tally     tally
 }
 
 // New returns an engine, which needs a scheduler before it runs.
 func New(loop *sim.Loop, hardware *Hardware) *Engine {
-	return &Engine{loop: loop, Hardware: hardware, Remarks: loop.Remarks, Free: hardware.NewFree()}
+	e := &Engine{loop: loop, Hardware: hardware, Remarks: loop.Remarks, Free: hardware.NewFree()}
+	e.tally.causes = map[string]*cause{}
+	e.life = lifecycle.New(loop, lifecycle.Hooks{
+		Enqueue: func(slot int) { e.scheduler.Enqueue(e.jobs[slot]) },
+		Cancel: func(slot int, reason string) {
+			if reason != "" {
+				e.neverRan(e.jobs[slot], reason)
+			}
+			e.Cancel(e.jobs[slot], reason)
+		},
+	})
+	return e
 }
 
-// Use sets the scheduler.
-func (e *Engine) Use(scheduler Scheduler) { e.scheduler = scheduler }
+// Use sets the scheduler. The rules must not change afterwards.
+func (e *Engine) Use(scheduler Scheduler) {
+	e.scheduler = scheduler
+	e.life.Rules = lifecycle.Rules{RequeueDelay: e.Rules.RequeueDelay, KillInvalid: e.Rules.KillInvalid, MinJobAge: e.Rules.Remember}
+}
 
 // Now returns the simulated time.
 func (e *Engine) Now() int64 { return e.loop.Now() }
 
-// alarm wakes the engine for a job, unless the job has moved on since it was set.
-type alarm struct {
-	job   *Job
-	stamp int64
-	kind  alarmKind
+// endAlarm ends a job's attempt, unless its end has moved since the alarm was set.
+type endAlarm struct {
+	job *Job
+	run int64
 }
 
-type alarmKind uint8
-
-const (
-	endAlarm    alarmKind = iota // Stamped with the job's run.
-	beginAlarm                   // Stamped with its order of arrival,
-	cancelAlarm                  // and so is this one.
-)
-
-func (a alarm) stale() bool {
-	if a.kind == endAlarm {
-		return a.job.phase != Running || a.stamp != a.job.run
-	}
-	return a.job.phase == gone || a.stamp != a.job.Order
-}
+func (a endAlarm) stale() bool { return a.job.Phase() != Running || a.run != a.job.run }
 
 // Next implements sim.Model.
 func (e *Engine) Next() int64 {
-	if len(e.recheck) > 0 {
-		return e.Now() // A start or an eviction has changed what other jobs wait for.
+	next := e.life.Next()
+	if next <= e.Now() {
+		return next
 	}
-	for e.agenda.Len() > 0 && e.agenda.Peek().stale() {
-		e.agenda.Pop()
+	for e.ends.Len() > 0 && e.ends.Peek().stale() {
+		e.ends.Pop()
 	}
-	return min(e.agenda.Next(), e.scheduler.Next())
+	return min(next, e.ends.Next(), e.scheduler.Next())
 }
 
 // Advance implements sim.Model.
 func (e *Engine) Advance() error {
 	e.scheduler.Advance()
-	for now := e.Now(); e.agenda.Next() <= now; {
-		switch due := e.agenda.Pop(); {
-		case due.stale():
-		case due.kind == endAlarm:
+	e.life.Advance()
+	for e.ends.Next() <= e.Now() {
+		if due := e.ends.Pop(); !due.stale() {
 			e.end(due.job)
-		case due.kind == beginAlarm:
-			e.recheck = append(e.recheck, due.job)
-		default:
-			e.Cancel(due.job, "")
 		}
 	}
 	return nil
@@ -133,7 +122,7 @@ func (e *Engine) Advance() error {
 func (e *Engine) Apply(record trace.Record) error {
 	switch r := record.(type) {
 	case *trace.Job:
-		e.relations.recall(r, e.Rules.Remember)
+		e.life.Recall(r)
 		return nil
 	case *trace.NodeEvent:
 		if err := e.applyNodeEvent(r); err != nil {
@@ -145,24 +134,9 @@ func (e *Engine) Apply(record trace.Record) error {
 
 // Decide implements sim.Model.
 func (e *Engine) Decide() error {
-	// Dependencies wait until now because a whole array must have arrived first.
-	for i := 0; i < len(e.recheck); i++ {
-		e.review(e.recheck[i])
+	if err := e.life.Review(); err != nil {
+		return err
 	}
-	e.recheck = e.recheck[:0]
-	if len(e.arrived) > 1 && len(e.relations.families) > 0 {
-		slices.SortStableFunc(e.arrived, byTask)
-	}
-	if e.loop.Trace.Header.AsOf == opt.Of(e.Now()) { // Those that were waiting at a warm start keep their order.
-		slices.SortStableFunc(e.arrived, func(a, b *Job) int { return cmp.Compare(a.wasEligibleAt(), b.wasEligibleAt()) })
-	}
-	for _, job := range e.arrived {
-		if job.dependency != nil {
-			e.link(job)
-		}
-		e.review(job)
-	}
-	e.arrived = e.arrived[:0]
 	return e.scheduler.Schedule()
 }
 
@@ -182,11 +156,11 @@ func (e *Engine) Stop() error {
 // Jobs yields every job in the system, in no particular order.
 func (e *Engine) Jobs(yield func(*Job) bool) {
 	for _, job := range e.jobs {
-		if job.phase != gone && !yield(job) {
+		if job.Phase() != lifecycle.Gone && !yield(job) {
 			return
 		}
 	}
 }
 
 // Count returns the number of jobs in the system.
-func (e *Engine) Count() int { return len(e.jobs) - len(e.spare) }
+func (e *Engine) Count() int { return e.life.Count() }

@@ -3,49 +3,33 @@ package engine
 import (
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim"
+	"github.com/jobtrace/jobtrace/lib/sim/lifecycle"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
-// Phase is where a job is in its life.
-type Phase uint8
-
-// The phases.
+// The phases in which a scheduler sees a job.
 const (
-	gone    Phase = iota
-	Waiting       // For a dependency, its begin time, its array's throttle or a release.
-	Eligible
-	Running
-	Suspended
+	Waiting   = lifecycle.Waiting
+	Eligible  = lifecycle.Eligible
+	Running   = lifecycle.Running
+	Suspended = lifecycle.Suspended
 )
 
 // Job is a job in the system. A scheduler may set Reason and only reads the rest.
 type Job struct {
+	lifecycle.Job
 	ID        int64
 	CPUs      int64   // As requested.
 	TimeLimit opt.Int // As requested.
-	Order     int64   // Of arrival, from 1.
-	// Slot is small and unique among the jobs in the system, to index a scheduler's own tables.
-	Slot       int
-	EligibleAt int64
-	StartedAt  int64
-	Paused     int64 // Seconds spent suspended in this attempt, up to its last resumption.
-	Reason     string
-	Placement  Placement
+	Paused    int64   // Seconds spent suspended in this attempt, up to its last resumption.
+	Placement Placement
 
-	ticket     *sim.Ticket
-	phase      Phase
-	run        int64 // Changes whenever the end alarm does.
-	notBefore  int64
-	pausedAt   int64
-	nature     nature
-	fate       fate
-	dependency *dependency
-	family     *family // Its array.
-	throttled  bool    // It waits in its array's line.
-	admitted   bool    // It counts against its array's throttle.
-	leftQueue  bool    // Its array counts it as started.
-	waiters    []dependent
+	ticket   *sim.Ticket
+	run      int64 // Changes whenever the end alarm does.
+	pausedAt int64
+	nature   nature
+	fate     fate
 }
 
 // nature is what a job does if left alone. It is copied from the ticket, which has left the cache by the time the job starts.
@@ -74,9 +58,6 @@ type fate struct {
 	ordered bool // By the scheduler.
 }
 
-// Phase returns where the job is in its life.
-func (j *Job) Phase() Phase { return j.phase }
-
 // Request returns the job's record, less everything that a real scheduler cannot know.
 func (j *Job) Request() trace.Job {
 	request := j.ticket.Job
@@ -97,7 +78,7 @@ func (j *Job) SetPriority(priority int64) { j.ticket.Priority = opt.Of(priority)
 
 // Elapsed returns how long a started job has run by a moment, not counting suspension.
 func (j *Job) Elapsed(moment int64) int64 {
-	if j.phase == Suspended {
+	if j.Phase() == Suspended {
 		moment = j.pausedAt
 	}
 	return moment - j.StartedAt - j.Paused

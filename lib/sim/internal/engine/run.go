@@ -11,7 +11,7 @@ import (
 
 // Start runs an eligible job. It fails, and changes nothing, if the placement would overbook the machine.
 func (e *Engine) Start(job *Job, placement Placement) error {
-	if job.phase != Eligible {
+	if job.Phase() != Eligible {
 		return fmt.Errorf("the policy started job %d, which is not waiting to start", job.ID)
 	}
 	if short := e.Free.lacks(&placement); short != "" {
@@ -23,11 +23,11 @@ func (e *Engine) Start(job *Job, placement Placement) error {
 }
 
 func (e *Engine) launch(job *Job, placement Placement) {
-	job.Placement, job.phase, job.Reason, job.fate = placement, Running, "", fate{}
+	job.Placement, job.fate = placement, fate{}
 	e.Free.Add(&job.Placement, -1)
 	e.setFate(job)
 	e.tally.started++
-	e.relations.started(job, &e.recheck)
+	e.life.Start(&job.Job)
 	e.show(job)
 }
 
@@ -59,7 +59,7 @@ func (f *fate) noteDeadline(deadline int64) {
 
 func (e *Engine) setEndAlarm(job *Job) {
 	job.run++
-	e.agenda.Add(max(job.fate.at, e.Now()), alarm{job, job.run, endAlarm})
+	e.ends.Add(max(job.fate.at, e.Now()), endAlarm{job, job.run})
 }
 
 // nextLimitCheck returns the first check of time limits at or after a moment.
@@ -92,7 +92,7 @@ func (e *Engine) Evict(job *Job, deadline int64, state trace.State, requeue bool
 
 // Cancel removes a job in any phase.
 func (e *Engine) Cancel(job *Job, reason string) {
-	if job.phase == Running || job.phase == Suspended {
+	if job.Phase() == Running || job.Phase() == Suspended {
 		e.Evict(job, e.Now(), trace.Cancelled, false)
 		return
 	}
@@ -103,7 +103,8 @@ func (e *Engine) Cancel(job *Job, reason string) {
 
 // Suspend stops a running job's clock and frees its CPUs. It keeps its memory, GRES and licenses.
 func (e *Engine) Suspend(job *Job) {
-	job.phase, job.pausedAt = Suspended, e.Now()
+	e.life.Suspend(&job.Job)
+	job.pausedAt = e.Now()
 	e.Free.addCPUs(&job.Placement, 1)
 	e.show(job)
 }
@@ -122,7 +123,7 @@ func (e *Engine) Resume(job *Job) bool {
 }
 
 func (e *Engine) wake(job *Job) {
-	job.phase = Running
+	e.life.Resume(&job.Job)
 	job.Paused += e.Now() - job.pausedAt
 	e.Free.addCPUs(&job.Placement, -1)
 }
@@ -130,13 +131,13 @@ func (e *Engine) wake(job *Job) {
 // end carries out a started job's fate.
 func (e *Engine) end(job *Job) {
 	ticket := job.ticket
-	if job.phase == Suspended {
+	if job.Phase() == Suspended {
 		e.wake(job)
 	}
 	e.writeAttempt(job)
 	ticket.End, ticket.State = opt.Of(e.Now()), job.fate.state
 	e.Free.Add(&job.Placement, 1)
-	job.phase = Waiting
+	e.life.End(&job.Job)
 	e.scheduler.Release(job)
 	if job.fate.requeue {
 		e.requeue(job)
@@ -152,19 +153,15 @@ func (e *Engine) requeue(job *Job) {
 		Start: job.StartedAt, End: e.Now(), State: ticket.State, Nodelist: ticket.Nodelist, Suspended: ticket.Suspended, Alloc: ticket.Alloc,
 	})
 	ticket.SetOutcome(trace.Outcome{State: trace.Pending, Attempts: attempts, Restarts: opt.Of(ticket.Restarts.Or(0) + 1)})
-	job.notBefore, job.Placement = e.Now()+e.Rules.RequeueDelay, Placement{}
-	e.relations.giveTurn(job, &e.recheck)
-	e.recheck = append(e.recheck, job)
+	job.Placement = Placement{}
+	e.life.Requeue(&job.Job)
 	e.loop.Changed(&ticket.Job)
 }
 
 // retire gives a job with its final outcome back to the loop.
 func (e *Engine) retire(job *Job) {
-	job.phase = gone
-	e.relations.finished(job, e.Now(), e.Rules.Remember, &e.recheck)
-	e.loop.Finish(job.ticket)
+	e.life.Finish(&job.Job)
 	job.ticket, job.Placement.Shares = nil, nil
-	e.spare = append(e.spare, job)
 }
 
 func (e *Engine) show(job *Job) {
@@ -177,7 +174,7 @@ func (e *Engine) show(job *Job) {
 func (e *Engine) writeUnfinished(job *Job) {
 	ticket := job.ticket
 	ticket.State, ticket.Reason = trace.Pending, job.Reason
-	switch job.phase {
+	switch job.Phase() {
 	case Running:
 		e.writeAttempt(job)
 		ticket.State = trace.Running

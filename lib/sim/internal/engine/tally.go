@@ -56,13 +56,14 @@ type cause struct {
 
 func (e *Engine) neverRan(job *Job, reason string) {
 	if e.tally.causes[reason] == nil {
-		setIn(&e.tally.causes, reason, &cause{})
+		e.tally.causes[reason] = &cause{}
 	}
 	c := e.tally.causes[reason]
 	if c.jobs == 0 || job.ID < c.firstID {
 		c.firstID, c.remedy = job.ID, e.remedy(job, reason)
 	}
-	if c.jobs++; job.ReallyRan() {
+	c.jobs++
+	if job.ReallyRan() {
 		c.reallyRan++
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
+	"github.com/jobtrace/jobtrace/lib/sim/lifecycle"
 )
 
 func TestEndsOverManyPages(t *testing.T) {
@@ -26,7 +27,7 @@ func TestEndsOverManyPages(t *testing.T) {
 	for range 2 {
 		for i := range jobs {
 			at := 1 + random.Int64N(int64(len(freedAt)-1))
-			jobs[i] = engine.Job{Slot: i, CPUs: 1 + random.Int64N(4), TimeLimit: opt.Of(at)}
+			jobs[i] = engine.Job{Job: lifecycle.Job{Slot: i}, CPUs: 1 + random.Int64N(4), TimeLimit: opt.Of(at)}
 			e.add(&jobs[i], 0)
 			freedAt[at] += jobs[i].CPUs
 			check()

@@ -1,7 +1,13 @@
-package sim
+// Package agenda is a priority queue by time.
+package agenda
+
+import "math"
+
+// Never is a time that does not come.
+const Never = math.MaxInt64
 
 // Agenda holds things to happen, earliest first; those of one time keep the order they were added in.
-// The unit of time is the model's choice. The zero value is empty.
+// The unit of time is the caller's choice. The zero value is empty.
 type Agenda[T any] struct {
 	heap  []appointment[T]
 	added uint64

@@ -1,4 +1,4 @@
-package engine
+package lifecycle
 
 import (
 	"fmt"
@@ -23,7 +23,7 @@ func (c *cycleFinder) add(job *trace.Job, dependency trace.Dependency, seen func
 		switch id := condition.Target; {
 		case condition.Kind == trace.Singleton, condition.Task.IsSet() && id == name:
 		case id == name || id == job.ID || !seen(id):
-			setIn(&c.awaited, id, true)
+			put(&c.awaited, id, true)
 			targets = append(targets, id)
 		case c.targets[id] != nil:
 			targets = append(targets, id)
@@ -31,7 +31,7 @@ func (c *cycleFinder) add(job *trace.Job, dependency trace.Dependency, seen func
 	}
 	for _, id := range slices.Compact([]int64{name, job.ID}) {
 		if len(targets) > 0 {
-			setIn(&c.targets, id, targets)
+			put(&c.targets, id, targets)
 		}
 		if !c.awaited[id] {
 			continue
