@@ -7,11 +7,11 @@ package audit
 
 import (
 	"cmp"
-	"container/heap"
 	"fmt"
 	"math"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/lib/internal/agenda"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -103,14 +103,14 @@ func Check(t *trace.Trace) (*Result, error) {
 	return a.result, nil
 }
 
-const forever = math.MaxInt64 / 4
+const forever = math.MaxInt64 / 16
 
 // auditor plays a schedule in the order of time.
 type auditor struct {
 	machine
 	header       *trace.Header
 	result       *Result
-	agenda       agenda
+	agenda       agenda.Agenda[func()] // By second and phase.
 	reservations []*reservation
 	targets      targets
 	counters     map[counterKey]*counter
@@ -170,47 +170,17 @@ const (
 	submitting
 	starting
 	failing
+	phases
 )
 
-type event struct {
-	at     int64
-	phase  phase
-	number int64
-	play   func()
-}
-
-// agenda is a heap of the events to come.
-type agenda struct {
-	events []event
-	added  int64
-}
-
-func (a *agenda) Len() int      { return len(a.events) }
-func (a *agenda) Swap(i, j int) { a.events[i], a.events[j] = a.events[j], a.events[i] }
-func (a *agenda) Push(x any)    { a.events = append(a.events, x.(event)) }
-
-func (a *agenda) Less(i, j int) bool {
-	x, y := &a.events[i], &a.events[j]
-	if x.at != y.at {
-		return x.at < y.at
-	}
-	return cmp.Or(cmp.Compare(x.phase, y.phase), cmp.Compare(x.number, y.number)) < 0
-}
-
-func (a *agenda) Pop() any {
-	last := a.events[len(a.events)-1]
-	a.events = slices.Delete(a.events, len(a.events)-1, len(a.events))
-	return last
-}
-
-func (a *auditor) at(moment int64, phase phase, play func()) {
-	a.agenda.added++
-	heap.Push(&a.agenda, event{moment, phase, a.agenda.added, play})
+// at plans an event.
+func (a *auditor) at(moment int64, p phase, play func()) {
+	a.agenda.Add(moment*int64(phases)+int64(p), play)
 }
 
 // playUntil plays the events before a time. No record still unread can precede them.
 func (a *auditor) playUntil(moment int64) {
-	for a.agenda.Len() > 0 && a.agenda.events[0].at < moment {
-		heap.Pop(&a.agenda).(event).play()
+	for a.agenda.Next() < moment*int64(phases) {
+		a.agenda.Pop()()
 	}
 }

@@ -282,7 +282,7 @@ func (l *Loop) read() error {
 // isStaleMeasurement reports whether a record describes outcomes that this run replaces.
 func (l *Loop) isStaleMeasurement(record trace.Record) bool {
 	switch record.(type) {
-	case *trace.Queued, *trace.Share, *trace.NodeState:
+	case *trace.Queued, *trace.Share, *trace.NodeState, *trace.NodePower, *trace.SchedulerStats:
 		return record.(trace.Event).At() > l.warmAt.Or(-1)
 	}
 	return false

@@ -84,7 +84,7 @@ var recordLayouts = sync.OnceValue(func() map[string]*codec.Layout {
 	layouts := map[string]*codec.Layout{}
 	for _, record := range slices.Concat([]Record{
 		&Header{}, &End{}, &Job{}, &JobUpdate{}, &ConfigChange{}, &NodeEvent{}, &Reservation{},
-		&Queued{}, &Share{}, &NodeState{},
+		&Queued{}, &Share{}, &NodeState{}, &NodePower{}, &SchedulerStats{},
 		&cluster.Settings{}, &cluster.Pool{}, &cluster.Node{}, &cluster.Switch{}, &cluster.Partition{},
 		&cluster.QOS{}, &cluster.Association{}, &cluster.Usage{}, &cluster.Checkpoint{},
 	}, gridRecords, payloadRecords) {

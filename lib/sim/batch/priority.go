@@ -3,21 +3,15 @@ package batch
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/query"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
+	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 // PriorityScope is the names that Options.Priority may use beside a job's request: the present
 // time, and the seconds since the job became eligible.
 var PriorityScope = query.Scope{Variables: []string{"now", "age"}}
-
-// unknowable is what no scheduler knows of a waiting job.
-var unknowable = []string{
-	"duration", "duration_is", "exit_code", "ends_as", "cancel", "cpu_seconds", "peak_memory",
-	"start", "end", "state", "nodelist", "eligible", "priority", "alloc", "observed",
-}
 
 func compilePriority(expression string) (*query.Expr, error) {
 	if expression == "" {
@@ -28,7 +22,7 @@ func compilePriority(expression string) (*query.Expr, error) {
 		return nil, fmt.Errorf("--priority: %w", err)
 	}
 	for _, name := range formula.Reads() {
-		if field, _, _ := strings.Cut(name, "."); slices.Contains(unknowable, field) {
+		if trace.IsFuture(name) {
 			return nil, fmt.Errorf("--priority: a scheduler cannot know a waiting job's %s; use its request (time_limit, cpus), age or now", name)
 		}
 	}

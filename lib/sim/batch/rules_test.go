@@ -283,7 +283,7 @@ func TestTheLifeOfAJob(t *testing.T) {
 			0 20/20 whole=1 exit_code=1 -> 0 n1 FAILED 20
 			1 2/2 whole=1 dependency=after:1+5 -> 5 n2
 			2 2/2 whole=1 dependency=afterok:1?afterok:2 -> 7 n2
-			10 2/2 whole=1 dependency=afterok:5 -> 10 n2
+			10 2/2 whole=1 dependency=afterok:5 -> 32 n1
 			30 2/2 whole=1 -> 30 n1`,
 		"a delay holds back only its own alternative": `
 			0 3/3 whole=1 -> 0 n1

@@ -1,12 +1,11 @@
 package jitter
 
 import (
-	"cmp"
-	"container/heap"
 	"io"
 	"math"
 	"math/rand/v2"
 
+	"github.com/jobtrace/jobtrace/lib/internal/agenda"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -32,8 +31,7 @@ type mover struct {
 	source  trace.Source
 	seed    int64
 	remarks *remark.Log
-	waiting queue
-	read    int64
+	waiting agenda.Agenda[trace.Record]
 	latest  int64 // The time of the last record read, before it was moved.
 	moved   opt.Int
 	varied  bool // Two jobs have moved by different offsets.
@@ -41,17 +39,17 @@ type mover struct {
 
 func (m *mover) Next() (trace.Record, error) {
 	// No record still to be read can come to lie before latest-Span.
-	for m.latest < math.MaxInt64 && (len(m.waiting) == 0 || m.waiting[0].at > m.latest-m.groups.Span) {
+	for m.latest < math.MaxInt64 && m.waiting.Next() > m.latest-m.groups.Span {
 		record, err := m.source.Next()
 		if err != nil {
 			return nil, err
 		}
 		m.take(trace.Clone(record))
 	}
-	if len(m.waiting) == 0 {
+	if m.waiting.Len() == 0 {
 		return nil, io.EOF
 	}
-	return heap.Pop(&m.waiting).(placed).record, nil
+	return m.waiting.Pop(), nil
 }
 
 func (m *mover) take(record trace.Record) {
@@ -71,27 +69,5 @@ func (m *mover) take(record trace.Record) {
 			r.Cancel = opt.Of(max(r.Cancel.Or(0)+offset, 0))
 		}
 	}
-	m.read++
-	heap.Push(&m.waiting, placed{m.latest + offset, m.read, record})
-}
-
-type placed struct {
-	at, order int64
-	record    trace.Record
-}
-
-type queue []placed
-
-func (q queue) Len() int      { return len(q) }
-func (q queue) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
-func (q *queue) Push(p any)   { *q = append(*q, p.(placed)) }
-
-func (q queue) Less(i, j int) bool {
-	return cmp.Or(cmp.Compare(q[i].at, q[j].at), cmp.Compare(q[i].order, q[j].order)) < 0
-}
-
-func (q *queue) Pop() any {
-	last := (*q)[len(*q)-1]
-	*q = (*q)[:len(*q)-1]
-	return last
+	m.waiting.Add(m.latest+offset, record)
 }

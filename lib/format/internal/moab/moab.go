@@ -4,13 +4,14 @@ package moab
 import (
 	"bytes"
 	"cmp"
-	"container/heap"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
+	"github.com/jobtrace/jobtrace/lib/internal/agenda"
 	"github.com/jobtrace/jobtrace/lib/internal/input"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -40,8 +41,15 @@ func readAll(ins []*foreign.Input, out trace.Sink) error {
 		return err
 	}
 	nodes := newBoard(out, cmp.Or(ins[0].MaxGap, defaultMaxGap), ins[0].Remarks)
-	for heap.Init(&logs); len(logs) > 0; {
-		first := logs[0]
+	// Within a second, the log that was rotated out comes first.
+	slices.SortFunc(logs, func(a, b *log) int { return cmp.Or(cmp.Compare(a.began, b.began), cmp.Compare(a.Name, b.Name)) })
+	var due agenda.Agenda[int]
+	plan := func(rank int) { due.Add(logs[rank].time*int64(len(logs))+int64(rank), rank) }
+	for rank := range logs {
+		plan(rank)
+	}
+	for due.Len() > 0 {
+		first := logs[due.Peek()]
 		if err := first.resume(); err != nil {
 			return err
 		}
@@ -52,18 +60,18 @@ func readAll(ins []*foreign.Input, out trace.Sink) error {
 		switch err := first.advance(); {
 		case errors.Is(err, io.EOF):
 			first.Rewind()
-			heap.Pop(&logs)
+			due.Pop()
 		case err != nil:
 			return err
 		case first.time != before:
-			heap.Fix(&logs, 0)
+			plan(due.Pop())
 		}
 	}
 	return nodes.close()
 }
 
 // openAll returns the logs that hold a node line, each at its first.
-func openAll(ins []*foreign.Input) (logs byTime, err error) {
+func openAll(ins []*foreign.Input) (logs []*log, err error) {
 	var without []string
 	for _, in := range ins {
 		l := &log{Input: in, lines: input.NewLines(in), clock: clock{zone: in.Zone}}
@@ -156,22 +164,4 @@ func (l *log) reject(cause error) error {
 		return nil
 	}
 	return l.BadRow(l.lines.Number, cause)
-}
-
-// byTime is a heap of logs. Within a second, the one that was rotated out comes first.
-type byTime []*log
-
-func (h byTime) Len() int      { return len(h) }
-func (h byTime) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
-func (h *byTime) Push(l any)   { *h = append(*h, l.(*log)) }
-
-func (h byTime) Less(i, j int) bool {
-	return cmp.Or(cmp.Compare(h[i].time, h[j].time), cmp.Compare(h[i].began, h[j].began), cmp.Compare(h[i].Name, h[j].Name)) < 0
-}
-
-func (h *byTime) Pop() any {
-	last := len(*h) - 1
-	popped := (*h)[last]
-	(*h)[last], *h = nil, (*h)[:last]
-	return popped
 }

@@ -61,9 +61,7 @@ type fate struct {
 // Request returns the job's record, less everything that a real scheduler cannot know.
 func (j *Job) Request() trace.Job {
 	request := j.ticket.Job
-	request.Duration, request.DurationIs, request.ExitCode, request.Cancel = opt.Int{}, "", opt.Int{}, opt.Int{}
-	request.EndsAs, request.Use, request.Observed = "", trace.Use{}, nil
-	request.SetOutcome(trace.Outcome{})
+	request.HideFuture()
 	return request
 }
 
