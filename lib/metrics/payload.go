@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	mostMonitored = 20 // Jobs shown in detail.
-	mostIdleJobs  = 10
+	maxMonitored = 20 // Jobs shown in detail.
+	maxIdleJobs  = 10
 )
 
 // Payload is what the jobs of a trace really used.
@@ -123,7 +123,7 @@ func (t *payloadTally) add(record trace.Record) error {
 func (t *payloadTally) monitor(id int64) *monitoredTally {
 	switch {
 	case t.monitored[id] != nil || t.leftOut.Has(id):
-	case len(t.monitored) < mostMonitored:
+	case len(t.monitored) < maxMonitored:
 		t.monitored[id] = &monitoredTally{MonitoredJob: MonitoredJob{ID: id}}
 	default:
 		t.leftOut.Add(id)
@@ -176,9 +176,9 @@ func (t *payloadTally) addUse(job *trace.Job, use CoreUse) error {
 	for place > 0 && t.Idlest[place-1].Idle < use.Idle {
 		place--
 	}
-	if place < mostIdleJobs && use.Idle > 0 {
+	if place < maxIdleJobs && use.Idle > 0 {
 		t.Idlest = slices.Insert(t.Idlest, place, JobUse{job.ID, job.Name, job.User, use})
-		t.Idlest = t.Idlest[:min(len(t.Idlest), mostIdleJobs)]
+		t.Idlest = t.Idlest[:min(len(t.Idlest), maxIdleJobs)]
 	}
 	return nil
 }

@@ -2,14 +2,17 @@ package metrics
 
 import (
 	"math"
+	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 const (
-	mostUsePoints = 4096
-	mostUseSteps  = 240
+	maxUsePoints       = 4096
+	maxUseSteps        = 240
+	maxChartedPrograms = 6
+	otherPrograms      = "(others)"
 )
 
 // MonitoredJob is what a monitor or strace saw inside one job.
@@ -23,6 +26,9 @@ type MonitoredJob struct {
 	CPUSeconds  opt.Float `json:"cpu_seconds"`
 	Efficiency  opt.Float `json:"efficiency"` // Over all its cores.
 	PeakMemory  opt.Float `json:"peak_memory"`
+	// Attributed is the share of the CPU time that has a program's name.
+	Attributed      opt.Float `json:"attributed,omitzero"`
+	TeardownSeconds opt.Float `json:"teardown_seconds,omitzero"`
 	trace.Counters
 	Samples   int64            `json:"samples"`
 	Programs  []ProgramCost    `json:"programs,omitempty"`
@@ -46,12 +52,29 @@ type UseTimeline struct {
 	Step       int64       `json:"step"`
 	Efficiency []opt.Float `json:"efficiency"` // With 1 for one busy core.
 	PSS        []opt.Float `json:"pss"`        // The most.
+	// Programs splits both among the busiest programs and, last, all the others.
+	Programs []ProgramTimeline `json:"programs,omitempty"`
+}
+
+// ProgramTimeline is the use of the processes of one name over time.
+type ProgramTimeline struct {
+	Name       string      `json:"name"`
+	Efficiency []opt.Float `json:"efficiency"`
+	PSS        []opt.Float `json:"pss"`
 }
 
 // usePoint closes a stretch of a job.
 type usePoint struct {
-	elapsed  float64
-	cpu, pss opt.Float
+	elapsed float64
+	useLevel
+	programs map[string]useLevel
+}
+
+// useLevel is the CPU seconds so far, and the most memory in a stretch.
+type useLevel struct{ cpu, pss opt.Float }
+
+func (l useLevel) max(other useLevel) useLevel {
+	return useLevel{larger(l.cpu, other.cpu), larger(l.pss, other.pss)}
 }
 
 type monitoredTally struct {
@@ -64,7 +87,8 @@ type monitoredTally struct {
 }
 
 func (m *monitoredTally) addJob(job *trace.Job) {
-	if m.Name = job.Name; job.Alloc.CPUs.IsSet() || job.Tasks.IsSet() || job.CPUsPerTask.IsSet() {
+	m.Name = job.Name
+	if job.Alloc.CPUs.IsSet() || job.Tasks.IsSet() || job.CPUsPerTask.IsSet() {
 		m.Cores = opt.Of(job.Alloc.CPUs.Or(0))
 		if job.Simulated || m.Cores.Or(0) == 0 {
 			m.Cores = opt.Of(job.RequestedCPUs())
@@ -76,19 +100,25 @@ func (m *monitoredTally) addJob(job *trace.Job) {
 	}
 	if detail := job.Detail; detail != nil {
 		m.Method, m.Pinned, m.Counters, m.programs = detail.Method, detail.Pinned, detail.Counters, detail.Programs
+		m.TeardownSeconds = detail.TeardownSeconds
 		m.WallSeconds = max(m.WallSeconds, detail.WallSeconds.Or(0))
 	}
 }
 
 func (m *monitoredTally) addSample(s *trace.PayloadSample) {
-	if m.Samples++; m.Samples == 1 {
+	m.Samples++
+	if m.Samples == 1 {
 		m.start = s.Time - int64(s.Elapsed)
 	}
 	m.CPUSeconds, m.PeakMemory = larger(m.CPUSeconds, s.CPUSeconds), larger(m.PeakMemory, s.PSS)
 	m.WallSeconds = max(m.WallSeconds, s.Elapsed)
-	m.addPoint(usePoint{s.Elapsed, s.CPUSeconds, s.PSS})
-	if fine := m.points; len(fine) > mostUsePoints {
-		m.points, m.width = nil, 2*s.Elapsed/mostUsePoints
+	programs := make(map[string]useLevel, len(s.Programs))
+	for _, p := range s.Programs {
+		programs[p.Name] = useLevel{opt.OfFloat(p.CPUSeconds), p.PSS}
+	}
+	m.addPoint(usePoint{s.Elapsed, useLevel{s.CPUSeconds, s.PSS}, programs})
+	if fine := m.points; len(fine) > maxUsePoints {
+		m.points, m.width = nil, 2*s.Elapsed/maxUsePoints
 		for _, point := range fine {
 			m.addPoint(point)
 		}
@@ -101,8 +131,11 @@ func (m *monitoredTally) addPoint(point usePoint) {
 		m.points = append(m.points, point)
 		return
 	}
-	old := m.points[last]
-	m.points[last] = usePoint{max(point.elapsed, old.elapsed), larger(old.cpu, point.cpu), larger(old.pss, point.pss)}
+	merged := &m.points[last]
+	merged.elapsed, merged.useLevel = max(point.elapsed, merged.elapsed), merged.max(point.useLevel)
+	for name, level := range point.programs {
+		merged.programs[name] = level.max(merged.programs[name])
+	}
 }
 
 // larger prefers any number to an absent one.
@@ -119,6 +152,9 @@ func (m *monitoredTally) result() MonitoredJob {
 		job.Efficiency = ratio(cpu, job.WallSeconds*float64(job.Cores.Or(1)))
 	}
 	for _, p := range m.programs {
+		if cpu := job.CPUSeconds.Or(0); p.Name == trace.Unsampled {
+			job.Attributed = ratio(cpu-p.CPUSeconds, cpu)
+		}
 		job.Programs = append(job.Programs, ProgramCost{p.Name, opt.Positive(p.Processes), p.CPUSeconds, ratio(p.CPUSeconds, job.WallSeconds), p.PSS, p.Switches})
 	}
 	job.Timeline, job.Processes = m.timeline(), m.processes.result(job.WallSeconds)
@@ -127,31 +163,64 @@ func (m *monitoredTally) result() MonitoredJob {
 
 // stepsOver returns whole steps that cover a span of seconds, and how many they are.
 func stepsOver(seconds float64) (step float64, count int) {
-	step = max(math.Ceil(seconds/mostUseSteps), 1)
-	return step, int(min(max(math.Ceil(seconds/step), 1), mostUseSteps))
+	step = max(math.Ceil(seconds/maxUseSteps), 1)
+	return step, int(min(max(math.Ceil(seconds/step), 1), maxUseSteps))
 }
 
-// timeline spreads each stretch between two samples over the steps that it overlaps.
 func (m *monitoredTally) timeline() *UseTimeline {
 	if len(m.points) == 0 {
 		return nil
 	}
+	step, _ := stepsOver(m.WallSeconds)
+	timeline := &UseTimeline{Start: m.start, Step: int64(step)}
+	timeline.Efficiency, timeline.PSS = m.spread(func(p *usePoint) useLevel { return p.useLevel })
+	others := ProgramTimeline{otherPrograms, slices.Clone(timeline.Efficiency), slices.Clone(timeline.PSS)}
+	for _, program := range m.programs[:min(len(m.programs), maxChartedPrograms)] {
+		if program.Name == trace.Unsampled {
+			continue
+		}
+		line := ProgramTimeline{Name: program.Name}
+		line.Efficiency, line.PSS = m.spread(func(p *usePoint) useLevel {
+			return p.programs[program.Name].max(useLevel{opt.OfFloat(0), opt.OfFloat(0)})
+		})
+		timeline.Programs = append(timeline.Programs, line)
+		subtract(others.Efficiency, line.Efficiency)
+		subtract(others.PSS, line.PSS)
+	}
+	if len(timeline.Programs) > 0 {
+		timeline.Programs = append(timeline.Programs, others)
+	}
+	return timeline
+}
+
+func subtract(from, values []opt.Float) {
+	for i := range from {
+		if whole, known := from[i].Get(); known {
+			from[i] = opt.OfFloat(max(whole-values[i].Or(0), 0))
+		}
+	}
+}
+
+// spread shares each stretch between two samples among the steps that it overlaps.
+func (m *monitoredTally) spread(levelAt func(*usePoint) useLevel) (cores, pss []opt.Float) {
 	step, count := stepsOver(m.WallSeconds)
-	timeline := &UseTimeline{Start: m.start, Step: int64(step), PSS: make([]opt.Float, count)}
+	pss = make([]opt.Float, count)
 	cpu, covered := make([]float64, count), make([]float64, count)
-	var before usePoint
-	for _, point := range m.points {
-		for i := int(before.elapsed / step); i >= 0 && i < count && float64(i)*step < point.elapsed; i++ {
-			overlap := min(point.elapsed, float64(i+1)*step) - max(before.elapsed, float64(i)*step)
-			if timeline.PSS[i] = larger(timeline.PSS[i], point.pss); point.cpu.IsSet() && overlap > 0 {
-				cpu[i] += (point.cpu.Or(0) - before.cpu.Or(0)) * overlap / (point.elapsed - before.elapsed)
+	var from, cpuBefore float64
+	for p := range m.points {
+		to, level := m.points[p].elapsed, levelAt(&m.points[p])
+		used := max(level.cpu.Or(0)-cpuBefore, 0)
+		for i := int(from / step); i >= 0 && i < count && float64(i)*step < to; i++ {
+			pss[i] = larger(pss[i], level.pss)
+			if overlap := min(to, float64(i+1)*step) - max(from, float64(i)*step); level.cpu.IsSet() && overlap > 0 {
+				cpu[i] += used * overlap / (to - from)
 				covered[i] += overlap
 			}
 		}
-		before = usePoint{elapsed: point.elapsed, cpu: larger(before.cpu, point.cpu)}
+		from, cpuBefore = to, cpuBefore+used
 	}
 	for i := range count {
-		timeline.Efficiency = append(timeline.Efficiency, ratio(cpu[i], covered[i]))
+		cores = append(cores, ratio(cpu[i], covered[i]))
 	}
-	return timeline
+	return cores, pss
 }

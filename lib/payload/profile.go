@@ -7,8 +7,8 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// mostPhases bounds a profile, so that a job's record stays small however long it ran.
-const mostPhases = 256
+// maxPhases bounds a profile, so that a job's record stays small however long it ran.
+const maxPhases = 256
 
 // Profiler condenses a job's samples into its profile. The zero value is ready to use.
 type Profiler struct {
@@ -35,7 +35,7 @@ func (p *Profiler) Add(sample *trace.PayloadSample) {
 		next.memory = opt.Of(int64(math.Ceil(pss)))
 	}
 	p.add(next)
-	for len(p.points) > mostPhases {
+	for len(p.points) > maxPhases {
 		fine := p.points
 		p.points, p.width = nil, max(2*p.width, 2)
 		for _, point := range fine {

@@ -80,6 +80,7 @@ func addMonitored(d *Document, job *metrics.MonitoredJob) {
 		}
 		chart("Efficiency", Percent, line.Efficiency)
 		chart("PSS", Memory, line.PSS)
+		blocks = append(blocks, programCharts(line)...)
 	}
 	t := Table{Columns: []string{"process name", "processes", "CPU seconds", "of a core", "peak PSS", "voluntary", "involuntary"}, Limit: 2 * payloadRows}
 	for _, p := range job.Programs {
@@ -90,7 +91,34 @@ func addMonitored(d *Document, job *metrics.MonitoredJob) {
 	if job.Processes != nil {
 		blocks = append(blocks, processBlocks(job.Processes)...)
 	}
-	d.Add(strings.TrimSuffix(fmt.Sprintf("Job %d, %s", job.ID, job.Name), ", "), blocks...)
+	d.Add(monitoredName(job), blocks...)
+}
+
+func monitoredName(job *metrics.MonitoredJob) string {
+	return strings.TrimSuffix(fmt.Sprintf("Job %d, %s", job.ID, job.Name), ", ")
+}
+
+// programCharts stacks the programs' CPU and memory over time.
+func programCharts(line *metrics.UseTimeline) []Block {
+	cpu := TimeSeries{Title: "Busy cores by program", Unit: Number, Start: line.Start, Step: line.Step, Stacked: true}
+	memory := TimeSeries{Title: "PSS by program", Unit: Memory, Start: line.Start, Step: line.Step, Stacked: true}
+	for _, p := range line.Programs {
+		cpu.Series = append(cpu.Series, seriesOf(p.Name, p.Efficiency, 1))
+		memory.Series = append(memory.Series, seriesOf(p.Name, p.PSS, 1))
+	}
+	return []Block{cpu, PageOnly(memory)}
+}
+
+// attribution says how much of the CPU time has a name, and how that was found.
+func attribution(job *metrics.MonitoredJob) Figure {
+	if !job.Attributed.IsSet() {
+		return Figure{}
+	}
+	how := "by samples alone, without the kernel's exit events"
+	if teardown, hasEvents := job.TeardownSeconds.Get(); hasEvents {
+		how = fmt.Sprintf("of the CPU time; %s is teardown, shared out by exits", Percent.Of(teardown/job.CPUSeconds.Or(0)))
+	}
+	return Figure{"Attributed", Percent.Maybe(job.Attributed), how}
 }
 
 // known shows an integer that may be absent.
@@ -115,7 +143,8 @@ func monitoredFigures(job *metrics.MonitoredJob) Figures {
 		}
 		figures = append(figures,
 			Figure{"CPU seconds", Number.Maybe(job.CPUSeconds), fmt.Sprintf("%s in the kernel; method: %s", Number.Maybe(job.SystemSeconds), cmp.Or(job.Method, "unknown"))},
-			Figure{"Efficiency", Percent.Maybe(job.Efficiency), cores})
+			Figure{"Efficiency", Percent.Maybe(job.Efficiency), cores},
+			attribution(job))
 	}
 	figures = append(figures,
 		Figure{"Peak memory", Memory.Maybe(job.PeakMemory), ""},

@@ -18,9 +18,12 @@ type UseDetail struct {
 	WallSeconds opt.Float `json:"wall_seconds"`
 	Counters
 	Programs []ProgramUse `json:"programs"`
-	Profile  []Phase      `json:"profile"` // The use over time. Without it the use counts as constant.
-	Pinned   string       `json:"pinned"`  // The CPUs that the job was confined to, as in 0-3,8.
-	Extra    opt.Extra
+	// TeardownSeconds is the CPU time that processes spent after their exit events, which the
+	// programs share by their number of exits. Absent: the kernel gave no exit events.
+	TeardownSeconds opt.Float `json:"teardown_seconds"`
+	Profile         []Phase   `json:"profile"` // The use over time. Without it the use counts as constant.
+	Pinned          string    `json:"pinned"`  // The CPUs that the job was confined to, as in 0-3,8.
+	Extra           opt.Extra
 }
 
 // Counters are totals since a job began, over all its processes.
@@ -40,7 +43,7 @@ type Switches struct {
 	Involuntary opt.Int `json:"involuntary_switches"`
 }
 
-// Unsampled names the ProgramUse that holds what no sample caught under a name.
+// Unsampled names the ProgramUse that holds what no sample or exit event caught under a name.
 const Unsampled = "(between samples)"
 
 // ProgramUse is the use of all processes of one name since a job began.
@@ -94,7 +97,7 @@ type PayloadSample struct {
 	Processes         opt.Int   `json:"processes" unit:"count"`
 	Threads           opt.Int   `json:"threads" unit:"count"`
 	Counters
-	Programs []ProgramUse `json:"programs"` // Those that are running.
+	Programs []ProgramUse `json:"programs"` // Those that run, or have run since the sample before.
 	Pinned   string       `json:"pinned"`
 	Extra    opt.Extra
 }

@@ -9,14 +9,14 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/payload/internal/procfs"
+	"github.com/jobtrace/jobtrace/lib/payload/internal/proc"
 )
 
 // cgroup is the folder of a version 2 cgroup below the monitor's own, so the limits on that still apply.
 type cgroup string
 
 func makeCgroup() (cgroup, error) {
-	own, found := procfs.Real.Cgroup(os.Getpid())
+	own, found := proc.Real.Cgroup(os.Getpid())
 	if !found {
 		return "", errors.New("cgroup version 2 is not mounted")
 	}

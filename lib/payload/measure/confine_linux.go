@@ -24,12 +24,35 @@ type confiner struct {
 	cpus    pin.CPUs
 }
 
-func newConfiner(options Options, job subject) confiner {
-	c := confiner{Options: options, subject: job}
+// launch calls start, which starts the job. Without a grace period the job inherits its CPUs, so
+// that even its first instruction, which may size a thread pool, runs on them.
+func (c *confiner) launch(start func()) {
+	if c.Confine == nil || c.Confine.Grace > 0 || c.Confine.Layout == pin.Unpinned {
+		start()
+		return
+	}
+	cpus, err := pin.Launch(c.request(), start)
+	if err != nil {
+		start() // The first check tries again, and says what is wrong.
+		return
+	}
+	c.confinedTo(cpus)
+}
+
+func (c *confiner) watch(job subject) {
+	c.subject = job
 	if c.Confine != nil {
 		c.check(time.Now())
 	}
-	return c
+}
+
+func (c *confiner) request() pin.Request {
+	return pin.Request{Cores: int(c.Cores), Layout: c.Confine.Layout, Seed: c.Confine.Seed}
+}
+
+func (c *confiner) confinedTo(cpus pin.CPUs) {
+	c.cpus = cpus
+	c.Remarks.Sayf("confined the job to CPU %v", cpus)
 }
 
 func (c *confiner) check(now time.Time) {
@@ -57,17 +80,15 @@ func (c *confiner) overusedFor(now time.Time) time.Duration {
 	return now.Sub(c.behaved)
 }
 
-func (c *confiner) confine() (err error) {
+func (c *confiner) confine() error {
 	if c.Confine.Layout == pin.Unpinned {
 		c.Remarks.Sayf("the job is due to be confined, but its layout is unpinned")
 		c.due = nil
 		return nil
 	}
-	c.cpus, err = pin.Confine(c.processes, pin.Request{Cores: int(c.Cores), Layout: c.Confine.Layout, Seed: c.Confine.Seed})
-	if c.cpus != nil && err == nil {
-		c.Remarks.Sayf("confined the job to CPU %v", c.cpus)
-	} else {
-		c.cpus = nil
+	cpus, err := pin.Confine(c.processes, c.request())
+	if err == nil {
+		c.confinedTo(cpus)
 	}
 	return err
 }

@@ -4,15 +4,17 @@ import (
 	"context"
 	"time"
 
+	"github.com/prometheus/procfs"
+
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/payload"
-	"github.com/jobtrace/jobtrace/lib/payload/internal/procfs"
+	"github.com/jobtrace/jobtrace/lib/payload/internal/proc"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 // Record writes a whole trace of the host's samples. It ends early, and well, when the context does.
 func (h Host) Record(ctx context.Context, out trace.Sink) error {
-	before, err := procfs.Real.CPUTime()
+	before, err := proc.Real.Stat()
 	if err != nil {
 		return err
 	}
@@ -27,13 +29,14 @@ func (h Host) Record(ctx context.Context, out trace.Sink) error {
 			return out.Write(&trace.End{})
 		case <-ticker.C:
 		}
-		sample, err := sampleHost(procfs.Real, &before)
+		sample, err := sampleHost(proc.Real, &before.CPUTotal)
 		if err != nil {
 			return err
 		}
 		// Counting from the start keeps the trace in order when the clock is set back.
 		elapsed := int64(time.Since(began).Round(time.Second).Seconds())
-		sample.Host, sample.Time, sample.Interval, last = h.Name, began.Unix()+elapsed, opt.Of(elapsed-last), elapsed
+		sample.Host, sample.Time, sample.Interval = h.Name, began.Unix()+elapsed, opt.Of(elapsed-last)
+		last = elapsed
 		if err := out.Write(sample); err != nil {
 			return err
 		}
@@ -42,26 +45,45 @@ func (h Host) Record(ctx context.Context, out trace.Sink) error {
 }
 
 // sampleHost measures the time since before, and moves that on.
-func sampleHost(proc procfs.FS, before *procfs.CPUTime) (*trace.HostSample, error) {
-	now, err := proc.CPUTime()
+func sampleHost(fs proc.FS, before *procfs.CPUStat) (*trace.HostSample, error) {
+	stat, err := fs.Stat()
 	if err != nil {
 		return nil, err
 	}
-	kib, err := proc.MemoryInfo()
+	kib, err := fs.Meminfo()
 	if err != nil {
 		return nil, err
 	}
 	sample := &trace.HostSample{
-		Cores: now.CPUs, Memory: kib["MemTotal"] >> 10, FreeMemory: opt.Of((kib["MemFree"] + kib["Buffers"] + kib["Cached"]) >> 10),
-		Swap: opt.Of(kib["SwapTotal"] >> 10), FreeSwap: opt.Of(kib["SwapFree"] >> 10),
+		Cores: int64(len(stat.CPU)), Memory: sumMiB(kib.MemTotal).Or(0),
+		FreeMemory: sumMiB(kib.MemFree, kib.Buffers, kib.Cached), AvailableMemory: sumMiB(kib.MemAvailable),
+		Swap: sumMiB(kib.SwapTotal), FreeSwap: sumMiB(kib.SwapFree),
 	}
-	if available, known := kib["MemAvailable"]; known {
-		sample.AvailableMemory = opt.Of(available >> 10)
+	idle := idleSeconds(stat.CPUTotal) - idleSeconds(*before)
+	busy := busySeconds(stat.CPUTotal) - busySeconds(*before)
+	if idle+busy > 0 {
+		share := min(max(idle/(idle+busy), 0), 1) // The kernel's iowait can fall.
+		sample.IdleCores = opt.OfFloat(payload.Round(share * float64(sample.Cores)))
 	}
-	if ticks := now.Total - before.Total; ticks > 0 {
-		share := min(max(float64(now.Idle-before.Idle)/float64(ticks), 0), 1) // The kernel's iowait can fall.
-		sample.IdleCores = opt.OfFloat(payload.Round(share * float64(now.CPUs)))
-	}
-	*before = now
+	*before = stat.CPUTotal
 	return sample, nil
+}
+
+func idleSeconds(s procfs.CPUStat) float64 { return s.Idle + s.Iowait }
+
+// busySeconds leaves out guest time, which is part of user time already.
+func busySeconds(s procfs.CPUStat) float64 {
+	return s.User + s.Nice + s.System + s.IRQ + s.SoftIRQ + s.Steal
+}
+
+// sumMiB adds up sizes in KiB. It is absent if the kernel does not give one of them.
+func sumMiB(sizes ...*uint64) opt.Int {
+	var kib uint64
+	for _, size := range sizes {
+		if size == nil {
+			return opt.Int{}
+		}
+		kib += *size
+	}
+	return opt.Of(int64(kib >> 10))
 }

@@ -2,67 +2,114 @@ package measure
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/payload"
-	"github.com/jobtrace/jobtrace/lib/payload/internal/procfs"
+	"github.com/jobtrace/jobtrace/lib/payload/internal/exits"
+	"github.com/jobtrace/jobtrace/lib/payload/internal/proc"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// mostNames bounds the ledger of a job that makes up names; the rest share one.
+// maxNames bounds the ledger of a job that makes up names; the rest share one.
 const (
-	mostNames  = 1000
+	maxNames   = 1000
 	otherNames = "(other names)"
 )
 
-// ledger credits what each process has used since it was last seen to its present name.
+// ledger credits what each process has used to its present name. It learns of that use from
+// samples, and from the exits of the process's threads.
 type ledger struct {
-	programs  map[string]*program
-	processes map[procfs.ID]*account
-	named     totals // The sum over the programs.
+	programs map[string]*program
+	accounts map[int]*account // By pid.
+	named    totals           // The sum over the programs.
 }
 
+// program is all processes of one name.
 type program struct {
 	name      string
 	processes int64
 	used      totals
 	peakPSS   int64
+	exits     int64 // The processes whose exit was reported.
+	reported  int64 // Its CPU microseconds at the last sample.
 }
 
-// account is a process as it was last seen.
+// account is what has been credited for one process.
 type account struct {
-	program *program
-	cpu     totals
-	threads map[int]totals
+	name     string
+	followed bool     // Events give its name, which is newer than a sample's.
+	started  int64    // 0 until a sample has seen it.
+	program  *program // The last one that counted it.
+	micros   int64
+	exited   int64 // The CPU microseconds of its threads that have ended.
+	switches map[int]totals
 }
 
 func newLedger() ledger {
-	return ledger{programs: map[string]*program{}, processes: map[procfs.ID]*account{}}
+	return ledger{programs: map[string]*program{}, accounts: map[int]*account{}}
 }
 
-func (l *ledger) observe(stat procfs.Stat) *program {
-	p, before := l.programNamed(stat.Name), l.processes[stat.ID]
-	if before == nil {
-		before = new(account)
+// observe takes a process as a sample sees it.
+func (l *ledger) observe(process proc.Process) *program {
+	a := l.accounts[process.PID]
+	if a == nil || a.started != 0 && a.started != process.Started {
+		a = new(account)
+		l.accounts[process.PID] = a
 	}
-	if before.program != p {
+	a.started = process.Started
+	if !a.followed {
+		a.name = process.Name
+	}
+	var gained totals
+	before := a.switches
+	a.switches = map[int]totals{}
+	for _, thread := range proc.Real.Threads(process.PID) {
+		var now totals
+		now[voluntary], now[involuntary] = proc.Real.Switches(process.PID, thread)
+		a.switches[thread] = now.atLeast(before[thread])
+		gained = gained.plus(now.beyond(before[thread]))
+	}
+	return l.credit(a, (process.User+process.System)*microsPerTick, gained)
+}
+
+// apply takes an event from the kernel. One about an unknown process leaves its use unattributed.
+func (l *ledger) apply(event exits.Event) {
+	a := l.accounts[event.PID]
+	switch {
+	case event.Kind == exits.Forked:
+		delete(l.accounts, event.PID)
+		if parent := l.accounts[event.Parent]; parent != nil {
+			l.accounts[event.PID] = &account{name: parent.name, followed: true}
+		}
+	case event.Kind == exits.Renamed && a == nil:
+		l.accounts[event.PID] = &account{name: event.Name, followed: true}
+	case event.Kind == exits.Renamed:
+		a.name, a.followed = event.Name, true
+	case a != nil:
+		isFirst := a.exited == 0
+		a.exited += event.CPU.Microseconds()
+		p := l.credit(a, a.exited, totals{})
+		if isFirst {
+			p.exits++
+		}
+	}
+}
+
+// credit raises a process's CPU time to so many microseconds, and adds its other gains.
+func (l *ledger) credit(a *account, micros int64, gained totals) *program {
+	p := l.programNamed(a.name)
+	if a.program != p {
+		a.program = p
 		p.processes++
 	}
-	now := &account{program: p, cpu: ticksOf(stat.User, stat.System), threads: map[int]totals{}}
-	gained := now.cpu.beyond(before.cpu)
-	for _, thread := range procfs.Real.Threads(stat.PID) {
-		var switches totals
-		switches[voluntary], switches[involuntary] = procfs.Real.Switches(stat.PID, thread)
-		now.threads[thread] = switches.atLeast(before.threads[thread])
-		gained = gained.plus(switches.beyond(before.threads[thread]))
-	}
-	l.processes[stat.ID], p.used, l.named = now, p.used.plus(gained), l.named.plus(gained)
+	gained[userMicros] = max(micros-a.micros, 0) // Programs do not tell user from system time.
+	a.micros += gained[userMicros]
+	p.used, l.named = p.used.plus(gained), l.named.plus(gained)
 	return p
 }
 
 func (l *ledger) programNamed(name string) *program {
-	if l.programs[name] == nil && len(l.programs) >= mostNames {
+	if l.programs[name] == nil && len(l.programs) >= maxNames {
 		name = otherNames
 	}
 	if l.programs[name] == nil {
@@ -71,19 +118,30 @@ func (l *ledger) programNamed(name string) *program {
 	return l.programs[name]
 }
 
-// forgetEnded drops the accounts of the processes that are gone. One that a scan merely
-// missed must stay, or all its use would be credited again.
-func (l *ledger) forgetEnded(seen []procfs.Stat) {
-	alive := map[procfs.ID]bool{}
-	for _, stat := range seen {
-		alive[stat.ID] = true
+// update applies the events that wait, and drops the accounts of processes that had gone before.
+func (l *ledger) update(feed *exits.Feed) {
+	gone := map[int]*account{}
+	for pid, a := range l.accounts {
+		if !proc.Real.HasPID(pid) {
+			gone[pid] = a
+		}
 	}
-	maps.DeleteFunc(l.processes, func(id procfs.ID, _ *account) bool { return !alive[id] && !exists(id) })
+	l.catchUp(feed)
+	for pid, a := range gone {
+		if l.accounts[pid] == a {
+			delete(l.accounts, pid)
+		}
+	}
 }
 
-func exists(id procfs.ID) bool {
-	stat, found := procfs.Real.Stat(id.PID)
-	return found && stat.ID == id
+// catchUp applies the events that wait, if there is a feed.
+func (l *ledger) catchUp(feed *exits.Feed) {
+	if feed == nil {
+		return
+	}
+	for _, event := range feed.Take() {
+		l.apply(event)
+	}
 }
 
 func (p *program) use(processes, pss int64) trace.ProgramUse {
@@ -94,6 +152,30 @@ func (p *program) use(processes, pss int64) trace.ProgramUse {
 	return use
 }
 
+// maxTeardownMicros is the most that settle credits for one exit. A larger remainder has another cause.
+const maxTeardownMicros = 1000
+
+// settle makes the programs agree with the job's total, and returns the seconds that it added to them.
+func (l *ledger) settle(job totals) (teardown float64) {
+	named := l.named[userMicros]
+	rest := job[userMicros] + job[systemMicros] - named
+	var exited int64
+	for _, p := range l.programs {
+		exited += p.exits
+	}
+	l.named[userMicros] = 0
+	for _, p := range l.programs {
+		switch {
+		case rest < 0: // The clock of exit events also runs during interrupts and a hypervisor's turns.
+			p.used[userMicros] += int64(float64(rest) * float64(p.used[userMicros]) / float64(named))
+		case exited > 0: // The kernel reports an exit before it frees the process's memory.
+			p.used[userMicros] += p.exits * min(rest/exited, maxTeardownMicros)
+		}
+		l.named[userMicros] += p.used[userMicros]
+	}
+	return float64(max(l.named[userMicros]-named, 0)) / 1e6
+}
+
 // summary lists every program, and then what the job's totals hold beyond them.
 func (l *ledger) summary(job totals) []trace.ProgramUse {
 	var uses []trace.ProgramUse
@@ -101,9 +183,8 @@ func (l *ledger) summary(job totals) []trace.ProgramUse {
 		uses = append(uses, p.use(p.processes, p.peakPSS))
 	}
 	sortPrograms(uses)
-	return append(uses, trace.ProgramUse{
-		Name: trace.Unsampled, CPUSeconds: payload.Round(max(job.cpuSeconds()-l.named.cpuSeconds(), 0)), Switches: job.beyond(l.named).switches(),
-	})
+	rest := max(job.cpuSeconds()-l.named.cpuSeconds(), 0)
+	return append(uses, trace.ProgramUse{Name: trace.Unsampled, CPUSeconds: payload.Round(rest), Switches: job.beyond(l.named).switches()})
 }
 
 func sortPrograms(uses []trace.ProgramUse) {

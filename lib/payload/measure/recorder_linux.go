@@ -12,7 +12,9 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/payload"
-	"github.com/jobtrace/jobtrace/lib/payload/internal/procfs"
+	"github.com/jobtrace/jobtrace/lib/payload/internal/exits"
+	"github.com/jobtrace/jobtrace/lib/payload/internal/proc"
+	"github.com/jobtrace/jobtrace/lib/payload/pin"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -22,7 +24,7 @@ const firstDelay = 250 * time.Millisecond
 // subject is a job under watch.
 type subject interface {
 	// scan returns the job's processes, and all that it has used so far as far as can be told.
-	scan() ([]procfs.Stat, totals)
+	scan() ([]proc.Process, totals)
 }
 
 // recorder turns scans into a job's records.
@@ -39,11 +41,14 @@ type recorder struct {
 	profiler payload.Profiler
 	peak     int64 // KiB.
 	confiner confiner
+
+	feed           *exits.Feed // Nil where the kernel refuses one.
+	overheadBefore int64       // hostOverheadMicros when it was opened.
 }
 
 func newRecorder(options Options, out trace.Sink) (*recorder, error) {
 	options.Cores, options.Interval = max(options.Cores, 1), cmp.Or(options.Interval, DefaultInterval)
-	r := &recorder{Options: options, out: out, ledger: newLedger()}
+	r := &recorder{Options: options, out: out, ledger: newLedger(), confiner: confiner{Options: options}}
 	return r, out.Write(&trace.Header{Source: "payload", Options: []string{fmt.Sprint("interval=", options.Interval.Seconds())}})
 }
 
@@ -51,11 +56,49 @@ func newRecorder(options Options, out trace.Sink) (*recorder, error) {
 func (r *recorder) begin(job subject, pid int, name string, began time.Time) {
 	r.subject, r.began, r.watched = job, began, time.Now()
 	r.job = trace.Job{ID: cmp.Or(r.JobID, int64(pid)), Name: name, User: ownerOf(pid), Submit: began.Unix(), CPUsPerTask: opt.Of(r.Cores)}
-	r.confiner = newConfiner(r.Options, job)
+	r.confiner.watch(job)
+}
+
+// follow asks the kernel for the job's exit events, or says why short-lived processes will go unnamed.
+func (r *recorder) follow(start func(*exits.Feed) error) (stop func()) {
+	feed, err := openFeed(start)
+	if err != nil {
+		r.Remarks.Sayf("processes that live between two samples are counted but not named, because the kernel gives no exit events: %v", err)
+		return func() {}
+	}
+	r.feed, r.overheadBefore = feed, hostOverheadMicros()
+	return func() {
+		r.Remarks.Count(feed.Lost(), "process event", "lost, so some processes are counted but not named")
+		feed.Close()
+	}
+}
+
+func openFeed(start func(*exits.Feed) error) (*exits.Feed, error) {
+	cpus, err := pin.Allowed()
+	if err != nil {
+		return nil, err
+	}
+	feed, err := exits.Open(cpus)
+	if err != nil {
+		return nil, err
+	}
+	if err := start(feed); err != nil {
+		feed.Close()
+		return nil, err
+	}
+	return feed, nil
+}
+
+// backlog is ready when the ledger should take the feed's events without waiting for a sample.
+func (r *recorder) backlog() <-chan struct{} {
+	if r.feed == nil {
+		return nil
+	}
+	return r.feed.Backlog
 }
 
 func ownerOf(pid int) string {
-	info, err := os.Stat(fmt.Sprint(procfs.Real, "/", pid))
+	info, err := os.Stat(proc.Real.Path(pid))
 	if err != nil {
 		return ""
 	}
@@ -74,9 +117,9 @@ func (r *recorder) sample() error {
 	stats, used := r.subject.scan()
 	elapsed := time.Since(r.began).Seconds()
 	sample := trace.PayloadSample{Time: r.job.Submit + int64(elapsed), Job: r.job.ID, Elapsed: payload.Round(elapsed), Pinned: r.confiner.cpus.String()}
+	r.ledger.update(r.feed)
 	r.census(stats, &sample)
-	r.ledger.forgetEnded(stats)
-	r.used = r.used.atLeast(used).atLeast(r.ledger.named)
+	r.raiseTotals(used)
 	sample.CPUSeconds, sample.Counters = measured(r.used.cpuSeconds()), r.used.counters()
 	payload.SetEfficiency(&sample, &r.last, r.Cores)
 	r.profiler.Add(&sample)
@@ -84,12 +127,30 @@ func (r *recorder) sample() error {
 	return r.out.Write(&sample)
 }
 
+// raiseTotals takes a scan's totals. The ledger may know more: of processes that nobody waited for.
+func (r *recorder) raiseTotals(scanned totals) {
+	named := r.ledger.named
+	namedMicros := named[userMicros]
+	if r.feed != nil {
+		namedMicros -= hostOverheadMicros() - r.overheadBefore
+	}
+	named[userMicros] = 0
+	r.used = r.used.atLeast(scanned).atLeast(named)
+	r.used[userMicros] = max(r.used[userMicros], namedMicros-r.used[systemMicros])
+}
+
+// hostOverheadMicros is the host's time so far that exit events may count, though no process used it.
+func hostOverheadMicros() int64 {
+	stat, _ := proc.Real.Stat()
+	return int64(1e6 * (stat.CPUTotal.Steal + stat.CPUTotal.IRQ + stat.CPUTotal.SoftIRQ))
+}
+
 // census fills in what the processes are and hold at this moment.
-func (r *recorder) census(stats []procfs.Stat, sample *trace.PayloadSample) {
+func (r *recorder) census(stats []proc.Process, sample *trace.PayloadSample) {
 	type presence struct{ processes, pss int64 }
 	var (
 		present                     = map[*program]presence{}
-		memory                      procfs.Memory
+		memory                      proc.Memory
 		processes, threads, virtual int64
 	)
 	for _, stat := range stats {
@@ -97,19 +158,24 @@ func (r *recorder) census(stats []procfs.Stat, sample *trace.PayloadSample) {
 		if stat.Zombie {
 			continue
 		}
-		held, err := procfs.Real.Memory(stat.PID)
+		held, err := proc.Real.Memory(stat.PID)
 		if os.IsPermission(err) {
 			r.Remarks.Sayf("the memory and I/O of %s are left out: this user may not read them", stat.Name)
 		}
 		present[p] = presence{present[p].processes + 1, present[p].pss + held.PSS}
-		memory = procfs.Memory{PSS: memory.PSS + held.PSS, RSS: memory.RSS + held.RSS, Swap: memory.Swap + held.Swap}
+		memory = proc.Memory{PSS: memory.PSS + held.PSS, RSS: memory.RSS + held.RSS, Swap: memory.Swap + held.Swap}
 		processes, threads, virtual = processes+1, threads+stat.Threads, virtual+stat.VirtualBytes>>10
 	}
-	for p, now := range present {
-		p.peakPSS, sample.Programs = max(p.peakPSS, now.pss), append(sample.Programs, p.use(now.processes, now.pss))
+	for _, p := range r.ledger.programs {
+		now, running := present[p]
+		if running || p.used[userMicros] > p.reported {
+			sample.Programs = append(sample.Programs, p.use(now.processes, now.pss))
+		}
+		p.peakPSS, p.reported = max(p.peakPSS, now.pss), p.used[userMicros]
 	}
 	sortPrograms(sample.Programs)
-	sample.Processes, sample.Threads, r.peak = opt.Of(processes), opt.Of(threads), max(r.peak, memory.PSS)
+	sample.Processes, sample.Threads = opt.Of(processes), opt.Of(threads)
+	r.peak = max(r.peak, memory.PSS)
 	if memory.RSS > 0 {
 		sample.PSS, sample.RSS, sample.Swap, sample.Virtual = mebibytes(memory.PSS), mebibytes(memory.RSS), mebibytes(memory.Swap), mebibytes(virtual)
 	}
@@ -125,10 +191,14 @@ func (r *recorder) finish(method Method) error {
 	if job.State != trace.Running {
 		job.End = opt.Of(job.Submit + seconds)
 	}
+	teardown := r.ledger.settle(r.used)
 	job.Use = trace.Use{CPUSeconds: r.last.CPUSeconds, PeakMemory: opt.Positive((r.peak + 1023) >> 10), Detail: &trace.UseDetail{
 		Method: string(method), WallSeconds: opt.OfFloat(r.last.Elapsed), Counters: r.last.Counters,
 		Programs: r.ledger.summary(r.used), Profile: r.profiler.Phases(), Pinned: r.last.Pinned,
 	}}
+	if r.feed != nil {
+		job.Detail.TeardownSeconds = measured(teardown)
+	}
 	if err := r.out.Write(job); err != nil {
 		return err
 	}

@@ -12,7 +12,8 @@ import (
 	"time"
 
 	"github.com/jobtrace/jobtrace/lib/opt"
-	"github.com/jobtrace/jobtrace/lib/payload/internal/procfs"
+	"github.com/jobtrace/jobtrace/lib/payload/internal/exits"
+	"github.com/jobtrace/jobtrace/lib/payload/internal/proc"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -52,16 +53,21 @@ func Run(command Command, options Options, out trace.Sink) (status int, err erro
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
-	began := time.Now()
-	if r.brood, err = startBrood(path, command); err != nil {
+	defer r.follow((*exits.Feed).FollowCommand)()
+	var began time.Time
+	r.confiner.launch(func() {
+		began = time.Now()
+		r.tree, err = startChildTree(path, command)
+	})
+	if err != nil {
 		return 0, err
 	}
 	defer func() {
-		if err := r.brood.release(); err != nil {
+		if err := r.tree.release(); err != nil {
 			r.Remarks.Sayf("cleaning up: %v", err)
 		}
 	}()
-	r.begin(r.brood, r.brood.leader, filepath.Base(path), began)
+	r.begin(r.tree, r.tree.leader, filepath.Base(path), began)
 	err = r.watch()
 	if err := errors.Join(err, r.sweep()); err != nil {
 		return 0, err
@@ -71,33 +77,41 @@ func Run(command Command, options Options, out trace.Sink) (status int, err erro
 
 type run struct {
 	*recorder
-	brood           *brood
+	tree            *childTree
 	linger          time.Duration
 	signals, deaths chan os.Signal
 }
 
 func (r *run) reap() (left bool) {
-	return r.brood.reap(func(stat procfs.Stat) { r.ledger.observe(stat) })
+	return r.tree.reap(func(zombie proc.Process) {
+		r.ledger.catchUp(r.feed)
+		r.ledger.observe(zombie)
+	})
 }
 
 // watch samples until every process has ended, or the command has and the rest have lingered enough.
 func (r *run) watch() (err error) {
 	var lingered <-chan time.Time
-	for sampleDue, stopping := r.nextSample(), false; err == nil && (!stopping || r.brood.status == nil); {
+	sampleDue, stopping := r.nextSample(), false
+	for err == nil && (!stopping || r.tree.status == nil) {
 		select {
 		case <-sampleDue:
-			err, sampleDue = r.sample(), r.nextSample()
+			err = r.sample()
+			sampleDue = r.nextSample()
+		case <-r.backlog():
+			r.ledger.update(r.feed)
 		case <-r.confiner.due:
 			r.confiner.check(time.Now())
 		case arrival := <-r.signals:
-			if stopping = stopping || slices.Contains(stopSignals, arrival); r.brood.status == nil {
-				_ = syscall.Kill(r.brood.leader, arrival.(syscall.Signal)) // It may have just ended.
+			stopping = stopping || slices.Contains(stopSignals, arrival)
+			if r.tree.status == nil {
+				_ = syscall.Kill(r.tree.leader, arrival.(syscall.Signal)) // It may have just ended.
 			}
 		case <-r.deaths:
 			if !r.reap() {
 				return nil
 			}
-			if r.brood.status != nil && lingered == nil {
+			if r.tree.status != nil && lingered == nil {
 				lingered = time.After(r.linger)
 			}
 		case <-lingered:
@@ -112,13 +126,13 @@ func (r *run) sweep() error {
 	if !r.reap() {
 		return nil
 	}
-	r.Remarks.Count(r.brood.signalAll(syscall.SIGTERM), "process", "still running after the command, and ended")
+	r.Remarks.Count(r.tree.signalAll(syscall.SIGTERM), "process", "still running after the command, and ended")
 	for began := time.Now(); r.reap(); time.Sleep(sweepEvery) {
 		if time.Since(began) > giveUpAfter {
 			return errors.New("some of the command's processes cannot be killed")
 		}
 		if time.Since(began) > killAfter {
-			r.brood.signalAll(syscall.SIGKILL)
+			r.tree.signalAll(syscall.SIGKILL)
 		}
 	}
 	return nil
@@ -126,7 +140,7 @@ func (r *run) sweep() error {
 
 func (r *run) conclude() (status int, err error) {
 	const signalled = 128
-	switch ended := r.brood.status; {
+	switch ended := r.tree.status; {
 	case ended.Signaled():
 		status, r.job.State = signalled+int(ended.Signal()), trace.Failed
 		if ended.Signal() == syscall.SIGKILL || slices.Contains(stopSignals, os.Signal(ended.Signal())) {
@@ -137,6 +151,6 @@ func (r *run) conclude() (status int, err error) {
 	default:
 		r.job.State = trace.Completed
 	}
-	r.job.ExitCode, r.peak = opt.Of(int64(status)), max(r.peak, r.brood.spike())
-	return status, r.finish(r.brood.method())
+	r.job.ExitCode, r.peak = opt.Of(int64(status)), max(r.peak, r.tree.largestRSS())
+	return status, r.finish(r.tree.method())
 }

@@ -3,7 +3,7 @@ package measure
 import (
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/payload"
-	"github.com/jobtrace/jobtrace/lib/payload/internal/procfs"
+	"github.com/jobtrace/jobtrace/lib/payload/internal/proc"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -22,7 +22,7 @@ const (
 	counters
 )
 
-const microsPerTick = 1e6 / procfs.TicksPerSecond
+const microsPerTick = 1e6 / proc.TicksPerSecond
 
 // totals is what some processes have used.
 type totals [counters]int64
@@ -71,16 +71,12 @@ func measured(x float64) opt.Float { return opt.OfFloat(payload.Round(x)) }
 
 func mebibytes(kib int64) opt.Float { return measured(float64(kib) / 1024) }
 
-func ticksOf(user, system int64) totals {
-	return totals{userMicros: user * microsPerTick, systemMicros: system * microsPerTick}
-}
-
 // cpuOf returns the CPU time of a process and of the children that it has waited for.
-func cpuOf(stat procfs.Stat) totals {
-	return ticksOf(stat.User+stat.ChildUser, stat.System+stat.ChildSystem)
+func cpuOf(p proc.Process) totals {
+	return totals{userMicros: (p.User + p.ChildUser) * microsPerTick, systemMicros: (p.System + p.ChildSystem) * microsPerTick}
 }
 
-func ioOf(pid int) (io totals, fileSize int64) {
-	read, size := procfs.Real.IO(pid)
-	return totals{readChars: read.ReadChars, writeChars: read.WriteChars, readBytes: read.ReadBytes, writeBytes: read.WriteBytes}, size
+func ioOf(pid int) totals {
+	io := proc.Real.IO(pid)
+	return totals{readChars: int64(io.RChar), writeChars: int64(io.WChar), readBytes: int64(io.ReadBytes), writeBytes: int64(io.WriteBytes)}
 }

@@ -4,33 +4,69 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/jobtrace/jobtrace/lib/payload/internal/procfs"
+	"github.com/jobtrace/jobtrace/lib/payload/internal/proc"
 )
 
 // Job lists the processes of a job, as they are at each call.
 type Job func() []int
 
+// Allowed returns the CPUs that this process may use.
+func Allowed() (CPUs, error) { return affinity(os.Getpid()) }
+
 // Confine pins a job to CPUs that this process may use and that nobody else has pinned.
 func Confine(job Job, request Request) (CPUs, error) {
-	topology, err := ReadTopology(os.DirFS("/sys"))
-	if err != nil {
-		return nil, err
-	}
-	allowed, err := affinity(os.Getpid())
-	if err != nil {
-		return nil, err
-	}
 	defer lockHost()()
-	chosen, err := topology.Choose(request, allowed, pinnedByOthers(job, allowed))
-	if err != nil || chosen == nil {
+	chosen, _, err := chooseFree(job, request)
+	if err != nil {
 		return nil, err
 	}
 	return chosen, Apply(job, chosen)
+}
+
+// Launch chooses CPUs as Confine does, and calls start on a thread that is pinned to them, so that
+// the processes which it starts are pinned from their birth. After an error, start has not been called.
+func Launch(request Request, start func()) (CPUs, error) {
+	defer lockHost()()
+	chosen, allowed, err := chooseFree(func() []int { return nil }, request)
+	if err != nil {
+		return nil, err
+	}
+	const thisThread = 0
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if err := unix.SchedSetaffinity(thisThread, chosen.mask()); err != nil {
+		return nil, err
+	}
+	start()
+	_ = unix.SchedSetaffinity(thisThread, allowed.mask()) // At worst one thread of the monitor stays with the job.
+	return chosen, nil
+}
+
+func chooseFree(job Job, request Request) (chosen, allowed CPUs, err error) {
+	topology, err := ReadTopology(os.DirFS("/sys"))
+	if err != nil {
+		return nil, nil, err
+	}
+	allowed, err = Allowed()
+	if err != nil {
+		return nil, nil, err
+	}
+	chosen, err = topology.Choose(request, allowed, pinnedByOthers(job, allowed))
+	return chosen, allowed, err
+}
+
+func (c CPUs) mask() *unix.CPUSet {
+	var mask unix.CPUSet
+	for _, cpu := range c {
+		mask.Set(cpu)
+	}
+	return &mask
 }
 
 // lockHost keeps two monitors from choosing at once. Every user can lock this folder, and
@@ -49,13 +85,13 @@ func lockHost() (unlock func()) {
 // pinnedByOthers returns the CPUs of the threads outside the job that may not use all the allowed ones.
 func pinnedByOthers(job Job, allowed CPUs) CPUs {
 	var taken CPUs
-	all := procfs.Real.Processes()
+	all := proc.Real.PIDs()
 	own := job() // Listed second, so that it has whatever the job started meanwhile.
 	for _, pid := range all {
-		if stat, found := procfs.Real.Stat(pid); !found || stat.Kernel || stat.Zombie || slices.Contains(own, pid) {
+		if stat, found := proc.Real.Process(pid); !found || stat.Kernel || stat.Zombie || slices.Contains(own, pid) {
 			continue
 		}
-		for _, thread := range procfs.Real.Threads(pid) {
+		for _, thread := range proc.Real.Threads(pid) {
 			if cpus, err := affinity(thread); err == nil && !cpus.covers(allowed) {
 				taken = append(taken, cpus...)
 			}
@@ -68,19 +104,15 @@ func pinnedByOthers(job Job, allowed CPUs) CPUs {
 // Apply keeps every thread of a job within the CPUs. Affinity is per thread, and one that is
 // still free may start others meanwhile, so it goes round until it finds none.
 func Apply(job Job, cpus CPUs) (failure error) {
-	var mask unix.CPUSet
-	for _, cpu := range cpus {
-		mask.Set(cpu)
-	}
-	const mostRounds = 20 // A job may keep freeing itself.
-	for round, changed := 0, true; changed && round < mostRounds; round++ {
+	const maxRounds = 20 // A job may keep freeing itself.
+	for round, changed := 0, true; changed && round < maxRounds; round++ {
 		changed = false
 		for _, pid := range job() {
-			for _, thread := range procfs.Real.Threads(pid) {
+			for _, thread := range proc.Real.Threads(pid) {
 				if now, err := affinity(thread); err != nil || cpus.covers(now) {
 					continue
 				}
-				if err := unix.SchedSetaffinity(thread, &mask); err == nil {
+				if err := unix.SchedSetaffinity(thread, cpus.mask()); err == nil {
 					changed = true
 				} else if !errors.Is(err, unix.ESRCH) {
 					failure = fmt.Errorf("pinning process %d: %w", pid, err)

@@ -1,6 +1,10 @@
-package procfs
+package proc
 
-import "strings"
+import (
+	"os"
+	"strconv"
+	"strings"
+)
 
 // Family finds the children of processes. It serves for one pass over them.
 type Family struct {
@@ -10,16 +14,20 @@ type Family struct {
 
 // Family begins a pass. Self is any process that is sure to exist.
 func (fs FS) Family(self int) Family {
-	family := Family{fs: fs}
-	if _, err := fs.threadFile(self, self, "children"); err != nil {
-		family.byParent = map[int][]int{}
-		for _, pid := range fs.Processes() {
-			if stat, found := fs.Stat(pid); found {
-				family.byParent[stat.Parent] = append(family.byParent[stat.Parent], pid)
-			}
+	if _, err := os.Stat(fs.childrenFile(self, self)); err == nil {
+		return Family{fs: fs}
+	}
+	byParent := map[int][]int{}
+	for _, pid := range fs.PIDs() {
+		if process, found := fs.Process(pid); found {
+			byParent[process.Parent] = append(byParent[process.Parent], pid)
 		}
 	}
-	return family
+	return Family{fs, byParent}
+}
+
+func (fs FS) childrenFile(pid, thread int) string {
+	return fs.Path(pid, "task", strconv.Itoa(thread), "children")
 }
 
 // Children lists the children of all of a process's threads.
@@ -29,9 +37,11 @@ func (f Family) Children(pid int) []int {
 	}
 	var children []int
 	for _, thread := range f.fs.Threads(pid) {
-		text, _ := f.fs.threadFile(pid, thread, "children")
-		for child := range strings.FieldsSeq(string(text)) {
-			children = append(children, int(parseInt(child)))
+		text, _ := os.ReadFile(f.fs.childrenFile(pid, thread))
+		for digits := range strings.FieldsSeq(string(text)) {
+			if child, err := strconv.Atoi(digits); err == nil {
+				children = append(children, child)
+			}
 		}
 	}
 	return children
@@ -39,8 +49,8 @@ func (f Family) Children(pid int) []int {
 
 // Walk returns the roots and their descendants, less one process and those below it. Parents are
 // read first: a child that is reaped meanwhile is then missed once, never counted twice.
-func (f Family) Walk(roots []int, except int) []Stat {
-	var stats []Stat
+func (f Family) Walk(roots []int, except int) []Process {
+	var processes []Process
 	seen := map[int]bool{except: true}
 	var visit func(pids []int)
 	visit = func(pids []int) {
@@ -49,12 +59,12 @@ func (f Family) Walk(roots []int, except int) []Stat {
 				continue
 			}
 			seen[pid] = true
-			if stat, found := f.fs.Stat(pid); found {
-				stats = append(stats, stat)
+			if process, found := f.fs.Process(pid); found {
+				processes = append(processes, process)
 				visit(f.Children(pid))
 			}
 		}
 	}
 	visit(roots)
-	return stats
+	return processes
 }

@@ -21,7 +21,7 @@ type Method string
 const (
 	Auto      Method = ""          // Cgroup where one can be made, else Subreaper.
 	Cgroup    Method = "cgroup"    // Misses nothing.
-	Subreaper Method = "subreaper" // Misses short-lived children of a parent that ignores SIGCHLD.
+	Subreaper Method = "subreaper" // Without exit events, misses short-lived children of a parent that ignores SIGCHLD.
 	Proc      Method = "proc"      // For Attach. Misses orphans that it never saw, and the last moments.
 )
 

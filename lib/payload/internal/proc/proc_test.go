@@ -1,9 +1,10 @@
-package procfs
+package proc
 
 import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"testing/fstest"
 )
@@ -16,16 +17,16 @@ func fixture(t *testing.T, files map[string]string) FS {
 	if err := os.CopyFS(folder, tree); err != nil {
 		t.Fatal(err)
 	}
-	return FS(folder)
+	return At(folder)
 }
 
 func statLine(name string, parent int) string {
-	return fmt.Sprintf("7 (%s) S %d 7 7 0 -1 4194304 1 2 3 4 140 150 160 170 20 0 3 0 2200 23000 24 25\n", name, parent)
+	return fmt.Sprintf("7 (%s) S %d 7 7 0 -1 4194304 1 2 3 4 140 150 160 170 20 0 3 0 2200 23000%s\n", name, parent, strings.Repeat(" 0", 29))
 }
 
 func TestNameWithSpacesAndBrackets(t *testing.T) {
-	got, _ := fixture(t, map[string]string{"7/stat": statLine("a) R 1 (b", 4)}).Stat(7)
-	want := Stat{ID: ID{7, 2200}, Name: "a) R 1 (b", Parent: 4, User: 140, System: 150, ChildUser: 160, ChildSystem: 170, Threads: 3, VirtualBytes: 23000}
+	got, _ := fixture(t, map[string]string{"7/stat": statLine("a) R 1 (b", 4)}).Process(7)
+	want := Process{ID: ID{7, 2200}, Name: "a) R 1 (b", Parent: 4, User: 140, System: 150, ChildUser: 160, ChildSystem: 170, Threads: 3, VirtualBytes: 23000}
 	if got != want {
 		t.Errorf("got %+v", got)
 	}
@@ -67,13 +68,4 @@ func TestCgroup(t *testing.T) {
 			t.Errorf("%q under %s is %q, want %q", c.group, c.root, got, c.want)
 		}
 	}
-}
-
-func FuzzStat(f *testing.F) {
-	f.Add(statLine("a) b", 1))
-	f.Fuzz(func(t *testing.T, text string) {
-		if stat, ok := parseStat(text); ok && len(stat.Name) > len(text) {
-			t.Errorf("the name %q is not from %q", stat.Name, text)
-		}
-	})
 }

@@ -17,10 +17,12 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/prometheus/procfs"
 
 	"github.com/jobtrace/jobtrace/internal/testenv"
 	"github.com/jobtrace/jobtrace/lib/opt"
-	"github.com/jobtrace/jobtrace/lib/payload/internal/procfs"
+	"github.com/jobtrace/jobtrace/lib/payload/internal/exits"
+	"github.com/jobtrace/jobtrace/lib/payload/internal/proc"
 	"github.com/jobtrace/jobtrace/lib/payload/pin"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -116,6 +118,90 @@ func (r *recording) checkSums(t *testing.T) {
 	}
 }
 
+// needExitEvents skips a test where the kernel gives none.
+func needExitEvents(t *testing.T) {
+	t.Helper()
+	feed, err := openFeed((*exits.Feed).FollowCommand)
+	if err != nil {
+		testenv.Skip(t, err.Error())
+	}
+	feed.Close()
+}
+
+func (r *recording) program(name string) trace.ProgramUse {
+	for _, program := range r.job.Detail.Programs {
+		if program.Name == name {
+			return program
+		}
+	}
+	return trace.ProgramUse{}
+}
+
+func TestAPipelineOfShortProcessesIsAttributed(t *testing.T) {
+	needExitEvents(t)
+	var r recording
+	r.run(t, Command{Args: []string{"sh", "-c", "for i in $(seq 100); do ls / | sort | wc -l >/dev/null; done"}}, Options{})
+	for _, name := range []string{"ls", "sort", "wc"} {
+		if p := r.program(name); p.Processes != 100 || p.CPUSeconds == 0 {
+			t.Errorf("%s: %+v", name, p)
+		}
+	}
+	total, teardown := r.job.CPUSeconds.Or(0), r.job.Detail.TeardownSeconds.Or(-1)
+	if rest := r.program(trace.Unsampled).CPUSeconds; rest > 0.05*total || teardown < 0 || teardown > 0.3*total {
+		t.Errorf("of %v s, %v s have no name and %v s are estimated", total, rest, teardown)
+	}
+	r.checkSums(t)
+}
+
+func TestExitEventsFindChildrenThatNobodyWaitsFor(t *testing.T) {
+	needExitEvents(t)
+	var r recording
+	cost, overhead := kernelCost(t), hostOverheadMicros()
+	r.run(t, Command{Args: self("careless").Args, Method: Subreaper}, Options{})
+	uncertain := float64(hostOverheadMicros()-overhead)/1e6 + 0.03*cost()
+	if got := r.job.CPUSeconds.Or(0); math.Abs(got-cost()) > uncertain {
+		t.Errorf("got %v s, the kernel %v s", got, cost())
+	}
+}
+
+func TestLedgerCreditsSampledTimeOnlyOnce(t *testing.T) {
+	const shell, child = 1 << 30, 1<<30 + 1 // No real process has these.
+	l := newLedger()
+	l.apply(exits.Event{Kind: exits.Renamed, PID: shell, Name: "sh"})
+	l.apply(exits.Event{Kind: exits.Forked, PID: child, Parent: shell})
+	l.apply(exits.Event{Kind: exits.Renamed, PID: child, Name: "cc"})
+	l.observe(proc.Process{ID: proc.ID{PID: child, Started: 5}, Name: "sh", User: 20}) // Scanned before its exec.
+	l.apply(exits.Event{Kind: exits.Exited, PID: child, CPU: 150 * time.Millisecond})
+	l.apply(exits.Event{Kind: exits.Exited, PID: child, CPU: 150 * time.Millisecond})
+	l.apply(exits.Event{Kind: exits.Forked, PID: child, Parent: shell}) // The pid is used again.
+	l.apply(exits.Event{Kind: exits.Exited, PID: child, CPU: 100 * time.Millisecond})
+	job := totals{userMicros: 500_000}
+	teardown := l.settle(job)
+	var got []string
+	for _, p := range l.summary(job) {
+		got = append(got, fmt.Sprint(p.Name, " ", p.Processes, " ", p.CPUSeconds))
+	}
+	if want := []string{"cc 1 0.301", "sh 1 0.101", "(between samples) 0 0.098"}; !slices.Equal(got, want) || teardown != 0.002 {
+		t.Errorf("got %q, with %v s of teardown", got, teardown)
+	}
+}
+
+func TestWithoutGraceTheFirstInstructionIsPinned(t *testing.T) {
+	if runtime.NumCPU() < 2 {
+		testenv.Skip(t, "needs two CPUs")
+	}
+	var r recording
+	file := filepath.Join(t.TempDir(), "cpus")
+	command := Command{Args: []string{"sh", "-c", "exec grep Cpus_allowed_list /proc/self/status >" + file}}
+	r.run(t, command, Options{Cores: 1, Confine: &Confinement{Layout: pin.Private}})
+	if r.job.Detail.Pinned == "" {
+		t.Skip("other processes have pinned every CPU")
+	}
+	if got, _ := os.ReadFile(file); string(got) != "Cpus_allowed_list:\t"+r.job.Detail.Pinned+"\n" {
+		t.Errorf("confined to %s, the command saw %s", r.job.Detail.Pinned, got)
+	}
+}
+
 func TestChildOfASecondThreadIsSeenWhileItRuns(t *testing.T) {
 	var r recording
 	kernelCost(t)
@@ -155,7 +241,7 @@ func TestNothingIsLeftRunningAndStrangersAreLeftAlone(t *testing.T) {
 	if _, err := os.Stat("/proc/" + strings.TrimSpace(string(pid))); status != 0 || err == nil {
 		t.Errorf("status %d, and process %s lives", status, pid)
 	}
-	if stat, found := procfs.Real.Stat(stranger.Process.Pid); !found || stat.Zombie {
+	if stat, found := proc.Real.Process(stranger.Process.Pid); !found || stat.Zombie {
 		t.Error("a process that was not the command's was ended")
 	}
 }
@@ -164,7 +250,7 @@ func TestAFailedOutputEndsTheCommand(t *testing.T) {
 	full := errors.New("disk full")
 	r := recording{onSample: func(*trace.PayloadSample) error { return full }}
 	_, err := Run(Command{Args: []string{"sleep", "600"}, Stdout: os.Stderr}, Options{}, &r)
-	if _, lives := procfs.Real.Stat(int(r.samples[0].Job)); !errors.Is(err, full) || lives {
+	if _, lives := proc.Real.Process(int(r.samples[0].Job)); !errors.Is(err, full) || lives {
 		t.Errorf("got %v; the command lives: %v", err, lives)
 	}
 }
@@ -181,14 +267,30 @@ func TestAttach(t *testing.T) {
 	}
 }
 
+func TestAttachNamesShortProcesses(t *testing.T) {
+	needExitEvents(t)
+	shell := exec.Command("sh", "-c", "read go; for i in $(seq 50); do ls / >/dev/null; done; exit")
+	stdin, _ := shell.StdinPipe()
+	must(shell.Start())
+	r := recording{onSample: func(*trace.PayloadSample) error {
+		_ = stdin.Close()
+		return nil
+	}}
+	err := Attach(t.Context(), shell.Process.Pid, Options{}, &r)
+	must(shell.Wait())
+	if got := r.program("ls"); err != nil || got.Processes != 50 {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
 // scripted is a real process whose CPU time a test dictates, because a busy machine may deny it two cores.
 type scripted struct {
 	pid     int
 	seconds float64
 }
 
-func (s *scripted) scan() ([]procfs.Stat, totals) {
-	return []procfs.Stat{{ID: procfs.ID{PID: s.pid}}}, totals{userMicros: int64(s.seconds * 1e6)}
+func (s *scripted) scan() ([]proc.Process, totals) {
+	return []proc.Process{{ID: proc.ID{PID: s.pid}}}, totals{userMicros: int64(s.seconds * 1e6)}
 }
 
 func TestOveruseIsPinnedAfterTheGracePeriod(t *testing.T) {
@@ -217,7 +319,7 @@ func TestOveruseIsPinnedAfterTheGracePeriod(t *testing.T) {
 		}
 		return
 	}
-	for _, thread := range procfs.Real.Threads(job.pid) {
+	for _, thread := range proc.Real.Threads(job.pid) {
 		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/status", job.pid, thread))
 		if len(c.cpus) != 1 || !strings.Contains(string(status), fmt.Sprintf("Cpus_allowed_list:\t%v\n", c.cpus)) {
 			t.Fatalf("%s; thread %d has:\n%s", said, thread, status)
@@ -227,10 +329,10 @@ func TestOveruseIsPinnedAfterTheGracePeriod(t *testing.T) {
 
 func TestHostSample(t *testing.T) {
 	folder := t.TempDir()
-	must(os.WriteFile(folder+"/stat", []byte("cpu  300 0 100 1500 100 0 0 0 250 0\ncpu0 1\ncpu1 1\ncpu2 1\ncpu3 1\nintr 5\n"), 0o600))
+	must(os.WriteFile(folder+"/stat", []byte("cpu  300 0 100 1500 100 0 0 0 250 0\ncpu0 1\ncpu1 1\ncpu2 1\ncpu3 1\n"), 0o600))
 	must(os.WriteFile(folder+"/meminfo", []byte("MemTotal: 8388608 kB\nMemFree: 1048576 kB\nMemAvailable: 2097152 kB\nBuffers: 10240 kB\n"+
 		"Cached: 2097152 kB\nSwapCached: 99999 kB\nSwapTotal: 4194304 kB\nSwapFree: 1024 kB\n"), 0o600))
-	got, err := sampleHost(procfs.FS(folder), &procfs.CPUTime{Idle: 975, Total: 1000})
+	got, err := sampleHost(proc.At(folder), &procfs.CPUStat{Idle: 9.75, User: 0.25})
 	want := &trace.HostSample{Cores: 4, IdleCores: opt.OfFloat(2.5), Memory: 8192, FreeMemory: opt.Of(3082),
 		AvailableMemory: opt.Of(2048), Swap: opt.Of(4096), FreeSwap: opt.Of(1)}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
