@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
+
+	"github.com/jobtrace/jobtrace/lib/cluster"
 )
 
 // claim is an amount that a run takes from a stock.
@@ -96,22 +96,9 @@ func (r *run) cpusPerNode() ([]int64, error) {
 
 // parseCPUsPerNode reads a list such as 8(x2),4.
 func parseCPUsPerNode(text string, nodes int) ([]int64, error) {
-	var cpus []int64
-	for item := range strings.SplitSeq(text, ",") {
-		number, times, repeated := strings.Cut(strings.TrimSuffix(item, ")"), "(x")
-		if !repeated {
-			times = "1"
-		}
-		count, countErr := strconv.ParseUint(number, 10, 31)
-		repeats, repeatsErr := strconv.Atoi(times)
-		if countErr != nil || repeatsErr != nil || repeats < 1 || repeats > nodes-len(cpus) {
-			cpus = nil
-			break
-		}
-		cpus = append(cpus, slices.Repeat([]int64{int64(count)}, repeats)...)
-	}
-	if len(cpus) != nodes {
-		return nil, fmt.Errorf("alloc.cpus_per_node: %.80q is not a list for %d nodes, such as 8(x2),4", text, nodes)
+	cpus, err := cluster.ParseCPUList(text, nodes)
+	if err != nil {
+		return nil, fmt.Errorf("alloc.cpus_per_node: %w", err)
 	}
 	return cpus, nil
 }

@@ -5,16 +5,16 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 // machine is what a trace's machine offers, and how much of it is taken.
 type machine struct {
 	settings         cluster.Settings
-	flat             bool             // There are no nodes, partitions or limits, but at most a pool.
-	cpus             *stock           // All of them; nil where the trace has no machine.
-	nodes            map[string]*node // Empty on a flat machine.
+	flat             bool   // There are no nodes, partitions or limits, but at most a pool.
+	cpus             *stock // All of them; nil where the trace has no machine.
+	inventory        cluster.Inventory
+	nodes            []*node // Empty on a flat machine.
 	sites            map[string]string
 	licenses         map[string]*stock
 	partitions       map[string]*partition
@@ -60,7 +60,7 @@ func (a *auditor) readMachine(m *cluster.Machine) (err error) {
 		a.skip("capacity, placement and outages: the trace has no machine")
 	}
 	if a.flat {
-		clear(a.nodes)
+		a.inventory, a.nodes = cluster.Inventory{}, nil
 		return nil
 	}
 	if a.licenses, err = stocksOf(a.settings.Licenses, "the cluster's licenses for "); err != nil {
@@ -74,37 +74,28 @@ func (a *auditor) readMachine(m *cluster.Machine) (err error) {
 	return a.readPartitions(m.Partitions)
 }
 
-func (m *machine) readNodes(from *cluster.Machine) error {
-	hosts, err := from.Hosts()
-	if err != nil {
+func (m *machine) readNodes(from *cluster.Machine) (err error) {
+	if m.inventory, err = from.Inventory(); err != nil {
 		return err
 	}
-	m.nodes, m.cpus = map[string]*node{}, &stock{name: "the machine's CPUs"}
-	for _, host := range hosts {
+	settings := from.Settings.Effective("")
+	m.cpus = &stock{name: "the machine's CPUs"}
+	for _, host := range m.inventory.Hosts {
 		n := &node{name: host.Name, features: host.Features, service: trace.Up, lastUp: -forever}
 		n.cpus = stock{name: host.Name + "'s CPUs", has: host.CPUs}
 		if host.State != "" {
 			n.service = trace.Service(strings.ToLower(host.State))
 		}
-		if memory, known := host.Memory.Get(); known && m.consumesMemory() {
-			n.memory = &stock{name: host.Name + "'s MiB of memory", has: memory - host.SpecMemory.Or(0)}
+		if memory, known := host.UsableMemory().Get(); known && settings.CountsMemory() {
+			n.memory = &stock{name: host.Name + "'s MiB of memory", has: memory}
 		}
 		if n.gres, err = stocksOf(host.Gres, host.Name+"'s "); err != nil {
 			return fmt.Errorf("node %s: %w", host.Name, err)
 		}
-		m.nodes[n.name] = n
+		m.nodes = append(m.nodes, n)
 		m.cpus.has += host.CPUs
 	}
 	return nil
-}
-
-func (m *machine) consumesMemory() bool {
-	parameters := strings.ToLower(strings.Join(m.settings.SelectTypeParameters, ","))
-	if strings.Contains(parameters, "memory") {
-		return true
-	}
-	withoutMemory := strings.Contains(parameters+",", "cr_core,") || strings.Contains(parameters, "cr_cpu") || strings.Contains(parameters, "cr_socket")
-	return !withoutMemory && m.settings.SelectType != "select/linear"
 }
 
 // countsOf reads a list of GRES or licenses. One with a type counts under both its names.
@@ -113,12 +104,8 @@ func countsOf(list string) (map[string]int64, error) {
 	if len(resources) == 0 {
 		return nil, err
 	}
-	counts := map[string]int64{}
-	for _, resource := range resources {
-		if counts[resource.Name] += resource.Count; resource.Type != "" {
-			counts[resource.Name+":"+resource.Type] += resource.Count
-		}
-	}
+	counts := cluster.TRES{}
+	counts.AddResources("", resources, 1)
 	return counts, nil
 }
 
@@ -156,26 +143,15 @@ func (m *machine) readPartitions(partitions []cluster.Partition) error {
 
 // find returns the listed nodes in the list's order, and the names that are not the machine's.
 func (m *machine) find(list string) (nodes []*node, unknown []string, err error) {
-	names, err := hostlist.Expand(list)
-	for _, name := range names {
-		if n := m.nodes[name]; n != nil {
-			nodes = append(nodes, n)
-		} else {
-			unknown = append(unknown, name)
-		}
+	numbers, unknown, err := m.inventory.Find(list)
+	for _, number := range numbers {
+		nodes = append(nodes, m.nodes[number])
 	}
 	return nodes, unknown, err
 }
 
-// nodeSet reads a host list or ALL.
 func (m *machine) nodeSet(list string) (map[*node]bool, error) {
 	set := map[*node]bool{}
-	if strings.EqualFold(list, "ALL") {
-		for _, n := range m.nodes {
-			set[n] = true
-		}
-		return set, nil
-	}
 	nodes, _, err := m.find(list)
 	for _, n := range nodes {
 		set[n] = true

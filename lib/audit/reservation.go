@@ -30,7 +30,7 @@ func (a *auditor) takeReservation(record trace.Reservation) (err error) {
 	if r.nodes, err = a.nodeSet(r.Nodes); err != nil {
 		return fmt.Errorf("reservation %s: %w", r.Name, err)
 	}
-	if p := a.partitions[r.Partition]; p != nil && strings.EqualFold(r.Nodes, "ALL") {
+	if p := a.partitions[r.Partition]; p != nil && cluster.IsAll(r.Nodes) {
 		r.nodes = p.nodes
 	}
 	if r.Nodes == "" || r.has("REPLACE", "REPLACE_DOWN", "TIME_FLOAT") {

@@ -1,4 +1,5 @@
-// Package cluster describes a machine and its scheduler's settings as plain data.
+// Package cluster describes a machine and its scheduler's settings, and answers what they mean:
+// which nodes there are ([Inventory]), what one offers, and what holds in a version of Slurm ([Effective]).
 //
 // Spans are seconds and memory is MiB, whatever unit Slurm spells them in. A setting
 // that is absent has the default of the Slurm version in use. A field's slurm tag lists
@@ -8,8 +9,6 @@ package cluster
 import (
 	"slices"
 	"strings"
-
-	"github.com/jobtrace/jobtrace/lib/opt"
 )
 
 // Machine is everything that a trace says before its timeline.
@@ -76,6 +75,19 @@ func (m *Machine) Clone() *Machine {
 // HasHardware reports whether the machine has nodes or a pool to run jobs on.
 func (m *Machine) HasHardware() bool { return m.Pool != nil || len(m.Nodes) > 0 }
 
+// UsableCPUs returns the CPUs that jobs can have of the pool, or of all nodes.
+func (m *Machine) UsableCPUs() (int64, error) {
+	if m.Pool != nil {
+		return m.Pool.CPUs, nil
+	}
+	hosts, err := m.Hosts()
+	var cpus int64
+	for _, host := range hosts {
+		cpus += host.UsableCPUs()
+	}
+	return cpus, err
+}
+
 // Words is a list of names or flags, which Slurm compares without regard to case.
 type Words []string
 
@@ -88,23 +100,3 @@ func (w Words) Has(word string) bool {
 func SplitWords(list string) Words {
 	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })
 }
-
-// Usage is what an association used before the trace begins, undecayed, so that
-// the half-life and billing weights under test apply to it.
-type Usage struct {
-	Account   string `json:"account"`
-	User      string `json:"user"`
-	Partition string `json:"partition"`
-	QOS       string `json:"qos"`
-	// The use was spread evenly from Start to End. A snapshot knows only Slurm's own
-	// decayed figure, and gives it as billing seconds with Start and End at its own time.
-	Start       int64 `json:"start" unit:"time"`
-	End         int64 `json:"end" unit:"time"`
-	TRESSeconds TRES  `json:"tres_seconds"` // Billing counts only where cpu is absent.
-	WallSeconds int64 `json:"wall_seconds,omitzero"`
-	Extra       opt.Extra
-}
-
-// RecordType returns "usage".
-func (*Usage) RecordType() string { return "usage" }
-func (u *Usage) addTo(m *Machine) { m.Usage = append(m.Usage, *u) }

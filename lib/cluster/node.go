@@ -1,10 +1,8 @@
 package cluster
 
 import (
-	"fmt"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/opt"
 )
 
@@ -39,34 +37,24 @@ type Node struct {
 func (*Node) RecordType() string { return "node" }
 func (n *Node) addTo(m *Machine) { m.Nodes = append(m.Nodes, *n) }
 
-// Host is a single node.
-type Host struct {
-	Name string
-	*Node
+// Threads returns the CPUs of one of the node's cores. Where CPUs counts cores, that is 1.
+func (n *Node) Threads() int64 {
+	threads := max(n.ThreadsPerCore.Or(1), 1)
+	if n.CPUs%threads != 0 || n.CPUs == n.Sockets.Or(1)*n.CoresPerSocket.Or(0) {
+		return 1
+	}
+	return threads
 }
 
-// Hosts lists the machine's nodes one by one, in Slurm's order.
-func (m *Machine) Hosts() ([]Host, error) {
-	var hosts []Host
-	for i := range m.Nodes {
-		names, err := hostlist.Expand(m.Nodes[i].Names)
-		if err != nil {
-			return nil, err
-		}
-		if len(hosts)+len(names) > hostlist.MaxHosts {
-			return nil, fmt.Errorf("the machine has more than the limit of %d nodes", hostlist.MaxHosts)
-		}
-		for _, name := range names {
-			hosts = append(hosts, Host{name, &m.Nodes[i]})
-		}
+// UsableCPUs returns the CPUs that jobs can have: all but those of the specialised cores.
+func (n *Node) UsableCPUs() int64 { return n.CPUs - n.SpecCores.Or(0)*n.Threads() }
+
+// UsableMemory returns the MiB that jobs can have. It is absent where the node never runs short.
+func (n *Node) UsableMemory() opt.Int {
+	if !n.Memory.IsSet() {
+		return opt.Int{}
 	}
-	slices.SortFunc(hosts, func(a, b Host) int { return hostlist.Compare(a.Name, b.Name) })
-	for i := 1; i < len(hosts); i++ {
-		if hosts[i].Name == hosts[i-1].Name {
-			return nil, fmt.Errorf("node %s is defined twice", hosts[i].Name)
-		}
-	}
-	return hosts, nil
+	return opt.Of(max(n.Memory.Or(0)-n.SpecMemory.Or(0), 0))
 }
 
 // Switch is a switch of a tree topology: a leaf has nodes, any other has switches.
@@ -129,6 +117,6 @@ type JobDefaults struct {
 func (m *Machine) Flatten(cpus int64) {
 	m.Pool, m.Nodes, m.Switches, m.Partitions = &Pool{CPUs: cpus}, nil, nil, slices.Clone(m.Partitions)
 	for i := range m.Partitions {
-		m.Partitions[i].Nodes = "ALL"
+		m.Partitions[i].Nodes = AllNodes
 	}
 }

@@ -2,17 +2,9 @@ package cluster
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 )
-
-// TRES is amounts of trackable resources by Slurm's names, in lower case:
-// cpu, mem (MiB), node, billing, gres/gpu, gres/gpu:a100, license/abc.
-type TRES map[string]int64
-
-// Weights is a factor for each of some TRES, named as in TRES.
-type Weights map[string]float64
 
 // Resource is a count of a generic resource or of a license.
 type Resource struct {
@@ -21,48 +13,84 @@ type Resource struct {
 	Count int64
 }
 
-var (
-	socketSuffix  = regexp.MustCompile(`\([^)]*\)`)
-	resourceCount = regexp.MustCompile(`^([0-9]{1,16})([kKmMgGtT]?)$`)
-)
-
 // ParseResources reads a list of GRES or licenses, such as gpu:2, gpu:a100:4(S:0-1),mps:200 or abc.
 func ParseResources(list string) ([]Resource, error) {
-	if list == "" {
-		return nil, nil
-	}
 	var resources []Resource
-	for _, item := range SplitWords(socketSuffix.ReplaceAllString(list, "")) {
-		item = strings.TrimPrefix(strings.TrimPrefix(item, "gres:"), "gres/")
-		words := strings.FieldsFunc(item, func(r rune) bool { return r == ':' || r == '=' || r == '*' })
-		resource := Resource{Count: 1}
-		if last := len(words) - 1; last > 0 {
-			if count, ok := parseCount(words[last]); ok {
-				resource.Count, words = count, words[:last]
-			}
-		}
-		if len(words) == 0 || len(words) > 2 || len(words) == 2 && strings.HasPrefix(words[1], "-") {
+	for item, rest := cutItem(list); item != ""; item, rest = cutItem(rest) {
+		resource, ok := parseResource(item)
+		if !ok {
 			return nil, fmt.Errorf("%q is not a resource; try gpu:2 or gpu:a100:2", item)
-		}
-		if resource.Name = words[0]; len(words) == 2 {
-			resource.Type = words[1]
 		}
 		resources = append(resources, resource)
 	}
 	return resources, nil
 }
 
+// CountGPUs returns the GPUs of all types in a list of GRES. What is not a resource counts as none.
+func CountGPUs(list string) (gpus int64) {
+	for item, rest := cutItem(list); item != ""; item, rest = cutItem(rest) {
+		if resource, ok := parseResource(item); ok && resource.Name == "gpu" {
+			gpus += resource.Count
+		}
+	}
+	return gpus
+}
+
+// cutItem returns the first item of a list, less any note in brackets, which may hold commas.
+func cutItem(list string) (item, rest string) {
+	list = strings.TrimLeft(list, ", ")
+	end := strings.IndexAny(list, ", (")
+	if end < 0 {
+		return list, ""
+	}
+	item, rest = list[:end], list[end:]
+	if rest[0] != '(' {
+		return item, rest
+	}
+	_, rest, closed := strings.Cut(rest, ")")
+	switch {
+	case !closed:
+		return list, ""
+	case item == "":
+		return cutItem(rest)
+	}
+	return item, rest
+}
+
+func parseResource(item string) (resource Resource, ok bool) {
+	item = strings.TrimPrefix(strings.TrimPrefix(item, "gres:"), "gres/")
+	words := make([]string, 0, 3)
+	for word := range strings.FieldsFuncSeq(item, func(r rune) bool { return r == ':' || r == '=' || r == '*' }) {
+		words = append(words, word)
+	}
+	resource.Count = 1
+	if last := len(words) - 1; last > 0 {
+		if count, isCount := parseCount(words[last]); isCount {
+			resource.Count, words = count, words[:last]
+		}
+	}
+	switch len(words) {
+	case 1:
+		resource.Name = words[0]
+	case 2:
+		resource.Name, resource.Type = words[0], words[1]
+	default:
+		return resource, false
+	}
+	return resource, !strings.HasPrefix(resource.Type, "-") && !strings.Contains(item, "(")
+}
+
+// parseCount reads digits with an optional K, M, G or T, each 1,024 times the one before.
 func parseCount(text string) (int64, bool) {
-	match := resourceCount.FindStringSubmatch(text)
-	if match == nil {
+	shift := 0
+	if unit := strings.IndexByte("kmgtKMGT", text[len(text)-1]); unit >= 0 {
+		shift, text = 10*(1+unit%4), text[:len(text)-1]
+	}
+	if text == "" || text[0] < '0' || text[0] > '9' {
 		return 0, false
 	}
-	count, _ := strconv.ParseInt(match[1], 10, 64)
-	shift := 0
-	if match[2] != "" {
-		shift = 10 * (1 + strings.Index("kmgt", strings.ToLower(match[2])))
-	}
-	return count << shift, count < 1<<(53-shift)
+	count, err := strconv.ParseInt(text, 10, 64)
+	return count << shift, err == nil && count < 1<<(53-shift)
 }
 
 // String writes the resource as ParseResources reads it.

@@ -3,11 +3,10 @@ package edit
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/jobtrace/jobtrace/lib/hostlist"
+	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/query"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -74,20 +73,17 @@ func (p period) resolve(s *subject) (start, end int64, err error) {
 
 // checkNodes makes sure that the machine, if the trace has one, has the nodes.
 func (s *subject) checkNodes(list string) error {
-	if err := s.gatherMachine(); err != nil || list == "" || list == "ALL" {
+	if err := s.gatherMachine(); err != nil || list == "" {
 		return err
 	}
-	hosts, err := s.Machine.Hosts()
-	if err != nil || len(hosts) == 0 {
+	inventory, err := s.Machine.Inventory()
+	if err != nil || len(inventory.Hosts) == 0 {
 		return err
 	}
-	known, all := map[string]bool{}, make([]string, len(hosts))
-	for i, host := range hosts {
-		known[host.Name], all[i] = true, host.Name
-	}
-	names, err := hostlist.Expand(list)
-	if names = slices.DeleteFunc(names, func(name string) bool { return known[name] }); len(names) > 0 {
-		return fmt.Errorf("the trace's machine has no node %s; it has %.200s", remark.List(names), hostlist.Compress(all))
+	_, unknown, err := inventory.Find(list)
+	if len(unknown) > 0 {
+		all, _, _ := inventory.Find(cluster.AllNodes)
+		return fmt.Errorf("the trace's machine has no node %s; it has %.200s", remark.List(unknown), inventory.Names(all))
 	}
 	return err
 }

@@ -54,7 +54,7 @@ func (p *pseudonyms) user(name string) string { return p.remembered(p.users, "us
 
 // account ignores letter case, as Slurm does.
 func (p *pseudonyms) account(name string) string {
-	if name == "ALL" {
+	if name == cluster.AllNodes {
 		return name
 	}
 	return p.remembered(p.accounts, "acct", strings.ToLower(name))

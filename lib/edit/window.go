@@ -39,7 +39,7 @@ type window struct {
 	warm                         bool        // Some earlier job has an outcome.
 	targets                      trace.IDSet // What the jobs that stay depend on.
 	carried                      trace.IDSet // The jobs that run or wait at the start.
-	usage                        ledger
+	usage                        cluster.UsageLedger
 	states                       nodeStates
 	jobs, inside, active, unsure int64
 }
@@ -53,12 +53,12 @@ func (w *window) cut(s *subject) error {
 		return err
 	}
 	s.eachInTimeline(func(record trace.Record) (bool, error) { return w.keeps(record), nil })
-	w.usage.countedFrom, w.usage.until = s.Header.AsOf.Or(0), w.start
+	w.usage.From, w.usage.Until = s.Header.AsOf.Or(0), w.start
 	// The usage is known only once the earlier jobs have been dropped.
 	if err := s.lookAhead(func(record trace.Record) bool { return !isAfter(record, w.start) }); err != nil {
 		return err
 	}
-	s.Machine.Usage = append(s.Machine.Usage, w.usage.entries...)
+	s.Machine.Usage = append(s.Machine.Usage, w.usage.Entries...)
 	s.add(w.states.standing()...)
 	if saved := s.Machine.Checkpoint; saved != nil && w.start > s.Header.AsOf.Or(0) {
 		s.Machine.Checkpoint = &cluster.Checkpoint{Boot: saved.Boot} // The rest was the scheduler's state at another time.
@@ -115,7 +115,7 @@ func (w *window) keeps(record trace.Record) bool {
 		if r.Submit >= w.start {
 			return true
 		}
-		w.usage.charge(r)
+		charge(&w.usage, r)
 		// Whether a target succeeded decides its dependents' fate, so it passes through.
 		return w.isActive(r) || r.HasOutcome() && (w.targets.Has(r.ID) || w.targets.Has(r.ArrayID.Or(r.ID)))
 	case *trace.JobUpdate:

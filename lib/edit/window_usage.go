@@ -1,96 +1,29 @@
 package edit
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/trace"
-	"github.com/jobtrace/jobtrace/lib/units"
 )
 
-// ledger adds up what jobs used before a window, so that fair-share remembers it.
-type ledger struct {
-	countedFrom, until int64 // The trace's own usage records cover what came before.
-	entries            []cluster.Usage
-	places             map[ledgerKey]int
-}
-
-type ledgerKey struct {
-	account, user, partition, qos string
-	bucket                        int64
-}
-
-func (l *ledger) charge(job *trace.Job) {
-	for _, attempt := range job.Attempts {
-		l.chargeRun(job, &attempt.Alloc, attempt.Start, attempt.End-attempt.Suspended.Or(0))
+// charge adds all of a job's runs to the ledger.
+func charge(ledger *cluster.UsageLedger, job *trace.Job) {
+	for i := range job.Attempts {
+		chargeAttempt(ledger, job, &job.Attempts[i])
 	}
 	if start, ran := job.Start.Get(); ran {
-		l.chargeRun(job, &job.Alloc, start, job.End.Or(l.until)-job.Suspended.Or(0))
+		last := trace.Attempt{Start: start, End: job.End.Or(ledger.Until), Suspended: job.Suspended, Alloc: job.Alloc, Resized: job.Resized}
+		chargeAttempt(ledger, job, &last)
 	}
 }
 
-func (l *ledger) chargeRun(job *trace.Job, alloc *trace.Alloc, start, end int64) {
-	partition := alloc.Partition
-	if partition == "" {
-		partition, _, _ = strings.Cut(job.Partition, ",")
+func chargeAttempt(ledger *cluster.UsageLedger, job *trace.Job, attempt *trace.Attempt) {
+	partition, _, _ := strings.Cut(cmp.Or(attempt.Alloc.Partition, job.Partition), ",")
+	qos, _, _ := strings.Cut(cmp.Or(attempt.Alloc.QOS, job.QOS), ",")
+	owner := cluster.Owner{Account: job.Account, User: job.User, Partition: partition, QOS: qos}
+	for part := range attempt.Sizes() {
+		ledger.Charge(owner, job.HeldTRES(&part.Alloc), part.Start, part.End, part.Suspended.Or(0))
 	}
-	held := heldBy(job, alloc)
-	for start, end = max(start, l.countedFrom), min(end, l.until); start < end; {
-		bucket := l.bucketEnd(start)
-		stop := min(end, bucket)
-		entry := l.entry(ledgerKey{job.Account, job.User, partition, job.QOS, bucket}, start)
-		entry.Start, entry.End = min(entry.Start, start), max(entry.End, stop)
-		entry.WallSeconds += stop - start
-		for name, amount := range held {
-			entry.TRESSeconds[name] += amount * (stop - start)
-		}
-		start = stop
-	}
-}
-
-// bucketEnd returns the end of the stretch that a moment is summed in. Stretches grow with age, to
-// at most an eighth of it, which keeps decay accurate whatever the half-life and the records few.
-func (l *ledger) bucketEnd(moment int64) int64 {
-	age, length := l.until-moment, int64(5*units.Minute)
-	for length*16 < age {
-		length *= 2
-	}
-	return l.until - (age-1)/length*length
-}
-
-func (l *ledger) entry(key ledgerKey, start int64) *cluster.Usage {
-	place, known := l.places[key]
-	if !known {
-		if place = len(l.entries); l.places == nil {
-			l.places = map[ledgerKey]int{}
-		}
-		l.places[key] = place
-		l.entries = append(l.entries, cluster.Usage{
-			Account: key.account, User: key.user, Partition: key.partition, QOS: key.qos, Start: start, TRESSeconds: cluster.TRES{},
-		})
-	}
-	return &l.entries[place]
-}
-
-// heldBy is what a run held, or where that is not recorded what the job asked for.
-func heldBy(job *trace.Job, alloc *trace.Alloc) cluster.TRES {
-	cpus, nodes := alloc.CPUs.Or(job.RequestedCPUs()), alloc.Nodes.Or(job.Nodes.Or(1))
-	held := cluster.TRES{"cpu": cpus, "node": nodes}
-	if memory := alloc.Memory.Or(job.MemPerNode.Or(0)*nodes + job.MemPerCPU.Or(0)*cpus); memory > 0 {
-		held["mem"] = memory
-	}
-	add := func(prefix, list string, times int64) {
-		resources, _ := cluster.ParseResources(list) // A list that is no list is the simulator's to report.
-		for _, resource := range resources {
-			if held[prefix+resource.Name] += resource.Count * times; resource.Type != "" {
-				held[prefix+resource.Name+":"+resource.Type] += resource.Count * times
-			}
-		}
-	}
-	if add("license/", job.Licenses, 1); alloc.Gres != "" {
-		add("gres/", alloc.Gres, 1)
-	} else {
-		add("gres/", job.Gres, nodes)
-	}
-	return held
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
@@ -88,7 +87,7 @@ type board struct {
 func (b *board) learnPartitions(partitions []cluster.Partition) error {
 	b.partitions, b.members = partitions, make([]map[string]bool, len(partitions))
 	for i, partition := range partitions {
-		if strings.EqualFold(partition.Nodes, "ALL") {
+		if cluster.IsAll(partition.Nodes) {
 			continue
 		}
 		names, err := hostlist.Expand(partition.Nodes)

@@ -88,7 +88,7 @@ func (c *Collector) observe(state *trace.NodeState) error {
 		return nil
 	case c.current == nil:
 		c.early = append(c.early, *state)
-		_, _, err := c.hardware.find(nil, state.Nodes)
+		_, _, err := c.hardware.inventory.Find(state.Nodes)
 		return err
 	}
 	return c.current.use.picture.observe(state)

@@ -107,7 +107,7 @@ func (p *picture) addRun(job *trace.Job, run interval, held float64, places []in
 
 func (p *picture) observe(state *trace.NodeState) error {
 	p.watched = true
-	places, _, err := p.use.hardware.find(nil, state.Nodes)
+	places, _, err := p.use.hardware.inventory.Find(state.Nodes)
 	for _, place := range places {
 		if since, drained := p.drainAt[place]; drained {
 			p.addNode(drainedCPUs, place, interval{since, state.Time}, 1)

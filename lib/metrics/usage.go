@@ -148,7 +148,7 @@ func (u *usage) addRun(job *trace.Job, attempt *trace.Attempt, picked bool) (cpu
 	if err := u.occupy(job, attempt, picked); err != nil {
 		return 0, err
 	}
-	held, err := u.hardware.held(job, &attempt.Alloc, u.places)
+	held := u.hardware.held(job, &attempt.Alloc, u.places)
 	// The trace does not say when a job was suspended, so that time is spread over its run.
 	held[cpus] *= max(1-float64(attempt.Suspended.Or(0))/float64(run.to-run.from), 0)
 	if u.hardware.total[cpus] == 0 {
@@ -170,8 +170,8 @@ func (u *usage) occupy(job *trace.Job, attempt *trace.Attempt, picked bool) (err
 	if len(u.hardware.hosts) == 0 {
 		return nil
 	}
-	all := false
-	if u.places, all, err = u.hardware.find(u.places[:0], attempt.Nodelist); !all || len(u.places) == 0 {
+	var unknown []string
+	if u.places, unknown, err = u.hardware.inventory.AppendFound(u.places[:0], attempt.Nodelist); len(unknown) > 0 || len(u.places) == 0 {
 		u.remarks.Count(1, "run", "on no node that the machine has, or only partly; left out of the use of nodes")
 	}
 	for _, place := range u.places {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/grid"
-	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -17,7 +16,8 @@ type board struct {
 	groups       []*group // A grid's sites, or a cluster's partitions.
 	groupNamed   map[string]*group
 	defaultGroup *group
-	nodeNamed    map[string]*node // Never changed once it is made.
+	inventory    cluster.Inventory // Never changed once it is made.
+	nodes        []*node
 	outOfService map[string]trace.Service
 	jobs         map[int64]standing // Those that are unfinished.
 	links        map[[2]string]*link
@@ -85,16 +85,14 @@ type standing struct {
 const shownEvents = 12
 
 func newBoard(machine *cluster.Machine) (*board, error) {
-	b := &board{isGrid: machine.IsGrid(), groupNamed: map[string]*group{}, nodeNamed: map[string]*node{}, jobs: map[int64]standing{},
+	b := &board{isGrid: machine.IsGrid(), groupNamed: map[string]*group{}, jobs: map[int64]standing{},
 		outOfService: map[string]trace.Service{}, links: map[[2]string]*link{}, failures: map[failure]int64{}}
-	hosts, err := machine.Hosts()
-	if err != nil {
+	var err error
+	if b.inventory, err = machine.Inventory(); err != nil {
 		return nil, err
 	}
-	all := make([]*node, len(hosts))
-	for i, host := range hosts {
-		all[i] = &node{name: host.Name, cpus: host.CPUs, state: trace.Down, groups: []*group{&b.total}}
-		b.nodeNamed[host.Name] = all[i]
+	for _, host := range b.inventory.Hosts {
+		b.nodes = append(b.nodes, &node{name: host.Name, cpus: host.UsableCPUs(), state: trace.Down, groups: []*group{&b.total}})
 	}
 	for _, site := range machine.Sites {
 		for _, n := range b.addGroup(site.Name, b.nodesOf(site.Nodes)) {
@@ -102,25 +100,22 @@ func newBoard(machine *cluster.Machine) (*board, error) {
 		}
 	}
 	if !b.isGrid {
-		b.addPartitions(machine, all)
+		b.addPartitions(machine)
 	}
-	for i, n := range all {
-		b.setState(n, cmp.Or(trace.Service(hosts[i].State), trace.Up))
+	for i, n := range b.nodes {
+		b.setState(n, cmp.Or(trace.Service(b.inventory.Hosts[i].State), trace.Up))
 	}
 	return b, nil
 }
 
-func (b *board) addPartitions(machine *cluster.Machine, all []*node) {
+func (b *board) addPartitions(machine *cluster.Machine) {
 	partitions := machine.Partitions
 	if len(partitions) == 0 {
-		partitions = []cluster.Partition{{Name: "all", Nodes: "ALL"}}
+		partitions = []cluster.Partition{{Name: "all", Nodes: cluster.AllNodes}}
 	}
 	for i, partition := range partitions {
-		nodes := all
-		if !strings.EqualFold(partition.Nodes, "ALL") {
-			nodes = b.nodesOf(partition.Nodes)
-		}
-		if b.addGroup(partition.Name, nodes); partition.Default || i == 0 {
+		b.addGroup(partition.Name, b.nodesOf(partition.Nodes))
+		if partition.Default || i == 0 {
 			b.defaultGroup = b.groups[i]
 		}
 		if machine.Pool != nil {
@@ -140,14 +135,9 @@ func (b *board) addGroup(name string, nodes []*node) []*node {
 
 // nodesOf returns the known nodes of a host list. What is wrong with one is for the model to report.
 func (b *board) nodesOf(list string) (nodes []*node) {
-	if n := b.nodeNamed[list]; n != nil {
-		return []*node{n}
-	}
-	names, _ := hostlist.Expand(list)
-	for _, name := range names {
-		if n := b.nodeNamed[name]; n != nil {
-			nodes = append(nodes, n)
-		}
+	numbers, _, _ := b.inventory.Find(list)
+	for _, number := range numbers {
+		nodes = append(nodes, b.nodes[number])
 	}
 	return nodes
 }

@@ -2,9 +2,9 @@ package monitor
 
 import (
 	"cmp"
-	"strconv"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -71,7 +71,7 @@ func (b *board) count(job standing, sign int64) {
 		return // Only the database shows single nodes' use.
 	}
 	nodes := b.nodesOf(job.nodelist)
-	shares := sharesOf(job.cpusPerNode, len(nodes))
+	shares, _ := cluster.ParseCPUList(job.cpusPerNode, len(nodes)) // There is none where nodes have equal shares.
 	for i, n := range nodes {
 		if n.jobs += sign; len(shares) == len(nodes) {
 			n.usedCPUs += sign * shares[i]
@@ -80,17 +80,4 @@ func (b *board) count(job standing, sign int64) {
 		}
 		b.touch(n)
 	}
-}
-
-// sharesOf spells out an allocation's CPUs per node, such as 8(x2),4, for at most so many nodes.
-func sharesOf(text string, nodes int) (shares []int64) {
-	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' }) {
-		cpusText, timesText, _ := strings.Cut(strings.TrimSuffix(item, ")"), "(x")
-		cpus, _ := strconv.ParseInt(cpusText, 10, 64) // The engine wrote it.
-		times, _ := strconv.Atoi(timesText)
-		for range min(max(times, 1), nodes) {
-			shares = append(shares, cpus)
-		}
-	}
-	return shares
 }

@@ -167,7 +167,7 @@ func (o *order) check(run *snapshot) error {
 		return errors.New("name a node")
 	}
 	for _, name := range names {
-		if run.nodeNamed[name] == nil {
+		if _, known := run.inventory.Number(name); !known {
 			return fmt.Errorf("there is no node %.80q", name)
 		}
 	}

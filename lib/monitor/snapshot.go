@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -37,7 +38,7 @@ type snapshot struct {
 	Waiting   []switched     `json:"waiting"` // Switches that take effect when the clock next moves.
 	History   []moment       `json:"history"`
 
-	nodeNamed map[string]*node // For its names only.
+	inventory *cluster.Inventory
 }
 
 type failureCount struct {
@@ -73,7 +74,7 @@ func (h *history) add(now int64, total *group) {
 func (w *watcher) snapshot(status Status) *snapshot {
 	b := w.board
 	s := &snapshot{Status: status, Stuck: w.stuck && status == Paused, Time: max(w.clock, w.loop.Now()), Pace: w.Server.pace, IsGrid: b.isGrid,
-		Nodes: len(b.nodeNamed), Total: b.total, Events: slices.Clone(b.lastEvents), Waiting: slices.Clone(w.switches), nodeNamed: b.nodeNamed}
+		Nodes: len(b.nodes), Total: b.total, Events: slices.Clone(b.lastEvents), Waiting: slices.Clone(w.switches), inventory: &b.inventory}
 	s.History = append(slices.Clone(b.history.moments), moment{s.Time, b.total.UsedCPUs, b.total.Pending})
 	if simulation := w.loop.Trace.Header.Simulation; simulation != nil {
 		s.Policy = simulation.Policy

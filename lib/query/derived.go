@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -43,7 +42,7 @@ func derivedFields(zone *time.Location) []derivedField {
 		{"wait_change", trace.KindSpan, "start observed.start", waitChange},
 		{"requested_cpus", trace.KindInt, "", func(j *trace.Job, _ *trace.Outcome) Value { return cpus(j, &noOutcome) }},
 		{"node_count", trace.KindInt, "", nodeCount},
-		{"gpu_count", trace.KindInt, "", gpuCount()},
+		{"gpu_count", trace.KindInt, "", gpuCount},
 		{"limit_used", trace.KindFloat, "duration time_limit", limitUsed},
 		{"size_class", trace.KindText, "", sizeClass},
 		{"duration_class", trace.KindText, "duration", durationClass},
@@ -144,33 +143,8 @@ func nodeCount(j *trace.Job, o *trace.Outcome) Value {
 	return integer(trace.KindInt, j.Nodes)
 }
 
-// gpuCount remembers each GRES list's count, because a trace has few distinct ones.
-func gpuCount() func(*trace.Job, *trace.Outcome) Value {
-	const mostRemembered = 4096
-	known := map[string]int64{}
-	count := func(gres string) int64 {
-		total, found := known[gres]
-		if found {
-			return total
-		}
-		resources, _ := cluster.ParseResources(gres) // A list that is no list holds no GPU.
-		for _, resource := range resources {
-			if resource.Name == "gpu" {
-				total += resource.Count
-			}
-		}
-		if len(known) < mostRemembered {
-			known[gres] = total
-		}
-		return total
-	}
-	return func(j *trace.Job, o *trace.Outcome) Value {
-		total := count(o.Alloc.Gres)
-		if total == 0 {
-			total = j.GPUs.Or(count(j.Gres) * o.Alloc.Nodes.Or(j.Nodes.Or(1)))
-		}
-		return integer(trace.KindInt, opt.Of(total))
-	}
+func gpuCount(j *trace.Job, o *trace.Outcome) Value {
+	return integer(trace.KindInt, opt.Of(j.Holding(&o.Alloc).GPUs))
 }
 
 func limitUsed(j *trace.Job, _ *trace.Outcome) Value {

@@ -39,12 +39,9 @@ func machineFor(given *cluster.Machine, s survey, options Options) (*cluster.Mac
 		}
 	}
 	// A site's own slurm.conf means what the installed Slurm takes it to; a trace means what its own version did.
-	if version := m.Settings.SlurmVersion; options.Conf == "" {
-		selection, priority := "select/cons_tres", "priority/multifactor"
-		if version != "" && version < "23.11" {
-			selection, priority = "select/linear", "priority/basic"
-		}
-		m.Settings.SelectType, m.Settings.PriorityType = cmp.Or(m.Settings.SelectType, selection), cmp.Or(m.Settings.PriorityType, priority)
+	if options.Conf == "" {
+		effective := m.Settings.Effective("")
+		m.Settings.SelectType, m.Settings.PriorityType = effective.SelectType, effective.PriorityType
 	}
 	enforced := m.Settings.AccountingStorageEnforce
 	if len(m.Associations) == 0 || len(enforced) == 0 || enforced.Has("none") {

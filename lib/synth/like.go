@@ -152,16 +152,9 @@ func keepRequest(job *trace.Job) {
 }
 
 func cpusOf(machine *cluster.Machine) (int64, error) {
-	if machine.Pool != nil && machine.Pool.CPUs > 0 {
-		return machine.Pool.CPUs, nil
-	}
-	hosts, err := machine.Hosts()
+	cpus, err := machine.UsableCPUs()
 	if err != nil {
 		return 0, fmt.Errorf("the machine to imitate: %w", err)
-	}
-	var cpus int64
-	for _, host := range hosts {
-		cpus += host.CPUs
 	}
 	if cpus <= 0 {
 		return 0, errors.New("a load needs a machine, and the workload to imitate has none; attach one with tracedit --conf")

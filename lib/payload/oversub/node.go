@@ -64,7 +64,7 @@ func (m *model) addNodes(machine *cluster.Machine) error {
 }
 
 func (m *model) addNode(index int, host cluster.Host) {
-	kind := nodeKind{cpus: host.CPUs - host.SpecCores.Or(0)*host.ThreadsPerCore.Or(1), memory: boundless}
+	kind := nodeKind{cpus: host.UsableCPUs(), memory: boundless}
 	if memory, stated := host.Memory.Get(); stated {
 		kind.memory = memory - host.SpecMemory.Or(0)
 	}

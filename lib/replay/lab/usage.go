@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 // stateVersions are the numbers by which each release marks its state files.
@@ -73,7 +72,7 @@ func (l *Lab) idsOf(ctx context.Context, entity, columns string) (map[string]int
 }
 
 func (u *used) add(usage cluster.Usage, m *cluster.Machine, now int64) {
-	left := leftAfterDecay(usage, m.Settings.PriorityDecayHalfLife.Or(7*units.Day), now)
+	left := leftAfterDecay(usage, m.Settings.Effective("").PriorityDecayHalfLife.Or(0), now)
 	u.billing += left * billingOf(usage, m)
 	u.wall += left * float64(usage.WallSeconds)
 	for name, seconds := range usage.TRESSeconds {
@@ -101,8 +100,8 @@ func billingOf(usage cluster.Usage, m *cluster.Machine) float64 {
 	}
 	billing := float64(cpu)
 	for _, partition := range m.Partitions {
-		if partition.Name == usage.Partition && len(partition.BillingWeights) > 0 {
-			billing = weigh(usage.TRESSeconds, partition.BillingWeights, m.Settings.PriorityFlags.Has("MAX_TRES"))
+		if partition.Name == usage.Partition {
+			billing = partition.BillingWeights.Bill(usage.TRESSeconds, m.Settings.PriorityFlags)
 		}
 	}
 	for _, qos := range m.QOS {
@@ -111,18 +110,6 @@ func billingOf(usage cluster.Usage, m *cluster.Machine) float64 {
 		}
 	}
 	return billing
-}
-
-func weigh(amounts cluster.TRES, weights cluster.Weights, largestOnly bool) float64 {
-	var sum, largest float64
-	for name, weight := range weights {
-		if term := weight * float64(amounts[name]); largestOnly && !strings.HasPrefix(name, "license/") {
-			largest = max(largest, term)
-		} else {
-			sum += term
-		}
-	}
-	return sum + largest
 }
 
 func packUsage(version uint16, now int64, totals map[int]*used, tresIDs map[string]int) []byte {

@@ -15,9 +15,9 @@ func validateVersion(version string) error {
 	if version == "" {
 		return nil
 	}
-	release, err := slurm.ParseVersion(version)
-	if err == nil && (release < slurm.OldestVersion || release > slurm.NewestVersion) {
-		err = fmt.Errorf("the rules of Slurm %s to %s are modelled, not those of %s", slurm.OldestVersion, slurm.NewestVersion, version)
+	release, err := cluster.ParseVersion(version)
+	if err == nil && (release < cluster.OldestVersion || release > cluster.NewestVersion) {
+		err = fmt.Errorf("the rules of Slurm %s to %s are modelled, not those of %s", cluster.OldestVersion, cluster.NewestVersion, version)
 	}
 	if err != nil {
 		return fmt.Errorf("--slurm-version: %w", err)
@@ -28,11 +28,11 @@ func validateVersion(version string) error {
 func newSlurm(loop *sim.Loop, o Options) (sim.Model, error) {
 	machine := &loop.Trace.Machine
 	settings := *cmp.Or(machine.Settings, &cluster.Settings{})
-	version, err := slurm.ParseVersion(cmp.Or(o.SlurmVersion, settings.SlurmVersion, slurm.NewestVersion))
+	version, err := cluster.ParseVersion(cmp.Or(o.SlurmVersion, settings.SlurmVersion, cluster.NewestVersion))
 	if err != nil {
 		return nil, fmt.Errorf("the machine's slurm_version: %w", err)
 	}
-	if nearest := max(slurm.OldestVersion, min(version, slurm.NewestVersion)); nearest != version {
+	if nearest := max(cluster.OldestVersion, min(version, cluster.NewestVersion)); nearest != version {
 		loop.Remarks.Sayf("the trace is from Slurm %s; it is simulated under the nearest rules that are modelled, those of %s", version, nearest)
 	}
 	settings.SlurmVersion, machine.Settings = version, &settings

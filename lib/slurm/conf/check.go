@@ -12,11 +12,7 @@ import (
 // take effect under m's other settings. The version of Slurm, such as 22.05, gives the
 // defaults; "" is the machine's own, else the newest.
 func Check(m *cluster.Machine, assignments []string, version string) error {
-	c := checker{machine: m}
-	if m.Settings != nil {
-		c.Settings = *m.Settings
-	}
-	c.fillPlugins(cmp.Or(version, c.SlurmVersion))
+	c := checker{Effective: m.Settings.Effective(version), machine: m}
 	for _, text := range assignments {
 		a, err := parseAssignment(text)
 		if err != nil {
@@ -39,17 +35,8 @@ func Check(m *cluster.Machine, assignments []string, version string) error {
 }
 
 type checker struct {
-	cluster.Settings
+	cluster.Effective
 	machine *cluster.Machine
-}
-
-func (c *checker) fillPlugins(version string) {
-	priority, selection := "priority/multifactor", "select/cons_tres"
-	if version != "" && version < "23.11" {
-		priority, selection = "priority/basic", "select/linear"
-	}
-	c.PriorityType, c.SelectType = cmp.Or(c.PriorityType, priority), cmp.Or(c.SelectType, selection)
-	c.SchedulerType, c.PreemptType = cmp.Or(c.SchedulerType, "sched/backfill"), cmp.Or(c.PreemptType, "preempt/none")
 }
 
 // need says what else must be set for a key to take effect, or returns "".
@@ -90,7 +77,7 @@ func (c *checker) settingNeed(key, value string) string {
 	case "PreemptType":
 		return c.preemptModes()
 	case "Torus", "CompactGain":
-		return under("TopologyPlugin", cmp.Or(c.TopologyPlugin, "topology/flat"), "topology/torus")
+		return under("TopologyPlugin", c.TopologyPlugin, "topology/torus")
 	case "TopologyPlugin":
 		if c.TopologyPlugin == "topology/tree" && len(c.machine.Switches) == 0 {
 			return "without switches; give a topology.conf with --conf"
@@ -124,7 +111,7 @@ func (c *checker) partitionNeed(key, value string) string {
 	case "QOS":
 		return cmp.Or(c.knownQOS(value), c.enforcement("limits"))
 	case "LLN", "MaxCPUsPerNode":
-		if c.SelectType == "select/linear" {
+		if c.IsLinear() {
 			return under("SelectType", c.SelectType, "select/cons_tres")
 		}
 	}
@@ -190,8 +177,7 @@ func (c *checker) preemptModes() string {
 }
 
 func (c *checker) enforcement(what string) string {
-	enforced := c.AccountingStorageEnforce
-	if enforced.Has(what) || enforced.Has("all") || what == "limits" && enforced.Has("safe") {
+	if c.Enforces(what) {
 		return ""
 	}
 	return "without enforcement; also set AccountingStorageEnforce+=" + what

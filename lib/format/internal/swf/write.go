@@ -112,7 +112,7 @@ func (e *exporter) writeHeader() (origin int64, err error) {
 	}
 	var cpus int64
 	for _, host := range hosts {
-		cpus += host.CPUs
+		cpus += host.UsableCPUs()
 	}
 	if len(hosts) > 0 {
 		e.header.set("MaxNodes", int64(len(hosts)))

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
@@ -18,13 +16,13 @@ const Boundless = 1 << 60
 
 // Hardware is a machine's resources, numbered. It does not change during a run.
 type Hardware struct {
+	cluster.Inventory
 	CPUs  int64
 	Nodes []Node
 	// Flat means that results name no nodes: the machine is a pool, whether or not Nodes stand in for its CPUs.
 	Flat     bool
 	Gres     []cluster.Resource // Each name and type, with the machine's total.
 	Licenses []cluster.Resource
-	index    map[string]int
 }
 
 // Node is what jobs can use of one node.
@@ -46,11 +44,11 @@ func NewPool(cpus int64) *Hardware { return &Hardware{CPUs: cpus, Flat: true} }
 
 // NewHardware numbers a machine's nodes, GRES and licenses.
 func NewHardware(machine *cluster.Machine) (*Hardware, error) {
-	hosts, err := machine.Hosts()
+	inventory, err := machine.Inventory()
 	if err != nil {
 		return nil, err
 	}
-	h := &Hardware{Nodes: make([]Node, len(hosts)), index: make(map[string]int, len(hosts))}
+	h := &Hardware{Inventory: inventory, Nodes: make([]Node, len(inventory.Hosts))}
 	if machine.Settings != nil {
 		if h.Licenses, err = cluster.ParseResources(machine.Settings.Licenses); err != nil {
 			return nil, fmt.Errorf("the machine's licenses: %w", err)
@@ -62,36 +60,27 @@ func NewHardware(machine *cluster.Machine) (*Hardware, error) {
 			return nil, fmt.Errorf("node %s: %w", machine.Nodes[i].Names, err)
 		}
 	}
-	for i, host := range hosts {
+	for i, host := range h.Hosts {
 		share := usable[host.Node]
 		share.Node, share.Gres = int32(i), append(slices.Clone(share.Gres), make([]int64, len(h.Gres)-len(share.Gres))...)
 		for kind, count := range share.Gres {
 			h.Gres[kind].Count += count
 		}
-		h.Nodes[i], h.index[host.Name] = Node{host, share}, i
+		h.Nodes[i] = Node{host, share}
 		h.CPUs += int64(share.CPUs)
 	}
 	return h, nil
 }
 
-// Threads returns the CPUs of one of the node's cores. Where CPUs counts cores, that is 1.
-func Threads(node *cluster.Node) int64 {
-	threads := max(node.ThreadsPerCore.Or(1), 1)
-	if node.CPUs%threads != 0 || node.CPUs == node.Sockets.Or(1)*node.CoresPerSocket.Or(0) {
-		return 1
-	}
-	return threads
-}
+// Threads returns the CPUs of one of the node's cores.
+func Threads(node *cluster.Node) int64 { return node.Threads() }
 
 func (h *Hardware) usableOf(node *cluster.Node) (Share, error) {
-	cpus := node.CPUs - node.SpecCores.Or(0)*Threads(node)
+	cpus := node.UsableCPUs()
 	if cpus < 1 || cpus > math.MaxInt32 {
 		return Share{}, fmt.Errorf("%d is not a usable number of CPUs", cpus)
 	}
-	share := Share{CPUs: int32(cpus), Memory: Boundless}
-	if memory, known := node.Memory.Get(); known {
-		share.Memory = max(memory-node.SpecMemory.Or(0), 0)
-	}
+	share := Share{CPUs: int32(cpus), Memory: node.UsableMemory().Or(Boundless)}
 	resources, err := cluster.ParseResources(node.Gres)
 	for _, r := range resources {
 		kind := slices.IndexFunc(h.Gres, func(g cluster.Resource) bool { return g.Name == r.Name && g.Type == r.Type })
@@ -102,25 +91,6 @@ func (h *Hardware) usableOf(node *cluster.Node) (Share, error) {
 		share.Gres[kind] += r.Count
 	}
 	return share, err
-}
-
-// Find returns the numbers of the nodes in a host list, or of ALL, and the names that are not the machine's.
-func (h *Hardware) Find(list string) (nodes []int, unknown []string, err error) {
-	if strings.EqualFold(list, "ALL") {
-		for i := range h.Nodes {
-			nodes = append(nodes, i)
-		}
-		return nodes, nil, nil
-	}
-	names, err := hostlist.Expand(list)
-	for _, name := range names {
-		if i, known := h.index[name]; known {
-			nodes = append(nodes, i)
-		} else {
-			unknown = append(unknown, name)
-		}
-	}
-	return nodes, unknown, err
 }
 
 // Nodelist names the nodes of some shares.
@@ -153,54 +123,29 @@ func (h *Hardware) describe(p *Placement) (nodelist string, alloc trace.Alloc) {
 		}
 	}
 	return h.Nodelist(p.Shares), trace.Alloc{Partition: p.Partition, CPUs: opt.Of(p.CPUs), Nodes: opt.Of(int64(len(p.Shares))),
-		Memory: opt.Positive(memory), Gres: cluster.FormatResources(gres), CPUsPerNode: cpusPerNode(p.counted())}
+		Memory: opt.Positive(memory), Gres: cluster.FormatResources(gres), CPUsPerNode: p.cpuList()}
 }
 
-// counted returns the shares less their spare CPUs.
-func (p *Placement) counted() []Share {
-	if p.Spare == nil {
-		return p.Shares
+// cpuList writes the shares less their spare CPUs.
+func (p *Placement) cpuList() string {
+	if len(p.Shares) < 2 {
+		return ""
 	}
-	shares := slices.Clone(p.Shares)
+	cpus := make([]int64, len(p.Shares))
+	for i := range p.Shares {
+		cpus[i] = int64(p.Shares[i].CPUs)
+	}
 	for i, spare := range p.Spare {
-		shares[i].CPUs -= spare
+		cpus[i] -= int64(spare)
 	}
-	return shares
+	return cluster.FormatCPUList(cpus)
 }
 
-// cpusPerNode writes 8(x2),4, or nothing where all shares have as many CPUs.
-func cpusPerNode(shares []Share) string {
-	var items []string
-	for rest := shares; len(rest) > 0; {
-		alike := 1
-		for alike < len(rest) && rest[alike].CPUs == rest[0].CPUs {
-			alike++
-		}
-		if alike == len(shares) {
-			return ""
-		}
-		item := strconv.Itoa(int(rest[0].CPUs))
-		if alike > 1 {
-			item += "(x" + strconv.Itoa(alike) + ")"
-		}
-		items, rest = append(items, item), rest[alike:]
-	}
-	return strings.Join(items, ",")
-}
-
-// ParseCPUsPerNode reads what cpusPerNode writes. It returns nil unless that covers the nodes exactly.
-func ParseCPUsPerNode(text string, nodes int) []int32 {
-	var cpus []int32
-	for item := range strings.SplitSeq(text, ",") {
-		var count int32
-		repeats := 1
-		if read, _ := fmt.Sscanf(item, "%d(x%d)", &count, &repeats); read == 0 || count < 1 || repeats < 1 || repeats > nodes-len(cpus) {
-			return nil
-		}
-		cpus = append(cpus, slices.Repeat([]int32{count}, repeats)...)
-	}
-	if len(cpus) != nodes {
-		return nil
+// ParseCPUsPerNode reads what cpuList writes. It returns nil unless that covers the nodes exactly.
+func ParseCPUsPerNode(text string, nodes int) (cpus []int32) {
+	list, _ := cluster.ParseCPUList(text, nodes)
+	for _, count := range list {
+		cpus = append(cpus, int32(max(count, 1)))
 	}
 	return cpus
 }
