@@ -79,7 +79,10 @@ func (p *player) resume(running []*job) error {
 
 // pin changes the request of a running job to what it holds, for as long as it may still hold it.
 func (j *job) pin(request *trace.Job, flat bool) {
-	request.Begin, request.Dependency, request.Held, request.Reservation, request.TimeMin = opt.Int{}, "", false, "", opt.Int{}
+	request.Begin, request.Deadline, request.TimeMin, request.Switches = opt.Int{}, opt.Int{}, opt.Int{}, opt.Int{}
+	request.Dependency, request.Reservation, request.Prefer = "", "", ""
+	request.Held = false
+	request.QOS = cmp.Or(j.Warm.Alloc.QOS, request.QOS)
 	if limit := request.TimeLimit.Or(0); limit > 0 {
 		request.TimeLimit = opt.Of(max(units.Minute, min(limit, limit-j.doneBefore)))
 	}

@@ -16,19 +16,28 @@ func (p *player) playEvents() error {
 	events := p.events
 	p.events = nil
 	for _, event := range events {
-		var err error
-		if p.flat {
-			p.Remarks.Count(1, "event", "ignored, because a flat machine has no nodes")
-		} else if reservation, reserves := event.(*trace.Reservation); reserves {
-			err = p.reserve(reservation)
-		} else {
-			err = p.changeNodes(event.(*trace.NodeEvent))
-		}
-		if err != nil {
+		if err := p.play(event); err != nil {
 			return err
 		}
+		p.played(event)
 	}
 	return nil
+}
+
+func (p *player) play(event trace.Event) error {
+	if change, reconfigures := event.(*trace.ConfigChange); reconfigures {
+		return p.reconfigure(change)
+	}
+	if p.flat {
+		p.Remarks.Count(1, "event", "ignored, because a flat machine has no nodes")
+		return nil
+	}
+	if reservation, reserves := event.(*trace.Reservation); reserves {
+		return p.reserve(reservation)
+	}
+	nodes := event.(*trace.NodeEvent)
+	nodes.Time = p.now()
+	return p.changeNodes(nodes)
 }
 
 // refusal returns what Slurm said, if err is its refusal of a request and not a failure to answer.

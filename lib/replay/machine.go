@@ -21,9 +21,9 @@ import (
 
 const (
 	// poolNodes is how many nodes at most stand for a flat machine. Backfill plans whole nodes, so more is finer.
-	poolNodes       = 64
-	mostCPUsPerNode = 4096
-	defaultAccount  = "default"
+	poolNodes      = 64
+	maxCPUsPerNode = 4096
+	defaultAccount = "default"
 )
 
 // machineFor returns the machine on which Slurm can run a trace's jobs.
@@ -53,10 +53,10 @@ func machineFor(given *cluster.Machine, s survey, options Options) (*cluster.Mac
 // spreadPool turns a flat machine into nodes that are shared CPU by CPU.
 func spreadPool(m *cluster.Machine, remarks *remark.Log) error {
 	cpus := m.Pool.CPUs
-	if cpus < 1 || cpus > lab.MaxNodes*mostCPUsPerNode {
-		return fmt.Errorf("real Slurm can stand in for a flat machine of 1 to %d CPUs, not %d", lab.MaxNodes*mostCPUsPerNode, cpus)
+	if cpus < 1 || cpus > lab.MaxNodes*maxCPUsPerNode {
+		return fmt.Errorf("real Slurm can stand in for a flat machine of 1 to %d CPUs, not %d", lab.MaxNodes*maxCPUsPerNode, cpus)
 	}
-	size := min((cpus+poolNodes-1)/poolNodes, mostCPUsPerNode)
+	size := min((cpus+poolNodes-1)/poolNodes, maxCPUsPerNode)
 	m.Pool, m.Switches, m.Nodes = nil, nil, []cluster.Node{{Names: fmt.Sprintf("n[1-%d]", cpus/size), CPUs: size}}
 	if rest := cpus % size; rest > 0 {
 		m.Nodes = append(m.Nodes, cluster.Node{Names: fmt.Sprint("n", cpus/size+1), CPUs: rest})
@@ -73,7 +73,7 @@ func spreadPool(m *cluster.Machine, remarks *remark.Log) error {
 // flatten keeps of a request only what a flat machine has: CPUs.
 func flatten(job *trace.Job) {
 	*job = trace.Job{
-		Name: job.Name, Account: job.Account, Partition: job.Partition, QOS: job.QOS, Begin: job.Begin,
+		Name: job.Name, Account: job.Account, Partition: job.Partition, QOS: job.QOS, Begin: job.Begin, Deadline: job.Deadline,
 		TimeLimit: job.TimeLimit, TimeMin: job.TimeMin, Tasks: opt.Of(job.RequestedCPUs()), Licenses: job.Licenses,
 		NoRequeue: job.NoRequeue, Held: job.Held, Nice: job.Nice, Dependency: job.Dependency,
 	}

@@ -28,16 +28,18 @@ type player struct {
 	survey  survey
 	loop    *sim.Loop
 	lab     *lab.Lab
-	machine *cluster.Machine
+	given   *cluster.Machine // The trace's, with its changes so far.
+	machine *cluster.Machine // The same, made fit for Slurm.
 	flat    bool
 	// shift is the lab's time less the trace's. It is 0 unless the boot was slow or the trace is dated 1970.
 	shift int64
 	begun bool
 	// These have come in the present second, or before the first.
 	arrivals []*job
-	events   []trace.Record
+	events   []trace.Event
 
 	jobs         []*job
+	byID         map[int64]*job
 	targets      targets
 	reservations map[string]*trace.Reservation
 	chores       []chore // By time.
@@ -53,7 +55,7 @@ type chore struct {
 
 func newPlayer(ctx context.Context, options Options, s survey) *player {
 	return &player{
-		Options: options, ctx: ctx, survey: s, targets: newTargets(), reservations: map[string]*trace.Reservation{},
+		Options: options, ctx: ctx, survey: s, byID: map[int64]*job{}, targets: newTargets(), reservations: map[string]*trace.Reservation{},
 		report: Report{Submitted: map[int64]int64{}},
 	}
 }
@@ -61,7 +63,8 @@ func newPlayer(ctx context.Context, options Options, s survey) *player {
 // start boots the lab, early enough for it to be ready at the timeline's first second.
 func (p *player) start(loop *sim.Loop) (_ sim.Model, err error) {
 	p.loop, p.flat = loop, loop.Trace.Machine.Pool != nil
-	if p.machine, err = machineFor(&loop.Trace.Machine, p.survey, p.Options); err != nil {
+	p.given = loop.Trace.Machine.Clone()
+	if p.machine, err = machineFor(p.given, p.survey, p.Options); err != nil {
 		return nil, err
 	}
 	site, err := siteOf(p.Conf, p.machine)
@@ -170,7 +173,11 @@ func (p *player) Advance() error {
 
 // Submit implements sim.Model.
 func (p *player) Submit(ticket *sim.Ticket) error {
-	j := &job{Ticket: ticket}
+	j := &job{Ticket: ticket, request: ticket.Job}
+	p.byID[j.ID] = j
+	if j.Unmodelled != "" {
+		p.Remarks.Count(1, "job", "submitted without "+j.Unmodelled+", whose values the trace lacks")
+	}
 	p.jobs, p.arrivals = append(p.jobs, j), append(p.arrivals, j)
 	return nil
 }
@@ -180,8 +187,10 @@ func (p *player) Apply(record trace.Record) error {
 	switch r := record.(type) {
 	case *trace.Job:
 		p.targets.addFinished(r)
-	case *trace.NodeEvent, *trace.Reservation:
-		p.events = append(p.events, trace.Clone(record))
+	case *trace.JobUpdate:
+		p.takeUpdate(new(*r))
+	case *trace.NodeEvent, *trace.Reservation, *trace.ConfigChange:
+		p.events = append(p.events, trace.Clone(record).(trace.Event))
 	}
 	return nil
 }

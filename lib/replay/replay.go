@@ -56,6 +56,8 @@ type Report struct {
 	Lag int64
 	// Submitted holds, by job id, when Slurm really received each job.
 	Submitted map[int64]int64
+	// Events are the records other than jobs that were played, with the times at which Slurm really took them.
+	Events []trace.Event
 }
 
 // Run replays a sorted trace, and writes it to the sink with new outcomes. A replay that fails writes nothing.

@@ -61,7 +61,8 @@ func (p *player) conclude(j *job, accounted *trace.Job, reasons map[string]strin
 	case !waits: // A task that is cancelled before it is split from its array leaves no record.
 		outcome = trace.Outcome{State: trace.Cancelled, End: opt.Of(max(j.Cancel.Or(0), j.Submit) + p.shift)}
 	}
-	if outcome.Reason = ""; waits {
+	outcome.Reason = ""
+	if waits {
 		outcome.State, outcome.Reason, outcome.End = trace.Pending, reason, opt.Int{}
 	} else if accounted != nil && log.restoreStart(accounted.ID, &outcome) {
 		outcome.Alloc.CPUs = cmp.Or(outcome.Alloc.CPUs, opt.Of(j.RequestedCPUs()))
@@ -107,11 +108,21 @@ func shiftOutcome(o *trace.Outcome, by int64) {
 			*moment = opt.Of(moment.Or(0) + by)
 		}
 	}
+	o.Resized = shiftedSizes(o.Resized, by)
 	o.Attempts = slices.Clone(o.Attempts)
 	for i := range o.Attempts {
 		o.Attempts[i].Start += by
 		o.Attempts[i].End += by
+		o.Attempts[i].Resized = shiftedSizes(o.Attempts[i].Resized, by)
 	}
+}
+
+func shiftedSizes(sizes []trace.Resized, by int64) []trace.Resized {
+	sizes = slices.Clone(sizes)
+	for i := range sizes {
+		sizes[i].Time += by
+	}
+	return sizes
 }
 
 // joinWarm puts a job's past before what became of it in the replay.

@@ -16,11 +16,19 @@ import (
 // workVariable holds a span of real time, and turns this program into a job that works so long.
 const workVariable = "JOBTRACE_REPLAY_WORK"
 
-// launchAllowance takes off the milliseconds since the job's slurmstepd began. Slurm counts them
-// as run time, and a fast clock makes seconds of them. Both readings are in hundredths of a second.
-const launchAllowance = `read -r now _ < /proc/uptime; read -r stepd < /proc/$PPID/stat; set -- $stepd
-ms=$((ms - 10 * (${now%.*}${now#*.} - ${22})))
-[ $ms -gt 0 ] || ms=0
+// stepLoop works through a job's steps. It takes off the milliseconds since the job's slurmstepd began, which Slurm
+// counts as run time, and of which a fast clock makes seconds. Both readings are in hundredths of a second.
+const stepLoop = `esac
+[ -z "$SLURM_RESTART_COUNT" ] || steps=$again
+read -r now _ < /proc/uptime; read -r stepd < /proc/$PPID/stat; set -- $stepd
+late=$((10 * (${now%%.*}${now#*.} - ${22})))
+for step in $steps; do
+	ms=$((${step%%:*} - late)) late=0
+	[ $ms -gt 0 ] || ms=0
+	%s
+	[ -z "${step#*:}" ] || scontrol update JobId=$SLURM_JOB_ID NumNodes=${step#*:} &
+done
+exit $code
 `
 
 // script returns the batch script of one job, or of an array's tasks. Jobs are on the real clock.
@@ -28,21 +36,32 @@ func (p *player) script(jobs []*job) string {
 	if jobs[0].slurm.offset.IsSet() {
 		jobs = jobs[:1]
 	}
-	milliseconds := func(seconds int64) int64 { return (seconds*1000 + int64(p.Rate) - 1) / int64(p.Rate) }
 	var text strings.Builder
 	text.WriteString("#!/bin/sh\ncase $SLURM_ARRAY_TASK_ID in\n")
 	for _, j := range jobs {
 		// What a warm start's job had done before is lost if it is requeued.
-		fmt.Fprintf(&text, "%s) ms=%d again=%d code=%d;;\n", cmp.Or(j.slurm.task.String(), "*"),
-			milliseconds(j.runTime-j.doneBefore), milliseconds(j.runTime), exitStatus(j.ExitCode.Or(0)))
+		fmt.Fprintf(&text, "%s) steps='%s' again='%s' code=%d;;\n", cmp.Or(j.slurm.task.String(), "*"),
+			p.steps(j, j.doneBefore), p.steps(j, 0), exitStatus(j.ExitCode.Or(0)))
 	}
-	text.WriteString("esac\n[ -z \"$SLURM_RESTART_COUNT\" ] || ms=$again\n" + launchAllowance)
+	work := "sleep ${ms}e-3"
 	if suspends(p.machine) {
-		fmt.Fprintf(&text, "%s=${ms}ms %s\n", workVariable, sandbox.Self)
-	} else {
-		text.WriteString("sleep ${ms}e-3\n")
+		work = workVariable + "=${ms}ms " + sandbox.Self
 	}
-	return text.String() + "exit $code\n"
+	fmt.Fprintf(&text, stepLoop, work)
+	return text.String()
+}
+
+// steps lists what a job has left to do, each step as milliseconds of work and the nodes to shrink to afterwards.
+func (p *player) steps(j *job, done int64) string {
+	milliseconds := func(seconds int64) int64 { return (seconds*1000 + int64(p.Rate) - 1) / int64(p.Rate) }
+	var steps string
+	for _, resize := range j.Resizes {
+		if done < resize.After && resize.After < j.runTime && !p.flat {
+			steps += fmt.Sprintf("%d:%d ", milliseconds(resize.After-done), resize.Nodes)
+			done = resize.After
+		}
+	}
+	return steps + fmt.Sprintf("%d:", milliseconds(j.runTime-done))
 }
 
 // exitStatus keeps a failure a failure within the eight bits that a process has.

@@ -21,7 +21,8 @@ const untilKilled = 400 * units.Day
 // job is a job of the trace on its way through Slurm.
 type job struct {
 	*sim.Ticket
-	slurm slurmJob // Zero if Slurm never took it.
+	request trace.Job // As it is submitted: with the updates that came before a warm start.
+	slurm   slurmJob  // Zero if Slurm never took it.
 	// runTime is how long it is to work. A warm start's job has done some of it before.
 	runTime, doneBefore int64
 	// doomed means that it depends on how a job ended before the warm start, and in vain.
@@ -72,7 +73,7 @@ func batchKey(j *job) string {
 	case j.HetID.IsSet():
 		return fmt.Sprint("het ", j.HetID)
 	case j.ArrayID.IsSet() && j.ArrayTask.IsSet():
-		return fmt.Sprintf("array %v %v %q %q", j.ArrayID, j.ArrayLimit, j.User, sbatch.Args(&j.Job))
+		return fmt.Sprintf("array %v %v %q %q", j.ArrayID, j.ArrayLimit, j.User, sbatch.Args(&j.request))
 	}
 	return ""
 }
@@ -117,7 +118,7 @@ func (p *player) submit(batch []*job) error {
 
 // setRunTime rejects a job that would never end.
 func (p *player) setRunTime(j *job) (admitted bool) {
-	limit := j.TimeLimit.Or(0)
+	limit := j.request.TimeLimit.Or(0)
 	duration, known := j.Duration.Get()
 	switch {
 	case !known && limit == 0 && !j.Cancel.IsSet():
@@ -154,7 +155,8 @@ func (p *player) arguments(batch []*job) ([]string, error) {
 			if err != nil {
 				return nil, err
 			}
-			if j.slurm.offset = opt.Of(int64(i)); i > 0 {
+			j.slurm.offset = opt.Of(int64(i))
+			if i > 0 {
 				args = append(args, ":")
 			}
 			args = append(args, options...)
@@ -192,7 +194,7 @@ func arrayOf(batch []*job) string {
 
 // optionsOf returns a job's request in the lab's terms, less what its user may not ask for.
 func (p *player) optionsOf(j *job) ([]string, error) {
-	request := j.Job
+	request := j.request
 	if p.flat {
 		flatten(&request)
 	}
@@ -206,16 +208,21 @@ func (p *player) optionsOf(j *job) ([]string, error) {
 		request.Begin = opt.Of(begin + p.shift)
 		p.expect(begin)
 	}
+	if deadline, set := request.Deadline.Get(); set {
+		request.Deadline = opt.Of(deadline + p.shift)
+	}
 	dependency, err := trace.ParseDependency(request.Dependency)
 	if err != nil {
 		return nil, j.Errorf("dependency: %w", err)
 	}
 	dependency, possible, absent := p.targets.rewrite(dependency)
 	p.Remarks.Count(absent, "dependency", "on a job that Slurm does not have, so taken as satisfied")
-	if request.Dependency = dependency.String(); !possible {
+	request.Dependency = dependency.String()
+	if !possible {
 		j.doomed, request.Held = true, true
 	}
-	if request.FixedPriority = (opt.Int{}); request.Nice.Or(0) < 0 {
+	request.FixedPriority = opt.Int{}
+	if request.Nice.Or(0) < 0 {
 		request.Nice = opt.Int{}
 	}
 	return sbatch.Args(&request), nil
@@ -225,10 +232,10 @@ func (p *player) optionsOf(j *job) ([]string, error) {
 func (p *player) grantPrivileges(batch []*job) error {
 	j := batch[0]
 	var settings []string
-	if j.FixedPriority.IsSet() && !j.Held && !j.doomed {
-		settings = append(settings, "Priority="+j.FixedPriority.String())
-	} else if j.Nice.Or(0) < 0 {
-		settings = append(settings, "Nice="+j.Nice.String())
+	if request := &j.request; request.FixedPriority.IsSet() && !request.Held && !j.doomed {
+		settings = append(settings, "Priority="+request.FixedPriority.String())
+	} else if request.Nice.Or(0) < 0 {
+		settings = append(settings, "Nice="+request.Nice.String())
 	}
 	if credit := p.ageCredit(j); credit > 0 {
 		settings = append(settings, fmt.Sprint("SiteFactor=", credit))

@@ -41,10 +41,15 @@ func surveyOf(header trace.Header, records []trace.Record) survey {
 			if !seen[o] {
 				seen[o], s.owners = true, append(s.owners, o)
 			}
-			s.users[o.user], s.qos[strings.ToLower(r.QOS)] = true, true
+			s.users[o.user] = true
+			for _, qos := range cluster.SplitWords(strings.ToLower(r.QOS)) {
+				s.qos[qos] = true
+			}
 			s.jobs++
-		case *trace.NodeEvent:
-			s.last = max(s.last, r.Time)
+		case *trace.JobUpdate:
+			s.last, s.qos[strings.ToLower(r.QOS)] = max(s.last, r.Time), true
+		case *trace.NodeEvent, *trace.ConfigChange:
+			s.last = max(s.last, r.(trace.Event).At())
 		case *trace.Reservation:
 			for _, user := range cluster.SplitWords(r.Users) {
 				s.users[strings.TrimPrefix(user, "-")] = true

@@ -82,16 +82,10 @@ func (l *Lab) startAccounting(ctx context.Context, s *setup) error {
 			_, err = l.startSlurmdbd(ctx)
 		}
 	}
-	for _, args := range slices.Concat([][]string{{"add", "cluster", s.machine.Settings.ClusterName}}, conf.SacctmgrCommands(s.machine)) {
-		if err != nil {
-			break
-		}
-		_, err = l.Output(ctx, Command{Args: append([]string{"sacctmgr", "-i"}, args...), RealClock: true})
-		if failure, ran := errors.AsType[*Failure](err); ran && strings.Contains(failure.Said, "Nothing") {
-			err = nil // It was so already.
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	return l.sacctmgr(ctx, slices.Concat([][]string{{"add", "cluster", s.machine.Settings.ClusterName}}, conf.SacctmgrCommands(s.machine)))
 }
 
 func (l *Lab) startSlurmdbd(ctx context.Context) (stop func(), err error) {

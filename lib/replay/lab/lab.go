@@ -55,7 +55,7 @@ type Lab struct {
 	box      *sandbox.Sandbox
 	users    map[string]int
 	clock    clock
-	machine  *cluster.Machine
+	setup    *setup
 	version  string
 	// alive is cancelled, with the cause, when a daemon dies or the lab is closed.
 	alive   context.Context
@@ -76,7 +76,7 @@ func Start(ctx context.Context, options Options) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Lab{options: options, machine: setup.machine}
+	l := &Lab{options: options, setup: setup}
 	if l.users, err = numberUsers(options); err != nil {
 		return nil, err
 	}
@@ -114,7 +114,7 @@ func (l *Lab) Close() (err error) {
 func (l *Lab) Err() error { return context.Cause(l.alive) }
 
 // Machine returns the machine as Slurm has it, which must not be changed.
-func (l *Lab) Machine() *cluster.Machine { return l.machine }
+func (l *Lab) Machine() *cluster.Machine { return l.setup.machine }
 
 // Version returns that of the installed Slurm, such as 22.05.8.
 func (l *Lab) Version() string { return l.version }

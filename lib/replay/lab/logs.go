@@ -58,7 +58,7 @@ func (l *Lab) saveAccounts() {
 	defer cancel()
 	if l.listens(slurmdbdPort) {
 		_, _ = l.Output(ctx, Command{RealClock: true, Dir: confFolder, Args: []string{
-			"sh", "-c", `sacctmgr dump "$0" file=accounts.cfg && sacctmgr -P show qos > qos.txt`, l.machine.Settings.ClusterName,
+			"sh", "-c", `sacctmgr dump "$0" file=accounts.cfg && sacctmgr -P show qos > qos.txt`, l.setup.machine.Settings.ClusterName,
 		}})
 	}
 }

@@ -1,12 +1,15 @@
 package conf
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -102,4 +105,74 @@ func Rename(text string, users, accounts func(string) string) string {
 		words = append(words, spell(p))
 	}
 	return strings.Join(words, " ")
+}
+
+// SacctmgrChanges returns the sacctmgr commands that turn one machine's QOS and associations into another's.
+func SacctmgrChanges(before, after *cluster.Machine) (commands [][]string) {
+	var added cluster.Machine
+	var changes, removals [][]string
+	earlier := map[string]cluster.Part{}
+	for _, part := range before.Parts() {
+		earlier[strings.Join(sacctmgrSubject(part), " ")] = part
+	}
+	for _, part := range after.Parts() {
+		subject := sacctmgrSubject(part)
+		name := strings.Join(subject, " ")
+		switch old := earlier[name]; {
+		case subject == nil:
+		case old == nil:
+			added.Add(part)
+		default:
+			if pairs := changedPairs(old, part); pairs != nil {
+				changes = append(changes, slices.Concat([]string{"modify"}, subject, []string{"set"}, pairs))
+			}
+		}
+		delete(earlier, name)
+	}
+	for _, part := range slices.Backward(before.Parts()) {
+		if subject := sacctmgrSubject(part); subject != nil && earlier[strings.Join(subject, " ")] != nil {
+			removals = append(removals, append([]string{"remove"}, subject...))
+		}
+	}
+	return slices.Concat(SacctmgrCommands(&added), changes, removals)
+}
+
+// sacctmgrSubject returns the words that pick a QOS or an association, and nil for any other record.
+func sacctmgrSubject(part cluster.Part) []string {
+	switch r := part.(type) {
+	case *cluster.QOS:
+		return []string{"qos", r.Name}
+	case *cluster.Association:
+		if r.User == "" {
+			return []string{"account", r.Account}
+		}
+		return []string{"user", r.User, "where", "Account=" + r.Account, "Partition=" + r.Partition}
+	}
+	return nil
+}
+
+// changedPairs lists the fields that differ. sacctmgr adds to a list of TRES, and clears a value only when told.
+func changedPairs(before, after cluster.Part) (pairs []string) {
+	for _, f := range fieldsOf(after).list {
+		old, value := f.format(before), f.format(after)
+		if old == value {
+			continue
+		}
+		switch held := f.of(before).Interface().(type) {
+		case cluster.TRES:
+			cleared := cluster.TRES{}
+			for name := range held {
+				cleared[name] = -1
+			}
+			maps.Copy(cleared, f.of(after).Interface().(cluster.TRES))
+			value = FormatTRES(cleared)
+		case opt.Int, opt.Float:
+			value = cmp.Or(value, "-1")
+		}
+		pairs = append(pairs, f.name+"="+value)
+	}
+	if a, isAssociation := after.(*cluster.Association); isAssociation && a.ParentShares && !before.(*cluster.Association).ParentShares {
+		pairs = append(pairs, "Fairshare=parent")
+	}
+	return pairs
 }

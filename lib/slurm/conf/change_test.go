@@ -1,6 +1,7 @@
 package conf
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -41,5 +42,20 @@ func TestRenameFindsEveryName(t *testing.T) {
 		if got := Rename(text, strings.ToUpper, func(name string) string { return "<" + name + ">" }); got != want {
 			t.Errorf("%s becomes %s, want %s", text, got, want)
 		}
+	}
+}
+
+func TestSacctmgrChangesNameOnlyWhatDiffers(t *testing.T) {
+	before := &cluster.Machine{
+		QOS:          []cluster.QOS{{Name: "old"}, {Name: "normal", Limits: cluster.Limits{GrpTRES: cluster.TRES{"cpu": 4}}}},
+		Associations: []cluster.Association{{Account: "phys", Shares: opt.Of(1), MaxJobs: opt.Of(2)}},
+	}
+	after := &cluster.Machine{
+		QOS:          []cluster.QOS{{Name: "normal", Limits: cluster.Limits{GrpTRES: cluster.TRES{"node": 1}}}},
+		Associations: []cluster.Association{{Account: "phys", Shares: opt.Of(5)}, {Account: "chem"}},
+	}
+	want := "[[add account chem] [modify qos normal set GrpTRES=cpu=-1,node=1] [modify account phys set Fairshare=5 MaxJobs=-1] [remove qos old]]"
+	if got := fmt.Sprint(SacctmgrChanges(before, after)); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
