@@ -84,10 +84,12 @@ type Partition struct {
 	PriorityTier      opt.Int `json:"priority_tier" slurm:"PriorityTier"`
 	PriorityJobFactor opt.Int `json:"priority_job_factor" slurm:"PriorityJobFactor"`
 	OverSubscribe     string  `json:"oversubscribe" slurm:"OverSubscribe,Shared"` // NO, EXCLUSIVE, YES[:n] or FORCE[:n].
+	ExclusiveUser     bool    `json:"exclusive_user" slurm:"ExclusiveUser"`       // A node runs the jobs of one user at a time. Exclusive=USER sets it.
 	LLN               bool    `json:"lln" slurm:"LLN"`
 	PreemptMode       Words   `json:"preempt_mode" slurm:"PreemptMode"`
 	GraceTime         opt.Int `json:"grace_time" unit:"span" slurm:"GraceTime"`
 	QOS               string  `json:"qos" slurm:"QOS"`
+	AllowGroups       Words   `json:"allow_groups" slurm:"AllowGroups"`     // Empty: all.
 	AllowAccounts     Words   `json:"allow_accounts" slurm:"AllowAccounts"` // Empty: all.
 	DenyAccounts      Words   `json:"deny_accounts" slurm:"DenyAccounts"`
 	AllowQOS          Words   `json:"allow_qos" slurm:"AllowQos"` // Empty: all.

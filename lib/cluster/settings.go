@@ -32,9 +32,10 @@ type Settings struct {
 	PriorityWeightTRES       Weights `json:"priority_weight_tres" slurm:"PriorityWeightTRES"`
 	FairShareDampeningFactor opt.Int `json:"fair_share_dampening_factor" slurm:"FairShareDampeningFactor"`
 
-	PreemptType       string  `json:"preempt_type" slurm:"PreemptType"`
-	PreemptMode       Words   `json:"preempt_mode" slurm:"PreemptMode"`
-	PreemptExemptTime opt.Int `json:"preempt_exempt_time" unit:"span" slurm:"PreemptExemptTime"`
+	PreemptType        string  `json:"preempt_type" slurm:"PreemptType"`
+	PreemptMode        Words   `json:"preempt_mode" slurm:"PreemptMode"`
+	SchedulerTimeSlice opt.Int `json:"scheduler_time_slice" unit:"span" slurm:"SchedulerTimeSlice"` // How long a turn lasts under GANG.
+	PreemptExemptTime  opt.Int `json:"preempt_exempt_time" unit:"span" slurm:"PreemptExemptTime"`
 
 	// AccountingStorageEnforce holds associations, limits, qos, safe or all.
 	AccountingStorageEnforce Words   `json:"accounting_storage_enforce" slurm:"AccountingStorageEnforce"`
@@ -61,6 +62,8 @@ func (s *Settings) addTo(m *Machine) { m.Settings = new(*s) }
 // SchedulerParameters are the options of that setting and of PreemptParameters, under Slurm's names.
 type SchedulerParameters struct {
 	SchedInterval     opt.Int `json:"sched_interval" unit:"signed"` // Seconds; -1 is off.
+	SchedMinInterval  opt.Int `json:"sched_min_interval"`           // Microseconds between two main passes.
+	MaxSwitchWait     opt.Int `json:"max_switch_wait" unit:"span"`  // The longest that a job waits for its switches.
 	BatchSchedDelay   opt.Int `json:"batch_sched_delay" unit:"span"`
 	DefaultQueueDepth opt.Int `json:"default_queue_depth"`
 	PartitionJobDepth opt.Int `json:"partition_job_depth"`

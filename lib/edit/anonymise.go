@@ -77,6 +77,8 @@ func (a *anonymiser) ruleFor(holder reflect.Type, name string) func(string) stri
 		return listOf(a.user)
 	case "account", "accounts", "allow_accounts", "deny_accounts":
 		return listOf(a.account)
+	case "groups", "allow_groups":
+		return listOf(a.keyed("group"))
 	case "reservation":
 		return listOf(a.keyed("resv"))
 	case "reservations":

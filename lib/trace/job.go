@@ -13,6 +13,7 @@ type Job struct {
 	SourceID  opt.Int `json:"source_id"` // The id before renumbering.
 	Name      string  `json:"name"`
 	User      string  `json:"user"`
+	Groups    string  `json:"groups"` // All of its user's Unix groups, for AllowGroups. Absent: any.
 	Account   string  `json:"account"`
 	Partition string  `json:"partition"` // May be a comma list.
 	QOS       string  `json:"qos"`       // May be a comma list.
@@ -54,6 +55,7 @@ type Job struct {
 	RequiredNodes  string  `json:"required_nodes"`
 	ExcludedNodes  string  `json:"excluded_nodes"`
 	Exclusive      bool    `json:"exclusive"`
+	ExclusiveUser  bool    `json:"exclusive_user"` // It shares nodes only with its user's jobs.
 	Contiguous     bool    `json:"contiguous"`
 	SpreadJob      bool    `json:"spread_job"`
 	Oversubscribe  bool    `json:"oversubscribe"`

@@ -2,16 +2,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
+	"io/fs"
 	"os"
 	"os/signal"
 	"path/filepath"
-	"slices"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -23,32 +23,35 @@ import (
 
 const description = `Check the native engine against real Slurm on seeded random scenarios.
 
-Slurm runs each scenario twice. Where it agrees with itself, the native engine must give every job
-the same state, nodes and restarts, and a start within 90 s. The exit status is 1 if it does not.`
+The native engine must give every job the state, nodes and restarts that Slurm gave it, and a start
+within 90 s. Where it does not, Slurm runs the scenario again. If Slurm then differs from itself,
+the scenario holds a race and proves nothing. Otherwise the exit status is 1.`
 
 type flags struct {
 	Kinds    []string `arg:"" optional:"" enum:"${kinds}" help:"Kinds of scenario: ${kinds}. Default: all."`
 	Seed     uint64   `default:"1" help:"The first seed."`
 	Seeds    uint64   `default:"1" help:"How many scenarios of each kind."`
 	Rate     int      `default:"30" help:"Simulated seconds per real second."`
+	Runs     int      `default:"1" help:"How often Slurm runs each scenario at least."`
+	MaxRuns  int      `default:"4" help:"How often it runs one on which the native engine differs."`
 	Parallel uint     `default:"4" help:"How many scenarios run at a time."`
-	Keep     string   `placeholder:"DIR" help:"Keep each scenario here as a recording, with Slurm's logs."`
+	Keep     string   `placeholder:"DIR" help:"Keep each scenario here as a recording, with Slurm's logs. Runs that are there already are used again."`
 }
 
-// The verdicts.
+type verdict string
+
 const (
-	same     = "ok"
-	differs  = "FAIL"
-	unsteady = "unsteady" // Slurm differs from itself, so the scenario proves nothing.
-	spoiled  = "spoiled"  // Nor does it if the host fell behind the clock.
+	same    verdict = "ok"
+	differs verdict = "FAIL"
+	race    verdict = "race"
+	spoiled verdict = "spoiled" // The host fell behind the clock.
 )
 
 func main() {
 	var f flags
-	all := slices.Sorted(maps.Keys(kinds))
-	command := kong.Parse(&f, kong.Name("crosscheck"), kong.Description(description), kong.Vars{"kinds": strings.Join(all, ", ")})
+	command := kong.Parse(&f, kong.Name("crosscheck"), kong.Description(description), kong.Vars{"kinds": strings.Join(kindNames(), ", ")})
 	if len(f.Kinds) == 0 {
-		f.Kinds = all
+		f.Kinds = kindNames()
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := f.run(ctx)
@@ -65,75 +68,76 @@ func (f *flags) run(ctx context.Context) (err error) {
 	}
 	var group errgroup.Group
 	group.SetLimit(int(max(f.Parallel, 1)))
-	var failed, matched atomic.Int64
+	var counting sync.Mutex
+	counts := map[verdict]int{}
 	for seed := f.Seed; seed < f.Seed+f.Seeds; seed++ {
 		for _, kind := range f.Kinds {
 			group.Go(func() error {
-				name := fmt.Sprint(kind, "-", seed)
-				verdict, detail, err := f.check(ctx, newScenario(kind, seed), filepath.Join(f.Keep, name))
+				name, s := fmt.Sprint(kind, "-", seed), newScenario(kind, seed)
+				outcome, detail, err := f.check(ctx, s, filepath.Join(f.Keep, name))
 				if errors.Is(err, replay.ErrBehind) {
-					verdict, detail = spoiled, err.Error()
+					outcome, detail = spoiled, err.Error()
 				} else if err != nil {
-					verdict, detail = differs, err.Error()
+					outcome, detail = differs, err.Error()
 				}
-				fmt.Printf("%-8s %s: %s\n", verdict, name, detail)
-				if counter := map[string]*atomic.Int64{same: &matched, differs: &failed}[verdict]; counter != nil {
-					counter.Add(1)
-				}
+				counting.Lock()
+				defer counting.Unlock()
+				fmt.Printf("%-7s %s: %s\n", outcome, strings.Join(append([]string{name}, s.features...), " "), detail)
+				counts[outcome]++
 				return ctx.Err()
 			})
 		}
 	}
-	if err := group.Wait(); err != nil || failed.Load() == 0 && matched.Load() > 0 {
+	if err := group.Wait(); err != nil {
 		return err
 	}
-	return fmt.Errorf("%d scenarios failed and %d matched", failed.Load(), matched.Load())
+	fmt.Printf("%d agree, %d hold a race, %d are spoiled, %d differ\n", counts[same], counts[race], counts[spoiled], counts[differs])
+	if counts[differs] > 0 || counts[same] == 0 {
+		return errors.New("the native engine is not confirmed")
+	}
+	return nil
 }
 
-func (f *flags) check(ctx context.Context, s *scenario, folder string) (verdict, detail string, err error) {
-	runs := make([]*recording, 2)
-	group, ctx := errgroup.WithContext(ctx)
-	for i := range runs {
+// check has Slurm run a scenario until there is a verdict.
+func (f *flags) check(ctx context.Context, s *scenario, folder string) (verdict, string, error) {
+	runs, err := schedule.Load(folder)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", "", err
+	}
+	for {
+		if len(runs) >= max(f.Runs, 1) {
+			outcome, detail, err := judge(runs)
+			if err != nil || outcome != differs || len(runs) >= f.MaxRuns {
+				return outcome, detail, err
+			}
+		}
 		// Another rate gives the controller another start, and its timers another phase.
-		group.Go(func() (err error) {
-			runs[i], err = record(ctx, s, f.Rate+i*f.Rate/4, filepath.Join(folder, "logs", fmt.Sprint("run", i+1)))
-			return err
-		})
+		if err := record(ctx, s, f.Rate-len(runs)*f.Rate/7, folder, runs); err != nil {
+			return "", "", err
+		}
+		if runs, err = schedule.Load(folder); err != nil {
+			return "", "", err
+		}
 	}
-	if err := group.Wait(); err != nil {
-		return "", "", err
-	}
-	if err := save(folder, runs); err != nil {
-		return "", "", err
-	}
-	detail = fmt.Sprint(len(s.jobs), " jobs")
-	compare := func(a, b schedule.Schedule) string { return a.Difference(b, schedule.Tolerance) }
-	if compare(runs[0].jobs, runs[1].jobs) != "" {
-		// Nodes that are freed in the same second, as by a heterogeneous job, are taken in an order left to chance.
-		compare = func(a, b schedule.Schedule) string { return nameless(a).Difference(nameless(b), schedule.Tolerance) }
-		detail += ", leaving out the nodes' names, on which Slurm's two runs differ"
-	}
-	if difference := compare(runs[0].jobs, runs[1].jobs); difference != "" {
-		return unsteady, "Slurm's two runs differ at " + difference, nil
-	}
+}
+
+func judge(runs []*schedule.Run) (verdict, string, error) {
+	var ours, slurms string
 	for _, run := range runs {
-		native, err := run.simulate()
+		native, err := run.Simulate()
 		if err != nil {
 			return "", "", err
 		}
-		if difference := compare(run.jobs, native); difference != "" {
-			return differs, "Slurm and the native engine differ at " + difference, nil
+		if difference := run.Jobs().Difference(native, schedule.Tolerance); difference != "" {
+			ours = cmp.Or(ours, run.Name+" and the native engine differ at "+difference)
 		}
+		slurms = cmp.Or(slurms, runs[0].Jobs().Difference(run.Jobs(), schedule.Tolerance))
 	}
-	return same, detail, nil
-}
-
-// nameless returns a copy of a schedule that does not say which nodes a job had.
-func nameless(jobs schedule.Schedule) schedule.Schedule {
-	copies := schedule.Schedule{}
-	for id, job := range jobs {
-		bare := *job
-		bare.Nodelist, copies[id] = "", &bare
+	switch {
+	case slurms != "":
+		return race, "Slurm's own runs differ at " + slurms, nil
+	case ours != "":
+		return differs, ours, nil
 	}
-	return copies
+	return same, fmt.Sprint(len(runs[0].Jobs()), " jobs"), nil
 }

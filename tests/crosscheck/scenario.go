@@ -2,7 +2,9 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -22,15 +24,25 @@ var kinds = map[string]func(*scenario){
 	"threads-core":      func(s *scenario) { s.threads("CR_Core_Memory") },
 	"threads-cpu":       func(s *scenario) { s.threads("CR_CPU") },
 	"deep-queue":        (*scenario).deepQueue,
+	"gang":              (*scenario).gang,
+	"new-shares":        (*scenario).newShares,
+	"mix":               (*scenario).mix,
 	"backfill":          (*scenario).backfill,
+}
+
+// kindNames lists the kinds, and the features, each of which is a kind by itself.
+func kindNames() []string {
+	return append(slices.Sorted(maps.Keys(kinds)), slices.Sorted(maps.Keys(features))...)
 }
 
 // scenario is a small workload, with few events close enough for chance to order them.
 type scenario struct {
 	*rand.Rand
 	cluster.Machine
-	jobs []*trace.Job
-	now  int64
+	jobs     []*trace.Job
+	events   []trace.Record
+	features []string
+	now      int64
 }
 
 func newScenario(kind string, seed uint64) *scenario {
@@ -47,7 +59,11 @@ func newScenario(kind string, seed uint64) *scenario {
 	for i, account := range []string{"phys", "phys", "chem", "chem"} {
 		s.Associations = append(s.Associations, cluster.Association{Account: account, User: user(int64(i)), Default: true})
 	}
-	kinds[kind](s)
+	if draw := kinds[kind]; draw != nil {
+		draw(s)
+	} else {
+		s.combine(kind)
+	}
 	return s
 }
 
@@ -107,7 +123,8 @@ func (s *scenario) suspension() {
 func (s *scenario) heterogeneous() {
 	for i := range 9 {
 		job := s.submit(s.between(70, 150), 300, 800)
-		if wholeNodes(job, s.between(1, 2)); i%3 == 1 {
+		wholeNodes(job, s.between(1, 2))
+		if i%3 == 1 {
 			job.HetID, job.HetOffset = opt.Of(job.ID), opt.Of(0)
 			second := *job
 			second.ID, second.HetOffset, second.Nodes = job.ID+1, opt.Of(1), opt.Of(s.between(1, 2))
@@ -138,7 +155,8 @@ func (s *scenario) deepQueue() {
 	first.TimeLimit = opt.Of(units.Hour)
 	for i := range int64(130) {
 		job := s.submit(4, 150, 300)
-		if wholeNodes(job, s.between(2, 4)); i%20 == 19 {
+		wholeNodes(job, s.between(2, 4))
+		if i%20 == 19 {
 			job.Nodes = opt.Of(1)
 		} else if i >= 2 {
 			job.Cancel = opt.Of(zero + 800 + i/20*250 + i%20)
@@ -148,12 +166,12 @@ func (s *scenario) deepQueue() {
 
 // records returns the scenario as a trace.
 func (s *scenario) records() *trace.Buffer {
-	records := []trace.Record{&trace.Header{Sorted: true}}
+	records := []trace.Record{&trace.Header{}}
 	for _, part := range s.Parts() {
 		records = append(records, part)
 	}
 	for _, job := range s.jobs {
 		records = append(records, job)
 	}
-	return &trace.Buffer{Records: append(records, &trace.End{})}
+	return &trace.Buffer{Records: slices.Concat(records, s.events, []trace.Record{&trace.End{}})}
 }

@@ -50,13 +50,14 @@ type Options struct {
 
 // Lab is a running cluster. It is safe for concurrent use.
 type Lab struct {
-	options  Options
-	programs programs
-	box      *sandbox.Sandbox
-	users    map[string]int
-	clock    clock
-	setup    *setup
-	version  string
+	options      Options
+	programs     programs
+	box          *sandbox.Sandbox
+	users        map[string]int
+	clock        clock
+	setup        *setup
+	version      string
+	reconfigured bool
 	// alive is cancelled, with the cause, when a daemon dies or the lab is closed.
 	alive   context.Context
 	fail    context.CancelCauseFunc
@@ -101,7 +102,7 @@ func Start(ctx context.Context, options Options) (*Lab, error) {
 func (l *Lab) Close() (err error) {
 	l.closing.Do(func() {
 		if l.options.KeepLogs != "" {
-			err = l.keepLogs(l.options.KeepLogs)
+			err = errors.Join(l.keepConfiguration(), l.keep(logFolder))
 		}
 		l.fail(errors.New("the lab is closed"))
 		l.box.Close()

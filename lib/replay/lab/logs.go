@@ -33,17 +33,25 @@ func (l *Lab) lastWords(daemon string) string {
 	return strings.Join(lines[max(0, len(lines)-3):], "; ")
 }
 
-func (l *Lab) keepLogs(target string) error {
+// keepConfiguration saves the configuration that the lab began with.
+func (l *Lab) keepConfiguration() error {
+	if l.reconfigured {
+		return nil
+	}
 	if l.Err() == nil {
 		l.saveAccounts()
 	}
+	return l.keep(confFolder)
+}
+
+// keep copies a folder's files to KeepLogs.
+func (l *Lab) keep(folder string) error {
+	target := l.options.KeepLogs
 	err := os.MkdirAll(target, 0o777)
-	for _, folder := range []string{logFolder, confFolder} {
-		entries, _ := fs.ReadDir(l.box.Files.FS(), folder[1:]) // A lab that failed early has none.
-		for _, entry := range entries {
-			if err == nil && entry.Type().IsRegular() {
-				err = l.copyOut(path.Join(folder, entry.Name()), filepath.Join(target, entry.Name()))
-			}
+	entries, _ := fs.ReadDir(l.box.Files.FS(), folder[1:]) // A lab that failed early has none.
+	for _, entry := range entries {
+		if err == nil && entry.Type().IsRegular() {
+			err = l.copyOut(path.Join(folder, entry.Name()), filepath.Join(target, entry.Name()))
 		}
 	}
 	if err != nil {

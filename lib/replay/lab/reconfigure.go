@@ -18,6 +18,12 @@ func (l *Lab) Reconfigure(ctx context.Context, machine *cluster.Machine) error {
 	if err != nil {
 		return err
 	}
+	if l.options.KeepLogs != "" {
+		if err := l.keepConfiguration(); err != nil {
+			return err
+		}
+	}
+	l.reconfigured = true
 	if err := l.sacctmgr(ctx, conf.SacctmgrChanges(l.setup.machine, next.machine)); err != nil {
 		return err
 	}

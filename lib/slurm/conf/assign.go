@@ -168,7 +168,9 @@ func (a *Assigner) partition(p *cluster.Partition, key, value string) error {
 		value = strings.TrimPrefix(strings.ToLower(value), "up")
 	case "oversubscribe", "shared":
 		return a.oversubscribe(p, strings.ToUpper(value))
-	case "allowaccounts", "allowqos":
+	case "exclusive":
+		return setExclusive(p, value)
+	case "allowaccounts", "allowqos", "allowgroups":
 		if strings.EqualFold(value, "ALL") {
 			value = ""
 		}
@@ -206,6 +208,24 @@ func (a *Assigner) oversubscribe(p *cluster.Partition, value string) error {
 		note(&a.NotModelled, "OverSubscribe="+mode)
 	}
 	p.OverSubscribe = value
+	return nil
+}
+
+// setExclusive reads 26.05's one key for what earlier versions spell as three.
+func setExclusive(p *cluster.Partition, value string) error {
+	p.ExclusiveUser = false
+	switch strings.ToUpper(value) {
+	case "NO", "NONE":
+		if p.OverSubscribe == "EXCLUSIVE" {
+			p.OverSubscribe = "NO"
+		}
+	case "NODE", "TOPO": // They differ only under topology/block and topology/ring.
+		p.OverSubscribe = "EXCLUSIVE"
+	case "USER":
+		p.ExclusiveUser = true
+	default:
+		return fmt.Errorf("%q is not one of NO, NODE, USER, TOPO", value)
+	}
 	return nil
 }
 

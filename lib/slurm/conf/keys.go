@@ -26,7 +26,7 @@ var otherSettings = otherKeys{
 		MsgAggregationParams NamespaceType PluginDir PlugStackConfig PowerAction PowerParameters PrEp*
 		PriorityParameters PrioritySiteFactorParameters PrivateData ProctrackType Prolog* Propagate* RebootProgram
 		ReconfigFlags Resume* ResvEpilog ResvProlog ReturnToService RoutePlugin SallocDefaultCommand
-		SbcastParameters SchedulerAuth SchedulerPort SchedulerRootFilter SchedulerTimeSlice ScronParameters
+		SbcastParameters SchedulerAuth SchedulerPort SchedulerRootFilter ScronParameters
 		Slurmctld* Slurmd* SlurmSchedLog* SlurmUser Srun* StateSaveLocation SuspendExc* SuspendProgram SuspendRate
 		SuspendTimeout SwitchParameters SwitchType Task* TCPTimeout TLS* TmpFS TrackWCKey TreeWidth Unkillable*
 		UrlParserType UsePAM VSizeFactor WaitTime X11Parameters`),
@@ -44,8 +44,8 @@ var otherOptions = otherKeys{
 		whole_hetjob`),
 	notModelled: strings.Fields(`bf_allow_magnetic_slot bf_hetjob_immediate bf_hetjob_prio bf_max_time
 		bf_topopt_enable bf_topopt_iterations bf_yield_rpc_cnt build_queue_timeout
-		delay_boot=0 extra_constraints max_array_tasks max_rpc_cnt=0 max_switch_wait min_exempt_priority
-		reclaim_licenses reduce_completing_frag sched_min_interval suspend_grace_time time_min_as_soft_limit`),
+		delay_boot=0 extra_constraints max_array_tasks max_rpc_cnt=0 min_exempt_priority
+		reclaim_licenses reduce_completing_frag suspend_grace_time time_min_as_soft_limit`),
 }
 
 var otherNodeKeys = otherKeys{
@@ -57,8 +57,7 @@ var otherNodeKeys = otherKeys{
 var otherPartitionKeys = otherKeys{
 	noEffect: strings.Fields(`AllocNodes CpuBind DisableRootJobs Hidden PowerDownOnIdle ResumeTimeout
 		SuspendTimeout`),
-	notModelled: strings.Fields(`AllowGroups=ALL Alternate Exclusive=NO ExclusiveTopo=NO ExclusiveUser=NO
-		MaxCPUsPerSocket RootOnly=NO SelectTypeParameters SuspendTime Topology`),
+	notModelled: strings.Fields(`Alternate ExclusiveTopo=NO MaxCPUsPerSocket RootOnly=NO SelectTypeParameters SuspendTime Topology`),
 }
 
 var otherAccountingKeys = otherKeys{
@@ -97,9 +96,9 @@ var choices = map[string]string{
 	"PriorityFlags": "ACCRUE_ALWAYS CALCULATE_RUNNING DEPTH_OBLIVIOUS FAIR_TREE NO_FAIR_TREE INCR_ONLY MAX_TRES " +
 		"MAX_TRES_GRES NO_NORMAL_ALL NO_NORMAL_ASSOC NO_NORMAL_PART NO_NORMAL_QOS NO_NORMAL_TRES " +
 		"SMALL_RELATIVE_TO_TIME | TICKET_BASED",
-	"SelectTypeParameters": "CR_CPU CR_CPU_Memory CR_Core CR_Core_Memory CR_Socket CR_Socket_Memory CR_LLN " +
+	"SelectTypeParameters": "CR_CPU CR_CPU_Memory CR_Core CR_Core_Memory CR_Memory CR_Socket CR_Socket_Memory CR_LLN " +
 		"CR_Pack_Nodes CR_ONE_TASK_PER_CORE CR_CORE_DEFAULT_DIST_BLOCK OTHER_CONS_RES OTHER_CONS_TRES NONE " +
-		"| ENFORCE_BINDING_GRES ONE_TASK_PER_SHARING_GRES MULTIPLE_SHARING_GRES_PJ LL_SHARED_GRES CR_Memory CR_Board CR_Board_Memory",
+		"| ENFORCE_BINDING_GRES ONE_TASK_PER_SHARING_GRES MULTIPLE_SHARING_GRES_PJ LL_SHARED_GRES CR_Board CR_Board_Memory",
 	"Flags": "DenyOnLimit EnforceUsageThreshold NoDecay NoReserve OverPartQOS PartitionMaxNodes PartitionMinNodes " +
 		"PartitionTimeLimit RequiresReservation UsageFactorSafe | Relative",
 }

@@ -63,6 +63,10 @@ func (c *slurmConf) statement(where line, pairs []pair) error {
 }
 
 func (a *Assigner) assignAll(record cluster.Part, pairs []pair) error {
+	// Exclusive overrides OverSubscribe wherever it stands in the line.
+	if i := slices.IndexFunc(pairs, func(p pair) bool { return p.is("Exclusive") }); i >= 0 {
+		pairs = append(slices.Clip(pairs), pairs[i])
+	}
 	for _, p := range pairs {
 		if err := a.assignPair(record, p); err != nil {
 			return err

@@ -61,7 +61,7 @@ var requestOptions = []option{
 	moment("begin", 'b', func(j *trace.Job) *opt.Int { return &j.Begin }),
 	moment("deadline", 0, func(j *trace.Job) *opt.Int { return &j.Deadline }),
 	{name: "dependency", letter: 'd', set: (*request).setDependency, get: func(j *trace.Job) string { return j.Dependency }},
-	{name: "exclusive", takes: maybeAValue, set: (*request).setExclusive, get: func(j *trace.Job) string { return onIf(j.Exclusive) }},
+	{name: "exclusive", takes: maybeAValue, set: (*request).setExclusive, get: formatExclusive},
 	flag("contiguous", 0, func(j *trace.Job) *bool { return &j.Contiguous }),
 	flag("spread-job", 0, func(j *trace.Job) *bool { return &j.SpreadJob }),
 	flag("oversubscribe", 's', func(j *trace.Job) *bool { return &j.Oversubscribe }),

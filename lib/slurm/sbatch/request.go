@@ -251,12 +251,22 @@ func (r *request) setDependency(text string) error {
 }
 
 func (r *request) setExclusive(scope string) error {
-	if scope == "" {
+	switch strings.ToLower(scope) {
+	case "":
 		r.Exclusive = true
-	} else {
+	case "user":
+		r.ExclusiveUser = true
+	default:
 		r.ignore("exclusive=" + scope)
 	}
 	return nil
+}
+
+func formatExclusive(job *trace.Job) string {
+	if job.ExclusiveUser && !job.Exclusive {
+		return "user"
+	}
+	return onIf(job.Exclusive)
 }
 
 func (r *request) setNice(value string) error {

@@ -64,11 +64,11 @@ func TestApply(t *testing.T) {
 
 func TestApplyReportsAndGoesOn(t *testing.T) {
 	var job trace.Job
-	ignored, err := sbatch.Apply(&job, strings.Fields("--tmp 1 --novel=1 -t soon --exclusive=user -n 3 --qos"))
-	if want := []string{"--tmp", "--novel", "--exclusive=user"}; !slices.Equal(ignored, want) || job.Tasks != opt.Of(3) || job.Exclusive {
+	ignored, err := sbatch.Apply(&job, strings.Fields("--tmp 1 --novel=1 -t soon --exclusive=mcs -n 3 --qos"))
+	if want := []string{"--tmp", "--novel", "--exclusive=mcs"}; !slices.Equal(ignored, want) || job.Tasks != opt.Of(3) || job.Exclusive {
 		t.Errorf("ignored %v, tasks %v, exclusive %v", ignored, job.Tasks, job.Exclusive)
 	}
-	if job.Unmodelled != "--tmp,--exclusive=user" {
+	if job.Unmodelled != "--tmp,--exclusive=mcs" {
 		t.Errorf("unmodelled %q", job.Unmodelled)
 	}
 	if text := fmt.Sprint(err); !strings.Contains(text, `--time: "soon"`) || !strings.Contains(text, "--qos needs a value") {
