@@ -83,6 +83,7 @@ func (c *filesCommand) Run(env *cli.Env) error {
 		if err != nil {
 			return err
 		}
+		importer.Site = machine
 		importer.Adjust = func(_ *trace.Header, own *cluster.Machine) { *own = *conf.Overlay(own, machine) }
 	}
 	found := finder{remarks: env.Remarks, given: format.Implied(options), outputs: map[*format.File]string{}}

@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"time"
 
+	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -47,6 +48,9 @@ type Options struct {
 	QueueMap map[string]string // Grids: the site of each queue whose name matches none.
 	// LinkScale is the bytes a second that one unit of a grid link's measured rate stands for; 0 is the format's default.
 	LinkScale float64
+
+	// Site, if set, is the machine that ran the jobs. It tells what they must have asked for.
+	Site *cluster.Machine
 
 	Columns   []string          // The names of the columns of a table that has no header.
 	Delimiter string            // Between a table's cells; "" is found from the file.

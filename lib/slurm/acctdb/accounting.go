@@ -50,7 +50,7 @@ var (
 
 	qosFlags = strings.Fields(`PartitionMinNodes PartitionMaxNodes PartitionTimeLimit EnforceUsageThreshold NoReserve
 		RequiresReservation DenyOnLimit OverPartQOS NoDecay UsageFactorSafe Relative`)
-	preemptModes = []string{0: "SUSPEND", 1: "REQUEUE", 3: "CANCEL", 4: "OFF", 14: "WITHIN", 15: "GANG"}
+	preemptModes = []string{0: "SUSPEND", 1: "REQUEUE", 3: "CANCEL", 4: "OFF", 13: "PRIORITY", 14: "WITHIN", 15: "GANG"}
 )
 
 func withLimits(columns, limits []string) []string {
@@ -61,7 +61,7 @@ func withLimits(columns, limits []string) []string {
 	return columns
 }
 
-func (h *history) assignLimits(record cluster.Part, limits []string, c cells) error {
+func (h *reader) assignLimits(record cluster.Part, limits []string, c cells) error {
 	for _, limit := range limits {
 		_, key, _ := strings.Cut(limit, "=")
 		value := c.text()
@@ -83,7 +83,7 @@ func (h *history) assignLimits(record cluster.Part, limits []string, c cells) er
 	return nil
 }
 
-func (h *history) readQOS() error {
+func (h *reader) readQOS() error {
 	t, err := h.table("qos_table")
 	if err != nil {
 		return err
@@ -96,8 +96,11 @@ func (h *history) readQOS() error {
 		h.accounting.qos[c.number()] = q
 		q.Name, q.wanted = c.text(), c.number() == 0
 		flags := strings.Join(flagNames(c.number(), qosFlags), ",")
-		q.PreemptMode, victims[q] = flagNames(c.number(), preemptModes), c.text()
-		if err := cmp.Or(h.accounting.assigner.Assign(&q.QOS, "Flags", flags), h.assignLimits(&q.QOS, qosLimits, c)); err != nil {
+		modes := strings.Join(flagNames(c.number(), preemptModes), ",")
+		victims[q] = c.text()
+		assigner := &h.accounting.assigner
+		err := cmp.Or(assigner.Assign(&q.QOS, "Flags", flags), assigner.Assign(&q.QOS, "PreemptMode", modes), h.assignLimits(&q.QOS, qosLimits, c))
+		if err != nil {
 			return fmt.Errorf("QOS %s: %w", q.Name, err)
 		}
 		return nil
@@ -120,7 +123,7 @@ func (a *accounting) qosNames(list string) (names cluster.Words) {
 	return names
 }
 
-func (h *history) readAssociations() error {
+func (h *reader) readAssociations() error {
 	t, err := h.clusterTable("assoc")
 	if err != nil {
 		return err

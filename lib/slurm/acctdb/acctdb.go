@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/internal/spill"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
+	"github.com/jobtrace/jobtrace/lib/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -39,11 +39,12 @@ func Read(ctx context.Context, address Address, options Options, out trace.Sink)
 	if err != nil {
 		return err
 	}
-	h := &history{Options: options, session: s}
-	defer h.rows.Close()
+	h := &reader{Options: options, session: s}
+	defer h.jobs.Close()
 	defer h.records.Close()
 	err = h.fetch()
-	if s.close(); err != nil {
+	s.close()
+	if err != nil {
 		return err
 	}
 	if err := h.assemble(); err != nil {
@@ -52,8 +53,8 @@ func Read(ctx context.Context, address Address, options Options, out trace.Sink)
 	return trace.Copy(out, &h.records)
 }
 
-// history is one import in progress.
-type history struct {
+// reader is one import in progress.
+type reader struct {
 	Options
 	*session
 	version      string
@@ -65,13 +66,14 @@ type history struct {
 	reservations reservations
 	survey       survey
 	usage        []cluster.Usage
-	highestID    int64
-	rows         spill.Sorter // Of the job and step tables, by job.
+	licenses     []cluster.Resource // Those that the database serves.
+	knownTRES    history.Memo[history.Resources]
+	jobs         history.Assembler
 	records      trace.Sorter
 }
 
 // fetch does all that needs the connection.
-func (h *history) fetch() (err error) {
+func (h *reader) fetch() (err error) {
 	if err = h.chooseCluster(); err != nil {
 		return err
 	}
@@ -85,7 +87,8 @@ func (h *history) fetch() (err error) {
 		return err
 	}
 	for _, step := range []func() error{
-		h.readInventory, h.findWindow, h.readQOS, h.readAssociations, h.readReservations, h.readJobs, h.readSteps, h.readUsage,
+		h.readInventory, h.findWindow, h.readQOS, h.readAssociations, h.readLicenses,
+		h.readReservations, h.readJobs, h.readSteps, h.readUsage,
 	} {
 		if err := step(); err != nil {
 			return err
@@ -94,7 +97,7 @@ func (h *history) fetch() (err error) {
 	return nil
 }
 
-func (h *history) assemble() error {
+func (h *reader) assemble() error {
 	machine, err := h.buildMachine()
 	if err != nil {
 		return err
@@ -102,15 +105,16 @@ func (h *history) assemble() error {
 	if err := h.writeNodeEvents(machine); err != nil {
 		return err
 	}
-	hosts, err := machine.Hosts()
+	site, err := history.NewSite(machine)
 	if err != nil {
 		return err
 	}
-	sizes := newSite(machine, hosts)
-	if err := h.writeReservations(sizes); err != nil {
+	if err := h.writeReservations(site); err != nil {
 		return err
 	}
-	if err := h.writeJobs(sizes); err != nil {
+	site.Reservations = h.reservations.starts
+	h.jobs.Site, h.jobs.Remarks, h.jobs.Wanted, h.jobs.Latest = site, h.Remarks, h.window.overlaps, h.window.latest
+	if err := h.jobs.Finish(&h.records); err != nil {
 		return err
 	}
 	if len(machine.QOS) == 0 {
@@ -124,11 +128,11 @@ func (h *history) assemble() error {
 	return errors.Join(head.WriteHead(&h.records), h.records.Write(&trace.End{}))
 }
 
-func (h *history) clusterTable(kind string) (table, error) {
+func (h *reader) clusterTable(kind string) (table, error) {
 	return h.table(h.Cluster + "_" + kind + "_table")
 }
 
-func (h *history) chooseCluster() error {
+func (h *reader) chooseCluster() error {
 	var clusters []string
 	err := h.query("SHOW TABLES", func(c cells) error {
 		if name, isJobs := strings.CutSuffix(c.text(), "_job_table"); isJobs {
@@ -170,7 +174,7 @@ var releases = []string{
 	"21.08", "22.05", "23.02", "23.11", "24.05", "24.11", "25.05", "25.11", "26.05",
 }
 
-func (h *history) readVersion() error {
+func (h *reader) readVersion() error {
 	t, err := h.table("cluster_table")
 	if err != nil {
 		return err

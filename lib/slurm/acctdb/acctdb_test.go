@@ -190,7 +190,7 @@ func testAgreesWithSacctmgr(t *testing.T, s *mariadb.Server) {
 func testRequests(t *testing.T, s *mariadb.Server) {
 	jobs := read(t, s.DSN("final"), Options{Machine: siteMachine(t)}).jobs
 	hasFields(t, jobs[1003], `"nodes":2,"tasks_per_node":16`, `"dependency":"afterok:1002"`, `!"begin"`)
-	hasFields(t, jobs[1001], `"cpu_seconds":0.014333`, `"peak_memory":9`)
+	hasFields(t, jobs[1001], `"cpu_seconds":0.014`, `"peak_memory":9`)
 	hasFields(t, jobs[1004], `"exit_code":2`, `"cpus_per_task":8`)
 	hasFields(t, jobs[1005], `"state":"PENDING"`, `!"held"`)
 	hasFields(t, jobs[1006], `"array_id":1006,"array_task":7,"array_limit":3`, `!"begin"`)

@@ -33,7 +33,7 @@ type outage struct {
 	reason     string
 }
 
-func (h *history) readInventory() error {
+func (h *reader) readInventory() error {
 	t, err := h.clusterTable("event")
 	if err != nil {
 		return err
@@ -153,7 +153,7 @@ func changes(outages []outage, from int64) (events []trace.NodeEvent) {
 }
 
 // writeNodeEvents also sets the state in which each of the machine's nodes begins.
-func (h *history) writeNodeEvents(m *cluster.Machine) error {
+func (h *reader) writeNodeEvents(m *cluster.Machine) error {
 	for _, stop := range h.inventory.stops {
 		if h.window.overlaps(stop.start, stop.end) {
 			h.Remarks.Count(1, "outage", "of the controller itself, which a simulation does not repeat")

@@ -13,7 +13,7 @@ import (
 )
 
 // buildMachine returns the configured machine, with whatever the history had and it lacks.
-func (h *history) buildMachine() (*cluster.Machine, error) {
+func (h *reader) buildMachine() (*cluster.Machine, error) {
 	m := cmp.Or(h.Machine, new(cluster.Machine)).Clone()
 	periods := h.inventory.within(h.window)
 	hosts, err := m.Hosts()
@@ -50,15 +50,20 @@ func (h *history) buildMachine() (*cluster.Machine, error) {
 	if m.Settings == nil {
 		m.Settings = h.inferSettings(periods)
 	}
+	addLicenses(m.Settings, h.licenses)
 	m.Settings.ClusterName = cmp.Or(m.Settings.ClusterName, h.Cluster)
 	m.Settings.SlurmVersion = cmp.Or(m.Settings.SlurmVersion, h.version)
 	return m, nil
 }
 
-func (h *history) inferSettings(periods []period) *cluster.Settings {
+func (h *reader) inferSettings(periods []period) *cluster.Settings {
 	s := &cluster.Settings{SelectType: "select/cons_tres", SelectTypeParameters: cluster.Words{"CR_CPU"}}
 	if h.survey.asksForMemory && !h.survey.sharesMemory {
 		s.SelectTypeParameters = cluster.Words{"CR_CPU_Memory"}
+	}
+	const defaultArraySize = 1001
+	if h.survey.highestTask >= defaultArraySize {
+		s.MaxArraySize = opt.Of(h.survey.highestTask + 1)
 	}
 	if len(periods) > 0 {
 		s.Licenses = cluster.FormatResources(periods[len(periods)-1].total.licenses)
@@ -68,7 +73,7 @@ func (h *history) inferSettings(periods []period) *cluster.Settings {
 
 // sizeNodes returns the inventory's nodes that are not yet known. One that has had an event has
 // its size from that; the others share what is left of their period's total.
-func (h *history) sizeNodes(periods []period, known map[string]resources) (map[string]resources, error) {
+func (h *reader) sizeNodes(periods []period, known map[string]resources) (map[string]resources, error) {
 	added := map[string]resources{}
 	periods = slices.Clone(periods)
 	slices.Reverse(periods)
@@ -99,9 +104,9 @@ func (h *history) sizeNodes(periods []period, known map[string]resources) (map[s
 	return added, nil
 }
 
-func (h *history) seen(name string) *seenNode { return cmp.Or(h.survey.nodes[name], new(seenNode)) }
+func (h *reader) seen(name string) *seenNode { return cmp.Or(h.survey.nodes[name], new(seenNode)) }
 
-func (h *history) atLeastSeen(name string, size resources) resources {
+func (h *reader) atLeastSeen(name string, size resources) resources {
 	seen := h.seen(name).largest
 	if len(size.gres) > 0 {
 		seen.gres = nil
@@ -111,7 +116,7 @@ func (h *history) atLeastSeen(name string, size resources) resources {
 }
 
 // share splits a total over some nodes: those on which jobs held more than an even share get that much.
-func (h *history) share(total resources, names []string) map[string]resources {
+func (h *reader) share(total resources, names []string) map[string]resources {
 	sizes := map[string]resources{}
 	split := func(total int64, amount func(*resources) *int64) {
 		seen := func(name string) int64 { return *amount(&h.seen(name).largest) }
@@ -164,7 +169,7 @@ func kindOf(name string, size resources) string {
 }
 
 // addNodes gives nodes that look alike one record, and the features that jobs found on any of them.
-func (h *history) addNodes(m *cluster.Machine, added map[string]resources) {
+func (h *reader) addNodes(m *cluster.Machine, added map[string]resources) {
 	var kinds []string
 	members := map[string][]string{}
 	for _, name := range sortedHosts(added) {
@@ -190,7 +195,7 @@ func (h *history) addNodes(m *cluster.Machine, added map[string]resources) {
 
 // addPartitions puts each added node where its jobs were, or if it had none where those of its kind
 // were. A partition that only the jobs name is made of the nodes they ran on.
-func (h *history) addPartitions(m *cluster.Machine, added map[string]resources, configured bool) {
+func (h *reader) addPartitions(m *cluster.Machine, added map[string]resources, configured bool) {
 	ofKind := map[string][]string{}
 	for name, size := range added {
 		ofKind[kindOf(name, size)] = append(ofKind[kindOf(name, size)], h.seen(name).partitions...)

@@ -6,9 +6,8 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/hostlist"
+	"github.com/jobtrace/jobtrace/lib/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/trace"
-	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 type reservations struct {
@@ -27,7 +26,7 @@ var reservationFlags = []string{
 	0: "MAINT", 6: "IGNORE_JOBS", 8: "ANY_NODES", 14: "OVERLAP", 25: "FLEX", 29: "NO_HOLD_JOBS_AFTER_END", 32: "MAGNETIC",
 }
 
-func (h *history) readReservations() error {
+func (h *reader) readReservations() error {
 	t, err := h.clusterTable("resv")
 	if err != nil {
 		return err
@@ -50,11 +49,6 @@ func (h *history) readReservations() error {
 	})
 }
 
-// opensAt reports whether a reservation began within the minute before a moment.
-func (r *reservations) opensAt(name string, moment int64) bool {
-	return slices.ContainsFunc(r.starts[name], func(start int64) bool { return start <= moment && moment <= start+units.Minute })
-}
-
 // members spells a reservation's associations as users and accounts. An account stands for its users.
 func (a *accounting) members(list string) (users, accounts string) {
 	var userNames, accountNames []string
@@ -74,22 +68,15 @@ func (a *accounting) members(list string) (users, accounts string) {
 	return strings.Join(userNames, ","), strings.Join(accountNames, ",")
 }
 
-func (h *history) writeReservations(s *site) error {
+func (h *reader) writeReservations(site *history.Site) error {
 	for _, r := range h.reservations.list {
-		names, err := hostlist.Expand(r.Nodes)
-		if err != nil {
-			return fmt.Errorf("reservation %s: %w", r.Name, err)
-		}
-		if len(s.hosts) > 0 {
-			names = slices.DeleteFunc(names, func(name string) bool { return s.hosts[name] == nil })
-		}
-		r.Nodes = hostlist.Compress(names)
+		r.Nodes = site.Existing(r.Nodes)
 		if r.Nodes == "" && r.Licenses == "" {
 			h.Remarks.Count(1, "reservation", "left out, for holding no node of the machine")
 			delete(h.reservations.starts, r.Name)
 			continue
 		}
-		if cpus, _ := s.capacity(r.Nodes); r.cpus > 0 && r.cpus < cpus {
+		if r.cpus > 0 && r.cpus < site.CPUs(r.Nodes) {
 			h.Remarks.Count(1, "reservation", "of single cores, taken as one of whole nodes")
 		}
 		if err := h.records.Write(&r.Reservation); err != nil {

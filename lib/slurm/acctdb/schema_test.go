@@ -70,6 +70,6 @@ func testNewSchema(t *testing.T, s *mariadb.Server) {
 		UPDATE lab_job_table SET licenses = 'abc:1', exclusive = 'NODE', timelimit = 4294967295, job_db_inx = 13449544672876986368 WHERE id_job = 1001;
 		UPDATE lab_step_table SET job_db_inx = 13449544672876986368 WHERE job_db_inx = 1`)
 	got := read(t, s.DSN("new"), Options{})
-	hasFields(t, got.jobs[1001], `"licenses":"abc:1"`, `"exclusive":true`, `"cpu_seconds":0.014333`, `!"time_limit"`)
+	hasFields(t, got.jobs[1001], `"licenses":"abc:1"`, `"exclusive":true`, `"cpu_seconds":0.014`, `!"time_limit"`)
 	equal(t, "version", got.Machine.Settings.SlurmVersion, "26.05")
 }

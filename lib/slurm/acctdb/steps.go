@@ -1,35 +1,17 @@
 package acctdb
 
 import (
-	"encoding/binary"
 	"fmt"
 	"strings"
+
+	"github.com/jobtrace/jobtrace/lib/slurm/history"
 )
-
-// use is what the steps of one row used.
-type use struct {
-	microseconds int64
-	bytes        int64 // On the fullest node.
-}
-
-func (u *use) add(other use) {
-	u.microseconds += other.microseconds
-	u.bytes = max(u.bytes, other.bytes)
-}
-
-func (u use) encode() string {
-	return string(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(u.microseconds)), uint64(u.bytes)))
-}
-
-func decodeUse(data []byte) use {
-	return use{int64(binary.BigEndian.Uint64(data)), int64(binary.BigEndian.Uint64(data[8:]))}
-}
 
 var stepColumns = strings.Fields(`user_sec sys_sec user_usec sys_usec nodes_alloc task_cnt max_rss ave_rss
 	tres_usage_in_max tres_usage_in_tot`)
 
 // readSteps sums each run of a job's steps, and sorts the sums in beside the job.
-func (h *history) readSteps() error {
+func (h *reader) readSteps() error {
 	steps, err := h.clusterTable("step")
 	if number := serverError(err); number == errTableDenied || number == errColumnDenied {
 		h.Remarks.Sayf("the step table may not be read, so the jobs lack their used CPU time and peak memory")
@@ -37,24 +19,24 @@ func (h *history) readSteps() error {
 	} else if err != nil || !steps.exists() {
 		return err
 	}
-	var job [3]int64
-	var sum use
+	var job [2]int64 // Its id and submit time.
+	var sum history.Use
 	flush := func() error {
-		if sum == (use{}) {
+		if sum == (history.Use{}) {
 			return nil
 		}
-		return h.keep(stepEntry, job[0], job[1], job[2], sum.encode())
+		return h.jobs.AddUse(job[0], job[1], sum)
 	}
 	query := fmt.Sprintf("SELECT %s, %s FROM %s JOIN %s USING (job_db_inx) WHERE %s",
-		h.jobTable.list(jobColumns[:3]...), steps.list(stepColumns...), h.jobTable.quoted, steps.quoted, h.jobFilter())
+		h.jobTable.list(jobColumns[:2]...), steps.list(stepColumns...), h.jobTable.quoted, steps.quoted, h.jobFilter())
 	err = h.query(query, func(c cells) error {
-		if next := [3]int64{c.number(), c.time(), c.number()}; next != job {
+		if next := [2]int64{c.number(), c.time()}; next != job {
 			if err := flush(); err != nil {
 				return err
 			}
-			job, sum = next, use{}
+			job, sum = next, history.Use{}
 		}
-		sum.add(h.stepUse(c))
+		sum.Add(stepUse(c))
 		return nil
 	})
 	if err != nil {
@@ -63,13 +45,29 @@ func (h *history) readSteps() error {
 	return flush()
 }
 
-// stepUse takes a node's memory as the larger of the largest task's and an even share of all tasks',
-// since Slurm keeps no figure by node.
-func (h *history) stepUse(c cells) use {
+func stepUse(c cells) (use history.Use) {
 	const kib = 1 << 10
-	cpu := (count(c.number())+count(c.number()))*1e6 + count(c.number()) + count(c.number())
-	nodes, tasks := max(count(c.number()), 1), count(c.number())
-	largest, total := count(c.number())*kib, count(c.number())*kib*min(tasks, 1<<20)
-	largest, total = max(largest, h.tres.resources(c.text()).memory), max(total, h.tres.resources(c.text()).memory)
-	return use{cpu, max(largest, total/nodes)}
+	use.CPUMicroseconds = (cpuSeconds(c.number())+cpuSeconds(c.number()))*1e6 + count(c.number()) + count(c.number())
+	use.Nodes, use.Tasks = count(c.number()), count(c.number())
+	use.LargestTask, use.MeanTask = count(c.number())*kib, count(c.number())*kib
+	use.LargestTask, use.AllTasks = max(use.LargestTask, memoryIn(c.text())), memoryIn(c.text())
+	return use
+}
+
+// cpuSeconds is 0 for Slurm's marks. The column has 64 bits, and a wide job passes 32.
+func cpuSeconds(n int64) int64 {
+	const maxSeconds = 1 << 39
+	if n < 0 || n > maxSeconds || n == noValue || n == infinite {
+		return 0
+	}
+	return n
+}
+
+// memoryIn returns the bytes in a step's list of TRES.
+func memoryIn(list string) int64 {
+	_, amount := history.CutTRES(list, memoryTRES)
+	if bytes := toNumber(amount); bytes > 0 && bytes < 1<<53 {
+		return bytes
+	}
+	return 0
 }

@@ -1,12 +1,15 @@
 package acctdb
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
+	"github.com/jobtrace/jobtrace/lib/slurm/history"
+	"github.com/jobtrace/jobtrace/lib/slurm/sbatch"
 )
 
 // survey is what the jobs show of the machine that ran them.
@@ -17,6 +20,8 @@ type survey struct {
 	sharesMemory     bool
 	asksForMemory    bool
 	matchesInventory bool // The machine has the inventory's nodes.
+	highestTask      int64
+	knownGres        history.Memo[[]cluster.Resource]
 }
 
 type seenNode struct {
@@ -33,44 +38,60 @@ func addWord(words *[]string, word string) {
 	}
 }
 
-func (h *history) observe(r *row) {
+func (h *reader) observe(r *history.Row) {
 	s := &h.survey
 	if s.nodes == nil {
 		s.nodes, s.partitions = map[string]*seenNode{}, map[string]int64{}
 	}
-	for name := range strings.SplitSeq(r.partition, ",") {
+	for name := range strings.SplitSeq(r.Partition, ",") {
 		if name != "" {
 			s.partitions[name]++
 		}
 	}
-	mib, _ := r.memoryAsked()
-	s.asksForMemory = s.asksForMemory || mib > 0
-	names, _ := hostlist.Expand(r.nodelist) // A list that cannot be read shows nothing.
-	features := provenFeatures(r.constraint)
+	s.highestTask = max(s.highestTask, r.ArrayTask.Or(0))
+	if r.ArrayTasks != "" {
+		tasks, _ := sbatch.ArrayTasks(r.ArrayTasks) // The row has passed SetTasks.
+		s.highestTask = max(s.highestTask, tasks[len(tasks)-1])
+	}
+	asksForMemory := cmp.Or(r.MemPerCPU, r.MemPerNode).Or(0) > 0
+	s.asksForMemory = s.asksForMemory || asksForMemory
+	if !r.Ran() {
+		return
+	}
+	start, end, suspended := r.Start.Or(0), r.End.Or(0), r.Suspended.Or(0) > 0
+	held := resources{cpus: r.Allocated.CPUs.Or(0), memory: r.Allocated.Memory.Or(0), gres: s.parseGres(r.Allocated.Gres)}
+	perNode := resources{gres: s.parseGres(r.NodeGres)}
+	names, _ := hostlist.Expand(r.Nodelist) // A list that cannot be read shows nothing.
+	features := provenFeatures(r.Constraint)
 	for _, name := range names {
 		node := s.nodes[name]
 		if node == nil {
 			node = new(seenNode)
 			s.nodes[strings.Clone(name)] = node
 		}
-		node.largest.raise(r.held, int64(len(names)))
-		node.largest.raise(resources{gres: r.oldGres()}, 1)
-		if !strings.Contains(r.partition, ",") {
-			addWord(&node.partitions, r.partition)
+		node.largest.raise(held, int64(len(names)))
+		node.largest.raise(perNode, 1)
+		if !strings.Contains(r.Partition, ",") {
+			addWord(&node.partitions, r.Partition)
 		}
 		for _, feature := range features {
 			addWord(&node.features, feature)
 		}
-		s.sharesMemory = s.sharesMemory || min(r.end, node.wholeEnd)-max(r.start, node.wholeStart) > clockSlack && r.suspended == 0
-		if mib == 0 && r.suspended == 0 {
-			node.wholeStart, node.wholeEnd = r.start, r.end
+		s.sharesMemory = s.sharesMemory || min(end, node.wholeEnd)-max(start, node.wholeStart) > history.ClockSlack && !suspended
+		if !asksForMemory && !suspended && len(held.gres) == 0 { // A job with GPUs may have asked by GPU.
+			node.wholeStart, node.wholeEnd = start, end
 		}
-		h.inventory.closeOutage(name, r.start)
+		h.inventory.closeOutage(name, start)
 	}
 }
 
-// clockSlack is how far apart Slurm may stamp two things that happened together.
-const clockSlack = 2
+func (s *survey) parseGres(list string) []cluster.Resource {
+	if list == "" {
+		return nil
+	}
+	gres, _ := s.knownGres.Parse(list, cluster.ParseResources) // It was written from such a list.
+	return gres
+}
 
 // provenFeatures returns features with which a node meets a constraint: all of a&b, the first of a|b.
 func provenFeatures(constraint string) []string {
@@ -85,7 +106,7 @@ func (v *inventory) closeOutage(node string, jobStart int64) {
 	if len(outages) == 0 {
 		return
 	}
-	if last := &outages[len(outages)-1]; jobStart > last.start+clockSlack && (last.end == 0 || jobStart < last.end-clockSlack) {
+	if last := &outages[len(outages)-1]; jobStart > last.start+history.ClockSlack && (last.end == 0 || jobStart < last.end-history.ClockSlack) {
 		last.end = jobStart
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
@@ -25,7 +26,7 @@ func usageEdges(start, lookBack int64) []int64 {
 }
 
 // lookBack is a year, or longer where the site's usage decays too slowly for that to be enough.
-func (h *history) lookBack() int64 {
+func (h *reader) lookBack() int64 {
 	const halfLives = 10
 	if h.Machine == nil || h.Machine.Settings == nil {
 		return units.Year
@@ -44,58 +45,58 @@ type usageKey struct {
 }
 
 // readUsage sums what jobs held before the window, those still running at its start included.
-func (h *history) readUsage() error {
+func (h *reader) readUsage() error {
 	if !h.window.warm {
 		return nil
 	}
 	edges := usageEdges(h.window.start, h.lookBack())
-	sums, holdings := map[usageKey]*cluster.Usage{}, holdings{}
-	columns := strings.Fields("time_start time_end time_suspended timelimit state id_assoc id_qos partition tres_alloc cpus_alloc nodes_alloc")
+	sums := map[usageKey]*cluster.Usage{}
+	var holdings history.Memo[cluster.TRES]
+	columns := strings.Fields("time_start time_end time_suspended state timelimit id_assoc id_qos partition tres_alloc cpus_alloc nodes_alloc")
 	clause := fmt.Sprintf("WHERE (time_end > %d OR time_end = 0) AND time_start > 0 AND time_start < %d AND nodes_alloc > 0", edges[0], h.window.start)
 	err := h.scan(h.jobTable, columns, clause, func(c cells) error {
-		r := row{start: c.time(), end: c.time(), suspended: c.number(), limit: limitOf(c.number()), state: stateOf(c.number())}
+		var r history.Row
+		h.parseRun(&c, &r)
 		key := usageKey{association: c.number(), qos: c.number(), partition: c.text()}
-		held := holdings.of(c, h.tres)
-		if r.partition = key.partition; !h.isRunaway(&r) {
+		held, _ := holdings.Parse(string(c), h.parseHolding) // It cannot fail.
+		if !r.IsRunaway(h.window.latest, h.overtime()) {
 			h.spread(&r, held, key, edges, sums)
 		}
 		return nil
 	})
 	for _, key := range slices.SortedFunc(maps.Keys(sums), compareUsage) {
 		usage := sums[key]
-		if usage.User, usage.Account, usage.QOS = h.accounting.owner(key.association, key.qos, 0, false); usage.Account != "" {
+		usage.User, usage.Account, usage.QOS = h.accounting.owner(key.association, key.qos, 0, false)
+		if usage.Account != "" {
 			h.usage = append(h.usage, *usage)
 		}
 	}
 	return err
 }
 
-// holdings remembers what the last cells of a row mean, since most jobs have one of a few sizes.
-type holdings map[cells]cluster.TRES
-
-func (known holdings) of(c cells, names tresNames) cluster.TRES {
-	const most = 1 << 12
-	held := known[c]
-	if held == nil {
-		if len(known) == most {
-			clear(known)
-		}
-		key := c
-		held = names.named(c.text())
-		held["cpu"], held["node"] = max(held["cpu"], count(c.number())), count(c.number())
-		delete(held, "energy")
-		known[key] = held
-	}
-	return held
+// parseHolding reads the last cells of a row: tres_alloc, cpus_alloc and nodes_alloc.
+func (h *reader) parseHolding(row string) (cluster.TRES, error) {
+	c := cells(row)
+	held := h.tres.named(c.text())
+	held["cpu"], held["node"] = max(held["cpu"], count(c.number())), count(c.number())
+	delete(held, "energy")
+	return held, nil
 }
 
-func (h *history) spread(r *row, held cluster.TRES, key usageKey, edges []int64, sums map[usageKey]*cluster.Usage) {
-	end := cmp.Or(r.end, h.window.latest)
-	running := float64(h.runTime(r)) / float64(max(end-r.start, 1))
-	first, _ := slices.BinarySearch(edges, r.start+1)
+func (h *reader) overtime() int64 {
+	if h.Machine == nil || h.Machine.Settings == nil {
+		return 0
+	}
+	return h.Machine.Settings.OverTimeLimit.Or(0)
+}
+
+func (h *reader) spread(r *history.Row, held cluster.TRES, key usageKey, edges []int64, sums map[usageKey]*cluster.Usage) {
+	start, end := r.Start.Or(0), r.End.Or(h.window.latest)
+	running := float64(end-start-r.Suspended.Or(0)) / float64(max(end-start, 1))
+	first, _ := slices.BinarySearch(edges, start+1)
 	for key.period = max(first-1, 0); key.period+1 < len(edges) && edges[key.period] < end; key.period++ {
 		from, to := edges[key.period], edges[key.period+1]
-		seconds := int64(float64(min(end, to)-max(r.start, from)) * running)
+		seconds := int64(float64(min(end, to)-max(start, from)) * running)
 		if seconds <= 0 {
 			continue
 		}
@@ -107,8 +108,8 @@ func (h *history) spread(r *row, held cluster.TRES, key usageKey, edges []int64,
 		}
 		sum.WallSeconds += seconds
 		for name, amount := range held {
-			const most = 1<<53 - 1
-			sum.TRESSeconds[name] = int64(min(float64(sum.TRESSeconds[name])+float64(amount)*float64(seconds), most))
+			const maxSum = 1<<53 - 1
+			sum.TRESSeconds[name] = int64(min(float64(sum.TRESSeconds[name])+float64(amount)*float64(seconds), maxSum))
 		}
 	}
 }

@@ -19,7 +19,7 @@ type window struct {
 	from       opt.Int
 }
 
-func (h *history) findWindow() (err error) {
+func (h *reader) findWindow() (err error) {
 	jobs, w := h.jobTable.quoted, &h.window
 	// Each of these is answered from an index, or by the table's first rows.
 	ask := func(format string, args ...any) (n int64) {
@@ -33,13 +33,14 @@ func (h *history) findWindow() (err error) {
 	w.end = min(h.End.Or(w.latest+1), w.latest+1)
 	w.start, w.cut = h.Start.Or(max(min(w.end, w.latest)-defaultSpan, 0)), w.end <= w.latest
 	w.warm = ask("SELECT 1 FROM %s WHERE time_submit > 0 AND time_submit < %d LIMIT 1", jobs, w.start) == 1
-	if w.from = opt.Of(w.start); !w.warm {
+	w.from = opt.Of(w.start)
+	if !w.warm {
 		first := ask("SELECT MIN(time_submit) FROM %s WHERE time_submit > 0", jobs)
 		if !h.Start.IsSet() || w.start < min(first, h.inventory.begins(first)) {
 			w.start, w.from = first, opt.Int{}
 		}
 	}
-	h.highestID = ask("SELECT MAX(id_job) FROM %s", jobs)
+	h.jobs.NextID = 1 + ask("SELECT MAX(id_job) FROM %s", jobs)
 	switch {
 	case err != nil:
 	case w.latest == 0:
@@ -56,7 +57,7 @@ func (h *history) findWindow() (err error) {
 
 // jobFilter picks all rows of each job id that was in the system during the window, since a job's
 // earlier and later attempts are rows of their own.
-func (h *history) jobFilter() string {
+func (h *reader) jobFilter() string {
 	w := h.window
 	if !w.warm && !w.cut {
 		return "TRUE"

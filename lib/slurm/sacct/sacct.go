@@ -84,7 +84,7 @@ func (q *Query) convert(printed io.Reader, out trace.Sink) error {
 	if err != nil {
 		return err
 	}
-	importer := format.Importer{Options: foreign.Options{Zone: time.UTC, SkipBad: q.SkipBad}, Remarks: q.Remarks}
+	importer := format.Importer{Options: foreign.Options{Zone: time.UTC, SkipBad: q.SkipBad, Site: q.Machine}, Remarks: q.Remarks}
 	importer.Adjust = func(header *trace.Header, machine *cluster.Machine) {
 		header.AsOf, header.From, header.To = opt.Of(q.Start), opt.Of(q.Start), opt.Of(q.End)
 		if q.Machine != nil {

@@ -205,13 +205,13 @@ func limit(name string, letter byte, field func(*trace.Job) *opt.Int) option {
 				seconds, err = 0, nil
 			}
 			if err == nil {
-				*field(r.Job) = opt.Positive(minutes(seconds) * units.Minute)
+				*field(r.Job) = opt.Of(minutes(seconds) * units.Minute)
 			}
 			return err
 		},
 		get: func(j *trace.Job) string {
 			if seconds, limited := field(j).Get(); limited {
-				return strconv.FormatInt(max(minutes(seconds), 1), 10)
+				return strconv.FormatInt(minutes(seconds), 10)
 			}
 			return ""
 		}}

@@ -17,6 +17,7 @@ import (
 // request is a job with the options that mean something only once all are known.
 type request struct {
 	*trace.Job
+	zone        *time.Location // Of times without one.
 	tasksPerGPU opt.Int
 	ignored     []string
 }
@@ -209,7 +210,7 @@ func formatSwitches(job *trace.Job) string {
 }
 
 func (r *request) parseMoment(field *opt.Int, value string) error {
-	now := time.Unix(r.Submit, 0)
+	now := time.Unix(r.Submit, 0).In(r.zone)
 	moment, err := units.ParseTimeAt(strings.TrimPrefix(value, "uts"), now)
 	if err != nil {
 		moment, err = nextTimeOfDay(strings.ToLower(value), now)

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jobtrace/jobtrace/lib/slurm/internal/shell"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -21,13 +22,13 @@ func Split(line string) ([]string, error) { return shell.Split(line) }
 // It returns the options that are unknown, or that can affect a schedule and have no field.
 // After a bad value it goes on, and the error names them all.
 func Apply(job *trace.Job, args []string) (ignored []string, err error) {
-	p := parser{request: request{Job: job}, args: args}
+	p := parser{request: request{Job: job, zone: time.Local}, args: args}
 	return p.run()
 }
 
 // ApplySubmitLine is Apply for the command line that Slurm's accounting keeps, which begins
 // with the program and has lost its quotes. Set Name first, in case it holds spaces.
-func ApplySubmitLine(job *trace.Job, line string) (ignored []string, err error) {
+func ApplySubmitLine(job *trace.Job, line string, zone *time.Location) (ignored []string, err error) {
 	if name := job.Name; strings.Contains(name, " ") {
 		line = strings.Replace(line, name, "name", 1)
 		defer func() { job.Name = name }()
@@ -36,7 +37,7 @@ func ApplySubmitLine(job *trace.Job, line string) (ignored []string, err error) 
 	if len(words) == 0 || !slices.Contains([]string{"sbatch", "salloc", "srun"}, path.Base(words[0])) {
 		return nil, nil
 	}
-	p := parser{request: request{Job: job}, args: words[1:], unquoted: true}
+	p := parser{request: request{Job: job, zone: zone}, args: words[1:], unquoted: true}
 	return p.run()
 }
 

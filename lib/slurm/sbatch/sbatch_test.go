@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -25,7 +26,7 @@ func Example() {
 var requests = map[string]trace.Job{
 	"-N 2-4 -n8 -c 2 -Hvp gpu":              {Nodes: opt.Of(2), MaxNodes: opt.Of(4), Tasks: opt.Of(8), CPUsPerTask: opt.Of(2), Held: true, Partition: "gpu"},
 	"--time 90 --time-min=10:30":            {TimeLimit: opt.Of(5400), TimeMin: opt.Of(660)},
-	"-t 0 --mem=1G --mem-per-cpu=512":       {MemPerCPU: opt.Of(512)},
+	"-t 0 --mem=1G --mem-per-cpu=512":       {TimeLimit: opt.Of(0), MemPerCPU: opt.Of(512)},
 	"--mem=0 --exclusive --nice":            {MemPerNode: opt.Of(0), Exclusive: true, Nice: opt.Of(100)},
 	"--part=a,b --dep afterok:1 -o x -A y":  {Partition: "a,b", Dependency: "afterok:1", Account: "y"},
 	"-N2 --gpus-per-node=a100:2":            {Nodes: opt.Of(2), Gres: "gpu:a100:2"},
@@ -78,7 +79,7 @@ func TestApplyReportsAndGoesOn(t *testing.T) {
 
 func TestApplySubmitLine(t *testing.T) {
 	job := trace.Job{Name: "two words"}
-	_, err := sbatch.ApplySubmitLine(&job, "/usr/bin/sbatch -J two words -N 2 --wrap=python fit.py -n 9 --epochs 3 --dependency=afterany:7")
+	_, err := sbatch.ApplySubmitLine(&job, "/usr/bin/sbatch -J two words -N 2 --wrap=python fit.py -n 9 --epochs 3 --dependency=afterany:7", time.UTC)
 	want := trace.Job{Name: "two words", Nodes: opt.Of(2), Dependency: "afterany:7"}
 	if diff := cmp.Diff(want, job); err != nil || diff != "" {
 		t.Errorf("%v (-want +got):\n%s", err, diff)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 // Slurm's marks for no value and no limit, where it writes a 32-bit number bare.
@@ -39,7 +40,8 @@ func (n *Number) UnmarshalJSON(data []byte) error {
 		Number        json.Number
 	}
 	err := json.Unmarshal(data, &object)
-	if n.Infinite = object.Infinite; err != nil || object.Infinite || !object.Set {
+	n.Infinite = object.Infinite
+	if err != nil || object.Infinite || !object.Set {
 		return err
 	}
 	return n.parse(object.Number.String())
@@ -75,6 +77,17 @@ func (n *Number) parse(digits string) error {
 
 // Positive returns the number where it is above zero: Slurm writes 0 for no time and no id.
 func (n Number) Positive() opt.Int { return opt.Positive(n.Or(0)) }
+
+// TimeLimit reads minutes as a job's time limit, in which 0 is UNLIMITED.
+func (n Number) TimeLimit() opt.Int {
+	switch minutes := n.Or(0); {
+	case n.Infinite:
+		return opt.Of(0)
+	case minutes < units.Unlimited/units.Minute:
+		return opt.Positive(minutes * units.Minute)
+	}
+	return opt.Int{}
+}
 
 // Words is a list of strings, or one string of them joined by commas or plus signs, or null.
 type Words []string

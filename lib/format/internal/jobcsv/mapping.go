@@ -93,6 +93,7 @@ var matches = sync.OnceValue(func() map[string]match {
 			all[text.Key(name)] = match{field: names[0], rank: rank}
 		}
 	}
+	all["consumedenergyraw"] = match{field: "energy_joules", rank: 1}
 	all["timelimitraw"] = match{"time_limit", 1, units.Minute}
 	return all
 })

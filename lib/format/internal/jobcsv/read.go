@@ -14,10 +14,10 @@ import (
 	"github.com/jszwec/csvutil"
 
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/lib/format/internal/history"
 	"github.com/jobtrace/jobtrace/lib/format/internal/text"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
+	"github.com/jobtrace/jobtrace/lib/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -42,6 +42,7 @@ type reader struct {
 	hasStart  bool
 	limitUnit float64
 	converter history.Converter
+	options   trace.Job // Of the current row.
 	limits    text.UnitCheck
 	ids       idMaker
 
@@ -56,9 +57,11 @@ type otherField struct {
 
 func read(in *foreign.Input, out trace.Sink) error {
 	r := &reader{in: in, clock: text.NewClock(in)}
-	if err := r.readHeader(); err != nil {
+	site, err := history.NewSite(in.Site)
+	if err = cmp.Or(err, r.readHeader()); err != nil {
 		return err
 	}
+	r.converter = history.Converter{Site: site, Remarks: in.Remarks}
 	table := text.NewTable(in, r.header)
 	decoder, err := csvutil.NewDecoder(table, r.plan()...)
 	if err != nil {
@@ -184,16 +187,22 @@ func (r *reader) convert(row *row, cells []string, job *trace.Job) error {
 	if max(h.Start.Or(0), h.End.Or(0)) > units.MaxTime {
 		return errors.New("the job ends after the year 9999")
 	}
-	if r.bareLimit && h.TimeLimit.IsSet() {
+	if r.bareLimit && h.TimeLimit.Or(0) > 0 {
 		r.bareLimits = true
 		r.limits.Add(int64(float64(h.TimeLimit.Or(0))/r.limitUnit), h.Elapsed.Or(h.End.Or(0)-h.Start.Or(0)))
 	}
+	// The other columns weigh in as options, and then stand as they are written.
+	r.options = row.options()
+	h.Options = &r.options
+	if err := r.setOthers(h.Options, cells); err != nil {
+		return err
+	}
 	r.converter.Job(job, &h)
-	row.addShape(job)
-	for _, other := range r.others {
-		if err := r.setOther(job, other, cells[other.column]); err != nil {
-			return fmt.Errorf("%s: %w", r.header.Names[other.column], err)
-		}
+	if job.DurationIs == trace.Guess && row.Duration.value.Or(0) > 0 {
+		job.Duration = row.Duration.value
+	}
+	if err := r.setOthers(job, cells); err != nil {
+		return err
 	}
 	if job.DurationIs != "" && job.DurationIs != trace.AtLeast && job.DurationIs != trace.Guess {
 		return fmt.Errorf("duration_is: %.40q is not at_least or guess", job.DurationIs)
@@ -203,6 +212,15 @@ func (r *reader) convert(row *row, cells []string, job *trace.Job) error {
 	}
 	_, err := trace.ParseDependency(job.Dependency)
 	return err
+}
+
+func (r *reader) setOthers(job *trace.Job, cells []string) error {
+	for _, other := range r.others {
+		if err := r.setOther(job, other, cells[other.column]); err != nil {
+			return fmt.Errorf("%s: %w", r.header.Names[other.column], err)
+		}
+	}
+	return nil
 }
 
 func (r *reader) setOther(job *trace.Job, other otherField, cell string) error {
@@ -229,7 +247,6 @@ func (r *reader) setOther(job *trace.Job, other otherField, cell string) error {
 func (r *reader) report() {
 	in := r.in
 	r.clock.Report()
-	r.converter.Report(in.Remarks)
 	in.Remarks.Count(r.ids.made, "job", "no id that is a number, so numbered after those before it")
 	if r.bareLimits && r.mapping["time_limit"].unit == 0 {
 		if in.LimitUnit == "" {
@@ -250,7 +267,7 @@ func (m *idMaker) set(h *history.Row, label string, numbers text.Numbers) error 
 		label = number // As PBS writes it: 12.head.
 	}
 	if label != "" && label[0]-'0' <= 9 {
-		if err := h.SetLabel(label, numbers); err != nil {
+		if err := h.SetLabel(label, numbers.ID); err != nil {
 			return err
 		}
 		m.highest = max(m.highest, h.ID.Or(h.ArrayID.Or(h.HetID.Or(0))))

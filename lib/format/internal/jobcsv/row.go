@@ -7,9 +7,9 @@ import (
 	"math"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/format/internal/history"
 	"github.com/jobtrace/jobtrace/lib/format/internal/text"
 	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -92,7 +92,7 @@ func (r *reader) span(field string) cell {
 
 func (r *reader) parseCount(s string) (int64, error) { return r.numbers.Whole(s, math.MaxInt32) }
 
-// parseLimit returns -1 for no limit.
+// parseLimit returns -1 for the partition's limit, and 0 for none.
 func (r *reader) parseLimit(s string) (int64, error) {
 	if s[0] > '9' && strings.HasPrefix(strings.ToLower(s), "partition") {
 		return -1, nil
@@ -100,6 +100,9 @@ func (r *reader) parseLimit(s string) (int64, error) {
 	r.bareLimit = !strings.ContainsFunc(s, func(c rune) bool { return c != '.' && (c < '0' || c > '9') })
 	seconds, err := r.numbers.Span(s, r.limitUnit)
 	if seconds == units.Unlimited {
+		return 0, err
+	}
+	if seconds == 0 {
 		return -1, err
 	}
 	return seconds, err
@@ -138,7 +141,7 @@ func (r *row) toHistory(h *history.Row, hasStart bool) (err error) {
 	*h = history.Row{
 		Name: unguard(r.Name), User: unguard(r.User), Account: unguard(r.Account), Partition: unguard(r.Partition), QOS: unguard(r.QOS),
 		Submit: r.Submit.value, Eligible: r.Eligible.value, Start: r.Start.value, End: r.End.value, Elapsed: r.Duration.value,
-		TimeLimit: r.TimeLimit.positive(), MemPerCPU: r.MemPerCPU.positive(), MemPerNode: r.MemPerNode.positive(),
+		TimeLimit: r.TimeLimit.value, MemPerCPU: r.MemPerCPU.positive(), MemPerNode: r.MemPerNode.positive(),
 		Requested: history.Resources{CPUs: r.cpus(), Nodes: r.Nodes.positive(), Memory: r.Memory.positive()},
 		Allocated: history.Resources{CPUs: r.AllocCPUs.positive(), Nodes: r.AllocNodes.positive()},
 		ExitCode:  r.ExitCode.positive(), Nodelist: r.Nodelist,
@@ -182,17 +185,7 @@ func (r *row) cpus() opt.Int {
 	return cmp.Or(r.CPUs.positive(), opt.Positive(min(min(tasks, math.MaxInt32)*max(r.CPUsPerTask.value.Or(1), 1), math.MaxInt32)))
 }
 
-// addShape divides the job's CPUs into tasks as the row does.
-func (r *row) addShape(job *trace.Job) {
-	job.TasksPerNode = r.TasksPerNode.positive()
-	cpus, tasks, each := job.RequestedCPUs(), r.Tasks.value.Or(0), r.CPUsPerTask.value.Or(0)
-	if each == 0 && tasks > 0 && cpus > tasks {
-		each = cpus / tasks
-	}
-	if each > 0 && cpus%each == 0 {
-		job.Tasks, job.CPUsPerTask = opt.Of(cpus/each), opt.Of(each)
-	}
-	if job.DurationIs == trace.Guess && r.Duration.value.Or(0) > 0 {
-		job.Duration = r.Duration.value
-	}
+// options returns the counts that say how the job's CPUs divide into tasks.
+func (r *row) options() trace.Job {
+	return trace.Job{Nodes: r.Nodes.positive(), Tasks: r.Tasks.positive(), CPUsPerTask: r.CPUsPerTask.positive(), TasksPerNode: r.TasksPerNode.positive()}
 }

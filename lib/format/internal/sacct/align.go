@@ -88,11 +88,14 @@ func costOf(c *column, pieces []string) int {
 	if strings.HasSuffix(c.name, "TRES") {
 		return costOfTRES(pieces)
 	}
+	if c.shape == folder && !strings.HasPrefix(pieces[0], "/") && (pieces[0] != "" || len(pieces) > 1) {
+		return costOfGap * len(pieces)
+	}
 	if len(pieces) == 1 {
 		return 0
 	}
 	each := 3
-	if c.shape != freeText {
+	if c.shape == features || c.shape == commaList {
 		each = 2
 	}
 	cost := each * (len(pieces) - 1)

@@ -2,16 +2,13 @@ package sacct
 
 import (
 	"fmt"
-	"maps"
 	"math"
-	"slices"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/format/internal/history"
 	"github.com/jobtrace/jobtrace/lib/format/internal/text"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/lib/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
@@ -83,60 +80,33 @@ func (p *parser) bytes(field *int64, cell string) error {
 
 // memoryIn returns the amount of mem in a list of TRES.
 func memoryIn(list string) string {
-	for item := range strings.SplitSeq(list, ",") {
-		if amount, isMemory := strings.CutPrefix(item, "mem="); isMemory {
-			return amount
-		}
-	}
-	return ""
+	_, amount := history.CutTRES(list, "mem=")
+	return amount
 }
 
-// tres reads a list of TRES. A site's jobs have few different ones, so each is parsed once.
-func (p *parser) tres(field *history.Resources, cell string) error {
-	const mostKnown = 1 << 14
-	known, found := p.knownTRES[cell]
-	if found || text.IsAbsent(cell) {
-		*field = known
+func (p *parser) tres(field *history.Resources, cell string) (err error) {
+	if text.IsAbsent(cell) {
 		return nil
 	}
-	items := slices.DeleteFunc(strings.Split(cell, ","), func(item string) bool {
-		return strings.HasPrefix(item, "energy=") || strings.HasPrefix(item, "billing=") // Unused, and at times absurd.
-	})
-	amounts, err := conf.ParseTRES(strings.Join(items, ","))
-	if memory := memoryIn(cell); err == nil && memory != "" && amounts != nil {
-		amounts["mem"], err = parseMemory(memory)
+	if strings.Contains(cell, "energy=") {
+		var joules string
+		cell, joules = history.CutTRES(cell, "energy=")
+		err = p.setEnergy(joules)
 	}
 	if err == nil {
-		*field, err = resourcesOf(amounts)
+		*field, err = p.knownTRES.Parse(cell, parseTRES)
 	}
-	if err != nil {
-		return err
-	}
-	if p.knownTRES == nil || len(p.knownTRES) >= mostKnown {
-		p.knownTRES = map[string]history.Resources{}
-	}
-	p.knownTRES[strings.Clone(cell)] = *field
-	return nil
+	return err
 }
 
-func resourcesOf(amounts cluster.TRES) (history.Resources, error) {
-	if amounts["cpu"] > math.MaxInt32 || amounts["node"] > math.MaxInt32 || amounts["mem"] > units.MaxMemory {
-		return history.Resources{}, fmt.Errorf("%.80s is more than any machine has", conf.FormatTRES(amounts))
+func parseTRES(list string) (history.Resources, error) {
+	list, _ = history.CutTRES(list, "billing=") // It is not used, and at times absurd.
+	amounts, err := conf.ParseTRES(list)
+	if memory := memoryIn(list); err == nil && memory != "" && amounts != nil {
+		amounts["mem"], err = parseMemory(memory)
 	}
-	var gres, licenses []cluster.Resource
-	for _, key := range slices.Sorted(maps.Keys(amounts)) {
-		kind, name, _ := strings.Cut(key, "/")
-		name, model, _ := strings.Cut(name, ":")
-		switch resource := (cluster.Resource{Name: name, Type: model, Count: amounts[key]}); {
-		case resource.Count <= 0 || name == "" || name == "gpumem" || name == "gpuutil": // These two measure use.
-		case kind == "gres":
-			gres = append(gres, resource)
-		case kind == "license":
-			licenses = append(licenses, resource)
-		}
+	if err != nil {
+		return history.Resources{}, err
 	}
-	return history.Resources{
-		CPUs: opt.Positive(amounts["cpu"]), Nodes: opt.Positive(amounts["node"]), Memory: opt.Positive(amounts["mem"]),
-		Gres: cluster.FormatResources(gres), Licenses: cluster.FormatResources(licenses), Listed: len(amounts) > 0,
-	}, nil
+	return history.ResourcesOf(amounts)
 }

@@ -19,6 +19,7 @@ const (
 	commaList              // May hold the delimiter if that is a comma.
 	freeText               // May hold anything.
 	features               // Free text in which | is at home.
+	folder                 // Free text that begins with a slash.
 )
 
 // column is one of sacct's fields.
@@ -50,16 +51,21 @@ var usedColumns = []column{
 	word("Account", func(p *parser) *string { return &p.row.Account }),
 	word("Partition", func(p *parser) *string { return &p.row.Partition }).shaped(commaList),
 	word("QOS", func(p *parser) *string { return &p.row.QOS }),
+	word("QOSREQ", func(p *parser) *string { return &p.row.RequestedQOS }).shaped(commaList),
 	word("Cluster", func(p *parser) *string { return &p.row.Cluster }),
 	word("Reservation", func(p *parser) *string { return &p.row.Reservation }),
 	word("Constraints", func(p *parser) *string { return &p.row.Constraint }).shaped(features),
 	word("SubmitLine", func(p *parser) *string { return &p.row.SubmitLine }).shaped(freeText),
 	word("Reason", func(p *parser) *string { return &p.row.Reason }),
 	word("NodeList", func(p *parser) *string { return &p.row.Nodelist }).shaped(commaList),
-	word("Licenses", func(p *parser) *string { return &p.licenses }).shaped(commaList),
+	word("Licenses", func(p *parser) *string { return &p.licenses }).shaped(features),
 	{name: "State", shape: stateName, set: (*parser).setState},
 	{name: "ExitCode", shape: figure, set: (*parser).setExitCode},
 	{name: "Flags", shape: commaList, set: (*parser).setFlags},
+	{name: "Exclusive", set: (*parser).setExclusive},
+	{name: "OverSubscribe", set: (*parser).setOversubscribe},
+	{name: "ConsumedEnergy", shape: figure, set: (*parser).setEnergy},
+	{name: "ConsumedEnergyRaw", shape: figure, set: (*parser).setEnergy},
 
 	{name: "Submit", shape: date, set: func(p *parser, cell string) error { return p.time(&p.row.Submit, cell) }},
 	{name: "Eligible", shape: date, set: (*parser).setEligible},
@@ -86,9 +92,9 @@ var usedColumns = []column{
 	{name: "AllocGRES", shape: commaList, set: func(p *parser, cell string) error { return p.gres(&p.row.Allocated.Gres, cell) }},
 
 	{name: "NTasks", shape: figure, set: (*parser).setTasks, inSteps: true},
-	{name: "TotalCPU", shape: figure, inSteps: true, set: func(p *parser, cell string) error { return p.cpuTime(&p.use.CPUMilliseconds, cell) }},
-	{name: "UserCPU", shape: figure, inSteps: true, set: func(p *parser, cell string) error { return p.cpuTime(&p.use.UserMilliseconds, cell) }},
-	{name: "SystemCPU", shape: figure, inSteps: true, set: func(p *parser, cell string) error { return p.cpuTime(&p.use.SystemMilliseconds, cell) }},
+	{name: "TotalCPU", shape: figure, inSteps: true, set: func(p *parser, cell string) error { return p.cpuTime(&p.use.CPUMicroseconds, cell) }},
+	{name: "UserCPU", shape: figure, inSteps: true, set: func(p *parser, cell string) error { return p.cpuTime(&p.use.UserMicroseconds, cell) }},
+	{name: "SystemCPU", shape: figure, inSteps: true, set: func(p *parser, cell string) error { return p.cpuTime(&p.use.SystemMicroseconds, cell) }},
 	{name: "MaxRSS", shape: figure, inSteps: true, set: func(p *parser, cell string) error { return p.bytes(&p.use.LargestTask, cell) }},
 	{name: "AveRSS", shape: figure, inSteps: true, set: func(p *parser, cell string) error { return p.bytes(&p.use.MeanTask, cell) }},
 	{name: "TRESUsageInTot", shape: commaList, inSteps: true, set: func(p *parser, cell string) error { return p.bytes(&p.use.AllTasks, memoryIn(cell)) }},
@@ -98,14 +104,15 @@ var usedColumns = []column{
 // unusedColumns are the rest of sacct's, of all versions.
 var unusedColumns = map[shape]string{
 	anyWord: `BlockID Group Layout MaxDiskReadNode MaxDiskWriteNode MaxPagesNode MaxRSSNode MaxVMSizeNode McsLabel MinCPUNode
-		ReqCPUFreq ReqCPUFreqGov ReqCPUFreqMax ReqCPUFreqMin WCKey FailedNode SLUID OriginalSLUID Exclusive OverSubscribe AveCPUFreq`,
-	figure: `AssocID AveCPU AveDiskRead AveDiskWrite AvePages AveVMSize ConsumedEnergy ConsumedEnergyRaw CPUTime CPUTimeRAW DBIndex
+		ReqCPUFreq ReqCPUFreqGov ReqCPUFreqMax ReqCPUFreqMin WCKey FailedNode SLUID OriginalSLUID AveCPUFreq`,
+	figure: `AssocID AveCPU AveDiskRead AveDiskWrite AvePages AveVMSize CPUTime CPUTimeRAW DBIndex
 		DerivedExitCode GID MaxDiskRead MaxDiskReadTask MaxDiskWrite MaxDiskWriteTask MaxPages MaxPagesTask MaxRSSTask MaxVMSize
 		MaxVMSizeTask MinCPU MinCPUTask Planned PlannedCPU PlannedCPURAW QOSRAW ReservationId Reserved ResvCPU ResvCPURAW SegmentSize WCKeyID`,
-	commaList: `QOSREQ ReqReservation TRESUsageInAve TRESUsageInMaxNode TRESUsageInMaxTask TRESUsageInMin TRESUsageInMinNode
+	commaList: `ReqReservation TRESUsageInAve TRESUsageInMaxNode TRESUsageInMaxTask TRESUsageInMin TRESUsageInMinNode
 		TRESUsageInMinTask TRESUsageOutAve TRESUsageOutMax TRESUsageOutMaxNode TRESUsageOutMaxTask TRESUsageOutMin
 		TRESUsageOutMinNode TRESUsageOutMinTask TRESUsageOutTot`,
-	freeText: `AdminComment Comment Container Extra StdErr StdIn StdOut SystemComment WorkDir`,
+	freeText: `AdminComment Comment Container Extra StdErr StdIn StdOut SystemComment`,
+	folder:   `WorkDir`,
 }
 
 var columnsByName = sync.OnceValue(func() map[string]*column {

@@ -5,17 +5,15 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"math"
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/format/internal/history"
 	"github.com/jobtrace/jobtrace/lib/format/internal/text"
 	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/slurm/slurmjson"
-	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 func isJSON(head []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")) }
@@ -30,6 +28,8 @@ type jsonJob struct {
 	ID                                         slurmjson.Number `json:"job_id"`
 	Name, User, Account, Partition, QOS, Nodes slurmjson.Text
 	Cluster, Constraints, Licenses             slurmjson.Text
+	Exclusive, Oversubscribe                   slurmjson.Words
+	RequestedQOS                               slurmjson.Text     `json:"qosreq"`
 	SubmitLine                                 slurmjson.Text     `json:"submit_line"`
 	NodeCount                                  slurmjson.Number   `json:"allocation_nodes"`
 	Restarts                                   slurmjson.Number   `json:"restart_cnt"`
@@ -80,8 +80,8 @@ type jsonJob struct {
 
 type jsonCPUTime struct{ Seconds, Microseconds slurmjson.Number }
 
-func (t jsonCPUTime) milliseconds() int64 {
-	return min(max(t.Seconds.Or(0), 0), 1<<40)*1000 + max(t.Microseconds.Or(0), 0)/1000
+func (t jsonCPUTime) microseconds() int64 {
+	return min(max(t.Seconds.Or(0), 0), 1<<40)*1e6 + max(t.Microseconds.Or(0), 0)
 }
 
 type jsonTRES []struct {
@@ -153,9 +153,8 @@ func (j *jsonJob) fill(row *history.Row) error {
 		Priority: j.Priority.Int, Restarts: j.Restarts.Positive(),
 		Backfilled: flags.Has("STARTED_ON_BACKFILL") && !flags.Has("STARTED_ON_SCHEDULE"), // A requeued job may keep an old flag.
 	}
-	if minutes := t.Limit.Or(0); minutes < units.Unlimited/units.Minute {
-		row.TimeLimit = opt.Positive(minutes * units.Minute)
-	}
+	row.TimeLimit, row.RequestedQOS = t.Limit.TimeLimit(), string(j.RequestedQOS)
+	row.Exclusive, row.Oversubscribe = cluster.Words(j.Exclusive).Has("NODE"), cluster.Words(j.Oversubscribe).Has("YES")
 	if !row.ID.IsSet() {
 		return errors.New("the job has no job_id")
 	}
@@ -164,42 +163,26 @@ func (j *jsonJob) fill(row *history.Row) error {
 }
 
 func (j *jsonJob) fillGroups(row *history.Row) error {
-	if row.HetID = j.Het.ID.Positive(); row.HetID.IsSet() {
+	row.HetID, row.ArrayID = j.Het.ID.Positive(), j.Array.ID.Positive()
+	if row.HetID.IsSet() {
 		row.HetOffset = j.Het.Offset.Int
 	}
-	if row.ArrayID = j.Array.ID.Positive(); !row.ArrayID.IsSet() {
+	if !row.ArrayID.IsSet() {
 		return nil
 	}
 	row.ArrayTask = j.Array.Task.Int
 	if tasks := string(j.Array.Tasks); tasks != "" && !row.ArrayTask.IsSet() {
 		row.ArrayLimit = j.Array.Limits.Max.Running.Tasks.Positive()
-		return row.SetTasks(tasksOfMask(tasks))
+		return row.SetTasks(tasks)
 	}
 	return nil
 }
 
-// tasksOfMask spells out a mask such as 0x1A, whose last bit is task 0. Any other text is already a list.
-func tasksOfMask(mask string) string {
-	digits, isMask := strings.CutPrefix(strings.ToLower(mask), "0x")
-	if !isMask {
-		return mask
-	}
-	var list []byte
-	for task := range 4 * len(digits) {
-		if digit := strings.IndexByte("0123456789abcdef", digits[len(digits)-1-task/4]); digit < 0 {
-			return mask
-		} else if digit>>(task%4)&1 == 1 {
-			list = fmt.Appendf(list, ",%d", task)
-		}
-	}
-	return strings.TrimPrefix(string(list), ",")
-}
-
 func (j *jsonJob) fillResources(row *history.Row) (err error) {
-	if row.Requested, err = resourcesOf(j.TRES.Requested.amounts()); err != nil {
+	if row.Requested, err = history.ResourcesOf(j.TRES.Requested.amounts()); err != nil {
 		return err
 	}
-	if row.Allocated, err = resourcesOf(j.TRES.Allocated.amounts()); err != nil {
+	if row.Allocated, err = history.ResourcesOf(j.TRES.Allocated.amounts()); err != nil {
 		return err
 	}
 	if max(j.Required.CPUs.Or(0), j.NodeCount.Or(0)) > math.MaxInt32 {
@@ -207,8 +190,9 @@ func (j *jsonJob) fillResources(row *history.Row) (err error) {
 	}
 	row.Requested.CPUs = cmp.Or(row.Requested.CPUs, j.Required.CPUs.Positive())
 	row.Allocated.Nodes = cmp.Or(row.Allocated.Nodes, j.NodeCount.Positive())
-	if licenses, err := cluster.ParseResources(string(j.Licenses)); err == nil && row.Requested.Licenses == "" {
-		row.Requested.Licenses = cluster.FormatResources(licenses)
+	row.Requested.Licenses = cmp.Or(string(j.Licenses), row.Requested.Licenses)
+	if joules := j.TRES.Allocated.amounts()["energy"]; joules < history.MaxEnergy {
+		row.Energy = opt.Positive(joules)
 	}
 	return nil
 }
@@ -217,9 +201,9 @@ func (j *jsonJob) fillUse(row *history.Row) {
 	steps := make([]history.Use, len(j.Steps))
 	for i, step := range j.Steps {
 		steps[i] = history.Use{
-			Step: text.Key(string(step.Step.ID)), CPUMilliseconds: step.Time.Total.milliseconds(), Nodes: step.Nodes.Count.Or(1),
+			Step: text.Key(string(step.Step.ID)), CPUMicroseconds: step.Time.Total.microseconds(), Nodes: step.Nodes.Count.Or(1),
 			LargestTask: step.TRES.Requested.Max.amounts()["mem"], AllTasks: step.TRES.Requested.Total.amounts()["mem"],
 		}
 	}
-	row.SetUse(history.Use{CPUMilliseconds: j.Time.Total.milliseconds()}, steps)
+	row.SetUse(history.Use{CPUMicroseconds: j.Time.Total.microseconds()}, steps)
 }

@@ -110,7 +110,7 @@ func (r *textReader) isRow(line string) bool {
 // told from damage for certain, so only those that look nothing like a row are taken.
 func (r *textReader) takeTail() (took bool) {
 	last := r.columns[len(r.columns)-1]
-	if last.shape != freeText || r.starts != nil || r.isSpreadsheet() {
+	if last.shape != freeText && last.shape != folder || r.starts != nil || r.isSpreadsheet() {
 		return false
 	}
 	for range mostRowLines {

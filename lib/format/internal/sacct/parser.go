@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/format/internal/history"
 	"github.com/jobtrace/jobtrace/lib/format/internal/text"
 	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
@@ -21,7 +21,7 @@ type parser struct {
 	// cuts says that a cell which ends in + was too long for its column.
 	cuts      bool
 	cutCells  int64
-	knownTRES map[string]history.Resources
+	knownTRES history.Memo[history.Resources]
 	parsed
 }
 
@@ -45,7 +45,8 @@ func (p *parser) parse(columns []*column, cells []string, isStep bool) error {
 			continue
 		}
 		if p.cuts && c.shape != stateName && c.name != "JobID" && strings.HasSuffix(cell, "+") {
-			if p.cutCells++; c.shape != anyWord && c.name != "JobName" && c.name != "Partition" {
+			p.cutCells++
+			if c.shape != anyWord && c.name != "JobName" && c.name != "Partition" {
 				continue // Half a list or half a number would mislead.
 			}
 		}
@@ -53,7 +54,8 @@ func (p *parser) parse(columns []*column, cells []string, isStep bool) error {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
 	}
-	if p.use.Nodes = cmp.Or(p.allocated.Nodes, p.row.Allocated.Nodes).Or(1); isStep {
+	p.use.Nodes = cmp.Or(p.allocated.Nodes, p.row.Allocated.Nodes).Or(1)
+	if isStep {
 		return nil
 	}
 	return p.finish()
@@ -68,9 +70,7 @@ func (p *parser) finish() error {
 	if row.Reason == "None" {
 		row.Reason = ""
 	}
-	if p.requested.Licenses == "" && p.licenses != "" {
-		_ = p.gres(&p.requested.Licenses, p.licenses) // Alternatives, as in a|b, have no place in a trace.
-	}
+	p.requested.Licenses = cmp.Or(p.licenses, p.requested.Licenses)
 	combine(&row.Requested, &p.requested)
 	combine(&row.Allocated, &p.allocated)
 	return row.Check(p.clock.ComesTwice)
@@ -90,7 +90,7 @@ func (*parser) word(cell string) string {
 	return cell
 }
 
-func (p *parser) setLabel(cell string) error { return p.row.SetLabel(cell, p.numbers) }
+func (p *parser) setLabel(cell string) error { return p.row.SetLabel(cell, p.numbers.ID) }
 
 func (p *parser) setID(cell string) error {
 	id, err := p.numbers.ID(cell)
@@ -109,7 +109,8 @@ func (p *parser) setExitCode(cell string) error {
 	second, _, _ := strings.Cut(rest, ":")
 	code, isCode := text.Digits(first)
 	signal, isSignal := text.Digits(cmp.Or(second, "0"))
-	if p.row.ExitCode, p.row.Signal = opt.Positive(code), opt.Positive(signal); isCode && isSignal || text.IsAbsent(cell) {
+	p.row.ExitCode, p.row.Signal = opt.Positive(code), opt.Positive(signal)
+	if isCode && isSignal || text.IsAbsent(cell) {
 		return nil
 	}
 	return fmt.Errorf("%.40q is not an exit code such as 1:0", cell)
@@ -117,6 +118,29 @@ func (p *parser) setExitCode(cell string) error {
 
 func (p *parser) setFlags(cell string) error {
 	p.row.Backfilled = strings.Contains(cell, "SchedBackfill")
+	return nil
+}
+
+func (p *parser) setExclusive(cell string) error {
+	p.row.Exclusive = strings.EqualFold(cell, "NODE")
+	return nil
+}
+
+func (p *parser) setOversubscribe(cell string) error {
+	p.row.Oversubscribe = strings.EqualFold(cell, "YES")
+	return nil
+}
+
+// setEnergy reads joules, as in 1520 or 1.52K. It passes over what is no amount, since a faulty sensor gives such.
+func (p *parser) setEnergy(cell string) error {
+	digits := strings.TrimRight(cell, "KMGTP")
+	joules, err := p.numbers.Parse(digits)
+	if len(digits) < len(cell) {
+		joules *= math.Pow(1000, float64(1+strings.IndexByte("KMGTP", cell[len(digits)])))
+	}
+	if exact := len(digits) == len(cell); err == nil && joules < history.MaxEnergy && (exact || !p.row.Energy.IsSet()) {
+		p.row.Energy = opt.Positive(int64(joules))
+	}
 	return nil
 }
 
@@ -149,7 +173,11 @@ func (p *parser) span(field *opt.Int, cell string, unit float64) error {
 }
 
 func (p *parser) setLimit(cell string) error {
-	if isUnlimited(cell) || cell == "0" || cell == "4294967295" || cell == "4294967294" {
+	if strings.EqualFold(cell, "UNLIMITED") || cell == "4294967295" {
+		p.row.TimeLimit = opt.Of(0)
+		return nil
+	}
+	if isUnlimited(cell) || cell == "0" || cell == "4294967294" {
 		return nil
 	}
 	err := p.span(&p.row.TimeLimit, cell, units.Minute)
@@ -202,7 +230,7 @@ func (*parser) gres(field *string, cell string) error {
 	return err
 }
 
-// cpuTime reads [D-][HH:]MM:SS[.mmm].
+// cpuTime reads [D-][HH:]MM:SS[.mmm] as microseconds.
 func (p *parser) cpuTime(field *int64, cell string) error {
 	whole, fraction, _ := strings.Cut(cell, ".")
 	if len(whole) == len("MM:SS") && whole[2] == ':' {
@@ -211,10 +239,10 @@ func (p *parser) cpuTime(field *int64, cell string) error {
 	var seconds opt.Int
 	if days, clock, _ := strings.Cut(whole, "-"); len(days) > 4 && clock != "" { // More than a span may be.
 		count, _ := text.Digits(days)
-		*field, whole = min(count, 1<<24)*units.Day*1000, clock
+		*field, whole = min(count, 1<<24)*units.Day*1e6, clock
 	}
 	err := p.span(&seconds, whole, 1)
 	milliseconds, _ := text.Digits((fraction + "000")[:3])
-	*field += seconds.Or(0)*1000 + milliseconds
+	*field += seconds.Or(0)*1e6 + milliseconds*1e3
 	return err
 }

@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/lib/format/internal/history"
 	"github.com/jobtrace/jobtrace/lib/format/internal/text"
 	"github.com/jobtrace/jobtrace/lib/internal/input"
 	"github.com/jobtrace/jobtrace/lib/remark"
+	"github.com/jobtrace/jobtrace/lib/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -47,7 +47,12 @@ type collector struct {
 }
 
 func assemble(ins []*foreign.Input, out trace.Sink, read func(*collector) error) error {
-	assembler := history.Assembler{Cluster: ins[0].Cluster}
+	first := ins[0]
+	site, err := history.NewSite(first.Site)
+	if err != nil {
+		return err
+	}
+	assembler := history.Assembler{Cluster: first.Cluster, Converter: history.Converter{Site: site, Zone: first.Zone, Remarks: first.Remarks}}
 	defer assembler.Close()
 	for _, in := range ins {
 		c := collector{in: in, assembler: &assembler}
@@ -58,7 +63,7 @@ func assemble(ins []*foreign.Input, out trace.Sink, read func(*collector) error)
 			return cannotReplay(in.Name, fmt.Sprintf("it holds only steps (%d) and no job's own row, so Submit, User, Partition and Timelimit are missing", c.steps))
 		}
 	}
-	return assembler.Finish(out, ins[0].Remarks)
+	return assembler.Finish(out)
 }
 
 func (c *collector) add(row *history.Row, line int64) error {

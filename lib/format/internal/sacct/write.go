@@ -10,21 +10,22 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/lib/format/internal/history"
 	"github.com/jobtrace/jobtrace/lib/format/internal/loss"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/lib/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 const (
 	exportHeader = "JobID|JobIDRaw|JobName|User|Account|Partition|QOS|Submit|Eligible|Start|End|Elapsed|Suspended|Timelimit|State|" +
-		"ExitCode|Reason|Flags|Priority|ReqCPUS|ReqMem|ReqTRES|NCPUS|NNodes|AllocTRES|NodeList|Constraints|Reservation|TotalCPU|MaxRSS\n"
+		"ExitCode|Reason|Flags|Priority|ReqCPUS|ReqMem|ReqTRES|NCPUS|NNodes|AllocTRES|NodeList|Constraints|Reservation|TotalCPU|MaxRSS|ConsumedEnergyRaw\n"
 	heldFields = `id name user account partition qos submit begin cancel duration duration_is time_limit nodes tasks cpus_per_task
 		mem_per_node mem_per_cpu gres gpus constraint licenses reservation array_id array_task het_id het_offset exit_code cpu_seconds
-		peak_memory eligible start end state reason nodelist restarts suspended priority backfilled alloc attempts simulated`
+		peak_memory eligible start end state reason nodelist restarts suspended priority backfilled alloc attempts simulated
+		resizes resized energy_joules gpu_type`
 )
 
 type exporter struct {
@@ -60,27 +61,52 @@ func (e *exporter) Write(record trace.Record) error {
 		earlier.Use, earlier.ExitCode = trace.Use{}, opt.Int{}
 		earlier.Outcome = trace.Outcome{
 			Start: opt.Of(attempt.Start), End: opt.Of(attempt.End), State: cmp.Or(attempt.State, trace.Requeued),
-			Nodelist: attempt.Nodelist, Suspended: attempt.Suspended, Alloc: attempt.Alloc,
+			Nodelist: attempt.Nodelist, Suspended: attempt.Suspended, Alloc: attempt.Alloc, Resized: attempt.Resized,
 		}
-		if err := e.writeRow(&earlier, submit); err != nil {
+		if err := e.writeRun(&earlier, submit); err != nil {
 			return err
 		}
 		submit = max(attempt.End, submit+1)
 	}
-	return e.writeRow(job, submit)
+	return e.writeRun(job, submit)
+}
+
+// writeRun gives each size of an attempt a row. As in Slurm, a later one is submitted when it starts.
+func (e *exporter) writeRun(job *trace.Job, submit int64) error {
+	if len(job.Resized) == 0 {
+		return e.writeRow(job, submit)
+	}
+	run := trace.Attempt{
+		Start: job.Start.Or(0), End: job.End.Or(units.MaxTime), Nodelist: job.Nodelist, Suspended: job.Suspended, Alloc: job.Alloc, Resized: job.Resized,
+	}
+	for size := range run.Sizes() {
+		part := *job
+		part.Start, part.Nodelist, part.Suspended, part.Alloc = opt.Of(size.Start), size.Nodelist, size.Suspended, size.Alloc
+		part.Duration = opt.Positive(job.Duration.Or(0) - size.Start + run.Start)
+		if size.State == trace.Resizing {
+			part.End, part.State, part.Use, part.ExitCode = opt.Of(size.End), size.State, trace.Use{}, opt.Int{}
+		}
+		if err := e.writeRow(&part, submit); err != nil {
+			return err
+		}
+		submit = size.End
+	}
+	return nil
 }
 
 func (e *exporter) writeRow(job *trace.Job, submit int64) error {
 	cpus, nodes := job.CPUs(), cmp.Or(job.Alloc.Nodes, job.Nodes)
-	nodelist, allocated, flags, limit := history.NoNodes, "", "", "UNLIMITED"
+	nodelist, allocated, flags, limit := history.NoNodes, "", "", "Partition_Limit"
 	if job.Start.IsSet() {
 		nodelist, allocated = job.Nodelist, tresList(cpus, nodes, job.Alloc.Memory, job.Alloc.Gres, 1, job.Licenses)
 	}
 	if job.Backfilled {
 		flags = "SchedBackfill"
 	}
-	if seconds, limited := job.TimeLimit.Get(); limited {
+	if seconds, limited := job.TimeLimit.Get(); seconds > 0 {
 		limit = units.FormatSpan(seconds)
+	} else if limited {
+		limit = "UNLIMITED"
 	}
 	eligible := cmp.Or(job.Eligible, opt.Of(max(submit, job.Begin.Or(0))))
 	if job.Held && !job.Start.IsSet() {
@@ -89,13 +115,13 @@ func (e *exporter) writeRow(job *trace.Job, submit int64) error {
 	memory, memoryCell := requestedMemory(job)
 	cells := []string{
 		labelOf(job), strconv.FormatInt(job.ID, 10), e.text(job.Name), e.word(job.User), e.word(job.Account),
-		e.word(cmp.Or(job.Alloc.Partition, job.Partition)), e.word(job.QOS),
+		e.word(cmp.Or(job.Alloc.Partition, job.Partition)), e.word(cmp.Or(job.Alloc.QOS, job.QOS)),
 		e.time(opt.Of(submit)), e.time(eligible), e.time(job.Start), e.time(job.End),
 		units.FormatSpan(elapsedOf(job)), units.FormatSpan(job.Suspended.Or(0)), limit, e.word(string(stateOf(job))),
 		fmt.Sprintf("%d:0", max(job.ExitCode.Or(0), -job.ExitCode.Or(0))), e.word(cmp.Or(job.Reason, "None")), flags, job.Priority.String(),
 		strconv.FormatInt(job.RequestedCPUs(), 10), memoryCell, e.word(requestedTRES(job, memory)),
 		strconv.FormatInt(cpus, 10), nodes.String(), e.word(allocated), e.word(nodelist), e.text(job.Constraint), e.word(job.Reservation),
-		cpuTimeOf(job), memoryOf(job.PeakMemory),
+		cpuTimeOf(job), memoryOf(job.PeakMemory), job.Energy.String(),
 	}
 	_, err := e.out.WriteString(strings.Join(cells, "|") + "\n")
 	return err
@@ -159,8 +185,9 @@ func cpuTimeOf(job *trace.Job) string {
 
 func requestedTRES(job *trace.Job, memory opt.Int) string {
 	nodes := max(job.Nodes.Or(1), 1)
-	if gpus, set := job.GPUs.Get(); set && job.Gres == "" {
-		return tresList(job.RequestedCPUs(), opt.Of(nodes), memory, fmt.Sprintf("gpu:%d", gpus), 1, job.Licenses)
+	if gpus := job.RequestedGPUs(); gpus > 0 && job.Gres == "" {
+		total := cluster.Resource{Name: "gpu", Type: job.GPUType, Count: gpus}
+		return tresList(job.RequestedCPUs(), opt.Of(nodes), memory, total.String(), 1, job.Licenses)
 	}
 	return tresList(job.RequestedCPUs(), opt.Of(nodes), memory, job.Gres, nodes, job.Licenses)
 }
@@ -172,7 +199,8 @@ func tresList(cpus int64, nodes, memory opt.Int, gres string, times int64, licen
 	}
 	resources, _ := cluster.ParseResources(gres) // A list that Slurm would not take has no TRES.
 	for _, r := range resources {
-		if amounts["gres/"+r.Name] += r.Count * times; r.Type != "" {
+		amounts["gres/"+r.Name] += r.Count * times
+		if r.Type != "" {
 			amounts["gres/"+r.Name+":"+r.Type] += r.Count * times
 		}
 	}

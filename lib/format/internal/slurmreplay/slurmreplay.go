@@ -14,8 +14,8 @@ import (
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/format/internal/cstruct"
-	"github.com/jobtrace/jobtrace/lib/format/internal/history"
 	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -51,6 +51,7 @@ type reader struct {
 
 func read(in *foreign.Input, out trace.Sink) error {
 	r := reader{in: in, out: out}
+	r.jobs.Remarks = in.Remarks
 	defer r.jobs.Close()
 	size, err := r.count()
 	if err == nil && size > longestQuery {
@@ -75,7 +76,7 @@ func read(in *foreign.Input, out trace.Sink) error {
 		header.AsOf = opt.Of(max(last, r.firstOther.Or(0)))
 	}
 	in.Remarks.Sayf("Slurm-Replay counts no CPUs, so each job asks for whole nodes with one task on each")
-	return cmp.Or(r.jobs.Finish(out, in.Remarks), out.Write(header))
+	return cmp.Or(r.jobs.Finish(out), out.Write(header))
 }
 
 func (r *reader) fill(data []byte) error {

@@ -3,25 +3,25 @@ package history
 import (
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/slurm/sbatch"
 )
 
 // SetLabel reads a job as Slurm shows it: 12, the task 12_3, the tasks 12_[4-9%2] or the component 12+1.
-func (r *Row) SetLabel(label string, numbers text.Numbers) error {
+func (r *Row) SetLabel(label string, parseID func(string) (int64, error)) error {
 	at := strings.IndexAny(label, "_+")
 	if at < 0 || strings.ContainsAny(label, "eE") {
-		id, err := numbers.ID(label)
+		id, err := parseID(label)
 		if !r.ID.IsSet() {
 			r.ID = opt.Of(id)
 		}
 		return err
 	}
-	group, isNumber := text.Digits(label[:at])
-	member, isSingle := text.Digits(label[at+1:])
+	group, isNumber := parseDigits(label[:at])
+	member, isSingle := parseDigits(label[at+1:])
 	switch {
 	case isNumber && isSingle && label[at] == '+':
 		r.HetID, r.HetOffset = opt.Of(group), opt.Of(member)
@@ -38,10 +38,16 @@ func (r *Row) SetLabel(label string, numbers text.Numbers) error {
 	return nil
 }
 
-// SetTasks makes the row stand for several tasks of its array, as in 1-9:2,12%4.
+func parseDigits(text string) (int64, bool) {
+	n, err := strconv.ParseUint(text, 10, 62)
+	return int64(n), err == nil
+}
+
+// SetTasks makes the row stand for several tasks of its array, as in 1-9:2,12%4 or the mask 0x3FC.
 func (r *Row) SetTasks(list string) error {
+	list = tasksOfMask(list)
 	list, throttle, _ := strings.Cut(list, "%")
-	if limit, ok := text.Digits(throttle); ok && limit <= math.MaxInt32 {
+	if limit, ok := parseDigits(throttle); ok && limit <= math.MaxInt32 {
 		r.ArrayLimit = opt.Positive(limit)
 	}
 	r.ArrayTasks = list
@@ -58,4 +64,23 @@ func (r *Row) member() int64 {
 		return -1
 	}
 	return r.ArrayTask.Or(r.HetOffset.Or(-1))
+}
+
+// tasksOfMask spells out a mask such as 0x1A, whose last bit is task 0. Any other text is already a list.
+func tasksOfMask(mask string) string {
+	digits, isMask := strings.CutPrefix(strings.ToLower(mask), "0x")
+	if !isMask {
+		return mask
+	}
+	var list []byte
+	for task := range 4 * len(digits) {
+		digit := strings.IndexByte("0123456789abcdef", digits[len(digits)-1-task/4])
+		if digit < 0 {
+			return mask
+		}
+		if digit>>(task%4)&1 == 1 {
+			list = strconv.AppendInt(append(list, ','), int64(task), 10)
+		}
+	}
+	return strings.TrimPrefix(string(list), ",")
 }

@@ -4,30 +4,32 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
 	"github.com/jobtrace/jobtrace/lib/opt"
 )
 
-const mostMilliseconds = 1 << 53
+const maxMicroseconds = 1 << 61
+
+// MaxEnergy is above the joules of any job. Slurm records more where a sensor's counter has wrapped.
+const MaxEnergy = 1e15
 
 // Use is what a step, or a whole job, is recorded to have used.
 type Use struct {
 	Step                                                  string // Its number or name, as in batch.
-	CPUMilliseconds, UserMilliseconds, SystemMilliseconds int64
+	CPUMicroseconds, UserMicroseconds, SystemMicroseconds int64
 	// The peaks of the tasks' resident memory, in bytes: the largest, their mean and their sum.
 	LargestTask, MeanTask, AllTasks int64
 	Tasks, Nodes                    int64
 }
 
-func (u *Use) milliseconds() int64 {
-	return max(u.CPUMilliseconds, u.UserMilliseconds+u.SystemMilliseconds)
+func (u *Use) microseconds() int64 {
+	return max(u.CPUMicroseconds, u.UserMicroseconds+u.SystemMicroseconds)
 }
 
 // peak estimates the fullest node in MiB. It has at least the largest task, and at least the mean node's share.
 func (u *Use) peak() int64 {
-	const mib, most = 1 << 20, 1 << 60
+	const mib, maxBytes = 1 << 20, 1 << 60
 	all := max(float64(u.AllTasks), float64(u.MeanTask)*float64(u.Tasks))
-	return (max(u.LargestTask, int64(min(all/float64(max(u.Nodes, 1)), most))) + mib - 1) / mib
+	return (max(u.LargestTask, int64(min(all/float64(max(u.Nodes, 1)), maxBytes))) + mib - 1) / mib
 }
 
 // SetUse records a job's use from its own figures and its steps'. The job's CPU time, where it has one, includes theirs.
@@ -37,12 +39,18 @@ func (r *Row) SetUse(own Use, steps []Use) {
 	peak := own.peak()
 	for i := range steps {
 		step := &steps[i]
-		sum, peak = min(sum+step.milliseconds(), mostMilliseconds), max(peak, step.peak())
-		if step.milliseconds() > 0 {
-			times = append(append(append(strconv.AppendInt(times, step.milliseconds(), 10), '='), step.Step...), ' ')
+		sum, peak = min(sum+step.microseconds(), maxMicroseconds), max(peak, step.peak())
+		if step.microseconds() > 0 {
+			times = append(append(append(strconv.AppendInt(times, step.microseconds(), 10), '='), step.Step...), ' ')
 		}
 	}
-	r.CPUMilliseconds, r.PeakMemory, r.stepTimes = opt.Positive(max(own.milliseconds(), sum)), opt.Positive(peak), string(times)
+	r.CPUMicroseconds, r.PeakMemory, r.stepTimes = opt.Positive(max(own.microseconds(), sum)), opt.Positive(peak), string(times)
+}
+
+// Add takes in another step, which makes the use that of both. It keeps no figures by task.
+func (u *Use) Add(step Use) {
+	peak := max(u.peak(), step.peak())
+	*u = Use{CPUMicroseconds: min(u.microseconds()+step.microseconds(), maxMicroseconds), LargestTask: peak << 20}
 }
 
 // addUse takes in another row of the same attempt. Each may have only some of
@@ -54,13 +62,14 @@ func (r *Row) addUse(other *Row) {
 		var times []byte
 		for item := range strings.FieldsSeq(r.stepTimes + other.stepTimes) {
 			digits, step, _ := strings.Cut(item, "=")
-			if milliseconds, _ := text.Digits(digits); milliseconds > longest[step] {
-				sum, longest[step] = min(sum+milliseconds-longest[step], mostMilliseconds), milliseconds
+			if microseconds, _ := parseDigits(digits); microseconds > longest[step] {
+				sum, longest[step] = min(sum+microseconds-longest[step], maxMicroseconds), microseconds
 				times = append(append(times, item...), ' ')
 			}
 		}
 		r.stepTimes = string(times)
 	}
-	r.CPUMilliseconds = opt.Positive(max(sum, r.CPUMilliseconds.Or(0), other.CPUMilliseconds.Or(0)))
+	r.CPUMicroseconds = opt.Positive(max(sum, r.CPUMicroseconds.Or(0), other.CPUMicroseconds.Or(0)))
 	r.PeakMemory = opt.Positive(max(r.PeakMemory.Or(0), other.PeakMemory.Or(0)))
+	r.Energy = opt.Positive(max(r.Energy.Or(0), other.Energy.Or(0)))
 }

@@ -11,25 +11,25 @@ import (
 
 // A row is kept between its reading and its turn as these numbers, texts and flags.
 
-func (r *Row) numbers() [27]*opt.Int {
+func (r *Row) numbers() [28]*opt.Int {
 	return [...]*opt.Int{
 		&r.ID, &r.ArrayID, &r.ArrayTask, &r.HetID, &r.HetOffset, &r.ArrayLimit, &r.Submit, &r.Eligible, &r.Start, &r.End,
 		&r.Elapsed, &r.Suspended, &r.TimeLimit, &r.Requested.CPUs, &r.Requested.Nodes, &r.Requested.Memory,
 		&r.Allocated.CPUs, &r.Allocated.Nodes, &r.Allocated.Memory, &r.MemPerCPU, &r.MemPerNode,
-		&r.ExitCode, &r.Signal, &r.Priority, &r.Restarts, &r.CPUMilliseconds, &r.PeakMemory,
+		&r.ExitCode, &r.Signal, &r.Priority, &r.Restarts, &r.CPUMicroseconds, &r.PeakMemory, &r.Energy,
 	}
 }
 
-func (r *Row) texts() [21]*string {
+func (r *Row) texts() [22]*string {
 	return [...]*string{
 		&r.ArrayTasks, &r.Name, &r.User, &r.Account, &r.Partition, &r.QOS, &r.Cluster, &r.Constraint, &r.Reservation,
 		&r.Dependency, &r.SubmitLine, &r.Requested.Gres, &r.Requested.Licenses, &r.Allocated.Gres, &r.Allocated.Licenses, &r.NodeGres,
-		(*string)(&r.State), &r.Reason, &r.Nodelist, &r.stepTimes, &r.Origin.File,
+		(*string)(&r.State), &r.RequestedQOS, &r.Reason, &r.Nodelist, &r.stepTimes, &r.Origin.File,
 	}
 }
 
-func (r *Row) flags() [4]*bool {
-	return [...]*bool{&r.NeverEligible, &r.Backfilled, &r.Exclusive, &r.Requested.Listed}
+func (r *Row) flags() [6]*bool {
+	return [...]*bool{&r.NeverEligible, &r.Backfilled, &r.Exclusive, &r.Oversubscribe, &r.Requested.Listed, &r.onlyUse}
 }
 
 // longNumber stands before a number that does not fit in four bytes.
@@ -74,7 +74,8 @@ func (r *Row) unpack(data []byte) {
 	whole, at := string(data), 8
 	next := func() int64 {
 		n := binary.LittleEndian.Uint32(data[at:])
-		if at += 4; n != longNumber {
+		at += 4
+		if n != longNumber {
 			return int64(n)
 		}
 		at += 8

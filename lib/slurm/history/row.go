@@ -1,4 +1,5 @@
-// Package history turns the rows of an accounting record into jobs, wherever the rows were read from.
+// Package history turns Slurm's records of jobs into the jobs of a trace. The accounting database,
+// sacct, tables and the live queue only fill rows, so that all of them give the same jobs.
 package history
 
 import (
@@ -10,19 +11,29 @@ import (
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
-// Row is one attempt of a job, as Slurm accounts for it. Amounts are totals over the job's nodes.
+// Row is one attempt of a job at one size, as Slurm accounts for it. Amounts are totals over the job's nodes.
 type Row struct {
 	ID                                   opt.Int // Absent for a task or component that is known only by its group.
 	ArrayID, ArrayTask, HetID, HetOffset opt.Int
 	ArrayLimit                           opt.Int
 	ArrayTasks                           string // Those that one row stands for, as in 1-3,7.
 
-	Name, User, Account, Partition, QOS, Cluster    string
-	Constraint, Reservation, Dependency, SubmitLine string
+	Name, User, Account, Partition, QOS, Cluster string
+	RequestedQOS                                 string // May be a list.
+	Constraint, Reservation, Dependency          string
+	Exclusive, Oversubscribe                     bool
 
-	Submit, Eligible, Start, End         opt.Int
-	Elapsed, Suspended, TimeLimit        opt.Int
-	NeverEligible, Backfilled, Exclusive bool
+	SubmitLine string
+	// Options, if set, are the job's options as its source states them, and take the submit line's place.
+	// An Assembler does not keep them.
+	Options *trace.Job
+	// Current marks a row from the controller, whose Options also say whether the job is held.
+	Current bool
+
+	Submit, Eligible, Start, End opt.Int
+	Elapsed, Suspended           opt.Int
+	TimeLimit                    opt.Int // 0 is UNLIMITED.
+	NeverEligible, Backfilled    bool
 
 	Requested, Allocated  Resources
 	MemPerCPU, MemPerNode opt.Int // Where the row says which was asked for.
@@ -32,23 +43,17 @@ type Row struct {
 	Reason, Nodelist                     string
 	ExitCode, Signal, Priority, Restarts opt.Int
 
-	CPUMilliseconds, PeakMemory opt.Int
-	stepTimes                   string // Each step's milliseconds, as in "90=batch 5000=0 ".
-	Origin                      trace.Origin
-}
-
-// Resources is what a job asked for or held.
-type Resources struct {
-	CPUs, Nodes, Memory opt.Int
-	Gres, Licenses      string // As in gpu:2,gpu:a100:2, where a name's own count includes its types'.
-	Listed              bool   // They come from a list of TRES, which leaves out only what the job does not have.
+	CPUMicroseconds, PeakMemory, Energy opt.Int
+	stepTimes                           string // Each step's microseconds, as in "90=batch 5000=0 ".
+	onlyUse                             bool   // It adds the use of some steps to the row before it.
+	Origin                              trace.Origin
 }
 
 // NoNodes is the node list of a job that was given none.
 const NoNodes = "None assigned"
 
-// ran tells a job that ran from one that was cancelled while it waited, whose start Slurm may set to its end.
-func (r *Row) ran() bool {
+// Ran tells a job that ran from one that was cancelled while it waited, whose start Slurm may set to its end.
+func (r *Row) Ran() bool {
 	switch {
 	case !r.Start.IsSet() || r.State == trace.Pending || r.Nodelist == NoNodes:
 		return false
@@ -66,9 +71,10 @@ func (r *Row) unfinished() bool {
 // ComesTwice, if set, tells the times whose wall-clock spelling could also mean an hour later.
 func (r *Row) Check(comesTwice func(int64) bool) error {
 	if !r.Submit.IsSet() {
-		if r.Submit = r.Eligible; !r.Submit.IsSet() {
-			return errors.New("the job has no submit time")
-		}
+		r.Submit = r.Eligible
+	}
+	if !r.Submit.IsSet() {
+		return errors.New("the job has no submit time")
 	}
 	if r.unfinished() {
 		r.End = opt.Int{} // Some versions print the expected end.
@@ -83,7 +89,7 @@ func (r *Row) Check(comesTwice func(int64) bool) error {
 	if comesTwice != nil {
 		r.settleHour(comesTwice)
 	}
-	if !r.ran() {
+	if !r.Ran() {
 		return nil
 	}
 	if start := r.Start.Or(0); r.End.Or(start) < start || r.End.Or(start)-start > units.Unlimited {
@@ -103,4 +109,44 @@ func (r *Row) settleHour(comesTwice func(int64) bool) {
 	later(&r.Eligible, r.Eligible.Or(0) < r.Submit.Or(0))
 	later(&r.Start, r.Start.Or(0) < r.Submit.Or(0) || surplus() == units.Hour)
 	later(&r.End, r.End.Or(0) < max(r.Start.Or(0), r.Submit.Or(0)) || surplus() == -units.Hour)
+}
+
+// suspension returns the time for which the row did not run. Without a record of it, it is
+// what Elapsed leaves out, unless that is so little that rounded times explain it.
+func (r *Row) suspension() int64 {
+	end, ended := r.End.Get()
+	whole := end - r.Start.Or(0)
+	if suspended, known := r.Suspended.Get(); known && ended {
+		return min(suspended, whole)
+	} else if known || !ended {
+		return suspended
+	}
+	if gap := whole - r.Elapsed.Or(whole); gap > units.Minute {
+		return gap
+	}
+	return 0
+}
+
+// runTime returns how long the row ran, or has run so far.
+func (r *Row) runTime() int64 {
+	if end, ended := r.End.Get(); ended {
+		return r.Elapsed.Or(end - r.Start.Or(0) - r.suspension())
+	}
+	return r.Elapsed.Or(0)
+}
+
+// IsRunaway reports whether a row is open only because its end never reached the database.
+// Latest is the last moment of the history, and overtime the site's OverTimeLimit.
+func (r *Row) IsRunaway(latest, overtime int64) bool {
+	switch {
+	case r.End.IsSet() || r.State == "":
+		return false
+	case !r.unfinished():
+		return !r.Elapsed.IsSet()
+	case !r.Ran():
+		return latest-r.Submit.Or(0) > units.Year && !r.NeverEligible
+	}
+	limit := opt.Positive(r.TimeLimit.Or(0)).Or(units.Year)
+	margin := min(overtime, units.Year) + min(max(limit, units.Hour), units.Day)
+	return r.Elapsed.Or(latest-r.Start.Or(0)) > limit+margin
 }

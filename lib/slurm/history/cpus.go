@@ -1,0 +1,192 @@
+package history
+
+import (
+	"cmp"
+	"math"
+	"strings"
+
+	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/trace"
+)
+
+// shape is a request on its way to one under which the job gets what it really held.
+type shape struct {
+	*Converter
+	job *trace.Job
+	row *Row
+	// What it held. All are 0 for a job that never ran, and where the row does not say.
+	cpus, nodes, gpus, memory int64
+}
+
+func (c *Converter) setShape(job *trace.Job, row *Row) {
+	s := shape{Converter: c, job: job, row: row}
+	if held := &row.Allocated; row.Ran() {
+		s.cpus, s.nodes, s.memory = held.CPUs.Or(0), held.Nodes.Or(0), held.Memory.Or(0)
+		s.gpus = countOf(c.parseGres(held.Gres), gpu)
+	}
+	s.setCounts()
+	s.setGres()
+	s.setMemory()
+	if !job.Exclusive && !c.Site.givesWholeNodes(row.Partition) {
+		s.reconcileCPUs()
+		s.reconcileGPUs()
+	}
+	s.reconcileMemory()
+}
+
+// askedNodes returns the count on which the requested totals rest. Without --nodes it is Slurm's estimate.
+func (s *shape) askedNodes() int64 {
+	return max(s.row.Requested.Nodes.Or(s.job.Nodes.Or(s.nodes)), 1)
+}
+
+// setCounts keeps the options' nodes and tasks if they add up to the recorded request.
+func (s *shape) setCounts() {
+	job, asked := s.job, &s.row.Requested
+	nodes := cmp.Or(asked.Nodes, job.Nodes, s.row.Allocated.Nodes).Or(0)
+	if s.nodes > nodes && !job.MaxNodes.IsSet() {
+		nodes = 0 // Slurm spread it as it saw fit.
+	}
+	if s.countsAgree(nodes) {
+		// The script may have had --nodes. But GPUs for a whole job may need more nodes than Slurm estimates.
+		if !job.Nodes.IsSet() && s.row.hasScript() && job.TaskCount() >= nodes && (s.nodes > 0 || job.RequestedGPUs() <= 1 || job.Gres != "") {
+			job.Nodes = opt.Positive(nodes)
+		}
+		return
+	}
+	cpus := cmp.Or(asked.CPUs, s.row.Allocated.CPUs).Or(0)
+	if s.cpus > 0 {
+		cpus = min(cpus, s.cpus)
+	}
+	if s.nodes > 0 {
+		nodes = min(nodes, s.nodes)
+	}
+	if job.Nodes.Or(0) != nodes {
+		job.Nodes, job.MaxNodes = opt.Positive(nodes), opt.Int{}
+	}
+	switch {
+	case cpus > 0:
+		setCPUs(job, max(cpus, nodes, s.nodes))
+	case nodes == 0:
+		s.count("no count of CPUs or nodes, so taken to need one CPU")
+	}
+}
+
+// hasScript reports whether the job may have had options that its row does not show.
+func (r *Row) hasScript() bool {
+	program, _, _ := strings.Cut(r.SubmitLine, " ")
+	return !r.Current && (program == "" || strings.HasSuffix(program, "sbatch") && !strings.Contains(r.SubmitLine, " --wrap"))
+}
+
+func (s *shape) countsAgree(nodes int64) bool {
+	job := s.job
+	if !cmp.Or(job.Nodes, job.Tasks, job.TasksPerNode, job.CPUsPerTask, job.MinCPUs, job.GPUs).IsSet() || job.Nodes.Or(nodes) != nodes {
+		return false
+	}
+	own := job.RequestedCPUs()
+	if s.cpus > 0 && own > s.cpus {
+		return false
+	}
+	// Some versions record the CPUs that --mincpus and --cpus-per-gpu come to.
+	recorded := s.row.Requested.CPUs.Or(own)
+	if recorded == own || recorded == job.MinCPUs.Or(0)*max(nodes, 1) || job.GPUs.IsSet() && !job.Tasks.IsSet() && recorded == own*nodes {
+		return true
+	}
+	return job.CPUsPerGPU.IsSet() && recorded == job.CPUsPerGPU.Or(0)*job.RequestedGPUs()
+}
+
+// setCPUs changes the count of tasks, and their size and spread only if these no longer fit.
+func setCPUs(job *trace.Job, cpus int64) {
+	if each := job.CPUsPerTask.Or(1); cpus%each != 0 || cpus/each < job.Nodes.Or(1) {
+		job.CPUsPerTask = opt.Int{}
+	}
+	if tasks := job.Tasks.Or(0); !job.CPUsPerTask.IsSet() && tasks >= job.Nodes.Or(1) && cpus > tasks && cpus%tasks == 0 {
+		job.CPUsPerTask = opt.Of(cpus / tasks)
+	}
+	tasks := cpus / job.CPUsPerTask.Or(1)
+	job.Tasks = opt.Of(tasks)
+	if job.Nodes.IsSet() && job.TasksPerNode.Or(0)*job.Nodes.Or(0) < tasks {
+		job.TasksPerNode = opt.Int{}
+	}
+}
+
+// wantedCPUs returns the CPUs that the request comes to on the job's nodes, before any rounding.
+func (s *shape) wantedCPUs() int64 {
+	job, nodes := s.job, max(s.nodes, 1)
+	cpus := job.RequestedCPUs()
+	if !job.Tasks.IsSet() {
+		cpus = min(nodes*job.TasksPerNode.Or(1), math.MaxInt32) * job.CPUsPerTask.Or(1)
+	}
+	perGPU := job.CPUsPerGPU
+	if !perGPU.IsSet() && !job.CPUsPerTask.IsSet() {
+		perGPU = s.Site.defaults(s.row.Partition).DefCPUPerGPU
+	}
+	return max(cpus, job.MinCPUs.Or(0)*nodes, perGPU.Or(0)*s.wantedGPUs())
+}
+
+// reconcileCPUs accounts for a job that held more CPUs than it asked for.
+func (s *shape) reconcileCPUs() {
+	if s.cpus <= s.job.RequestedCPUs() {
+		return
+	}
+	job, wanted, on := s.job, s.wantedCPUs(), s.Site.nodes(s.row.Nodelist)
+	if used := job.ThreadsPerCore.Or(on.threads); used < on.threads {
+		wanted = ceilDiv(wanted, used) * on.threads
+	}
+	wholeCores := on.threads > 1 && !job.ThreadsPerCore.IsSet() && s.cpus == wanted*on.threads
+	switch {
+	case s.cpus-wanted <= max(s.nodes, 1)*max(on.unit-1, 0): // Rounding explains the rest.
+	case wholeCores && s.memoryIsFor(wanted):
+		s.useOneThread()
+	case s.heldWholeNodes(on, wanted):
+		s.makeExclusive()
+	case wholeCores && !s.memoryIsFor(s.cpus):
+		s.useOneThread()
+	case s.gpus > 0 && s.cpus%s.gpus == 0 && !job.CPUsPerTask.IsSet() && !job.ThreadsPerCore.IsSet():
+		s.count("held more CPUs than its recorded request; taken to have asked for them by GPU")
+		job.CPUsPerGPU = opt.Of(s.cpus / s.gpus)
+	default:
+		s.count("held more CPUs than its recorded request; the request is raised to match")
+		s.askForHeldCPUs()
+	}
+}
+
+// memoryIsFor reports whether the job held what its memory per CPU comes to for so many CPUs.
+func (s *shape) memoryIsFor(cpus int64) bool {
+	return s.job.MemPerCPU.IsSet() && s.sameMemory(s.job.MemPerCPU.Or(0)*cpus)
+}
+
+func (s *shape) useOneThread() {
+	s.count("held a whole core for each CPU that it asked for; taken to use one thread of each")
+	s.job.ThreadsPerCore = opt.Of(1)
+}
+
+// heldWholeNodes goes by the nodes' size or, where that is not known, by a surplus that nothing else explains.
+func (s *shape) heldWholeNodes(on nodeSet, wanted int64) bool {
+	if on.cpus > 0 {
+		return s.cpus == on.cpus && (s.gpus == 0 || s.gpus >= on.gpus)
+	}
+	const usualThreads = 2
+	byGPU := s.gpus > 0 && s.gpus == s.wantedGPUs()
+	return s.cpus > usualThreads*wanted && !byGPU && s.cpus >= s.widest[s.row.Nodelist]
+}
+
+func (s *shape) makeExclusive() {
+	s.count("held whole nodes without a record of asking; marked as exclusive")
+	s.job.Exclusive = true
+	if s.nodes > 0 {
+		s.job.Nodes, s.job.MaxNodes = opt.Of(s.nodes), opt.Int{}
+	}
+}
+
+func (s *shape) askForHeldCPUs() {
+	job := s.job
+	tasks := job.TaskCount()
+	job.ThreadsPerCore, job.CPUsPerGPU, job.CPUsPerTask = opt.Int{}, opt.Int{}, opt.Int{}
+	job.Nodes, job.MaxNodes, job.Tasks = opt.Positive(s.nodes), opt.Int{}, opt.Int{}
+	if tasks%max(s.nodes, 1) == 0 {
+		job.Tasks = opt.Of(tasks)
+	}
+	setCPUs(job, s.cpus)
+}
+
+func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }

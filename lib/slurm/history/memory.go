@@ -1,0 +1,136 @@
+package history
+
+import (
+	"cmp"
+
+	"github.com/jobtrace/jobtrace/lib/opt"
+)
+
+// ask gives the job one of its three ways to ask for memory, and takes the others away.
+func (s *shape) ask(field *opt.Int, mib opt.Int) {
+	s.job.MemPerCPU, s.job.MemPerNode, s.job.MemPerGPU = opt.Int{}, opt.Int{}, opt.Int{}
+	*field = mib
+}
+
+// setMemory takes the recorded request, which is the site's default for a job that made none.
+func (s *shape) setMemory() {
+	job, row := s.job, s.row
+	total, nodes := row.Requested.Memory.Or(0), s.askedNodes()
+	stated := cmp.Or(job.MemPerCPU, job.MemPerNode).IsSet()
+	switch {
+	case job.MemPerGPU.IsSet(): // The other columns then show a default that does not apply.
+		s.ask(&job.MemPerGPU, job.MemPerGPU)
+		return
+	case row.MemPerCPU.Or(0) > 0:
+		s.ask(&job.MemPerCPU, row.MemPerCPU)
+	case row.MemPerNode.Or(0) > 0:
+		s.ask(&job.MemPerNode, row.MemPerNode)
+	case job.MemPerNode == opt.Of(0), total > 0 && total == job.MemPerNode.Or(0)*nodes:
+	case total > 0 && job.MemPerCPU.IsSet() && total%max(job.MemPerCPU.Or(0), 1) == 0:
+	case row.MemPerNode.IsSet():
+		// Slurm writes zero for all of a node's memory, for memory by GPU, and where it does not count memory.
+		if !stated && s.Site == nil && s.memory > 0 && s.gpus == 0 {
+			job.MemPerNode = opt.Of(0)
+		}
+	case total > 0:
+		s.divideMemory(total, nodes)
+	}
+	if !stated && s.mayHaveDefaultPerGPU() {
+		s.ask(&job.MemPerGPU, opt.Int{})
+	}
+}
+
+// divideMemory takes a total to be per CPU where it grew with the CPUs, or must hold however the tasks are spread.
+func (s *shape) divideMemory(total, nodes int64) {
+	job := s.job
+	cpus := job.RequestedCPUs()
+	perCPU := nodes > 1 || !job.Nodes.IsSet() && job.Tasks.IsSet() || total == s.Site.defaults(s.row.Partition).DefMemPerCPU.Or(0)*cpus
+	switch {
+	case s.memory == 0:
+	case s.cpus > cpus && s.memory == total/cpus*s.cpus:
+		perCPU = true
+	case s.nodes > nodes:
+		perCPU = s.memory == total
+	case s.cpus > cpus && s.memory == total && total != s.Site.defaults(s.row.Partition).DefMemPerCPU.Or(0)*cpus:
+		perCPU = false
+	}
+	if perCPU && total%cpus == 0 {
+		s.ask(&job.MemPerCPU, opt.Of(total/cpus))
+	} else {
+		s.ask(&job.MemPerNode, opt.Of(max(total/nodes, 1)))
+	}
+}
+
+// mayHaveDefaultPerGPU reports whether the job's memory is DefMemPerGPU's. Its record then shows the other defaults.
+func (s *shape) mayHaveDefaultPerGPU() bool {
+	defaults := s.Site.defaults(s.row.Partition)
+	if !defaults.DefMemPerGPU.IsSet() || s.wantedGPUs() == 0 {
+		return false
+	}
+	if s.memory > 0 {
+		return s.sameMemory(defaults.DefMemPerGPU.Or(0) * cmp.Or(s.gpus, s.wantedGPUs()))
+	}
+	return s.job.MemPerCPU == defaults.DefMemPerCPU && s.job.MemPerNode == defaults.DefMemPerNode
+}
+
+// sameMemory reports whether the job held so much, allowing for the two decimals to which sacct rounds.
+func (s *shape) sameMemory(mib int64) bool {
+	return s.memory > 0 && max(mib-s.memory, s.memory-mib) <= s.memory/200+s.nodes
+}
+
+// usedCPUs returns those of the job's CPUs that its memory per CPU is multiplied by.
+func (s *shape) usedCPUs() int64 {
+	cpus := cmp.Or(s.cpus, s.job.RequestedCPUs())
+	if used, limited := s.job.ThreadsPerCore.Get(); limited {
+		if threads := s.Site.nodes(s.row.Nodelist).threads; used < threads {
+			return max(cpus/threads*used, 1)
+		}
+	}
+	return cpus
+}
+
+// wantedMemory returns what the request comes to on the job's nodes, or 0 for all that they have.
+func (s *shape) wantedMemory() int64 {
+	job, gpus := s.job, cmp.Or(s.gpus, s.wantedGPUs())
+	perCPU, perNode, perGPU := job.MemPerCPU, job.MemPerNode, job.MemPerGPU
+	if !cmp.Or(perCPU, perNode, perGPU).IsSet() {
+		defaults := s.Site.defaults(s.row.Partition)
+		perCPU, perNode, perGPU = defaults.DefMemPerCPU, defaults.DefMemPerNode, defaults.DefMemPerGPU
+	}
+	switch {
+	case perGPU.IsSet() && gpus > 0:
+		return perGPU.Or(0) * gpus
+	case perCPU.IsSet():
+		return perCPU.Or(0) * s.usedCPUs()
+	}
+	return perNode.Or(0) * max(s.nodes, 1)
+}
+
+// reconcileMemory accounts for a job that held other memory than it asked for.
+func (s *shape) reconcileMemory() {
+	if s.memory == 0 || !s.Site.countsMemory() {
+		return
+	}
+	job, wanted := s.job, s.wantedMemory()
+	if s.sameMemory(wanted) {
+		return
+	}
+	on := s.Site.nodes(s.row.Nodelist)
+	all := s.sameMemory(on.memory)
+	if wanted == 0 && (all || on.memory == 0 && job.MemPerNode.IsSet()) {
+		return
+	}
+	if job.MemPerCPU.IsSet() || job.MemPerNode.IsSet() || job.MemPerGPU.IsSet() {
+		s.count("held other memory than its recorded request; it now asks for what it held")
+	}
+	switch cpus := s.usedCPUs(); {
+	case all:
+		s.ask(&job.MemPerNode, opt.Of(0))
+	case s.gpus > 0 && s.memory%s.gpus == 0:
+		s.ask(&job.MemPerGPU, opt.Of(s.memory/s.gpus))
+	case s.memory%cpus == 0 && s.nodes > 1:
+		s.ask(&job.MemPerCPU, opt.Of(s.memory/cpus))
+	default:
+		s.ask(&job.MemPerNode, opt.Of(max(s.memory/max(s.nodes, 1), 1)))
+	}
+}
