@@ -61,8 +61,7 @@ func (h *reader) inferSettings(periods []period) *cluster.Settings {
 	if h.survey.asksForMemory && !h.survey.sharesMemory {
 		s.SelectTypeParameters = cluster.Words{"CR_CPU_Memory"}
 	}
-	const defaultArraySize = 1001
-	if h.survey.highestTask >= defaultArraySize {
+	if h.survey.highestTask >= s.Effective(h.version).MaxArraySize.Or(0) {
 		s.MaxArraySize = opt.Of(h.survey.highestTask + 1)
 	}
 	if len(periods) > 0 {
@@ -217,7 +216,7 @@ func (h *reader) addPartitions(m *cluster.Machine, added map[string]resources, c
 	lacking := maps.Clone(h.survey.partitions)
 	for i := range m.Partitions {
 		p := &m.Partitions[i]
-		if more := members(p.Name, true); len(more) > 0 && p.Nodes != "ALL" {
+		if more := members(p.Name, true); len(more) > 0 && !cluster.IsAll(p.Nodes) {
 			p.Nodes = strings.TrimPrefix(p.Nodes+","+hostlist.Compress(more), ",")
 		}
 		delete(lacking, p.Name)
@@ -227,7 +226,7 @@ func (h *reader) addPartitions(m *cluster.Machine, added map[string]resources, c
 		if configured {
 			h.Remarks.Sayf("partition %s is in the history but not in slurm.conf; it is made of the nodes that its jobs ran on", name)
 		}
-		nodes := cmp.Or(hostlist.Compress(members(name, false)), "ALL")
+		nodes := cmp.Or(hostlist.Compress(members(name, false)), cluster.AllNodes)
 		m.Partitions = append(m.Partitions, cluster.Partition{Name: name, Nodes: nodes, Default: len(m.Partitions) == 0})
 	}
 }

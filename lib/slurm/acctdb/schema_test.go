@@ -21,7 +21,7 @@ func testOddRows(t *testing.T, s *mariadb.Server) {
 		(4, 7, 3,      2100,  2100,  2400,  0, 1, ''),
 		(5, 7, 524288, 3000,     0,  3100,  0, 1, ''),
 		(6, 7, 3,      4000,  4100,  4050,  0, 1, ''),
-		(7, 7, 2,     50000, 50000,     0, 50150, 1, 'sbatch --switches=1 job.sh');
+		(7, 7, 2,     50000, 50000,     0, 50150, 1, 'sbatch --tmp=1 job.sh');
 		UPDATE lab_job_table SET timelimit = 10, id_assoc = 5, time_eligible = time_submit, nodes_alloc = 1, nodelist = 'n01',
 			tres_req = '1=1,4=1', tres_alloc = '1=1,4=1', `+"`partition`"+` = 'retired', id_array_task = 4294967294`)
 	got := read(t, s.DSN("odd"), Options{Machine: siteMachine(t)})
@@ -29,11 +29,11 @@ func testOddRows(t *testing.T, s *mariadb.Server) {
 	hasFields(t, got.jobs[2], `"qos":"high"`, `!"source_id"`)
 	hasFields(t, got.jobs[8], `"source_id":2`, `"submit":50000`)
 	hasFields(t, got.jobs[3], `"dependency":"afterok:8"`, `"duration":70`, `"suspended":30`)
-	hasFields(t, got.jobs[4], `"duration":400`, `!"attempts"`)
+	hasFields(t, got.jobs[4], `"duration":400`, `"resized":[{"time":2100`, `!"attempts"`)
 	hasFields(t, got.jobs[6], `"duration":0`)
 	hasFields(t, got.jobs[7], `"state":"SUSPENDED"`, `"duration":150`, `"suspended":50`)
-	contains(t, got.said, "1 runaway job left out", "1 job: renumbered", "1 resize", "federation", "ended before it began",
-		"partition retired is in the history", "--switches", "given back a QOS")
+	contains(t, got.said, "1 runaway job left out", "1 job: renumbered", "federation", "ended before it began",
+		"partition retired is in the history", "--tmp", "given back a QOS")
 	equal(t, "the deleted QOS is kept", len(got.Machine.QOS), 2)
 }
 
@@ -70,6 +70,6 @@ func testNewSchema(t *testing.T, s *mariadb.Server) {
 		UPDATE lab_job_table SET licenses = 'abc:1', exclusive = 'NODE', timelimit = 4294967295, job_db_inx = 13449544672876986368 WHERE id_job = 1001;
 		UPDATE lab_step_table SET job_db_inx = 13449544672876986368 WHERE job_db_inx = 1`)
 	got := read(t, s.DSN("new"), Options{})
-	hasFields(t, got.jobs[1001], `"licenses":"abc:1"`, `"exclusive":true`, `"cpu_seconds":0.014`, `!"time_limit"`)
+	hasFields(t, got.jobs[1001], `"licenses":"abc:1"`, `"exclusive":true`, `"cpu_seconds":0.014`, `"time_limit":0`)
 	equal(t, "version", got.Machine.Settings.SlurmVersion, "26.05")
 }

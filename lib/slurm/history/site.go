@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
@@ -15,8 +14,8 @@ type Site struct {
 	// Reservations, if set, has the starts of all that the trace holds, by name.
 	Reservations map[string][]int64
 
-	settings   *cluster.Settings
-	hosts      map[string]*cluster.Node
+	settings   cluster.Effective
+	inventory  cluster.Inventory
 	partitions map[string]*cluster.Partition
 	sizes      Memo[nodeSet]
 }
@@ -26,11 +25,8 @@ func NewSite(machine *cluster.Machine) (*Site, error) {
 	if machine == nil {
 		return nil, nil
 	}
-	hosts, err := machine.Hosts()
-	s := &Site{settings: cmp.Or(machine.Settings, new(cluster.Settings)), hosts: map[string]*cluster.Node{}, partitions: map[string]*cluster.Partition{}}
-	for _, host := range hosts {
-		s.hosts[host.Name] = host.Node
-	}
+	inventory, err := machine.Inventory()
+	s := &Site{settings: machine.Settings.Effective(""), inventory: inventory, partitions: map[string]*cluster.Partition{}}
 	for i := range machine.Partitions {
 		partition := &machine.Partitions[i]
 		s.partitions[partition.Name] = partition
@@ -57,21 +53,21 @@ func (s *Site) nodes(nodelist string) nodeSet {
 }
 
 func (s *Site) measure(nodelist string) (set nodeSet, err error) {
-	names, err := hostlist.Expand(nodelist)
-	for _, name := range names {
-		node := s.hosts[name]
-		if node == nil {
-			return nodeSet{}, nil
+	numbers, unknown, err := s.inventory.Find(nodelist)
+	if len(unknown) > 0 {
+		return set, err
+	}
+	bySocket := slices.ContainsFunc([]string{"CR_Socket", "CR_Socket_Memory"}, s.settings.SelectTypeParameters.Has)
+	for _, number := range numbers {
+		node := s.inventory.Hosts[number]
+		set.cpus += node.UsableCPUs()
+		set.memory += node.UsableMemory().Or(0)
+		set.gpus += cluster.CountGPUs(node.Gres)
+		set.threads = max(set.threads, node.Threads())
+		set.unit = max(set.unit, node.Threads())
+		if bySocket {
+			set.unit = max(set.unit, node.CPUs/max(node.Sockets.Or(1), 1))
 		}
-		threads := int64(1)
-		if node.Sockets.IsSet() {
-			threads = max(node.CPUs/max(node.Sockets.Or(1)*node.CoresPerSocket.Or(1), 1), 1)
-		}
-		set.cpus += node.CPUs - node.SpecCores.Or(0)*threads
-		set.memory += node.Memory.Or(0) - node.SpecMemory.Or(0)
-		gres, _ := cluster.ParseResources(node.Gres)
-		set.gpus += countOf(gres, gpu)
-		set.threads, set.unit = max(set.threads, threads), max(set.unit, threads)
 	}
 	return set, err
 }
@@ -81,11 +77,14 @@ func (s *Site) CPUs(nodelist string) int64 { return s.nodes(nodelist).cpus }
 
 // Existing returns the part of a host list that the machine has.
 func (s *Site) Existing(nodelist string) string {
-	if s == nil || len(s.hosts) == 0 || nodelist == "" {
+	if s == nil || len(s.inventory.Hosts) == 0 || nodelist == "" {
 		return nodelist
 	}
-	names, _ := hostlist.Expand(nodelist) // It was read once already.
-	return hostlist.Compress(slices.DeleteFunc(names, func(name string) bool { return s.hosts[name] == nil }))
+	numbers, unknown, _ := s.inventory.Find(nodelist) // A list that cannot be read has none.
+	if len(unknown) == 0 && len(numbers) > 0 {
+		return nodelist
+	}
+	return s.inventory.Names(numbers)
 }
 
 func (s *Site) hasPartitions(list string) bool {
@@ -101,12 +100,12 @@ func (s *Site) givesWholeNodes(partition string) bool {
 		return false
 	}
 	p := s.partitions[partition]
-	return s.settings.SelectType == "select/linear" || p != nil && p.OverSubscribe == "EXCLUSIVE"
+	return s.settings.IsLinear() || p != nil && p.OverSubscribe == "EXCLUSIVE"
 }
 
 // countsMemory reports whether memory is, or may be, handed out to jobs.
 func (s *Site) countsMemory() bool {
-	return s == nil || slices.ContainsFunc(s.settings.SelectTypeParameters, func(word string) bool { return strings.HasSuffix(strings.ToUpper(word), "MEMORY") })
+	return s == nil || s.settings.CountsMemory()
 }
 
 // defaults returns what a job in the partition gets without asking.
