@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"slices"
+
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -30,6 +32,7 @@ func outcomeAt(job *trace.Job, moment int64) *trace.Outcome {
 			then.Attempts, then.Restarts = job.Attempts[:i+1:i+1], opt.Of(int64(i+1))
 		} else if attempt.Start <= moment {
 			then.State, then.Start, then.Nodelist, then.Alloc = trace.Running, opt.Of(attempt.Start), attempt.Nodelist, attempt.Alloc
+			then.Resized = resizedBy(attempt.Resized, moment)
 			return then
 		}
 	}
@@ -37,10 +40,14 @@ func outcomeAt(job *trace.Job, moment int64) *trace.Outcome {
 		then.Reason, then.Priority, then.Restarts = job.Reason, job.Priority, job.Restarts
 	} else if job.Start.Or(Never) <= moment {
 		*then = job.Outcome
-		then.End, then.Extra = opt.Int{}, nil
+		then.End, then.Extra, then.Resized = opt.Int{}, nil, resizedBy(job.Resized, moment)
 		if job.State != trace.Suspended {
 			then.State = trace.Running
 		}
 	}
 	return then
+}
+
+func resizedBy(all []trace.Resized, moment int64) []trace.Resized {
+	return slices.DeleteFunc(slices.Clone(all), func(r trace.Resized) bool { return r.Time > moment })
 }

@@ -52,6 +52,8 @@ type Engine struct {
 	Remedy func(job *Job, reason string) string
 	// Free is what no running job holds. Only the engine changes it.
 	Free *Free
+	// Overlay is nil unless the run simulates what jobs really use.
+	Overlay Overlay
 
 	loop      *sim.Loop
 	scheduler Scheduler
@@ -66,7 +68,10 @@ func New(loop *sim.Loop, hardware *Hardware) *Engine {
 	e := &Engine{loop: loop, Hardware: hardware, Remarks: loop.Remarks, Free: hardware.NewFree()}
 	e.tally.causes = map[string]*cause{}
 	e.life = lifecycle.New(loop, lifecycle.Hooks{
-		Enqueue: func(slot int) { e.scheduler.Enqueue(e.jobs[slot]) },
+		Enqueue: func(slot int) {
+			e.scheduler.Enqueue(e.jobs[slot])
+			e.tellOverlay(e.jobs[slot])
+		},
 		Cancel: func(slot int, reason string) {
 			if reason != "" {
 				e.neverRan(e.jobs[slot], reason)
@@ -86,7 +91,7 @@ func (e *Engine) Use(scheduler Scheduler) {
 // Now returns the simulated time.
 func (e *Engine) Now() int64 { return e.loop.Now() }
 
-// endAlarm ends a job's attempt, unless its end has moved since the alarm was set.
+// endAlarm ends or resizes a job's attempt, unless that has moved since the alarm was set.
 type endAlarm struct {
 	job *Job
 	run int64
@@ -111,7 +116,11 @@ func (e *Engine) Advance() error {
 	e.scheduler.Advance()
 	e.life.Advance()
 	for e.ends.Next() <= e.Now() {
-		if due := e.ends.Pop(); !due.stale() {
+		switch due := e.ends.Pop(); {
+		case due.stale():
+		case due.job.fate.at > e.Now():
+			e.resize(due.job)
+		default:
 			e.end(due.job)
 		}
 	}

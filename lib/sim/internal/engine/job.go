@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"math"
+
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/lifecycle"
@@ -28,6 +30,9 @@ type Job struct {
 	ticket   *sim.Ticket
 	run      int64 // Changes whenever the end alarm does.
 	pausedAt int64
+	delay    int64           // What an overlay adds to this attempt.
+	resizes  []trace.Resize  // Those still to come in this attempt.
+	sizes    []trace.Resized // All that this attempt has had, if it has been resized.
 	nature   nature
 	fate     fate
 }
@@ -37,10 +42,11 @@ type nature struct {
 	duration int64
 	state    trace.State
 	runsOn   bool // It was not seen to end by itself.
+	resizes  bool
 }
 
 func natureOf(job *trace.Job, limit opt.Int) nature {
-	n := nature{job.Duration.Or(limit.Or(units.Unlimited)), trace.Completed, job.DurationIs == trace.AtLeast}
+	n := nature{job.Duration.Or(limit.Or(units.Unlimited)), trace.Completed, job.DurationIs == trace.AtLeast, job.Resizes != nil}
 	switch {
 	case job.EndsAs != "":
 		n.state, n.runsOn = job.EndsAs, false
@@ -56,6 +62,14 @@ type fate struct {
 	state   trace.State
 	requeue bool
 	ordered bool // By the scheduler.
+}
+
+// Duration returns how long a started job needs on its nodes. No scheduler may ask.
+func (j *Job) Duration() int64 {
+	if gain := j.Placement.Gain; gain != 0 {
+		return int64(math.Ceil(float64(j.nature.duration) * (1 - gain)))
+	}
+	return j.nature.duration
 }
 
 // Request returns the job's record, less everything that a real scheduler cannot know.

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -25,6 +24,10 @@ func (e *Engine) Start(job *Job, placement Placement) error {
 func (e *Engine) launch(job *Job, placement Placement) {
 	job.Placement, job.fate = placement, fate{}
 	e.Free.Add(&job.Placement, -1)
+	if job.nature.resizes {
+		elapsed := e.Now() - job.StartedAt - job.Paused // Not zero at a warm start.
+		job.resizes = slices.DeleteFunc(slices.Clone(job.ticket.Resizes), func(r trace.Resize) bool { return job.sizes != nil && r.After <= elapsed })
+	}
 	e.setFate(job)
 	e.tally.started++
 	e.life.Start(&job.Job)
@@ -33,11 +36,7 @@ func (e *Engine) launch(job *Job, placement Placement) {
 
 // setFate works out when and how a running job ends.
 func (e *Engine) setFate(job *Job) {
-	duration := job.nature.duration
-	if gain := job.Placement.Gain; gain != 0 {
-		duration = int64(math.Ceil(float64(duration) * (1 - gain)))
-	}
-	next := fate{at: job.StartedAt + job.Paused + duration, state: job.nature.state}
+	next := fate{at: job.StartedAt + job.Paused + job.Duration() + job.delay, state: job.nature.state}
 	if limitEnd := job.LimitEnd(); next.at >= limitEnd {
 		if killAt := e.nextLimitCheck(limitEnd + job.Placement.Overrun); killAt < next.at || job.nature.runsOn {
 			next = fate{at: min(next.at, killAt), state: trace.Timeout}
@@ -59,7 +58,7 @@ func (f *fate) noteDeadline(deadline int64) {
 
 func (e *Engine) setEndAlarm(job *Job) {
 	job.run++
-	e.ends.Add(max(job.fate.at, e.Now()), endAlarm{job, job.run})
+	e.ends.Add(max(min(job.fate.at, job.nextResize()), e.Now()), endAlarm{job, job.run})
 }
 
 // nextLimitCheck returns the first check of time limits at or after a moment.
@@ -139,6 +138,7 @@ func (e *Engine) end(job *Job) {
 	e.Free.Add(&job.Placement, 1)
 	e.life.End(&job.Job)
 	e.scheduler.Release(job)
+	e.tellOverlay(job)
 	if job.fate.requeue {
 		e.requeue(job)
 		return
@@ -150,10 +150,11 @@ func (e *Engine) end(job *Job) {
 func (e *Engine) requeue(job *Job) {
 	ticket := job.ticket
 	attempts := append(slices.Clip(ticket.Attempts), trace.Attempt{
-		Start: job.StartedAt, End: e.Now(), State: ticket.State, Nodelist: ticket.Nodelist, Suspended: ticket.Suspended, Alloc: ticket.Alloc,
+		Start: job.StartedAt, End: e.Now(), State: ticket.State, Suspended: ticket.Suspended,
+		Nodelist: ticket.Nodelist, Alloc: ticket.Alloc, Resized: ticket.Resized,
 	})
 	ticket.SetOutcome(trace.Outcome{State: trace.Pending, Attempts: attempts, Restarts: opt.Of(ticket.Restarts.Or(0) + 1)})
-	job.Placement = Placement{}
+	job.Placement, job.delay, job.sizes = Placement{}, 0, nil
 	e.life.Requeue(&job.Job)
 	e.loop.Changed(&ticket.Job)
 }
@@ -161,10 +162,13 @@ func (e *Engine) requeue(job *Job) {
 // retire gives a job with its final outcome back to the loop.
 func (e *Engine) retire(job *Job) {
 	e.life.Finish(&job.Job)
+	e.tellOverlay(job)
 	job.ticket, job.Placement.Shares = nil, nil
 }
 
+// show tells of a job that has started, been suspended, resumed or resized.
 func (e *Engine) show(job *Job) {
+	e.tellOverlay(job)
 	if e.loop.Watched() {
 		e.writeUnfinished(job)
 		e.loop.Changed(&job.ticket.Job)
@@ -187,9 +191,10 @@ func (e *Engine) writeUnfinished(job *Job) {
 func (e *Engine) writeAttempt(job *Job) {
 	ticket := job.ticket
 	ticket.Start, ticket.Suspended, ticket.Backfilled = opt.Of(job.StartedAt), opt.Positive(job.Paused), job.Placement.Backfilled
-	if !e.Hardware.Flat {
-		ticket.Nodelist, ticket.Alloc = e.Hardware.describe(&job.Placement)
-	} else if job.Placement.CPUs != job.CPUs {
-		ticket.Alloc.CPUs = opt.Of(job.Placement.CPUs)
+	if job.sizes != nil {
+		ticket.Nodelist, ticket.Alloc, ticket.Resized = job.sizes[0].Nodelist, job.sizes[0].Alloc, slices.Clip(job.sizes[1:])
+		return
 	}
+	size := e.sizeOf(job)
+	ticket.Nodelist, ticket.Alloc = size.Nodelist, size.Alloc
 }

@@ -56,9 +56,9 @@ func (e *Engine) admit(job *Job) (refusal string, err error) {
 // adopt keeps a job running over a warm start, if the scheduler can.
 func (e *Engine) adopt(job *Job, then *trace.Outcome) {
 	job.Paused = min(then.Suspended.Or(0), e.Now()-job.StartedAt)
-	if !e.scheduler.Adopt(job, then) {
+	if !e.scheduler.Adopt(job, job.atPresentSize(then)) {
 		e.Remarks.Count(1, "job", "running at the warm start on resources that the machine lacks, so they start again")
-		job.Paused = 0
+		job.Paused, job.sizes = 0, nil
 	}
 }
 
