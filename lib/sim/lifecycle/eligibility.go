@@ -37,8 +37,8 @@ func (t *Tracker) review(job *Job) {
 // obstacle returns what keeps a job from being eligible, and arranges a review for when it may have gone.
 // It follows Slurm's job_independent.
 func (t *Tracker) obstacle(job *Job) string {
-	if job.ticket.Held || job.ticket.FixedPriority == opt.Of(0) {
-		return holdReason(job.ticket)
+	if job.IsHeld() {
+		return holdReason(job)
 	}
 	if job.dependency != nil {
 		switch t.settle(job) {
@@ -58,11 +58,11 @@ func (t *Tracker) obstacle(job *Job) string {
 	return ""
 }
 
-func holdReason(ticket *sim.Ticket) string {
-	switch then := ticket.Warm; {
+func holdReason(job *Job) string {
+	switch then := job.ticket.Warm; {
 	case then != nil && strings.Contains(strings.ToLower(then.Reason), "held"):
 		return then.Reason // Such as "launch failed requeued held".
-	case ticket.Held:
+	case job.Requested().Held:
 		return HeldByUser
 	}
 	return HeldByAdmin

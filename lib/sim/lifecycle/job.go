@@ -1,6 +1,9 @@
 package lifecycle
 
-import "github.com/jobtrace/jobtrace/lib/sim"
+import (
+	"github.com/jobtrace/jobtrace/lib/sim"
+	"github.com/jobtrace/jobtrace/lib/trace"
+)
 
 // Phase is where a job is in its life.
 type Phase uint8
@@ -24,6 +27,7 @@ type Job struct {
 	Reason     string // Why it waits. Once it is eligible, the model sets it.
 
 	ticket     *sim.Ticket
+	updated    *trace.Job // Nil until its request changes.
 	notBefore  int64
 	dependency *dependency // Nil once it is met.
 	dependents []dependent

@@ -61,12 +61,16 @@ type Engine struct {
 	ends      sim.Agenda[endAlarm]
 	jobs      []*Job // By slot; those not in use are gone.
 	tally     tally
+	warm      *warmStart // Nil except in the first second of one.
 }
 
 // New returns an engine, which needs a scheduler before it runs.
 func New(loop *sim.Loop, hardware *Hardware) *Engine {
 	e := &Engine{loop: loop, Hardware: hardware, Remarks: loop.Remarks, Free: hardware.NewFree()}
 	e.tally.causes = map[string]*cause{}
+	if loop.Trace.Header.AsOf.IsSet() {
+		e.warm = &warmStart{updates: map[int64][]*trace.JobUpdate{}}
+	}
 	e.life = lifecycle.New(loop, lifecycle.Hooks{
 		Enqueue: func(slot int) {
 			e.scheduler.Enqueue(e.jobs[slot])
@@ -129,10 +133,21 @@ func (e *Engine) Advance() error {
 
 // Apply implements sim.Model.
 func (e *Engine) Apply(record trace.Record) error {
-	switch r := record.(type) {
-	case *trace.Job:
-		e.life.Recall(r)
+	if job, isJob := record.(*trace.Job); isJob {
+		e.life.Recall(job)
 		return nil
+	}
+	if e.warm != nil {
+		e.warm.keep(record, e.apply)
+		return nil
+	}
+	return e.apply(record)
+}
+
+func (e *Engine) apply(record trace.Record) error {
+	switch r := record.(type) {
+	case *trace.JobUpdate:
+		return e.update(r)
 	case *trace.NodeEvent:
 		if err := e.applyNodeEvent(r); err != nil {
 			return err
@@ -143,6 +158,11 @@ func (e *Engine) Apply(record trace.Record) error {
 
 // Decide implements sim.Model.
 func (e *Engine) Decide() error {
+	if e.warm != nil {
+		if err := e.finishWarmStart(); err != nil {
+			return err
+		}
+	}
 	if err := e.life.Review(); err != nil {
 		return err
 	}

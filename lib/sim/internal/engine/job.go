@@ -74,7 +74,7 @@ func (j *Job) Duration() int64 {
 
 // Request returns the job's record, less everything that a real scheduler cannot know.
 func (j *Job) Request() trace.Job {
-	request := j.ticket.Job
+	request := *j.Requested()
 	request.HideFuture()
 	return request
 }

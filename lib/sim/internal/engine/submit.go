@@ -8,9 +8,20 @@ import (
 
 // Submit implements sim.Model.
 func (e *Engine) Submit(ticket *sim.Ticket) error {
+	if e.warm != nil {
+		e.warm.steps = append(e.warm.steps, func() error { return e.submit(ticket) })
+		return nil
+	}
+	return e.submit(ticket)
+}
+
+func (e *Engine) submit(ticket *sim.Ticket) error {
 	job, err := e.newJob(ticket)
 	if err != nil {
 		return err
+	}
+	if e.warm != nil {
+		e.catchUp(job)
 	}
 	refusal, err := e.admit(job)
 	if err != nil {

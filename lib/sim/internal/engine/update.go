@@ -1,0 +1,135 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/trace"
+)
+
+// Updater is a Scheduler that keeps more of a job than its place in the queue.
+// Any other forgets a waiting job whose hold or limit changes, and is offered it again.
+type Updater interface {
+	// Update takes a job out of the queue, and follows its changed request. A refusal leaves the request as it was.
+	Update(*Job, *trace.JobUpdate) (refusal string, err error)
+}
+
+// update follows Slurm's _update_job.
+func (e *Engine) update(update *trace.JobUpdate) error {
+	found := e.life.Find(update.Job)
+	if found == nil {
+		e.Remarks.Count(1, "job update", "ignored, because the job is not in the system then")
+		return nil
+	}
+	job := e.jobs[found.Slot]
+	started := job.Phase() > Eligible
+	if started && (update.Partition != "" || update.QOS != "") {
+		e.Remarks.Count(1, "job update", "left without effect on the partition and QOS, because the job has started")
+		update = whileRunning(update)
+	}
+	updater, updates := e.scheduler.(Updater)
+	if !updates {
+		e.updateQueued(job, update)
+		return nil
+	}
+	undo := job.amend(update)
+	refusal, err := updater.Update(job, update)
+	if err != nil {
+		return fmt.Errorf("job_update at %d: %w", update.Time, err)
+	}
+	if refusal != "" {
+		e.Remarks.Count(1, "job update", "refused: "+refusal)
+		undo()
+	}
+	e.life.Reconsider(&job.Job)
+	return nil
+}
+
+func whileRunning(update *trace.JobUpdate) *trace.JobUpdate {
+	rest := *update
+	rest.Partition, rest.QOS = "", ""
+	return &rest
+}
+
+// updateQueued serves a scheduler that knows only holds and the limits of waiting jobs.
+func (e *Engine) updateQueued(job *Job, update *trace.JobUpdate) {
+	switch {
+	case job.Phase() > Eligible && update.TimeLimit.IsSet():
+		e.Remarks.Count(1, "job update", "ignored, because only the slurm policy changes a running job's limit")
+	case job.Phase() > Eligible:
+		job.amend(update)
+	case update.TimeLimit.IsSet() || update.Held != nil:
+		e.scheduler.Forget(job)
+		job.amend(update)
+		e.life.Reconsider(&job.Job)
+	}
+}
+
+func (j *Job) amend(update *trace.JobUpdate) (undo func()) {
+	limit, undoRequest := j.TimeLimit, j.Amend(update)
+	j.TimeLimit = opt.Positive(j.Requested().TimeLimit.Or(0))
+	return func() {
+		j.TimeLimit = limit
+		undoRequest()
+	}
+}
+
+// SetTimeLimit changes a started job's limit.
+func (e *Engine) SetTimeLimit(job *Job, limit opt.Int) {
+	job.Placement.TimeLimit = limit
+	if job.Phase() == Running {
+		e.setFate(job)
+	}
+}
+
+// warmStart holds back the records of a warm start until all have come, so that each job is admitted with its updates.
+type warmStart struct {
+	steps   []func() error
+	updates map[int64][]*trace.JobUpdate
+}
+
+// keep holds back a record that is no job.
+func (w *warmStart) keep(record trace.Record, apply func(trace.Record) error) {
+	record = trace.Clone(record)
+	if update, isUpdate := record.(*trace.JobUpdate); isUpdate {
+		w.updates[update.Job] = append(w.updates[update.Job], update)
+		return
+	}
+	w.steps = append(w.steps, func() error { return apply(record) })
+}
+
+func (e *Engine) finishWarmStart() error {
+	defer func() { e.warm = nil }()
+	for _, step := range e.warm.steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// catchUp gives a job that is carried over a warm start the updates that it had by then.
+func (e *Engine) catchUp(job *Job) {
+	_, updates := e.scheduler.(Updater)
+	for _, update := range e.warm.updates[job.ID] {
+		switch {
+		case !wasRunning(job.Warm(), update.Time):
+			job.amend(update)
+		case updates || !update.TimeLimit.IsSet():
+			job.amend(whileRunning(update))
+		}
+	}
+}
+
+// wasRunning reports whether a job ran when the records of a second were applied, which is after its ends and before its starts.
+func wasRunning(outcome *trace.Outcome, moment int64) bool {
+	if outcome == nil {
+		return false
+	}
+	for _, attempt := range outcome.Attempts {
+		if attempt.Start < moment && moment < attempt.End {
+			return true
+		}
+	}
+	return outcome.Start.Or(moment) < moment
+}
