@@ -19,9 +19,9 @@ type accounting struct {
 
 type associationKey struct{ account, user, partition string }
 
-func readAccounting(m *cluster.Machine, enforce cluster.Words) accounting {
+func readAccounting(m *cluster.Machine, enforced bool) accounting {
 	a := accounting{
-		enforced: slices.ContainsFunc([]string{"limits", "safe", "all"}, enforce.Has), qos: map[string]*cluster.QOS{},
+		enforced: enforced, qos: map[string]*cluster.QOS{},
 		associations: map[associationKey]*cluster.Association{}, defaults: map[string]string{},
 	}
 	for i := range m.QOS {
@@ -44,10 +44,10 @@ type standing struct {
 	qos     *cluster.QOS
 }
 
-func (a *auditor) standingOf(j *trace.Job) standing {
+func (a *auditor) standingOf(j *trace.Job, alloc *trace.Alloc) standing {
 	s := standing{account: cmp.Or(j.Account, a.defaults[j.User])}
 	own := cmp.Or(
-		a.associations[associationKey{s.account, j.User, cmp.Or(j.Alloc.Partition, j.Partition, a.defaultPartition)}],
+		a.associations[associationKey{s.account, j.User, cmp.Or(alloc.Partition, j.Partition, a.defaultPartition)}],
 		a.associations[associationKey{s.account, j.User, ""}])
 	if own != nil && j.User != "" {
 		s.chain = append(s.chain, own)
@@ -59,7 +59,7 @@ func (a *auditor) standingOf(j *trace.Job) standing {
 		}
 		s.chain, name = append(s.chain, account), cmp.Or(account.Parent, cluster.RootAccount)
 	}
-	s.qos = a.qos[strings.ToLower(cmp.Or(j.QOS, s.defaultQOS()))]
+	s.qos = a.qos[strings.ToLower(cmp.Or(alloc.QOS, j.QOS, s.defaultQOS()))]
 	return s
 }
 
@@ -86,7 +86,8 @@ func (a *auditor) qosOf(j *job, p *partition) []*cluster.QOS {
 		all = append(all, a.qos[strings.ToLower(p.QOS)])
 	}
 	if j.qos != nil && !slices.Contains(all, j.qos) {
-		if all = append(all, j.qos); j.qos.Flags.Has("OverPartQOS") {
+		all = append(all, j.qos)
+		if j.qos.Flags.Has("OverPartQOS") {
 			slices.Reverse(all)
 		}
 	}

@@ -90,7 +90,7 @@ func (r *Result) add(v Violation) {
 func Check(t *trace.Trace) (*Result, error) {
 	a := &auditor{
 		header: &t.Header, result: &Result{ByRule: map[Rule]int64{}, Violations: []Violation{}, Unchecked: []string{}},
-		targets: newTargets(), counters: map[counterKey]*counter{},
+		jobs: map[int64]*job{}, targets: newTargets(), counters: map[counterKey]*counter{},
 	}
 	if err := a.readMachine(&t.Machine); err != nil {
 		return nil, err
@@ -99,6 +99,9 @@ func Check(t *trace.Trace) (*Result, error) {
 		return nil, err
 	}
 	a.playUntil(forever)
+	if a.failure != nil {
+		return nil, a.failure
+	}
 	slices.SortStableFunc(a.result.Violations, func(x, y Violation) int { return cmp.Compare(x.Time, y.Time) })
 	return a.result, nil
 }
@@ -112,6 +115,8 @@ type auditor struct {
 	result       *Result
 	agenda       agenda.Agenda[func()] // By second and phase.
 	reservations []*reservation
+	jobs         map[int64]*job // Those in the system.
+	failure      error          // Of an event, which cannot return it.
 	targets      targets
 	counters     map[counterKey]*counter
 }
@@ -125,6 +130,10 @@ func (a *auditor) take(record trace.Record) error {
 		if err := a.takeJob(r); err != nil {
 			return r.Errorf("%w", err)
 		}
+	case *trace.JobUpdate:
+		a.takeUpdate(*r)
+	case *trace.ConfigChange:
+		return a.takeConfigChange(r)
 	case *trace.NodeEvent:
 		return a.takeNodeEvent(*r)
 	case *trace.SiteEvent:
@@ -132,7 +141,7 @@ func (a *auditor) take(record trace.Record) error {
 	case *trace.Reservation:
 		return a.takeReservation(*r)
 	}
-	return nil
+	return a.failure
 }
 
 func (a *auditor) report(rule Rule, job *job, at int64, format string, args ...any) {

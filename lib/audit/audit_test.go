@@ -15,12 +15,15 @@ import (
 
 func init() { testenv.SeedRapid() }
 
-const machine = `{"type":"settings","licenses":"abc:2","accounting_storage_enforce":["limits"],"select_type_parameters":["CR_Core_Memory"]}
+const machine = `{"type":"settings","licenses":"abc:2","topology_plugin":"topology/tree","accounting_storage_enforce":["limits"],"select_type_parameters":["CR_Core_Memory"]}
 {"type":"node","names":"n[1-2]","cpus":8,"memory":1000,"gres":"gpu:a100:2,gpu:v100:1","features":["fast"]}
 {"type":"node","names":"n3","cpus":8,"memory":1000}
 {"type":"partition","name":"all","nodes":"ALL","default":true}
 {"type":"partition","name":"short","nodes":"n[1-2]","max_time":600,"max_nodes":1}
 {"type":"partition","name":"lax","nodes":"ALL","qos":"lax"}
+{"type":"partition","name":"shared","nodes":"ALL","oversubscribe":"FORCE:2","allow_groups":["staff"]}
+{"type":"switch","name":"a","nodes":"n[1-2]"}
+{"type":"switch","name":"b","nodes":"n3"}
 {"type":"qos","name":"lax","max_jobs_per_user":2}
 {"type":"qos","name":"one","max_jobs_per_user":1,"max_wall":900}
 {"type":"qos","name":"few","grp_tres":{"cpu":4,"node":1},"max_submit_jobs_per_user":2}
@@ -57,6 +60,9 @@ func TestEachRuleAtItsEdge(t *testing.T) {
 	}
 	timed := func(id int, start, more string) string {
 		return strings.Replace(ran(id, -1, 500, "n1", more), "-1", start, 1)
+	}
+	update := func(at int, change string) string {
+		return fmt.Sprintf(`{"type":"job_update","time":%d,"job":1,%s}`+"\n", at, change)
 	}
 	first := func(more string) string { return ran(1, 0, 100, "n1", more) }
 	failed := func(job string) string { return strings.Replace(job, "COMPLETED", "«COMPLETED|FAILED»", 1) }
@@ -117,6 +123,20 @@ func TestEachRuleAtItsEdge(t *testing.T) {
 		"MaxSubmitJobs":    {audit.Limit, first(`"qos":"few"`) + timed(2, "100", `"qos":"few"`) + timed(3, "100", `"qos":"«lax|few»"`)},
 		"inherited":        {audit.Limit, first(`"user":"«ben|ana»"`) + timed(2, "50", `"user":"«ben|ana»"`)},
 		"parent's GrpJobs": {audit.Limit, first(`"user":"ana"`) + timed(2, "50", `"user":"ben"`) + timed(3, "«100|99»", `"user":"ben"`)},
+		"released":         {audit.Start, timed(1, "«60|59»", `"held":true`) + update(60, `"held":false`)},
+		"held later":       {audit.Start, timed(1, "«59|60»", "") + update(60, `"held":true`)},
+		"longer limit":     {audit.RunTime, first(`"time_limit":10`) + update(5, `"time_limit":«40|39»`)},
+		"moved":            {audit.Placement, ran(1, 60, 100, "n3", "") + update(30, `"partition":"«lax|short»"`)},
+		"deadline":         {audit.Start, timed(1, "«100|101»", `"time_limit":600,"deadline":700`)},
+		"switches":         {audit.Placement, ran(1, 100, 200, "n[2-3]", `"switches":1,"switch_wait":«100|101»`)},
+		"prefer":           {audit.Placement, first(`"constraint":"slow","prefer":"«fast|big»"`)},
+		"groups":           {audit.Placement, first(`"partition":"shared","groups":"x,«staff|y»"`)},
+		"oversubscribed":   {audit.Overbooked, first(`"partition":"shared","tasks":8`) + timed(2, "0", `"partition":"shared","tasks":4`) + timed(3, "0", `"partition":"shared","tasks":«4|5»`)},
+		"exclusive user":   {audit.Overbooked, first(`"user":"eva","exclusive_user":true`) + timed(2, "50", `"user":"«eva|ivo»"`)},
+		"GPU type":         {audit.Placement, first(`"gpus":1,"gpu_type":"a100","alloc":{"cpus":1,"gres":"gpu:«a100|v100»:1"}`)},
+		"CPUs per GPU":     {audit.Placement, first(`"gpus":2,"cpus_per_gpu":2,"alloc":{"cpus":«4|3»,"gres":"gpu:2"}`)},
+		"resized":          {audit.Overbooked, ran(1, 0, 100, "n[1-2]", `"exclusive":true,"resized":[{"time":«50|51»,"nodelist":"n1"}]`) + ran(2, 50, 150, "n2", "")},
+		"new limit":        {audit.Limit, timed(1, "60", `"time_limit":900`) + `{"type":"config_change","time":«61|60»,"set":["Partition.all.MaxTime=10"]}`},
 		"no outcome":       {audit.Accounted, `{"id":1,"submit":0«,"state":"PENDING"|»}`},
 		"no reason":        {audit.Accounted, `{"id":1,"submit":0,"simulated":true,"state":"REJECTED"«,"reason":"BadConstraints"|»}`},
 		"no start":         {audit.Accounted, `{"id":1,"submit":0,"end":5,"state":"«CANCELLED|COMPLETED»"}`},

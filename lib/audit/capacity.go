@@ -35,11 +35,12 @@ func (a *auditor) stake(r *run) error {
 		r.yields = true
 		return nil
 	}
-	if !r.yields {
+	if r.keepsCPUs() {
 		r.claim(a.cpus, r.cpus())
 	}
 	for _, name := range namesIn(r.job.licenses) {
-		if r.claim(a.licenses[name], r.job.licenses[name]); a.licenses[name] == nil {
+		r.claim(a.licenses[name], r.job.licenses[name])
+		if a.licenses[name] == nil {
 			a.skip("licenses that the machine does not list")
 		}
 	}
@@ -53,8 +54,10 @@ func (a *auditor) stake(r *run) error {
 	gres, err := r.gresPerNode()
 	names := namesIn(gres)
 	for i, n := range r.nodes {
-		if !r.yields {
+		if r.keepsCPUs() {
 			r.claim(&n.cpus, cpus[i])
+		} else if !r.yields {
+			r.claim(n.sharedBy(r), cpus[i])
 		}
 		r.claim(n.memory, r.memoryOn(n, cpus[i]))
 		for _, name := range names {
@@ -62,6 +65,19 @@ func (a *auditor) stake(r *run) error {
 		}
 	}
 	return err
+}
+
+// keepsCPUs reports whether a run has its CPUs to itself all the time.
+func (r *run) keepsCPUs() bool { return !r.yields && r.depth == 0 }
+
+func (n *node) sharedBy(r *run) *stock {
+	name := r.partition.Name
+	if n.shared == nil {
+		n.shared = map[string]*stock{}
+	}
+	shared := stockOf(n.shared, name, n.name+"'s shares of CPUs in partition ")
+	shared.has = n.cpus.has * r.depth
+	return shared
 }
 
 // namesIn returns a map's names in order, so that reports do not vary.
@@ -84,7 +100,7 @@ func (r *run) cpusPerNode() ([]int64, error) {
 	switch perNode := r.job.TasksPerNode.Or(0); {
 	case r.job.modelled && r.Alloc.CPUs.IsSet() && !r.exclusive: // A simulation says so where nodes differ.
 		least = total / count
-	case perNode*count == r.job.TaskCount():
+	case perNode*count == r.job.TaskCount() && !r.resized:
 		least = min(least*perNode, total/count)
 	}
 	cpus := make([]int64, count)
@@ -114,7 +130,7 @@ func (r *run) memoryOn(n *node, cpus int64) int64 {
 		return n.memory.has
 	case byNode:
 		return perNode
-	case r.Alloc.Memory.IsSet() && r.job.modelled && r.Alloc.CPUsPerNode == "" && !r.exclusive && !r.job.GPUs.IsSet():
+	case r.Alloc.Memory.IsSet() && r.job.modelled && r.Alloc.CPUsPerNode == "" && !r.exclusive && r.job.RequestedGPUs() == r.job.gres["gpu"]*max(r.job.Nodes.Or(1), 1):
 		return r.Alloc.Memory.Or(0) / int64(len(r.nodes))
 	case r.Alloc.Memory.IsSet() && r.Alloc.Memory.Or(0) < r.job.MemPerCPU.Or(0)*r.cpus():
 		return 0 // Some of its CPUs came without memory.
@@ -127,7 +143,7 @@ func (r *run) gresPerNode() (map[string]int64, error) {
 	if len(r.nodes) == 1 && r.Alloc.Gres != "" {
 		return countsOf(r.Alloc.Gres)
 	}
-	if gpus := r.job.GPUs.Or(0); gpus > 0 && len(r.job.gres) == 0 {
+	if gpus := r.job.RequestedGPUs(); gpus > 0 && len(r.job.gres) == 0 {
 		if len(r.nodes) > 1 {
 			gpus = min(gpus/int64(len(r.nodes)), 1)
 		}
@@ -144,11 +160,12 @@ func (a *auditor) acquire(r *run) {
 	}
 	for _, c := range r.claims {
 		// The machine's total is the vaguest of faults, so it comes last.
-		if c.taken += c.amount; c.taken > c.has && fault == "" && c.stock != a.cpus {
+		c.taken += c.amount
+		if c.taken > c.has && fault == "" && c.stock != a.cpus {
 			fault = c.excess()
 		}
 	}
-	if fault == "" && a.cpus != nil && !r.yields && a.cpus.taken > a.cpus.has {
+	if fault == "" && a.cpus != nil && r.keepsCPUs() && a.cpus.taken > a.cpus.has {
 		fault = a.cpus.excess()
 	}
 	if fault != "" {
@@ -165,8 +182,11 @@ func (s *stock) excess() string { return fmt.Sprintf("%s: %d in use, of %d", s.n
 func (r *run) intrusion() string {
 	for _, n := range r.nodes {
 		for _, other := range n.runs {
-			if (r.exclusive || other.exclusive) && !r.yields && !other.yields {
+			if (r.exclusive || other.exclusive) && r.keepsCPUs() && other.keepsCPUs() {
 				return fmt.Sprintf("shares %s with job %d, although one of them is exclusive", n.name, other.job.ID)
+			}
+			if (r.ownsNodes || other.ownsNodes) && r.job.User != other.job.User && !r.yields && !other.yields {
+				return fmt.Sprintf("shares %s with job %d, although one of them keeps it for its user", n.name, other.job.ID)
 			}
 		}
 	}
@@ -179,7 +199,7 @@ func (r *run) shortage() string {
 	for _, n := range r.nodes {
 		free += n.cpus.has - n.cpus.taken
 	}
-	if len(r.nodes) < 2 || r.yields || r.cpus() <= free {
+	if len(r.nodes) < 2 || !r.keepsCPUs() || r.cpus() <= free {
 		return ""
 	}
 	return fmt.Sprintf("needs %d CPUs, and %s have %d free", r.cpus(), r.Nodelist, max(free, 0))

@@ -1,13 +1,12 @@
 package audit
 
 import (
+	"slices"
+
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
-	"slices"
 )
-
-const defaultMinJobAge = 300
 
 // target is what a dependency needs to know of a job, or of a whole array.
 type target struct {
@@ -49,7 +48,8 @@ func (t *targets) start(r *run) {
 
 func (t *targets) stop(r *run) {
 	name := singletonOf(r.job)
-	if t.running[name] = slices.DeleteFunc(t.running[name], func(other *run) bool { return other == r }); len(t.running[name]) == 0 {
+	t.running[name] = slices.DeleteFunc(t.running[name], func(other *run) bool { return other == r })
+	if len(t.running[name]) == 0 {
 		delete(t.running, name)
 	}
 }
@@ -77,12 +77,17 @@ func (a *auditor) enter(j *job) {
 	}
 	left := j.leftAt()
 	a.remember(j, left)
+	a.jobs[j.ID] = j
+	a.at(left+j.slack, failing, func() { delete(a.jobs, j.ID) })
 	if len(j.needs.Conditions) > 0 {
 		a.at(j.Submit, submitting, func() { a.bind(j) })
 	}
 	if ceilings := a.submitCeilings(j); len(ceilings) > 0 && left > j.Submit {
-		a.at(j.Submit, submitting, func() { a.count(j, j.Submit, ceilings, nil, +1) })
-		a.at(left, ending, func() { a.count(j, left, ceilings, nil, -1) })
+		a.at(j.Submit, submitting, func() {
+			j.submitted = ceilings
+			a.count(j, j.Submit, ceilings, nil, +1)
+		})
+		a.at(left, ending, func() { a.uncountSubmission(j, left) })
 	}
 }
 
@@ -100,11 +105,12 @@ func (a *auditor) remember(j *job, left int64) {
 		a.targets.arrays[arrayID].add(j.ArrayTask, t)
 	}
 	// A target that was purged before a job's submission satisfies it.
-	if age := a.settings.MinJobAge.Or(defaultMinJobAge); age > 0 {
+	if age := a.settings.MinJobAge.Or(0); age > 0 {
 		a.at(max(left, j.Submit)+age, ending, func() {
 			delete(a.targets.jobs, id)
 			if family := a.targets.arrays[arrayID]; inArray {
-				if family.known--; family.known == 0 {
+				family.known--
+				if family.known == 0 {
 					delete(a.targets.arrays, arrayID)
 				}
 			}
@@ -124,7 +130,8 @@ func (a *auditor) bind(j *job) {
 func (t *targets) find(condition trace.Condition) *target {
 	found, known := t.jobs[condition.Target]
 	if family := t.arrays[condition.Target]; family != nil {
-		if found, known = family.whole, true; condition.Task.IsSet() {
+		found, known = family.whole, true
+		if condition.Task.IsSet() {
 			found, known = family.tasks[condition.Task]
 		}
 	}

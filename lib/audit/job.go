@@ -20,12 +20,14 @@ const (
 // job is a job in the system.
 type job struct {
 	trace.Job
-	modelled bool  // Its outcome is the native simulator's, and so is exact and complete.
-	slack    int64 // How late its ends may be.
-	needs    needs
-	gres     map[string]int64 // Asked for on each node.
-	licenses map[string]int64
+	modelled  bool  // Its outcome is the native simulator's, and so is exact and complete.
+	slack     int64 // How late its ends may be.
+	needs     needs
+	gres      map[string]int64 // Asked for on each node.
+	licenses  map[string]int64
+	submitted []ceiling // The caps on submissions that it counts towards.
 	standing
+	changes
 }
 
 // run is one attempt of a job.
@@ -36,6 +38,9 @@ type run struct {
 	partition *partition // Nil where it is not known.
 	yields    bool       // It was suspended or shared its CPUs, at times that the trace does not give.
 	exclusive bool
+	ownsNodes bool  // It shares its nodes only with its user's jobs.
+	depth     int64 // How many jobs may hold each of its CPUs, if more than one.
+	resized   bool  // It continues an earlier run with another size.
 	claims    []claim
 	ceilings  []ceiling
 }
@@ -43,8 +48,9 @@ type run struct {
 func (a *auditor) takeJob(record *trace.Job) (err error) {
 	a.result.Jobs++
 	a.result.ids.Add(record.ID)
-	j := &job{Job: *record, standing: a.standingOf(record)}
-	if j.modelled = j.Simulated && (a.header.Simulation == nil || a.header.Simulation.Engine != "slurm"); !j.modelled {
+	j := &job{Job: *record, standing: a.standingOf(record, &record.Alloc)}
+	j.modelled = j.Simulated && (a.header.Simulation == nil || a.header.Simulation.Engine != "slurm")
+	if !j.modelled {
 		j.slack = realSlack
 	}
 	if j.needs.Dependency, err = trace.ParseDependency(j.Dependency); err != nil {
@@ -53,17 +59,19 @@ func (a *auditor) takeJob(record *trace.Job) (err error) {
 	if j.gres, err = countsOf(j.Gres); err != nil {
 		return err
 	}
-	if j.licenses, err = countsOf(j.Licenses); err != nil {
+	if strings.Contains(j.Licenses, "|") {
+		a.skip("either-or licenses: the trace does not say which a job got")
+	} else if j.licenses, err = countsOf(j.Licenses); err != nil {
 		return err
 	}
 	a.checkAccounted(j)
 	a.enter(j)
 	for _, attempt := range attemptsOf(j) {
-		r, err := a.newRun(j, attempt)
-		if err != nil {
-			return err
-		}
-		a.at(r.Start, starting, func() { a.start(r) })
+		a.at(attempt.Start, starting, func() {
+			if err := a.start(j, attempt); err != nil {
+				a.failure = cmp.Or(a.failure, j.Errorf("%w", err))
+			}
+		})
 	}
 	return nil
 }
@@ -75,7 +83,7 @@ func attemptsOf(j *job) []trace.Attempt {
 	}
 	return append(slices.Clip(j.Attempts), trace.Attempt{
 		Start: j.Start.Or(0), End: j.End.Or(forever), State: j.State, Nodelist: j.Nodelist,
-		Suspended: j.Suspended, Alloc: j.Alloc, GridOutcome: j.GridOutcome,
+		Suspended: j.Suspended, Alloc: j.Alloc, Resized: j.Resized, GridOutcome: j.GridOutcome,
 	})
 }
 
@@ -135,30 +143,21 @@ func faultOf(j *job, simulated, stopped bool) string {
 	return ""
 }
 
-func (a *auditor) newRun(j *job, attempt trace.Attempt) (*run, error) {
-	r := &run{Attempt: attempt, job: j, yields: attempt.Suspended.Or(0) > 0 || attempt.State == trace.Suspended}
-	name := cmp.Or(attempt.Alloc.Partition, j.Partition, a.defaultPartition)
+func (a *auditor) newRun(j *job, part trace.Attempt, resized bool) (*run, error) {
+	r := &run{Attempt: part, job: j, resized: resized, yields: part.Suspended.Or(0) > 0 || part.State == trace.Suspended}
+	name := cmp.Or(part.Alloc.Partition, j.Partition, a.defaultPartition)
 	r.partition = a.partitions[name]
-	r.exclusive = j.Exclusive || a.settings.SelectType == "select/linear"
-	if r.partition != nil {
-		sharing := strings.ToUpper(r.partition.OverSubscribe)
-		r.exclusive = r.exclusive || sharing == "EXCLUSIVE"
-		if !j.modelled && (strings.HasPrefix(sharing, "YES") || strings.HasPrefix(sharing, "FORCE") && sharing != "FORCE:1") {
-			r.yields = true
-			a.skip("the CPUs of partitions that oversubscribe them")
-		}
-	}
+	a.setSharing(r)
 	if r.yields {
 		a.skip("the CPUs of jobs that were suspended: the trace does not say when")
 	}
 	if err := a.place(r, cluster.SplitWords(name)); err != nil {
 		return nil, err
 	}
-	a.checkTimes(r)
 	return r, a.stake(r)
 }
 
-func (a *auditor) checkTimes(r *run) {
+func (a *auditor) checkStart(r *run) {
 	j := r.job
 	switch {
 	case r.Start < j.Submit:
@@ -167,15 +166,21 @@ func (a *auditor) checkTimes(r *run) {
 		a.report(Start, j, r.Start, "starts %d s before its begin time", j.Begin.Or(0)-r.Start)
 	case r.Start > j.Cancel.Or(forever)+j.slack:
 		a.report(Start, j, r.Start, "starts after it was cancelled")
-	case j.Held && j.Simulated:
-		a.report(Start, j, r.Start, "starts although it is held")
 	}
+	a.checkHold(r)
+	a.checkDeadline(r)
+}
+
+// checkRunTime takes a whole attempt at its end, when its last limit is known.
+func (a *auditor) checkRunTime(r *run) {
+	j := r.job
 	// A grid's sites, shared nodes and a torus all change how long a job takes.
-	if r.End == forever || r.Site != "" || j.Sharing != nil || !a.judges(j, r.Start) {
+	if r.Site != "" || j.Sharing != nil || !a.judges(j, r.Start) {
 		return
 	}
 	ran := r.End - r.Start - r.Suspended.Or(0)
-	if allowed := j.TimeLimit.Or(units.Unlimited) + a.overTime(r); ran > allowed {
+	limit := max(j.TimeLimit.Or(units.Unlimited), j.limitSetAt.Or(0)-r.Start)
+	if ran > limit+a.overTime(r) {
 		a.report(RunTime, j, r.End, "runs for %d s, past its limit of %s s", ran, j.TimeLimit)
 	}
 	if j.modelled && r.State == trace.Completed && ran < j.Duration.Or(0) && !a.settings.CompactGain.IsSet() {
@@ -188,14 +193,35 @@ func (a *auditor) overTime(r *run) int64 {
 	if r.partition != nil {
 		over = r.partition.OverTimeLimit.Or(over)
 	}
-	return over + limitCheck + a.settings.KillWait.Or(limitCheck) + r.job.slack
+	return over + limitCheck + a.settings.KillWait.Or(0) + r.job.slack
 }
 
-// start plays the beginning of a run, and plans its end.
-func (a *auditor) start(r *run) {
-	a.checkService(r)
-	a.checkReservations(r)
-	a.checkDependency(r)
+// start plays the beginning of an attempt, and plans its changes of size and its end.
+func (a *auditor) start(j *job, attempt trace.Attempt) error {
+	j.standing = a.standingOf(&j.Job, &attempt.Alloc)
+	resized := false
+	for part := range attempt.Sizes() {
+		r, err := a.newRun(j, part, resized)
+		if err != nil {
+			return err
+		}
+		if resized {
+			a.at(r.Start, returning, func() { a.hold(r) })
+			continue
+		}
+		resized = true
+		a.checkStart(r)
+		a.checkService(r)
+		a.checkReservations(r)
+		a.checkDependency(r)
+		a.hold(r)
+		a.at(attempt.End, ending, func() { a.checkRunTime(&run{Attempt: attempt, job: j, partition: r.partition}) })
+	}
+	return nil
+}
+
+// hold has a run take its resources until it ends.
+func (a *auditor) hold(r *run) {
 	r.ceilings = a.runningCeilings(r)
 	if r.End <= r.Start { // It held nothing.
 		return

@@ -32,7 +32,7 @@ type ceiling struct {
 	counterKey
 	rule   Rule
 	amount int64
-	most   opt.Int // Absent where another limit takes precedence for this job.
+	limit  opt.Int // Absent where another limit takes precedence for this job.
 }
 
 // limitList gathers a job's ceilings. Of each kind of limit on each thing, the first one set wins.
@@ -44,11 +44,11 @@ type limitList struct {
 }
 
 // withCount returns TRES limits together with one on a count.
-func withCount(tres cluster.TRES, thing string, most opt.Int) cluster.TRES {
-	if !most.IsSet() {
+func withCount(tres cluster.TRES, thing string, limit opt.Int) cluster.TRES {
+	if !limit.IsSet() {
 		return tres
 	}
-	all := cluster.TRES{thing: most.Or(0)}
+	all := cluster.TRES{thing: limit.Or(0)}
 	maps.Copy(all, tres)
 	return all
 }
@@ -58,7 +58,7 @@ func (l *limitList) add(kind string, settles bool, owner, member string, limits 
 	for _, thing := range namesIn(limits) {
 		c := ceiling{counterKey: counterKey{owner, member, thing}, rule: Limit, amount: l.amounts[thing]}
 		if !l.settled[[2]string{kind, thing}] {
-			c.most = opt.Of(limits[thing])
+			c.limit = opt.Of(limits[thing])
 			l.settled[[2]string{kind, thing}] = settles
 		}
 		switch {
@@ -130,7 +130,7 @@ func (a *auditor) submitCeilings(j *job) []ceiling {
 func (a *auditor) runningCeilings(r *run) (ceilings []ceiling) {
 	j := r.job
 	a.checkPartitionLimits(r)
-	if most := j.ArrayLimit.Or(0); most > 0 && j.ArrayID.IsSet() {
+	if throttle := j.ArrayLimit.Or(0); throttle > 0 && j.ArrayID.IsSet() {
 		ceilings = append(ceilings, ceiling{counterKey{"array " + j.ArrayID.String(), "", jobsRunning}, Throttle, 1, j.ArrayLimit})
 	}
 	if !a.enforced {
@@ -146,9 +146,12 @@ func (a *auditor) runningCeilings(r *run) (ceilings []ceiling) {
 // amounts returns the least that a run held, by the names of limits.
 func (r *run) amounts() cluster.TRES {
 	j := r.job
-	nodes := max(int64(len(r.nodes)), j.Nodes.Or(1))
+	nodes, gpus := max(int64(len(r.nodes)), j.Nodes.Or(1)), j.RequestedGPUs()
+	if r.resized {
+		nodes, gpus = int64(len(r.nodes)), 0
+	}
 	amounts := cluster.TRES{
-		jobsRunning: 1, wallSeconds: r.leastLimit(), "cpu": r.cpus(), nodesHeld: nodes, "gres/gpu": j.GPUs.Or(0),
+		jobsRunning: 1, wallSeconds: r.boundLimit(), "cpu": r.cpus(), nodesHeld: nodes, "gres/gpu": gpus,
 		"mem": r.Alloc.Memory.Or(max(j.MemPerNode.Or(0)*nodes, j.MemPerCPU.Or(0)*j.RequestedCPUs())),
 	}
 	for name, count := range j.gres {
@@ -163,23 +166,31 @@ func (r *run) amounts() cluster.TRES {
 // leastLimit is the shortest time limit that a run can have been given.
 func (r *run) leastLimit() int64 { return r.job.TimeMin.Or(r.job.TimeLimit.Or(0)) }
 
+// boundLimit is the time limit that the limits on one job see.
+func (r *run) boundLimit() int64 {
+	if r.job.limitSetAt.IsSet() || r.job.Deadline.IsSet() {
+		return 0
+	}
+	return r.leastLimit()
+}
+
 func (a *auditor) checkPartitionLimits(r *run) {
 	p, j := r.partition, r.job
 	if p == nil || j.Reservation != "" {
 		return
 	}
-	check := func(flag, thing string, amount int64, most opt.Int) {
+	check := func(flag, thing string, amount int64, limit opt.Int) {
 		if j.qos == nil || !j.qos.Flags.Has(flag) {
-			a.checkCeiling(j, r.Start, ceiling{counterKey: counterKey{"partition " + p.Name, " for one job", thing}, rule: Limit, most: most}, amount)
+			a.checkCeiling(j, r.Start, ceiling{counterKey: counterKey{"partition " + p.Name, " for one job", thing}, rule: Limit, limit: limit}, amount)
 		}
 	}
-	check("PartitionTimeLimit", wallSeconds, r.leastLimit(), p.MaxTime)
+	check("PartitionTimeLimit", wallSeconds, r.boundLimit(), p.MaxTime)
 	check("PartitionMaxNodes", nodesHeld, int64(len(r.nodes)), p.MaxNodes)
 }
 
 func (a *auditor) checkCeiling(j *job, at int64, c ceiling, total int64) {
-	if total > c.most.Or(total) {
-		a.report(c.rule, j, at, "%s%s allows %s=%s, and this makes %d", c.owner, c.member, c.thing, c.most, total)
+	if total > c.limit.Or(total) {
+		a.report(c.rule, j, at, "%s%s allows %s=%s, and this makes %d", c.owner, c.member, c.thing, c.limit, total)
 	}
 }
 
@@ -201,7 +212,7 @@ func (a *auditor) count(j *job, at int64, ceilings []ceiling, nodes []*node, sig
 			tally.total += int64(sign) * c.amount
 		}
 		switch {
-		case sign > 0 && !c.most.IsSet():
+		case sign > 0 && !c.limit.IsSet():
 			tally.exempt += tally.total - before
 		case sign > 0:
 			a.checkCeiling(j, at, c, tally.total-tally.exempt)
@@ -213,7 +224,8 @@ func (a *auditor) count(j *job, at int64, ceilings []ceiling, nodes []*node, sig
 
 func (c *counter) countNodes(nodes []*node, sign int) {
 	for _, n := range nodes {
-		if c.nodes[n] += sign; c.nodes[n] == 0 {
+		c.nodes[n] += sign
+		if c.nodes[n] == 0 {
 			delete(c.nodes, n)
 		}
 	}

@@ -10,9 +10,11 @@ import (
 
 // machine is what a trace's machine offers, and how much of it is taken.
 type machine struct {
-	settings         cluster.Settings
-	flat             bool   // There are no nodes, partitions or limits, but at most a pool.
-	cpus             *stock // All of them; nil where the trace has no machine.
+	records          *cluster.Machine
+	settings         cluster.Effective
+	leaves           []map[*node]bool // The nodes of each leaf switch.
+	flat             bool             // There are no nodes, partitions or limits, but at most a pool.
+	cpus             *stock           // All of them; nil where the trace has no machine.
 	inventory        cluster.Inventory
 	nodes            []*node // Empty on a flat machine.
 	sites            map[string]string
@@ -35,7 +37,8 @@ type node struct {
 	memory   *stock            // Nil where it is not consumed.
 	gres     map[string]*stock // By name, and by name:type.
 	service  trace.Service
-	lastUp   int64 // For a node that is out of service, or has come back.
+	lastUp   int64             // For a node that is out of service, or has come back.
+	shared   map[string]*stock // By partition: its CPUs, once for each job that may share one.
 	runs     []*run
 }
 
@@ -45,9 +48,7 @@ type partition struct {
 }
 
 func (a *auditor) readMachine(m *cluster.Machine) (err error) {
-	if m.Settings != nil {
-		a.settings = *m.Settings
-	}
+	a.records, a.settings = m, m.Settings.Effective("")
 	a.flat = m.Pool != nil || a.header.Simulation != nil && a.header.Simulation.Flat
 	if err := a.readNodes(m); err != nil {
 		return err
@@ -70,15 +71,27 @@ func (a *auditor) readMachine(m *cluster.Machine) (err error) {
 	for _, site := range m.Sites {
 		a.sites[site.Name] = site.Nodes
 	}
-	a.accounting = readAccounting(m, a.settings.AccountingStorageEnforce)
-	return a.readPartitions(m.Partitions)
+	for _, s := range m.Switches {
+		nodes, err := a.nodeSet(s.Nodes)
+		if err != nil {
+			return fmt.Errorf("switch %s: %w", s.Name, err)
+		}
+		a.leaves = append(a.leaves, nodes)
+	}
+	return a.readConfiguration()
+}
+
+// readConfiguration reads the part of the records that can change within a trace.
+func (m *machine) readConfiguration() error {
+	m.settings = m.records.Settings.Effective("")
+	m.accounting = readAccounting(m.records, m.settings.Enforces("limits"))
+	return m.readPartitions(m.records.Partitions)
 }
 
 func (m *machine) readNodes(from *cluster.Machine) (err error) {
 	if m.inventory, err = from.Inventory(); err != nil {
 		return err
 	}
-	settings := from.Settings.Effective("")
 	m.cpus = &stock{name: "the machine's CPUs"}
 	for _, host := range m.inventory.Hosts {
 		n := &node{name: host.Name, features: host.Features, service: trace.Up, lastUp: -forever}
@@ -86,7 +99,7 @@ func (m *machine) readNodes(from *cluster.Machine) (err error) {
 		if host.State != "" {
 			n.service = trace.Service(strings.ToLower(host.State))
 		}
-		if memory, known := host.UsableMemory().Get(); known && settings.CountsMemory() {
+		if memory, known := host.UsableMemory().Get(); known && m.settings.CountsMemory() {
 			n.memory = &stock{name: host.Name + "'s MiB of memory", has: memory}
 		}
 		if n.gres, err = stocksOf(host.Gres, host.Name+"'s "); err != nil {
@@ -134,7 +147,8 @@ func (m *machine) readPartitions(partitions []cluster.Partition) error {
 		if err != nil {
 			return fmt.Errorf("partition %s: %w", p.Name, err)
 		}
-		if m.partitions[p.Name] = (&partition{p, nodes}); p.Default {
+		m.partitions[p.Name] = &partition{p, nodes}
+		if p.Default {
 			m.defaultPartition = p.Name
 		}
 	}

@@ -8,8 +8,8 @@ import (
 // place finds a run's nodes, and checks that the job may use them.
 func (a *auditor) place(r *run, partitions []string) error {
 	j := r.job
-	if cpus, known := r.Alloc.CPUs.Get(); known && j.modelled && j.Sharing == nil && cpus < j.RequestedCPUs() {
-		a.report(Placement, j, r.Start, "gets %d of its %d CPUs", cpus, j.RequestedCPUs())
+	if !r.resized {
+		a.checkAmounts(r)
 	}
 	if len(a.nodes) == 0 {
 		return nil
@@ -22,9 +22,12 @@ func (a *auditor) place(r *run, partitions []string) error {
 	if err != nil {
 		return err
 	}
-	if r.nodes = nodes; len(unknown) > 0 {
+	if len(unknown) > 0 {
 		a.report(Placement, j, r.Start, "runs on %s, which the machine lacks", unknown[0])
-		r.nodes = nil
+		return nil
+	}
+	r.nodes = nodes
+	if r.resized {
 		return nil
 	}
 	if int64(len(nodes)) < j.Nodes.Or(1) {
@@ -34,6 +37,8 @@ func (a *auditor) place(r *run, partitions []string) error {
 		a.report(Placement, j, r.Start, "runs outside partition %s", strings.Join(partitions, ","))
 	}
 	a.checkConstraint(r)
+	a.checkSwitches(r)
+	a.checkGroups(r)
 	return a.checkNamedNodes(r)
 }
 
@@ -64,22 +69,30 @@ func (a *auditor) checkNamedNodes(r *run) error {
 	return err
 }
 
+// checkConstraint accepts what the job prefers in place of its constraint, as Slurm does.
 func (a *auditor) checkConstraint(r *run) {
-	constraint := strings.ReplaceAll(r.job.Constraint, ",", "&")
+	j := r.job
+	if n := a.firstUnfit(r.nodes, j.Constraint); n != nil && (j.Prefer == "" || a.firstUnfit(r.nodes, j.Prefer) != nil) {
+		a.report(Placement, j, r.Start, "runs on %s, which does not meet its constraint %s", n.name, j.Constraint)
+	}
+}
+
+// firstUnfit returns a node that is known not to meet a constraint, or nil.
+func (a *auditor) firstUnfit(nodes []*node, constraint string) *node {
 	if constraint == "" {
-		return
+		return nil
 	}
 	either := strings.Contains(constraint, "|")
-	if strings.ContainsAny(constraint, "[(*") || either && strings.Contains(constraint, "&") {
+	if strings.ContainsAny(constraint, "[(*") || either && strings.ContainsAny(constraint, "&,") {
 		a.skip("constraints with counts, brackets or both operators")
-		return
+		return nil
 	}
-	wanted := strings.FieldsFunc(constraint, func(c rune) bool { return c == '&' || c == '|' })
-	for _, n := range r.nodes {
+	wanted := strings.FieldsFunc(constraint, func(c rune) bool { return strings.ContainsRune("&|,", c) })
+	for _, n := range nodes {
 		lacks := func(feature string) bool { return !n.features.Has(feature) }
 		if !slices.ContainsFunc(wanted, n.features.Has) || !either && slices.ContainsFunc(wanted, lacks) {
-			a.report(Placement, r.job, r.Start, "runs on %s, which does not meet its constraint %s", n.name, r.job.Constraint)
-			return
+			return n
 		}
 	}
+	return nil
 }

@@ -68,6 +68,7 @@ func (e *Effective) fillNumbers() {
 	fill(&e.MaxArraySize, 1001)
 	fill(&e.JobRequeue, 1)
 	fill(&e.MinJobAge, 5*units.Minute)
+	fill(&e.SchedulerTimeSlice, 30)
 	fill(&e.KillWait, 30)
 	fill(&e.MessageTimeout, 10)
 
@@ -76,6 +77,7 @@ func (e *Effective) fillNumbers() {
 	fill(&p.BatchSchedDelay, 3)
 	fill(&p.DefaultQueueDepth, 100)
 	fill(&p.RequeueDelay, 120)
+	fill(&p.MaxSwitchWait, 300)
 	fill(&p.BfInterval, 30)
 	fill(&p.BfMaxJobArrayResv, 20)
 	fill(&p.PreemptReorderCount, 1)
