@@ -34,21 +34,15 @@ func (c *checkCommand) Run(env *cli.Env) error {
 	if err != nil {
 		return err
 	}
-	stream, err := c.Open(env)
-	if err != nil {
-		return err
-	}
-	var documents []*report.Document
 	var broken int64
-	err = trace.EachSorted(stream, func(t *trace.Trace) error {
+	documents, err := reportOnEach(env, &c.Input, nil, func(t *trace.Trace) (*report.Document, error) {
 		override(t)
 		result, err := c.check(env, t)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		broken += result.Broken
-		documents = append(documents, report.Audit(result, &t.Header, shownViolations))
-		return nil
+		return report.Audit(result, &t.Header, shownViolations), nil
 	})
 	if err == nil {
 		err = c.write(env, documents...)

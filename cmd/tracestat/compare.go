@@ -1,28 +1,27 @@
 package main
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
-	"github.com/jobtrace/jobtrace/lib/metrics"
+	"github.com/jobtrace/jobtrace/lib/metrics/compare"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/report"
-	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-const defaultExtremes = 5
+const defaultTop = 5
 
 type compareCommand struct {
 	cli.Input
 	selectionFlags
+	measureFlags
 	machineFlags
-	Baseline string `placeholder:"NAME" help:"The run or file that the others are set against. Default: the first."`
-	Top      uint16 `default:"5" placeholder:"N" help:"Show the N groups that gain most and the N that lose most (default: ${default})."`
-	reportFlags
+	Baseline string        `placeholder:"NAME" help:"The run or file that the others are set against. Default: the first."`
+	Top      *uint16       `placeholder:"N" help:"List the N groups that gain most and the N that lose most. Default: 5."`
+	Format   report.Format `enum:"text,json,csv,html,slurm" default:"text" help:"One of text, json, csv and html; or slurm, for the lines of slurm.conf and the commands that apply each run."`
+	cli.Output
 }
 
 func (*compareCommand) Help() string {
@@ -30,168 +29,83 @@ func (*compareCommand) Help() string {
 
 Examples:
 
-    tracestat compare before.jsonl after.jsonl
-    simrun --sweep PriorityWeightAge=0,1000 --repeat 5 jobs.jsonl | tracestat compare`
+    simrun --scenario 'fair: PriorityWeightFairshare=500000' jobs.jsonl | tracestat compare
+    tracestat compare --metric 'p95(wait) where cpus <= 16' --format html -o decision.html runs.jsonl
+    tracestat compare --format slurm runs.jsonl
+    tracestat compare before.jsonl after.jsonl`
 }
 
 func (c *compareCommand) Run(env *cli.Env) error {
-	runs, err := c.readRuns(env)
+	input, err := c.open(env)
 	if err != nil {
 		return err
 	}
-	if runs, err = c.baselineFirst(runs); err != nil {
+	defer input.close()
+	runs, err := input.read()
+	if err != nil {
 		return err
 	}
-	comparison := metrics.Compare(runs)
-	document := report.Comparison(comparison, int(c.Top))
+	if len(runs) < 2 {
+		return cli.Usagef("there is only one trace; give two files or more, or a sweep")
+	}
+	if c.Baseline != "" && runs[0].Name != c.Baseline {
+		if runs, err = c.readAgain(input, runs); err != nil {
+			return err
+		}
+	}
+	comparison := input.reader.Compare(runs)
+	shown := report.ComparisonOptions{Top: defaultTop, Groups: len(c.By) > 0 || c.Top != nil}
+	if c.Top != nil {
+		shown.Top = int(*c.Top)
+	}
+	document := report.Comparison(comparison, shown)
 	document.Notes = append(document.Notes, c.notes()...)
-	if err := c.write(env, document); err != nil || len(comparison.Failed) == 0 || c.Partial {
+	output := reportFlags{c.Format, c.Output}
+	if err := output.write(env, document); err != nil || len(comparison.Failed) == 0 || c.Partial {
 		return err
 	}
 	return fmt.Errorf("%d of %d runs failed, and the report leaves them out (--partial accepts that)", len(comparison.Failed), len(runs))
 }
 
-func (c *compareCommand) readRuns(env *cli.Env) (runs []metrics.Run, err error) {
+func (c *compareCommand) open(env *cli.Env) (*runFiles, error) {
 	options, err := c.options(env, "account", "user", "size", "qos")
 	if err != nil {
 		return nil, err
 	}
-	override, err := c.override(env)
-	if err != nil {
+	if err := c.addTo(&options); err != nil {
+		return nil, err
+	}
+	input := &runFiles{env: env, paths: c.Files, partial: c.Partial, options: options, reader: &compare.Reader{Options: options}}
+	if input.override, err = c.override(env); err != nil {
 		return nil, err
 	}
 	if len(c.Files) == 0 {
 		if cli.IsTerminal(os.Stdin) {
 			return nil, cli.Usagef("give two traces or more, as files or as a sweep on standard input")
 		}
-		c.Files = []string{"-"}
+		input.paths = []string{"-"}
 	}
-	files := make([][]metrics.Run, len(c.Files))
-	for i, path := range c.Files {
-		if files[i], err = c.readFile(env, path, options, override); err != nil {
-			return nil, err
+	if c.Baseline != "" {
+		input.copies = map[int]*os.File{}
+	}
+	return input, nil
+}
+
+// readAgain measures the runs with the groups of the baseline that was named, and puts that first.
+func (c *compareCommand) readAgain(input *runFiles, runs []compare.Run) ([]compare.Run, error) {
+	place := slices.IndexFunc(runs, func(run compare.Run) bool { return run.Name == c.Baseline })
+	if place < 0 {
+		var names []string
+		for _, run := range runs {
+			names = append(names, run.Name)
 		}
-		if len(c.Files) == 1 || len(files[i]) > 1 {
-			if err := checkSweep(env, files[i], c.Partial); err != nil {
-				return nil, err
-			}
-		}
-	}
-	nameRuns(files, c.Files)
-	if runs = slices.Concat(files...); len(runs) < 2 {
-		return nil, cli.Usagef("there is only one trace; give two files or more, or a sweep")
-	}
-	return runs, nil
-}
-
-// readFile reads on past a run of a sweep that failed, so that the failure can be reported.
-func (c *compareCommand) readFile(env *cli.Env, path string, options metrics.Options, override func(*trace.Trace)) (runs []metrics.Run, err error) {
-	file, name, err := cli.OpenFile(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }() // It was only read.
-	reader := &lenientReader{Reader: trace.NewReader(file, name)}
-	err = trace.EachSorted(reader, func(t *trace.Trace) error {
-		override(t)
-		summary, err := metrics.Summarize(t, options)
-		run := metrics.Run{Summary: summary}
-		switch cut := reader.incomplete; {
-		case err != nil || cut == nil:
-		case t.Header.Run != nil:
-			run.Failure = cut.Summary()
-		case c.Partial:
-			env.Remarks.Sayf("%s; going on with what there is", cut.Summary())
-		default:
-			return cut
-		}
-		runs, reader.incomplete = append(runs, run), nil
-		return err
-	})
-	if err == nil && reader.incomplete != nil && !c.Partial { // It was cut in the header of a further trace.
-		err = reader.incomplete
-	}
-	return runs, err
-}
-
-// lenientReader notes that a trace is incomplete, and reads on.
-type lenientReader struct {
-	*trace.Reader
-	incomplete *trace.IncompleteError
-}
-
-func (r *lenientReader) Next() (trace.Record, error) {
-	record, err := r.Reader.Next()
-	if incomplete, is := errors.AsType[*trace.IncompleteError](err); is {
-		r.incomplete = incomplete
-		return r.Next()
-	}
-	return record, err
-}
-
-// checkSweep refuses a stream that stops between two runs of its sweep.
-func checkSweep(env *cli.Env, runs []metrics.Run, partial bool) error {
-	last := runs[len(runs)-1].Summary.Header.Run
-	if last == nil || !last.Number.IsSet() || last.Number.Or(0) >= last.Of.Or(0) {
-		return nil
-	}
-	cause := fmt.Sprintf("the sweep stops after run %s of %s, so its writer was cut short", last.Number, last.Of)
-	if !partial {
-		return fmt.Errorf("%s (--partial accepts what there is)", cause)
-	}
-	env.Remarks.Sayf("%s; going on with what there is", cause)
-	return nil
-}
-
-// nameRuns gives repeats one name and all other runs their own: that in the header, or else the file's.
-// Where two files hold the same repeat of a name, they are different experiments.
-func nameRuns(files [][]metrics.Run, paths []string) {
-	type repeat struct {
-		name   string
-		number int64
-	}
-	seen, clash := map[repeat]bool{}, false
-	for _, run := range slices.Concat(files...) {
-		r := repeat{run.Summary.Run, run.Summary.Repeat.Or(1)}
-		clash, seen[r] = clash || seen[r] && r.name != "", true
-	}
-	for i, runs := range files {
-		file := paths[i]
-		if slices.Index(paths, file) < i {
-			file += fmt.Sprintf(" (%d)", i+1)
-		}
-		for j := range runs {
-			runs[j].Name = runName(runs[j].Summary, file, j, len(runs), clash && len(files) > 1)
-		}
-	}
-}
-
-func runName(summary *metrics.Summary, file string, place, traces int, clash bool) string {
-	switch {
-	case summary.Run != "" && clash:
-		return file + ": " + summary.Run
-	case summary.Run != "":
-		return summary.Run
-	case traces == 1 || summary.Repeat.IsSet():
-		return file
-	case file == "-":
-		return fmt.Sprint("trace ", place+1)
-	}
-	return fmt.Sprintf("%s: trace %d", file, place+1)
-}
-
-func (c *compareCommand) baselineFirst(runs []metrics.Run) ([]metrics.Run, error) {
-	var baseline, others []metrics.Run
-	var names []string
-	for _, run := range runs {
-		if names = append(names, run.Name); run.Name == cmp.Or(c.Baseline, runs[0].Name) {
-			baseline = append(baseline, run)
-		} else {
-			others = append(others, run)
-		}
-	}
-	if len(baseline) == 0 {
 		return nil, cli.Usagef("--baseline: no run is named %q; there are %s", c.Baseline, remark.List(slices.Compact(names)))
 	}
-	return append(baseline, others...), nil
+	if err := input.restartFrom(place); err != nil {
+		return nil, err
+	}
+	runs, err := input.read()
+	isOther := func(run compare.Run) bool { return run.Name != c.Baseline }
+	baseline := slices.DeleteFunc(slices.Clone(runs), isOther)
+	return append(baseline, slices.DeleteFunc(runs, func(run compare.Run) bool { return !isOther(run) })...), err
 }

@@ -32,23 +32,15 @@ func (c *gridCommand) Run(env *cli.Env) error {
 	if err != nil {
 		return err
 	}
-	stream, err := c.Open(env)
-	if err != nil {
-		return err
-	}
-	var documents []*report.Document
-	err = trace.EachSorted(stream, func(t *trace.Trace) error {
+	documents, err := reportOnEach(env, &c.Input, selection.notes(), func(t *trace.Trace) (*report.Document, error) {
 		if !t.Machine.IsGrid() {
-			return errors.New("this trace has no sites, so it is not a grid's; plain tracestat reports on a cluster")
+			return nil, errors.New("this trace has no sites, so it is not a grid's; plain tracestat reports on a cluster")
 		}
 		measured, err := metrics.GridOf(t, options)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		document := report.Grid(measured, int(c.Top))
-		document.Notes = append(document.Notes, selection.notes()...)
-		documents = append(documents, document)
-		return nil
+		return report.Grid(measured, int(c.Top)), nil
 	})
 	if err != nil {
 		return err

@@ -28,23 +28,15 @@ func (c *payloadCommand) Run(env *cli.Env) error {
 	if err != nil {
 		return err
 	}
-	stream, err := c.Open(env)
-	if err != nil {
-		return err
-	}
-	var documents []*report.Document
-	err = trace.EachSorted(stream, func(t *trace.Trace) error {
+	documents, err := reportOnEach(env, &c.Input, c.notes(), func(t *trace.Trace) (*report.Document, error) {
 		use, err := metrics.PayloadOf(t, options)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if use.Jobs == 0 && len(use.Monitored) == 0 && use.Oversubscription == nil {
-			return errors.New("no job that is counted says what it used; cpu_seconds comes from qsnap payload, prmon, or accounting with job steps")
+			return nil, errors.New("no job that is counted says what it used; cpu_seconds comes from qsnap payload, prmon, or accounting with job steps")
 		}
-		document := report.Payload(use)
-		document.Notes = append(document.Notes, c.notes()...)
-		documents = append(documents, document)
-		return nil
+		return report.Payload(use), nil
 	})
 	if err != nil {
 		return err

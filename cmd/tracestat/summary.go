@@ -1,11 +1,9 @@
 package main
 
 import (
-	"cmp"
-	"fmt"
-
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/lib/metrics"
+	"github.com/jobtrace/jobtrace/lib/metrics/compare"
 	"github.com/jobtrace/jobtrace/lib/report"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -16,6 +14,7 @@ const chartedTraces = 2
 type summaryCommand struct {
 	cli.Input
 	selectionFlags
+	measureFlags
 	machineFlags
 	reportFlags
 }
@@ -25,37 +24,51 @@ func (c *summaryCommand) Run(env *cli.Env) error {
 	if err != nil {
 		return err
 	}
+	if err := c.addTo(&options); err != nil {
+		return err
+	}
 	override, err := c.override(env)
 	if err != nil {
 		return err
 	}
-	stream, err := c.Open(env)
-	if err != nil {
-		return err
-	}
-	var documents []*report.Document
-	var runs []metrics.Run
-	err = trace.EachSorted(stream, func(t *trace.Trace) error {
+	// A page on several traces opens with their comparison.
+	isPage := c.Format == report.FormatHTML
+	reader := &compare.Reader{Options: options}
+	reader.Options.Remarks = nil
+	var runs []compare.Run
+	var headers []trace.Header
+	documents, err := reportOnEach(env, &c.Input, c.notes(), func(t *trace.Trace) (*report.Document, error) {
 		override(t)
-		options.Pictures = c.Format == report.FormatHTML && len(documents) < chartedTraces
-		summary, err := metrics.Summarize(t, options)
+		headers = append(headers, t.Header)
+		options.Pictures = isPage && len(headers) <= chartedTraces
+		collector, err := metrics.NewCollector(&t.Header, &t.Machine, options)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		document := report.Summary(summary, options.Pictures)
-		document.Notes = append(document.Notes, c.notes()...)
-		documents = append(documents, document)
-		runs = append(runs, metrics.Run{Name: cmp.Or(summary.Run, fmt.Sprint("trace ", len(documents))), Summary: summary})
-		return nil
+		if isPage {
+			var run compare.Run
+			run, err = reader.Read(t, collector)
+			runs = append(runs, run)
+		} else {
+			err = trace.Copy(collector, t)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return report.Summary(collector.Summary(), options.Pictures), nil
 	})
-	if err == nil && len(runs) > 1 && len(c.Files) <= 1 {
-		err = checkSweep(env, runs, c.Partial)
+	if err == nil && len(headers) > 1 && len(c.Files) <= 1 {
+		err = checkSweep(env, headers, c.Partial)
 	}
 	if err != nil {
 		return err
 	}
-	if c.Format == report.FormatHTML && len(runs) > 1 {
-		documents = append([]*report.Document{report.Comparison(metrics.Compare(runs), defaultExtremes)}, documents...)
+	if len(runs) > 1 {
+		for i, name := range compare.Names([]string{"-"}, [][]trace.Header{headers}) {
+			runs[i].Name = name
+		}
+		comparison := report.Comparison(reader.Compare(runs), report.ComparisonOptions{Top: defaultTop})
+		documents = append([]*report.Document{comparison}, documents...)
 	}
 	return c.write(env, documents...)
 }

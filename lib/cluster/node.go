@@ -30,7 +30,11 @@ type Node struct {
 	Features       Words   `json:"features" slurm:"Features,Feature"`
 	Weight         opt.Int `json:"weight" slurm:"Weight"`
 	State          string  `json:"state" slurm:"State"` // At the start: "" (up), "drain" or "down".
-	Extra          opt.Extra
+	// What one node draws with no job, with all its CPUs allocated, and powered down. Slurm has no such keys.
+	IdleWatts opt.Int `json:"idle_watts" slurm:"IdleWatts"`
+	BusyWatts opt.Int `json:"busy_watts" slurm:"BusyWatts"`
+	OffWatts  opt.Int `json:"off_watts" slurm:"OffWatts"`
+	Extra     opt.Extra
 }
 
 // RecordType returns "node".

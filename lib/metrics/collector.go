@@ -18,7 +18,14 @@ type Options struct {
 	// From and To replace the window. Only jobs submitted from From and before To are counted,
 	// but what any job holds inside the window counts as used.
 	From, To units.Moment
-	By       []Grouping
+	// UntilLastSubmit takes utilisation and idle energy only while jobs arrive, which is the same
+	// stretch in every run of the same jobs.
+	UntilLastSubmit bool
+	By              []Grouping
+	Metrics         []*Metric // More to measure.
+	// Roster, if set, has every trace's jobs picked and grouped as they were in the first.
+	Roster *Roster
+	Watts  Watts // Of the nodes that state none.
 	// Pictures asks for a summary's Occupancy and WaitByShape too, which take longer.
 	Pictures bool
 	Remarks  *remark.Log
@@ -42,28 +49,44 @@ func (o *Options) counts(job *trace.Job) bool {
 
 // Collector is a [trace.Sink] that measures the timeline of one trace.
 type Collector struct {
-	header    trace.Header
-	machine   *cluster.Machine
-	options   Options
-	early     []trace.NodeState // Those before the first job.
-	hardware  *hardware
-	current   *schedule
-	observed  *schedule
-	sharing   oversubscriptionTally
-	grid      *GridCollector // Nil on a cluster.
-	keys      []key
-	simulated bool
-	outcomes  bool
-	replaced  bool // The simulation has replaced something that really happened.
+	header       trace.Header
+	machine      *cluster.Machine
+	options      Options
+	early        []trace.NodeState // Those before the first job.
+	hardware     *hardware
+	current      *schedule
+	observed     *schedule
+	sharing      oversubscriptionTally
+	grid         *GridCollector // Nil on a cluster.
+	reasons      reasonTally
+	gauges       []*gauge
+	accounts     map[string]string // Each user's default.
+	own          membership        // That of the job in hand, by its own fields.
+	roster       *Roster           // Nil unless the trace may have the baseline's jobs.
+	jobs, shared int               // The second counts those that the baseline has too.
+	simulated    bool
+	outcomes     bool
+	replaced     bool // The simulation has replaced something that really happened.
 }
 
 // NewCollector returns a collector for the trace with this header and machine.
 func NewCollector(header *trace.Header, machine *cluster.Machine, options Options) (*Collector, error) {
-	hardware, err := newHardware(machine, header.Simulation != nil && header.Simulation.Flat, options.Remarks)
+	hardware, err := newHardware(machine, header.Simulation != nil && header.Simulation.Flat, options)
 	if err != nil {
 		return nil, err
 	}
-	c := &Collector{header: *header, machine: machine, options: options, hardware: hardware, keys: make([]key, len(options.By))}
+	c := &Collector{
+		header: *header, machine: machine, options: options, hardware: hardware,
+		accounts: defaultAccounts(machine.Associations), roster: rosterFor(options.Roster, header),
+		own: membership{keys: make([]key, len(options.By)), passes: make([]bool, len(options.Metrics))},
+	}
+	for _, metric := range options.Metrics {
+		g, err := c.newGauge(metric)
+		if err != nil {
+			return nil, err
+		}
+		c.gauges = append(c.gauges, g)
+	}
 	if machine.IsGrid() {
 		c.grid, err = NewGridCollector(header, machine, options)
 	}
@@ -116,11 +139,20 @@ func (c *Collector) Write(record trace.Record) error {
 		err = c.hardware.apply(r)
 	case *trace.SiteEvent:
 		err = c.hardware.apply(&trace.NodeEvent{Time: r.Time, Nodes: c.hardware.siteNodes[r.Site], State: r.State})
+	case *trace.NodePower:
+		err = c.hardware.switchPower(r)
+	case *trace.SchedulerStats:
+		c.reasons.add(r)
 	case *trace.NodeState:
 		err = c.observe(r)
 	}
 	if err != nil {
 		return fmt.Errorf("a %s record: %w", record.RecordType(), err)
+	}
+	for _, g := range c.gauges {
+		if g.inner != nil {
+			_ = g.inner.Write(record) // This collector has accepted it.
+		}
 	}
 	return nil
 }
@@ -129,36 +161,53 @@ func (c *Collector) addJob(job *trace.Job) error {
 	if c.current == nil {
 		c.begin(job.Submit)
 	}
+	if job.Account == "" && len(c.accounts) > 0 {
+		job.Account = c.accounts[job.User]
+		defer func() { job.Account = "" }()
+	}
 	if c.grid != nil {
 		if err := c.grid.Write(job); err != nil {
 			return err
 		}
 	}
-	picked, err := c.options.picks(job)
+	m, added, err := c.membershipOf(job)
 	if err != nil {
 		return err
 	}
-	if picked {
-		for i, grouping := range c.options.By {
-			if c.keys[i], err = grouping.key(job); err != nil {
-				return err
-			}
-		}
-	}
-	if picked && c.options.counts(job) {
+	if m.picked && c.options.counts(job) {
 		c.sharing.add(job)
 	}
-	c.simulated, c.outcomes = c.simulated || job.Simulated, c.outcomes || job.HasOutcome()
-	if err := c.current.add(job, &job.Outcome, picked, c.keys); err != nil {
+	if err := c.measure(job, m); err != nil {
+		return err
+	}
+	c.simulated = c.simulated || job.Simulated
+	c.outcomes = c.outcomes || job.HasOutcome()
+	if err := c.current.add(job, &job.Outcome, m, added); err != nil {
 		return err
 	}
 	switch {
 	case job.Observed != nil:
 		// A snapshot knows nothing past its own moment, so a simulation from it is a forecast.
 		c.replaced = c.replaced || max(job.Observed.Start.Or(-1), job.Observed.End.Or(-1)) > warmStart(&c.header).Or(-1)
-		return c.observed.add(job, job.Observed, picked, c.keys)
+		return c.observed.add(job, job.Observed, m, added)
 	case c.header.Simulation != nil && !job.Simulated: // It ended before a warm start.
-		return c.observed.add(job, &job.Outcome, picked, c.keys)
+		return c.observed.add(job, &job.Outcome, m, added)
+	}
+	return nil
+}
+
+// measure gives a job to the metrics that were asked for.
+func (c *Collector) measure(job *trace.Job, m *membership) (err error) {
+	for i, g := range c.gauges {
+		passes := m.picked && m.passes[i]
+		if m.picked && g.formula != nil && g.formula.ofOutcome {
+			if passes, err = g.formula.where.Match(job); err != nil {
+				return err
+			}
+		}
+		if err := g.add(job, passes, c.options.counts(job)); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -171,16 +220,27 @@ func (c *Collector) Summary() *Summary {
 	if c.current == nil {
 		c.begin(c.header.To.Or(c.header.AsOf.Or(0)))
 	}
-	summary := &Summary{About: aboutOf(&c.header, c.simulated, c.outcomes), Schedule: c.current.result()}
+	sharesJobs := c.closeRoster()
+	summary := &Summary{About: aboutOf(&c.header, c.simulated, c.outcomes), Schedule: c.current.result(sharesJobs)}
+	if nodes := c.hardware.nodeCount; nodes > 0 {
+		summary.NodeCount = countOf(nodes)
+	}
 	if summary.Ran > 0 && summary.Engine == "native" && !summary.Backfilled.IsSet() && slices.Contains(backfilling, summary.Policy) {
 		summary.Backfilled = opt.OfFloat(0)
 	}
+	summary.Reasons = c.reasons.result()
 	summary.Oversubscription = c.sharing.result()
 	if c.grid != nil {
 		summary.Grid = c.grid.Grid()
 	}
 	if c.replaced {
-		summary.Observed = new(c.observed.result())
+		summary.Observed = new(c.observed.result(sharesJobs))
+	}
+	if len(c.gauges) > 0 {
+		summary.Asked, summary.Measured = c.options.Metrics, map[string]opt.Float{}
+	}
+	for _, g := range c.gauges {
+		summary.Measured[g.Name] = g.result(summary)
 	}
 	return summary
 }

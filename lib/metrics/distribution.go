@@ -22,29 +22,37 @@ type Distribution struct {
 }
 
 const (
-	mostExact = 1 << 20
-	// A bucket holds the numbers that share an exponent and this many leading bits.
+	// maxSorted is the largest sample that package stats is given. It sorts, which for a larger
+	// one takes longer than reading the trace, so there the two ranks are selected instead.
+	maxSorted = 1 << 15
+	// maxExact is the largest sample that is kept. A larger one is counted in buckets.
+	maxExact = 1 << 20
+	// A bucket holds the numbers that share a sign, an exponent and this many leading bits.
 	bucketBits  = 10
 	bucketShift = 52 - bucketBits
-	oneBucket   = 1023 << bucketBits // The bits of 1.0.
+	firstBucket = (1023 - 20) << bucketBits // The bits of 2^-20. Anything nearer to zero counts as zero.
 )
 
-// sample gathers numbers that are 0, or 1 and more.
+// sample gathers numbers in bounded memory. Ask it for rising percentiles, after the last add.
 type sample struct {
-	count    int64
-	sum, max float64
-	values   []float64
-	placed   int64   // No value before this index is greater than one from it on.
-	buckets  []int64 // Replaces the values when they are too many. The first is for 0.
+	count         int64
+	sum, min, max float64
+	values        []float64
+	placed        int64 // No value before this index is greater than one from it on.
+	// The buckets, by distance from zero, replace the values when those are too many.
+	positive, negative []int64
 }
 
 func (s *sample) add(x float64) {
-	s.count++
-	s.sum += x
-	if x > s.max {
+	if x < s.min || s.count == 0 {
+		s.min = x
+	}
+	if x > s.max || s.count == 0 {
 		s.max = x
 	}
-	if s.count <= mostExact {
+	s.count++
+	s.sum += x
+	if s.count <= maxExact {
 		if len(s.values) == cap(s.values) {
 			s.values = slices.Grow(s.values, len(s.values)) // Doubling copies less than append does.
 		}
@@ -52,58 +60,89 @@ func (s *sample) add(x float64) {
 		return
 	}
 	for _, value := range s.values {
-		s.drop(value)
+		s.addToBucket(value)
 	}
 	s.values = nil
-	s.drop(x)
+	s.addToBucket(x)
 }
 
-func (s *sample) drop(x float64) {
-	bucket := max(int(math.Float64bits(x)>>bucketShift)-oneBucket+1, 0)
-	if more := bucket + 1 - len(s.buckets); more > 0 {
-		s.buckets = append(s.buckets, make([]int64, more)...)
+func (s *sample) addToBucket(x float64) {
+	buckets := &s.positive
+	if x < 0 {
+		buckets = &s.negative
 	}
-	s.buckets[bucket]++
+	bucket := max(int(math.Float64bits(math.Abs(x))>>bucketShift)-firstBucket+1, 0)
+	if more := bucket + 1 - len(*buckets); more > 0 {
+		*buckets = append(*buckets, make([]int64, more)...)
+	}
+	(*buckets)[bucket]++
+}
+
+func bucketValue(bucket int) float64 {
+	if bucket == 0 {
+		return 0
+	}
+	return math.Float64frombits(uint64(bucket-1+firstBucket) << bucketShift)
 }
 
 func (s *sample) distribution() Distribution {
-	if s.count == 0 {
-		return Distribution{}
-	}
 	s.placed = 0
 	return Distribution{
-		Count: s.count, Mean: ratio(s.sum, float64(s.count)), Max: opt.OfFloat(s.max),
+		Count: s.count, Mean: s.mean(), Max: s.percentile(100),
 		P50: s.percentile(50), P90: s.percentile(90), P95: s.percentile(95), P99: s.percentile(99),
 	}
 }
 
-// percentile must be asked for rising percents.
-func (s *sample) percentile(percent float64) opt.Float {
-	rank := percent / 100 * float64(s.count-1)
-	below := int64(rank)
-	neighbours := []float64{s.ranked(below), s.ranked(min(below+1, s.count-1))}
-	// Given all the values, the library would copy and sort them for each percentile.
-	x, err := stats.Percentile(neighbours, 100*(rank-float64(below)))
-	if err != nil { // It has no 0th percentile.
-		x = neighbours[0]
+// fromStats makes the result of package stats absent where there were no numbers.
+func fromStats(x float64, err error) opt.Float {
+	if err != nil {
+		return opt.Float{}
 	}
 	return opt.OfFloat(x)
 }
 
+func (s *sample) mean() opt.Float {
+	if s.count > maxExact {
+		return ratio(s.sum, float64(s.count))
+	}
+	return fromStats(stats.Mean(s.values))
+}
+
+func (s *sample) percentile(percent float64) opt.Float {
+	switch {
+	case s.count == 0:
+		return opt.Float{}
+	case percent == 0:
+		return opt.OfFloat(s.min)
+	case percent == 100:
+		return opt.OfFloat(s.max)
+	case s.count <= maxSorted:
+		slices.Sort(s.values) // The library sorts a copy each time, which is quick once they are in order.
+		return fromStats(stats.Percentile(s.values, percent))
+	}
+	rank := percent / 100 * float64(s.count-1)
+	below := s.ranked(int64(rank))
+	above := s.ranked(min(int64(rank)+1, s.count-1))
+	return opt.OfFloat(below + (above-below)*(rank-math.Floor(rank)))
+}
+
 func (s *sample) ranked(rank int64) float64 {
-	if s.buckets == nil {
+	if s.count <= maxExact {
 		if rank >= s.placed {
 			selectRank(s.values[s.placed:], int(rank-s.placed))
 			s.placed = rank + 1
 		}
 		return s.values[rank]
 	}
+	for bucket, count := range slices.Backward(s.negative) {
+		rank -= count
+		if rank < 0 {
+			return -bucketValue(bucket)
+		}
+	}
 	bucket := 0
-	for ; rank >= s.buckets[bucket]; bucket++ {
-		rank -= s.buckets[bucket]
+	for ; rank >= s.positive[bucket]; bucket++ {
+		rank -= s.positive[bucket]
 	}
-	if bucket == 0 {
-		return 0
-	}
-	return math.Float64frombits(uint64(bucket-1+oneBucket) << bucketShift)
+	return bucketValue(bucket)
 }

@@ -85,6 +85,7 @@ type Group struct {
 	UsageShare      opt.Float    `json:"usage_share"` // Of all groups' CPU-seconds.
 	// Utilization, for a day or week, is the machine's during it, whenever its jobs were submitted.
 	Utilization opt.Float `json:"utilization,omitzero"`
+	Cohort      Cohort    `json:"-"` // The baseline's jobs alone.
 	order       float64
 }
 
@@ -99,6 +100,7 @@ type groupTally struct {
 	order               float64
 	jobs, ended         int64
 	wait                sample
+	cohort              cohortTally
 	bounded, cpuSeconds float64
 }
 
@@ -109,6 +111,7 @@ func (b *breakdown) add(k key, f fate, cpuSeconds float64) {
 		b.groups[k.label] = g
 	}
 	g.jobs++
+	g.cohort.add(f)
 	g.cpuSeconds += cpuSeconds
 	b.cpuSeconds += cpuSeconds
 	if f.ran {
@@ -120,12 +123,13 @@ func (b *breakdown) add(k key, f fate, cpuSeconds float64) {
 	}
 }
 
-func (b *breakdown) result() Breakdown {
+func (b *breakdown) result(sharesJobs bool) Breakdown {
 	groups := make([]Group, 0, len(b.groups))
 	for label, g := range b.groups {
 		group := Group{
 			Key: label, Jobs: g.jobs, NeverRan: g.jobs - g.wait.count, Wait: g.wait.distribution(), order: g.order,
 			BoundedSlowdown: ratio(g.bounded, float64(g.ended)), CPUSeconds: g.cpuSeconds, UsageShare: ratio(g.cpuSeconds, b.cpuSeconds),
+			Cohort: g.cohort.result(sharesJobs),
 		}
 		if use, isPeriod := b.periods[int64(g.order)]; isPeriod {
 			group.Utilization = ratio(use.allocated, use.inService)

@@ -36,18 +36,22 @@ type hardware struct {
 	hosts      []host
 	inventory  cluster.Inventory
 	siteNodes  map[string]string
+	nodeCount  int64 // Even where the machine is taken as flat.
+	hasWatts   bool
 	wholeNodes bool // Every job takes all of its nodes.
 	remarks    *remark.Log
 }
 
 type host struct {
-	name    string
-	has     amounts
-	outages []interval // In order. One that goes on ends never.
+	name        string
+	has         amounts
+	outages     []interval // In order. One that goes on ends never.
+	watts       Watts
+	poweredDown []interval // Likewise.
 }
 
-func newHardware(machine *cluster.Machine, flat bool, remarks *remark.Log) (*hardware, error) {
-	h := &hardware{siteNodes: map[string]string{}, remarks: remarks}
+func newHardware(machine *cluster.Machine, flat bool, options Options) (*hardware, error) {
+	h := &hardware{siteNodes: map[string]string{}, remarks: options.Remarks}
 	for _, site := range machine.Sites {
 		h.siteNodes[site.Name] = site.Nodes
 	}
@@ -60,24 +64,27 @@ func newHardware(machine *cluster.Machine, flat bool, remarks *remark.Log) (*har
 		return nil, err
 	}
 	for _, node := range h.inventory.Hosts {
-		if err := h.addHost(node); err != nil {
+		if err := h.addHost(node, options.Watts); err != nil {
 			return nil, fmt.Errorf("node %s: %w", node.Name, err)
 		}
 	}
+	h.nodeCount = int64(len(h.hosts))
 	if flat {
-		h.total, h.hosts = amounts{cpus: h.total[cpus]}, nil
+		h.total, h.hosts, h.hasWatts = amounts{cpus: h.total[cpus]}, nil, false
 	}
 	settings := machine.Settings.Effective("")
 	h.wholeNodes = settings.IsLinear()
 	return h, nil
 }
 
-func (h *hardware) addHost(node cluster.Host) error {
+func (h *hardware) addHost(node cluster.Host, defaultWatts Watts) error {
 	_, err := cluster.ParseResources(node.Gres)
 	added := host{name: node.Name, has: amounts{
 		cpus:   float64(node.UsableCPUs()),
 		memory: float64(node.UsableMemory().Or(0)), gpus: float64(cluster.CountGPUs(node.Gres)), nodes: 1,
 	}}
+	added.watts = wattsOf(node.Node, defaultWatts)
+	h.hasWatts = h.hasWatts || added.watts != Watts{}
 	if node.State != "" && !strings.EqualFold(node.State, string(trace.Up)) {
 		added.outages = []interval{{0, never}}
 	}
@@ -96,16 +103,31 @@ func (h *hardware) apply(event *trace.NodeEvent) error {
 		h.remarks.Count(1, "node event", "on nodes that the machine lacks")
 	}
 	for _, place := range places {
-		outages := &h.hosts[place].outages
-		last := len(*outages) - 1
-		switch out := last >= 0 && (*outages)[last].to == never; {
-		case out && event.State == trace.Up:
-			(*outages)[last].to = event.Time
-		case !out && event.State != trace.Up:
-			*outages = append(*outages, interval{event.Time, never})
-		}
+		toggle(&h.hosts[place].outages, event.Time, event.State != trace.Up)
 	}
 	return err
+}
+
+func (h *hardware) switchPower(event *trace.NodePower) error {
+	if len(h.hosts) == 0 {
+		return nil
+	}
+	places, _, err := h.inventory.Find(event.Nodes)
+	for _, place := range places {
+		toggle(&h.hosts[place].poweredDown, event.Time, event.State == trace.PowerOff)
+	}
+	return err
+}
+
+// toggle begins a stretch or ends the last one, unless that has been done.
+func toggle(stretches *[]interval, at int64, begins bool) {
+	last := len(*stretches) - 1
+	switch goesOn := last >= 0 && (*stretches)[last].to == never; {
+	case goesOn && !begins:
+		(*stretches)[last].to = at
+	case !goesOn && begins:
+		*stretches = append(*stretches, interval{at, never})
+	}
 }
 
 // held returns what an attempt held on the given nodes: its allocation, or else its request.

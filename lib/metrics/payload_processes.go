@@ -55,7 +55,7 @@ type FailedSearch struct {
 // processTally accumulates a ProcessActivity. The zero value is ready to use.
 type processTally struct {
 	ProcessActivity
-	lifetime          sample // In microseconds, since a sample holds nothing between 0 and 1.
+	lifetime          sample
 	programs          map[string]*programTally
 	tasks             []taskLink // For the tree: a child's record may come before its parent's.
 	startsBySecond    map[int64]int64
@@ -97,8 +97,8 @@ func (t *processTally) add(p *trace.Process) {
 	t.Processes, program.Processes = t.Processes+1, program.Processes+1
 	t.startsBySecond[int64(p.Elapsed)]++
 	if seconds, ended := p.Lifetime.Get(); ended {
-		t.lifetime.add(max(seconds*1e6, 0))
-		program.lifetime.add(max(seconds*1e6, 0))
+		t.lifetime.add(max(seconds, 0))
+		program.lifetime.add(max(seconds, 0))
 	}
 }
 
@@ -107,7 +107,7 @@ func (t *processTally) result(wallSeconds float64) *ProcessActivity {
 		return nil
 	}
 	a := t.ProcessActivity
-	a.StartRate, a.Lifetime = ratio(float64(a.Processes), wallSeconds), inSeconds(t.lifetime.distribution())
+	a.StartRate, a.Lifetime = ratio(float64(a.Processes), wallSeconds), t.lifetime.distribution()
 	a.Tree, a.Searches, a.Folders = t.tree(), commonest(t.searches), commonest(t.folders)
 	for second := range t.startsBySecond {
 		wallSeconds = max(wallSeconds, float64(second)+1)
@@ -122,22 +122,13 @@ func (t *processTally) result(wallSeconds float64) *ProcessActivity {
 		a.Step, a.Starts = int64(step), append(a.Starts, ratio(float64(started), step))
 	}
 	for _, program := range t.programs {
-		program.Lifetime = inSeconds(program.lifetime.distribution())
+		program.Lifetime = program.lifetime.distribution()
 		a.Programs = append(a.Programs, program.ProgramActivity)
 	}
 	slices.SortFunc(a.Programs, func(a, b ProgramActivity) int {
 		return cmp.Or(cmp.Compare(b.Processes, a.Processes), cmp.Compare(a.Name, b.Name))
 	})
 	return &a
-}
-
-func inSeconds(micros Distribution) Distribution {
-	for _, x := range []*opt.Float{&micros.Mean, &micros.P50, &micros.P90, &micros.P95, &micros.P99, &micros.Max} {
-		if x.IsSet() {
-			*x = opt.OfFloat(x.Or(0) / 1e6)
-		}
-	}
-	return micros
 }
 
 func commonest(counts map[string]int64) (all []FailedSearch) {

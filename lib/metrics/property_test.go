@@ -70,13 +70,13 @@ func TestPercentilesAreTheLibrarys(t *testing.T) {
 }
 
 func TestManyValuesKeepTheirPercentilesInLittleMemory(t *testing.T) {
-	const count = 2*mostExact + 1
+	const count = 2*maxExact + 1
 	var s sample
 	for x := range count {
 		s.add(float64(x))
 	}
 	d := s.distribution()
-	if d.Mean.Or(0) != mostExact || math.Abs(d.P90.Or(0)/(0.9*(count-1))-1) > 0.001 || len(s.values)+len(s.buckets) > 1<<15 {
-		t.Errorf("got %+v from %d values and %d buckets", d, len(s.values), len(s.buckets))
+	if d.Mean.Or(0) != maxExact || math.Abs(d.P90.Or(0)/(0.9*(count-1))-1) > 0.001 || len(s.values)+len(s.positive) > 1<<16 {
+		t.Errorf("got %+v from %d values and %d buckets", d, len(s.values), len(s.positive))
 	}
 }

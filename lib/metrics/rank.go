@@ -5,8 +5,8 @@ import "slices"
 // selectRank moves values so that the one at a rank is where sorting would put it, with none
 // greater before it and none less after it. A few ranks cost a fraction of a sort.
 func selectRank(values []float64, rank int) {
-	const mostRounds = 64 // Bad pivots must not make it quadratic.
-	for round := 0; len(values) > 8 && round < mostRounds; round++ {
+	const maxRounds = 64 // Bad pivots must not make it quadratic.
+	for round := 0; len(values) > 8 && round < maxRounds; round++ {
 		a, b, c := values[0], values[len(values)/2], values[len(values)-1]
 		pivot := max(min(a, b), min(max(a, b), c))
 		low, high := 0, len(values)-1

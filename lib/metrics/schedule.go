@@ -28,6 +28,9 @@ type schedule struct {
 	runTime              sample
 	slowdown, bounded    sample
 	waitClasses          [len(waitBounds) + 1]int64
+	work                 Work
+	cohort               cohortTally
+	longest              longestTally
 	shapes               shapeTally
 	limits               TimeLimits
 	limitUsed, limitsHit float64
@@ -49,17 +52,19 @@ func newSchedule(c *Collector, options Options, firstSubmit int64) *schedule {
 
 // fate is how one job fared.
 type fate struct {
-	ran, ended bool
-	wait, run  int64
-	bounded    float64
+	ran, ended, killed bool
+	withdrawn          bool // Its owner cancelled it while it waited.
+	added              bool // The baseline lacks the job.
+	wait, run          int64
+	bounded            float64
 }
 
 func fateOf(job *trace.Job, outcome *trace.Outcome) fate {
 	start, ran := outcome.Start.Get()
 	if !ran {
-		return fate{}
+		return fate{withdrawn: outcome.State == trace.Cancelled && job.Cancel.IsSet()}
 	}
-	f := fate{ran: true, wait: max(start-job.Submit, 0), ended: outcome.End.IsSet()}
+	f := fate{ran: true, wait: max(start-job.Submit, 0), ended: outcome.End.IsSet(), killed: isKill(outcome.State)}
 	if f.ended {
 		elapsed := max(outcome.End.Or(0)-start, 0)
 		f.run = max(elapsed-outcome.Suspended.Or(0), 0)
@@ -68,12 +73,12 @@ func fateOf(job *trace.Job, outcome *trace.Outcome) fate {
 	return f
 }
 
-func (s *schedule) add(job *trace.Job, outcome *trace.Outcome, picked bool, keys []key) error {
-	cpuSeconds, err := s.use.add(job, outcome, picked)
+func (s *schedule) add(job *trace.Job, outcome *trace.Outcome, m *membership, added bool) error {
+	cpuSeconds, err := s.use.add(job, outcome, m.picked)
 	if err != nil {
 		return job.Errorf("%w", err)
 	}
-	if !picked {
+	if !m.picked {
 		return nil
 	}
 	s.shares.add(job, cpuSeconds)
@@ -81,11 +86,14 @@ func (s *schedule) add(job *trace.Job, outcome *trace.Outcome, picked bool, keys
 		return nil
 	}
 	f := fateOf(job, outcome)
+	f.added = added
 	s.jobs++
+	s.work.add(job, outcome, f)
+	s.cohort.add(f)
 	s.firstSubmit = min(s.firstSubmit, job.Submit)
 	s.states[stateOf(outcome)]++
 	for i, b := range s.breakdowns {
-		b.add(keys[i], f, cpuSeconds)
+		b.add(m.keys[i], f, cpuSeconds)
 	}
 	if !f.ran {
 		s.causes[Cause{State: stateOf(outcome), Reason: outcome.Reason}]++
@@ -117,7 +125,9 @@ func (s *schedule) addStart(job *trace.Job, outcome *trace.Outcome, f fate) {
 		s.options.Remarks.Count(1, "job", "started before submission; taken as a wait of 0")
 	}
 	s.wait.add(float64(f.wait))
-	s.eligibleWait.add(float64(max(start-max(outcome.Eligible.Or(job.Begin.Or(0)), job.Submit), 0)))
+	eligibleWait := max(start-max(outcome.Eligible.Or(job.Begin.Or(0)), job.Submit), 0)
+	s.eligibleWait.add(float64(eligibleWait))
+	s.longest.add(job, eligibleWait)
 	s.waitClasses[classOf(f.wait, waitBounds[:])]++
 	if outcome.Backfilled {
 		s.backfilled++
@@ -144,10 +154,11 @@ func (s *schedule) addEnd(job *trace.Job, outcome *trace.Outcome, f fate) {
 	}
 }
 
-func (s *schedule) result() Schedule {
+func (s *schedule) result(sharesJobs bool) Schedule {
 	r := Schedule{
 		Jobs: s.jobs, Ran: s.wait.count, NeverRan: s.jobs - s.wait.count, States: s.states,
 		Makespan: max(s.lastEnd-s.firstSubmit, 0), Limits: s.limits,
+		Work: s.work, Cohort: s.cohort.result(sharesJobs), Longest: s.longest.result(),
 		Wait: s.wait.distribution(), EligibleWait: s.eligibleWait.distribution(), RunTime: s.runTime.distribution(),
 		Slowdown: s.slowdown.distribution(), BoundedSlowdown: s.bounded.distribution(),
 		Shares: s.shares.result(), WaitHistogram: classes(waitLabels[:], s.waitClasses[:]), WaitByShape: s.shapes.result(),
@@ -163,9 +174,9 @@ func (s *schedule) result() Schedule {
 	slices.SortFunc(r.Unstarted, func(a, b Cause) int {
 		return cmp.Or(cmp.Compare(b.Jobs, a.Jobs), cmp.Compare(a.State, b.State), cmp.Compare(a.Reason, b.Reason))
 	})
-	s.use.finish(&r)
+	s.use.finish(&r, s.options.UntilLastSubmit)
 	for _, b := range s.breakdowns {
-		r.Breakdowns = append(r.Breakdowns, b.result())
+		r.Breakdowns = append(r.Breakdowns, b.result(sharesJobs))
 	}
 	return r
 }

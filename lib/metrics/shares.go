@@ -18,13 +18,12 @@ type AccountShare struct {
 
 type shareTally struct {
 	children map[string][]*cluster.Association // The accounts and users in each account.
-	defaults map[string]string                 // Each user's account.
 	used     map[string]float64
 	total    float64
 }
 
 func newShareTally(associations []cluster.Association) *shareTally {
-	t := &shareTally{children: map[string][]*cluster.Association{}, defaults: map[string]string{}, used: map[string]float64{}}
+	t := &shareTally{children: map[string][]*cluster.Association{}, used: map[string]float64{}}
 	for i := range associations {
 		a := &associations[i]
 		parent := a.Account
@@ -33,23 +32,28 @@ func newShareTally(associations []cluster.Association) *shareTally {
 			continue
 		case a.User == "":
 			parent = cmp.Or(a.Parent, cluster.RootAccount)
-		case a.Default || t.defaults[a.User] == "":
-			t.defaults[a.User] = a.Account
 		}
 		t.children[parent] = append(t.children[parent], a)
 	}
 	return t
 }
 
+// defaultAccounts returns the account under which each user's jobs run if they name none.
+func defaultAccounts(associations []cluster.Association) map[string]string {
+	defaults := map[string]string{}
+	for _, a := range associations {
+		if a.User != "" && (a.Default || defaults[a.User] == "") {
+			defaults[a.User] = a.Account
+		}
+	}
+	return defaults
+}
+
 func (t *shareTally) add(job *trace.Job, cpuSeconds float64) {
 	if len(t.children) == 0 {
 		return
 	}
-	account := job.Account
-	if account == "" {
-		account = t.defaults[job.User]
-	}
-	t.used[account] += cpuSeconds
+	t.used[job.Account] += cpuSeconds
 	t.total += cpuSeconds
 }
 

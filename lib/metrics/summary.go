@@ -1,5 +1,5 @@
 // Package metrics turns the records of a trace into numbers: waits, utilisation and the
-// rest of a [Summary], the [Accuracy] of a simulation, and a [Comparison] of runs.
+// rest of a [Summary], and the [Accuracy] of a simulation. [Table] lists those that runs are compared by.
 //
 // Spans are seconds, times are Unix seconds and shares run from 0 to 1. A number that is
 // not defined, such as the mean of nothing, is absent. Traces must be in order, as
@@ -21,6 +21,13 @@ type Summary struct {
 	Oversubscription *Oversubscription `json:"oversubscription,omitempty"`
 	// Grid is set where the machine has sites.
 	Grid *Grid `json:"grid,omitempty"`
+	// Reasons is set for a simulation under the slurm policy in which jobs waited.
+	Reasons *Reasons `json:"reasons,omitempty"`
+	// NodeCount is the machine's nodes, if it has any.
+	NodeCount opt.Float `json:"-"`
+	// Asked is Options.Metrics, and Measured their values by name.
+	Asked    []*Metric            `json:"-"`
+	Measured map[string]opt.Float `json:"metrics,omitempty"`
 }
 
 // About says where a trace's outcomes come from.
@@ -94,12 +101,18 @@ type Schedule struct {
 	// Unstarted splits the jobs that never ran by cause, the commonest first.
 	Unstarted []Cause `json:"never_ran_causes,omitempty"`
 
+	Work Work `json:"work"`
+	// Cohort is the baseline's jobs alone.
+	Cohort Cohort `json:"-"`
+
 	From        int64     `json:"from"` // The window of utilisation, queue and throughput.
 	To          int64     `json:"to"`
 	Makespan    int64     `json:"makespan"`
 	Utilization opt.Float `json:"utilization"` // Of the CPUs.
 	Resources   Resources `json:"resources"`
 	Throughput  opt.Float `json:"jobs_per_hour"`
+	Arrivals    Arrivals  `json:"arrivals"`
+	Energy      *Energy   `json:"energy,omitempty"`
 
 	Wait            Distribution `json:"wait"` // From submission.
 	EligibleWait    Distribution `json:"eligible_wait"`
@@ -113,6 +126,8 @@ type Schedule struct {
 	Limits      TimeLimits `json:"time_limits"`
 	Lost        LostWork   `json:"lost_cpu_seconds"`
 
+	Longest       Longest        `json:"longest_waits"`
+	NodeKinds     []NodeKind     `json:"node_kinds,omitempty"`
 	Shares        []AccountShare `json:"shares,omitempty"`
 	Breakdowns    []Breakdown    `json:"by,omitempty"`
 	WaitHistogram []Class        `json:"wait_histogram"`
@@ -179,6 +194,7 @@ type Timeline struct {
 	GPUs        []opt.Float `json:"gpu_utilization,omitempty"`
 	QueueLength []opt.Float `json:"queue_length"`
 	Backlog     []opt.Float `json:"backlog_cpu_seconds"`
+	Watts       []opt.Float `json:"watts,omitempty"`
 }
 
 // ratio is absent where there is nothing to divide by.

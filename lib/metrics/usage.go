@@ -15,19 +15,28 @@ const (
 	inService = allocated + resourceKinds
 	queued    = inService + resourceKinds
 	backlog   = queued + 1
+	// Watts drawn by jobs, drawn by idle CPUs if all nodes stay up, and saved by powering nodes down.
+	jobPower   = backlog + 1
+	idlePower  = jobPower + 1
+	savedPower = idlePower + 1
 )
 
 // usage follows what is held, what is in service and what waits, within the window.
 type usage struct {
-	hardware *hardware
-	remarks  *remark.Log
-	from     int64
-	to       opt.Int // The window's end, once it is known.
-	horizon  opt.Int // Where the runs that have no end are cut.
-	lastEnd  int64
-	ends     int64 // In the window.
-	levels   levels
-	lost     LostWork
+	hardware  *hardware
+	remarks   *remark.Log
+	from      int64
+	to        opt.Int // The window's end, once it is known.
+	horizon   opt.Int // Where the runs that have no end are cut.
+	fixedEnd  bool    // The trace or the options gave it.
+	warmStart opt.Int
+	lastEnd   int64
+	ends      int64 // In the window.
+	levels    levels
+	lost      LostWork
+	tail      tail
+	kinds     *kindTally
+	energy    Energy
 
 	anyJob, pickedJob *busyNodes // One and the same where all jobs are picked.
 	peak              peak
@@ -51,7 +60,9 @@ func newUsage(header *trace.Header, hardware *hardware, options Options, firstSu
 	if stop, known := stopOf(header).Get(); known {
 		u.horizon, u.to = header.AsOf, opt.Of(min(stop, u.to.Or(stop)))
 	}
-	u.levels = newLevels(u.from, backlog+1)
+	u.fixedEnd, u.warmStart = options.To.IsSet() || header.To.IsSet(), warmStart(header)
+	u.levels = newLevels(u.from, savedPower+1)
+	u.kinds = newKindTally(hardware.hosts, u.from)
 	busy := func(done func(int, interval)) *busyNodes {
 		return &busyNodes{make([][]interval, len(hardware.hosts)), done}
 	}
@@ -81,6 +92,9 @@ func (u *usage) raise(channel int, stretch interval, amount float64) float64 {
 		return 0
 	}
 	u.levels.add(channel, stretch.from, stretch.to, amount)
+	if channel == allocated+cpus || channel == inService+cpus || channel >= idlePower {
+		u.tail.add(channel, stretch, amount)
+	}
 	for _, b := range u.periods {
 		b.spread(channel, stretch, amount)
 	}
@@ -89,10 +103,16 @@ func (u *usage) raise(channel int, stretch interval, amount float64) float64 {
 
 // add takes a job, and returns the CPU-seconds that it held in the window.
 func (u *usage) add(job *trace.Job, outcome *trace.Outcome, picked bool) (cpuSeconds float64, err error) {
+	u.tail.lastSubmit = job.Submit
+	if picked {
+		u.offer(job, outcome)
+	}
 	since := job.Submit
 	attend := func(attempt *trace.Attempt, requeued bool) {
-		held, failure := u.addRun(job, attempt, picked)
-		if err = cmp.Or(err, failure); picked {
+		held, failure := u.addSizes(job, attempt, picked)
+		err = cmp.Or(err, failure)
+		if picked {
+			u.kinds.addWait(u.clip(interval{max(since, outcome.Eligible.Or(job.Begin.Or(0))), attempt.Start}), u.places)
 			u.addWait(job, interval{since, attempt.Start})
 			u.lost.add(attempt.State, requeued, held+u.borrowed(outcome, attempt))
 		}
@@ -114,6 +134,7 @@ func (u *usage) add(job *trace.Job, outcome *trace.Outcome, picked bool) (cpuSec
 		}
 		attend(&trace.Attempt{
 			Start: start, End: end, State: outcome.State, Nodelist: outcome.Nodelist, Suspended: outcome.Suspended, Alloc: outcome.Alloc,
+			Resized: outcome.Resized,
 		}, false)
 	case !picked:
 	case outcome.State == trace.Pending || outcome.State == trace.Requeued:
@@ -140,9 +161,21 @@ func (u *usage) borrowed(outcome *trace.Outcome, attempt *trace.Attempt) float64
 	return outcome.Sharing.LostCPUSeconds * float64(inWindow.to-inWindow.from) / float64(max(seconds, 1))
 }
 
+func (u *usage) addSizes(job *trace.Job, attempt *trace.Attempt, picked bool) (cpuSeconds float64, err error) {
+	if len(attempt.Resized) == 0 { // Spares nearly every job the copies that Sizes makes.
+		return u.addRun(job, attempt, picked)
+	}
+	for part := range attempt.Sizes() {
+		held, failure := u.addRun(job, &part, picked)
+		cpuSeconds, err = cpuSeconds+held, cmp.Or(err, failure)
+	}
+	return cpuSeconds, err
+}
+
 func (u *usage) addRun(job *trace.Job, attempt *trace.Attempt, picked bool) (cpuSeconds float64, err error) {
 	run := interval{attempt.Start, attempt.End}
-	if u.lastEnd = max(u.lastEnd, run.to); run.to <= run.from {
+	u.lastEnd, u.places = max(u.lastEnd, run.to), u.places[:0]
+	if run.to <= run.from {
 		return 0, nil
 	}
 	if err := u.occupy(job, attempt, picked); err != nil {
@@ -154,6 +187,8 @@ func (u *usage) addRun(job *trace.Job, attempt *trace.Attempt, picked bool) (cpu
 	if u.hardware.total[cpus] == 0 {
 		u.peak.add(run, held[cpus], job.Submit)
 	}
+	u.kinds.addRun(u.clip(run), held, u.places)
+	u.drawPower(job, run, held[cpus], picked)
 	if !picked {
 		return 0, err
 	}

@@ -1,12 +1,14 @@
 package metrics
 
 import (
+	"slices"
+
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 // finish closes the window and fills in the metrics that are measured over it.
-func (u *usage) finish(r *Schedule) {
+func (u *usage) finish(r *Schedule, untilLastSubmit bool) {
 	window := u.close()
 	r.From, r.To, r.Lost = window.from, window.to, u.lost
 	length := float64(window.to - window.from)
@@ -15,9 +17,14 @@ func (u *usage) finish(r *Schedule) {
 	if r.Resources.CPUs != nil {
 		r.Utilization = r.Resources.CPUs.Utilization
 	}
+	r.Arrivals, r.Energy = u.arrivals(window), u.energyUntil(window.to)
+	if untilLastSubmit {
+		r.Utilization, r.Energy = r.Arrivals.Utilization, u.energyUntil(r.Arrivals.To)
+	}
 	r.QueueLength, r.Backlog = ratio(u.total(queued), length), ratio(u.total(backlog), length)
 	if length > 0 {
 		r.Timeline = u.timeline(&r.Resources)
+		r.NodeKinds = u.kinds.result(window.to)
 		if u.picture != nil {
 			r.Occupancy = u.picture.result(window)
 		}
@@ -41,7 +48,9 @@ func (u *usage) close() interval {
 			u.serve(place, outage, -1)
 		}
 	}
-	if u.anyJob.flush(); u.pickedJob != u.anyJob {
+	u.idleNodes(window)
+	u.anyJob.flush()
+	if u.pickedJob != u.anyJob {
 		u.pickedJob.flush()
 	}
 	return window
@@ -84,11 +93,20 @@ func (u *usage) timeline(resources *Resources) *Timeline {
 		}
 		return ratios(u.areas(allocated+kind), u.areas(inService+kind))
 	}
-	return &Timeline{
+	timeline := &Timeline{
 		Start: u.levels.origin, Step: u.levels.length(),
 		CPUs: utilization(cpus, resources.CPUs), Memory: utilization(memory, resources.Memory), GPUs: utilization(gpus, resources.GPUs),
 		QueueLength: ratios(u.areas(queued), spans), Backlog: ratios(u.areas(backlog), spans),
 	}
+	if u.hardware.hasWatts && u.pickedJob == u.anyJob {
+		joules := slices.Clone(u.areas(jobPower))
+		idle, saved := u.areas(idlePower), u.areas(savedPower)
+		for i := range joules {
+			joules[i] += idle[i] - saved[i]
+		}
+		timeline.Watts = ratios(joules, spans)
+	}
+	return timeline
 }
 
 func ratios(parts, wholes []float64) []opt.Float {

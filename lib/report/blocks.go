@@ -1,5 +1,7 @@
 package report
 
+import "github.com/jobtrace/jobtrace/lib/opt"
+
 // Note is a paragraph.
 type Note string
 
@@ -23,6 +25,9 @@ type Table struct {
 	Rows    [][]Value
 	// Limit, if set, is the most rows that text and HTML show; they say how many more there are.
 	Limit int
+
+	textLimit int // If set, text shows only so many rows, with no word of the rest.
+	maxCell   int // If set, text shortens the longer names and cells, so that the numbers stay in view.
 }
 
 // Add appends a row.
@@ -39,6 +44,8 @@ type Histogram struct {
 	Title string
 	Unit  Unit // Of the bars' values.
 	Bars  []Bar
+	// Across says what the classes are of, and Counts what the bars count.
+	Across, Counts string
 }
 
 // Series is one named row of numbers in a chart. NaN is a gap.
@@ -53,6 +60,8 @@ type Bars struct {
 	Unit   Unit
 	Labels []string
 	Series []Series
+	// Margins, if set, are half the widths of the 95% intervals of a single series.
+	Margins []float64
 }
 
 // TimeSeries is numbers over time: value i holds from Start + i*Step for one Step.
@@ -71,6 +80,10 @@ type Scatter struct {
 	X, Y     Axis
 	Points   []Point
 	Diagonal bool // Give both axes one range, and draw the line where they are equal.
+	// Misses are drawn hollow, and Best large, as the trials of a search that fail its requirements and that wins.
+	Misses, Best []Point
+	Level        opt.Float // If set, a line is drawn at this height.
+	LevelLabel   string
 }
 
 // Axis is one direction of a scatter chart.
@@ -92,6 +105,7 @@ type Heatmap struct {
 	Unit          Unit
 	Rows, Columns []string
 	Values        [][]float64 // By row; NaN is an empty cell.
+	Across, Down  string      // What the columns and the rows are classes of.
 }
 
 func (n Note) empty() bool      { return n == "" }
@@ -100,7 +114,7 @@ func (f Figures) empty() bool   { return len(f) == 0 }
 func (t Table) empty() bool     { return len(t.Rows) == 0 }
 func (h Histogram) empty() bool { return len(h.Bars) == 0 }
 func (b Bars) empty() bool      { return len(b.Labels) == 0 || len(b.Series) == 0 }
-func (s Scatter) empty() bool   { return len(s.Points) == 0 }
+func (s Scatter) empty() bool   { return len(s.Points)+len(s.Misses)+len(s.Best) == 0 }
 func (h Heatmap) empty() bool   { return len(h.Rows) == 0 || len(h.Columns) == 0 }
 
 func (s TimeSeries) empty() bool { return s.length() == 0 || s.Step <= 0 }

@@ -20,6 +20,8 @@ type Document struct {
 	Data any
 	// Sheet, if set, is the CSV. Otherwise that lists every value: section,table,row,column,value.
 	Sheet *Table
+	// Script is the lines of the slurm format, which only a comparison has.
+	Script []string
 }
 
 // Add appends a section, unless none of its blocks has anything to show.
@@ -62,10 +64,11 @@ type Format string
 
 // The formats.
 const (
-	FormatText Format = "text"
-	FormatJSON Format = "json" // One line a document.
-	FormatCSV  Format = "csv"
-	FormatHTML Format = "html" // One page for all documents.
+	FormatText  Format = "text"
+	FormatJSON  Format = "json" // One line a document.
+	FormatCSV   Format = "csv"
+	FormatHTML  Format = "html"  // One page for all documents.
+	FormatSlurm Format = "slurm" // The lines of slurm.conf and the commands that would apply each run.
 )
 
 // Write writes the documents one after another.
@@ -77,10 +80,23 @@ func Write(out io.Writer, format Format, documents ...*Document) error {
 		return writeCSV(out, documents)
 	case FormatHTML:
 		return writeHTML(out, documents)
+	case FormatSlurm:
+		return writeScripts(out, documents)
 	case FormatJSON:
 		return writeJSON(out, documents)
 	}
-	return fmt.Errorf("%q is not text, json, csv or html", format)
+	return fmt.Errorf("%q is not text, json, csv, html or slurm", format)
+}
+
+func writeScripts(out io.Writer, documents []*Document) error {
+	var t terminal
+	for _, document := range documents {
+		for _, line := range document.Script {
+			t.line(line)
+		}
+	}
+	_, err := t.WriteTo(out)
+	return err
 }
 
 func writeJSON(out io.Writer, documents []*Document) error {

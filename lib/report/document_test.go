@@ -32,7 +32,8 @@ func everyBlock(text string, numbers ...float64) *Document {
 	d := &Document{Title: text, Notes: []string{text}}
 	d.Add(text, Note(text), Command(text), Figures{{text, Text(text), text}},
 		Table{Title: text, Columns: []string{text, text}, Rows: [][]Value{{Text(text), Text(text)}}},
-		histogram, scatter, Bars{text, Percent, labels, series}, Heatmap{text, Span, labels[:1], labels, [][]float64{numbers}},
+		histogram, scatter, Bars{text, Percent, labels, series, numbers}, Heatmap{text, Span, labels[:1], labels, [][]float64{numbers}, text, text},
+		Conclusion(text), Facts{{text, []Line{{text, text}}}},
 		TimeSeries{text, Memory, 0, 60, series, false}, TimeSeries{text, Count, 0, 60, series, true})
 	return d
 }

@@ -125,7 +125,7 @@ func (g gantt) colourOf(job int) string {
 func (g gantt) times() []string {
 	var times []string
 	for at := g.Start; at < g.End; at += g.Step {
-		times = append(times, Time.OfInt(at).String())
+		times = append(times, Time.OfInt(at).zoned())
 	}
 	return times
 }

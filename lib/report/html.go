@@ -31,7 +31,7 @@ func (p *page) printf(format string, args ...any) {
 		case string:
 			args[i] = html.EscapeString(remark.Printable(arg))
 		case Value:
-			args[i] = html.EscapeString(remark.Printable(arg.String()))
+			args[i] = html.EscapeString(remark.Printable(arg.zoned()))
 		}
 	}
 	fmt.Fprintf(p, format, args...)
@@ -124,12 +124,12 @@ func (f Figures) html(p *page) {
 	p.printf("</dl>\n")
 }
 
-// mostPageRows keeps a page small whatever a table's own limit.
-const mostPageRows = 1000
+// maxPageRows keeps a page small whatever a table's own limit.
+const maxPageRows = 1000
 
 func (t Table) html(p *page) {
-	if t.Limit == 0 || t.Limit > mostPageRows {
-		t.Limit = mostPageRows
+	if t.Limit == 0 || t.Limit > maxPageRows {
+		t.Limit = maxPageRows
 	}
 	p.card(t.Title, len(t.Columns) > 4)
 	p.printf("<table><thead><tr>")
@@ -138,14 +138,14 @@ func (t Table) html(p *page) {
 		if t.numeric(i) {
 			align[i] = ` class="n"`
 		}
-		p.printf("<th%s>%s</th>", align[i], name)
+		p.printf("<th%s><button>%s</button></th>", align[i], name)
 	}
 	p.printf("</tr></thead><tbody>")
 	rows, more := t.shown()
 	for _, row := range rows {
 		p.printf("<tr>")
 		for i, value := range row[:min(len(row), len(align))] {
-			p.printf("<td%s>%s</td>", cmp.Or(value.class, align[i]), value)
+			p.cell(value, align[i])
 		}
 		p.printf("</tr>")
 	}
@@ -154,6 +154,20 @@ func (t Table) html(p *page) {
 		Note(moreRows(more)).html(p)
 	}
 	p.printf("</figure>\n")
+}
+
+// cell carries its number for sorting. A long text may break anywhere, so that it cannot push the numbers out of view.
+func (p *page) cell(value Value, align markup) {
+	const longText = 24
+	x, isNumber := value.number.Get()
+	switch {
+	case isNumber:
+		p.printf(`<td%s data-value="%g">%s</td>`, cmp.Or(value.class, align), x, value)
+	case len(value.text) > longText:
+		p.printf(`<td class="long">%s</td>`, value)
+	default:
+		p.printf(`<td%s>%s</td>`, cmp.Or(value.class, align), value)
+	}
 }
 
 func moreRows(n int) string { return fmt.Sprintf("and %s more", Count.OfInt(int64(n))) }

@@ -3,6 +3,7 @@ package report
 import (
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +16,7 @@ type scale struct {
 	log       bool
 	from, to  float64 // In pixels.
 	ticks     []tick
+	caption   string
 }
 
 type tick struct {
@@ -45,6 +47,8 @@ func roundStep(least float64, unit Unit) float64 {
 			}
 		}
 		return units.Day * roundStep(least/units.Day, Number)
+	case unit == CPUTime:
+		return units.Hour * roundStep(least/units.Hour, Number)
 	case unit == Memory:
 		return math.Exp2(math.Ceil(math.Log2(least)))
 	case unit == Count && least < 1:
@@ -57,6 +61,11 @@ func roundStep(least float64, unit Unit) float64 {
 		}
 	}
 	return 10 * power
+}
+
+// caption names an axis by its unit.
+func (u Unit) caption() string {
+	return map[Unit]string{Count: "count", Percent: "per cent", Span: "duration", Memory: "memory", Bytes: "data", CPUTime: "CPU-hours", Energy: "energy", Power: "power"}[u]
 }
 
 var zeroPart = regexp.MustCompile(` 00[smh]$`)
@@ -99,22 +108,36 @@ func logScale(high float64, unit Unit) scale {
 	return s
 }
 
-// timeScale has its ticks at round local times.
+// timeScale has its ticks at round times on the local clock, also after that has changed.
 func timeScale(from, to int64) scale {
 	s := scale{low: float64(from), high: float64(max(to, from+1))}
-	step := int64(roundStep((s.high-s.low)/10, Time))
-	_, offset := time.Unix(from, 0).Zone()
-	for at := (from+int64(offset)+step-1)/step*step - int64(offset); at <= to; at += step {
-		moment, layout := time.Unix(at, 0).In(time.FixedZone("", offset)), "15:04"
+	step := int(roundStep((s.high-s.low)/10, Time))
+	first := time.Unix(from, 0)
+	zones := []string{first.Format("MST")}
+	year, month, day := first.Date()
+	for second := 0; ; second += step {
+		moment := time.Date(year, month, day, 0, 0, second, 0, time.Local)
+		at := moment.Unix()
+		if at > to {
+			break
+		}
+		if at < from || len(s.ticks) > 0 && float64(at) <= s.ticks[len(s.ticks)-1].value { // The clock skipped this hour.
+			continue
+		}
+		layout := "15:04"
 		switch {
 		case step > 2*units.Week:
 			layout = "2 Jan 2006"
-		case (at+int64(offset))%units.Day == 0:
+		case second%units.Day == 0:
 			layout = "2 Jan"
 		case step < units.Minute:
 			layout = time.TimeOnly
 		}
 		s.ticks = append(s.ticks, tick{float64(at), moment.Format(layout)})
+		if zone := moment.Format("MST"); !slices.Contains(zones, zone) {
+			zones = append(zones, zone)
+		}
 	}
+	s.caption = "time (" + strings.Join(zones, ", ") + ")"
 	return s
 }

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"slices"
+
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/opt"
 )
@@ -99,6 +101,15 @@ func (r *record) schedule(s *metrics.Summary) {
 	r.number("mean_queue_length", s.QueueLength)
 	r.number("backfilled", s.Backfilled)
 	r.put("lost_cpu_seconds", Number.Of(s.Lost.Total()))
+	r.number("offered_load", s.Arrivals.OfferedLoad)
+	if s.Energy != nil {
+		r.put("energy_kwh", Number.Of(s.Energy.Total))
+	}
+	for _, m := range s.Asked {
+		if !slices.Contains(r.names, m.Name) {
+			r.number(m.Name, m.Of(s))
+		}
+	}
 	var observed metrics.Schedule
 	if s.Observed != nil {
 		observed = *s.Observed

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -25,11 +26,13 @@ func Summary(s *metrics.Summary, charts bool) *Document {
 		return d
 	}
 	d.Add("", headline(s))
+	d.Add("", askedFor(s))
 	if charts {
 		d.Add("Over time", timeCharts(s)...)
 	}
 	addOversubscription(d, s.Oversubscription)
 	d.Add("Waits", waitBlocks(s)...)
+	d.Add("Who waits longest, and why", longestBlocks(s)...)
 	d.Add("Jobs that never ran", neverRan(&s.Schedule))
 	if s.Observed != nil {
 		d.Add("Simulated beside observed", append([]Block{besideObserved(s)}, baselineAdvice(&s.About, "")...)...)
@@ -49,15 +52,51 @@ func Summary(s *metrics.Summary, charts bool) *Document {
 func headline(s *metrics.Summary) Figures {
 	figures := Figures{
 		{"Jobs", Count.OfInt(s.Jobs), statesOf(&s.Schedule)},
-		{"Makespan", Span.OfInt(s.Makespan), fmt.Sprintf("window %s to %s", Time.OfInt(s.From), Time.OfInt(s.To))},
+		{"Makespan", Span.OfInt(s.Makespan), fmt.Sprintf("window %s to %s", Time.OfInt(s.From), Time.OfInt(s.To).zoned())},
 		{"Utilisation", Percent.Maybe(s.Utilization), capacityOf(&s.Resources)},
+		{"Offered load", Percent.Maybe(s.Arrivals.OfferedLoad), whileArriving(s)},
 		{"Mean wait", Span.Maybe(s.Wait.Mean), fmt.Sprintf("%s jobs waiting on average", Number.Maybe(s.QueueLength))},
 		{"Throughput", Number.Maybe(s.Throughput), "jobs an hour"},
 	}
 	if s.Backfilled.IsSet() {
 		figures = append(figures, Figure{"Backfilled", Percent.Maybe(s.Backfilled), "of the jobs that ran"})
 	}
+	if s.Energy != nil {
+		figures = append(figures, Figure{"Energy", Energy.Of(s.Energy.Total), energyParts(s.Energy)})
+	}
 	return figures
+}
+
+// askedFor shows the metrics that were asked for.
+func askedFor(s *metrics.Summary) (figures Figures) {
+	for _, m := range s.Asked {
+		figures = append(figures, Figure{Label: m.Label, Value: unitOf(m).Maybe(m.Of(s))})
+	}
+	return figures
+}
+
+func whileArriving(s *metrics.Summary) string {
+	if s.Arrivals.To == s.To {
+		return "of the CPU time in the window"
+	}
+	return fmt.Sprintf("of the CPU time up to the last submission, of which %s was used", Percent.Maybe(s.Arrivals.Utilization))
+}
+
+func energyParts(e *metrics.Energy) string {
+	parts := []string{"the jobs' alone"}
+	if e.Idle.IsSet() {
+		parts = []string{fmt.Sprintf("%s for jobs, %s idle", Energy.Of(e.Jobs), Energy.Maybe(e.Idle))}
+	}
+	if e.Saved > 0 {
+		parts = append(parts, fmt.Sprintf("powering down saved %s", Energy.Of(e.Saved)))
+	}
+	if e.MeasuredRuns > 0 {
+		parts = append(parts, remark.Plural(e.MeasuredRuns, "run")+" measured")
+	}
+	if e.UnknownRuns > 0 {
+		parts = append(parts, remark.Plural(e.UnknownRuns, "run")+" unknown, and left out")
+	}
+	return strings.Join(parts, "; ")
 }
 
 func statesOf(s *metrics.Schedule) string {
@@ -112,7 +151,7 @@ func histogramOf(title string, classes []metrics.Class) Histogram {
 	for len(classes) > 0 && classes[len(classes)-1].Jobs == 0 {
 		classes = classes[:len(classes)-1]
 	}
-	histogram := Histogram{Title: title, Unit: Count}
+	histogram := Histogram{Title: title, Unit: Count, Across: strings.TrimPrefix(title, "Jobs by "), Counts: "jobs"}
 	for _, class := range classes {
 		histogram.Bars = append(histogram.Bars, Bar{class.Label, float64(class.Jobs)})
 	}
@@ -129,7 +168,10 @@ func waitBlocks(s *metrics.Summary) []Block {
 	t.Add(distributionRow("run time", Span, &s.RunTime)...)
 	t.Add(distributionRow("slowdown", Number, &s.Slowdown)...)
 	t.Add(distributionRow("bounded slowdown", Number, &s.BoundedSlowdown)...)
-	shapes := Heatmap{Title: "Mean wait by CPUs asked for and duration", Unit: Span, Rows: s.WaitByShape.Sizes, Columns: s.WaitByShape.Lengths}
+	shapes := Heatmap{
+		Title: "Mean wait by CPUs asked for and duration", Unit: Span,
+		Rows: s.WaitByShape.Sizes, Columns: s.WaitByShape.Lengths, Down: "CPUs", Across: "duration",
+	}
 	for _, means := range s.WaitByShape.Means {
 		shapes.Values = append(shapes.Values, seriesOf("", means, 1).Values)
 	}

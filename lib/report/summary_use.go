@@ -10,8 +10,8 @@ import (
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
-// mostBars keeps a bar chart readable.
-const mostBars = 20
+// maxBars keeps a bar chart readable.
+const maxBars = 20
 
 // seriesOf scales numbers that may be absent.
 func seriesOf(name string, values []opt.Float, factor float64) Series {
@@ -43,7 +43,8 @@ func timeCharts(s *metrics.Summary) []Block {
 	if s.Occupancy != nil {
 		blocks = append(blocks, gantt{s.Occupancy})
 	}
-	return append(blocks, chart("Backlog: the work that waits, in CPU-hours", Number, seriesOf("CPU-hours", t.Backlog, 1.0/units.Hour)))
+	return append(blocks, chart("Backlog: the work that waits, in CPU-hours", Number, seriesOf("CPU-hours", t.Backlog, 1.0/units.Hour)),
+		chart("Power", Power, seriesOf("all nodes", t.Watts, 1)))
 }
 
 func useBlocks(s *metrics.Schedule) []Block {
@@ -51,7 +52,7 @@ func useBlocks(s *metrics.Schedule) []Block {
 	for _, r := range resourcesOf(&s.Resources) {
 		resources.Add(Text(r.name), r.unit.Of(r.Capacity), Percent.Of(r.InService/r.Capacity/float64(s.To-s.From)), Percent.Maybe(r.Utilization))
 	}
-	limits := Histogram{Title: "Jobs by the share of their time limit that they used", Unit: Count}
+	limits := Histogram{Title: "Jobs by the share of their time limit that they used", Unit: Count, Across: "share of the time limit", Counts: "jobs"}
 	for i, jobs := range s.Limits.Histogram {
 		if s.Limits.Jobs > 0 {
 			limits.Bars = append(limits.Bars, Bar{fmt.Sprintf("%d%%+", 10*i), float64(jobs)})
@@ -84,10 +85,10 @@ func useFigures(s *metrics.Schedule) Figures {
 func shareChart(shares []metrics.AccountShare) Bars {
 	chart := Bars{Title: "Usage against shares", Unit: Percent, Series: []Series{{Name: "used"}, {Name: "entitled"}}}
 	for _, share := range shares {
-		if share.Depth > 1 && len(shares) > mostBars {
+		if share.Depth > 1 && len(shares) > maxBars {
 			continue
 		}
-		if len(chart.Labels) == 2*mostBars {
+		if len(chart.Labels) == 2*maxBars {
 			chart.Title += fmt.Sprintf(" (the first %d accounts)", len(chart.Labels))
 			break
 		}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -12,14 +13,28 @@ const (
 	wideWidth, halfWidth    = 1120.0, 536.0
 	leftMargin, rightMargin = 62.0, 20.0
 	topMargin, bottomMargin = 8.0, 22.0
+	captionHeight           = 16.0
 	colours                 = 8
-	mostSteps, mostPoints   = 512, 2500
+	maxSteps, maxPoints     = 512, 2500
 )
 
 // frame opens a drawing, fits the scales to it and draws their ticks.
 func (p *page) frame(width, height, left float64, x, y *scale) {
 	x.from, x.to, y.from, y.to = left, width-rightMargin, height-bottomMargin, topMargin
-	p.printf(`<svg viewBox="0 0 %.0f %.0f" role="img">`, width, height)
+	above, below := 0.0, 0.0
+	if y.caption != "" {
+		above = captionHeight
+	}
+	if x.caption != "" {
+		below = captionHeight
+	}
+	p.printf(`<svg viewBox="0 %.0f %.0f %.0f" role="img">`, -above, width, above+height+below)
+	if y.caption != "" {
+		p.printf(`<text class="caption" x="0" y="-6">%s</text>`, shorten(y.caption, 80))
+	}
+	if x.caption != "" {
+		p.printf(`<text class="caption end" x="%.1f" y="%.1f">%s</text>`, x.to, height+10, shorten(x.caption, 80))
+	}
 	for _, t := range y.ticks {
 		at := y.place(t.value)
 		p.printf(`<path class="rule" d="M%.1f %.1fH%.1f"/><text class="end" x="%.1f" y="%.1f">%s</text>`, x.from, at, x.to, x.from-8, at+4, t.label)
@@ -46,17 +61,20 @@ func namesOf(all []Series) []string {
 	return names
 }
 
-func shorten(label string, most int) string {
-	if letters := []rune(label); len(letters) > most {
-		return string(letters[:most-1]) + "…"
+// shorten cuts the middle out of a label, since names in a sweep differ at either end. A limit of 0 is none.
+func shorten(label string, limit int) string {
+	letters := []rune(label)
+	if limit == 0 || len(letters) <= limit {
+		return label
 	}
-	return label
+	return string(letters[:limit/2]) + "…" + string(letters[len(letters)-(limit-1)/2:])
 }
 
 func (h Histogram) html(p *page) {
 	series := h.series()
 	low, high := extent(series)
 	x, y := scale{high: float64(len(h.Bars))}, linearScale(low, high, h.Unit)
+	x.caption, y.caption = h.Across, cmp.Or(h.Counts, h.Unit.caption())
 	p.card(h.Title, false)
 	p.frame(halfWidth, 210, leftMargin, &x, &y)
 	labelEvery := (len(h.Bars) + 9) / 10
@@ -72,25 +90,6 @@ func (h Histogram) html(p *page) {
 	p.closeChart()
 }
 
-func (b Bars) html(p *page) {
-	low, high := extent(b.Series...)
-	rows, perRow := float64(len(b.Labels)), float64(len(b.Series))
-	x, y := linearScale(low, high, b.Unit), scale{low: rows}
-	p.card(b.Title, false, namesOf(b.Series)...)
-	p.frame(halfWidth, rows*(10+10*perRow)+topMargin+bottomMargin, 140, &x, &y)
-	for row, label := range b.Labels {
-		p.printf(`<text class="end" x="%.1f" y="%.1f">%s</text>`, x.from-8, y.place(float64(row)+0.5)+4, shorten(label, 22))
-		for i, series := range b.Series {
-			if value := series.at(row); !math.IsNaN(value) {
-				top := float64(row) + 0.15 + 0.7*float64(i)/perRow
-				p.rect(fmt.Sprint("bar c", i%colours), x.place(0), y.place(top), x.place(value), y.place(top+0.66/perRow),
-					` rx="2"`+tip(label, named(series.Name, b.Unit.Of(value))))
-			}
-		}
-	}
-	p.closeChart()
-}
-
 func named(name string, value Value) string {
 	if name == "" {
 		return value.String()
@@ -99,10 +98,14 @@ func named(name string, value Value) string {
 }
 
 func (s TimeSeries) html(p *page) {
-	s = s.coarsened(mostSteps)
+	s = s.coarsened(maxSteps)
 	steps, tops := s.length(), s.tops()
 	low, high := extent(tops...)
 	x, y := timeScale(s.Start, s.Start+int64(steps)*s.Step), linearScale(low, high, s.Unit)
+	y.caption = s.Unit.caption()
+	if len(s.Series) == 1 && (s.Unit == Number || s.Unit == Count) {
+		y.caption = s.Series[0].Name
+	}
 	edge := func(i int) float64 { return x.place(float64(s.Start + int64(i)*s.Step)) }
 	p.card(s.Title, true, namesOf(s.Series)...)
 	p.frame(wideWidth, 180, leftMargin, &x, &y)
@@ -118,7 +121,7 @@ func (s TimeSeries) html(p *page) {
 		p.printf(`<path class="line c%d" d="%s"/>`, i%colours, line)
 	}
 	for i := range steps {
-		lines := []string{Time.OfInt(s.Start + int64(i)*s.Step).String()}
+		lines := []string{Time.OfInt(s.Start + int64(i)*s.Step).zoned()}
 		for _, series := range s.Series {
 			lines = append(lines, named(series.Name, s.Unit.Of(series.at(i))))
 		}
@@ -171,37 +174,53 @@ func (a Axis) scale(values ...Series) scale {
 }
 
 func (s Scatter) html(p *page) {
-	var xs, ys Series
-	for _, point := range s.Points {
+	xs, ys := Series{}, Series{Values: []float64{orNaN(s.Level)}}
+	for _, point := range slices.Concat(s.Points, s.Misses, s.Best) {
 		xs.Values, ys.Values = append(xs.Values, point.X), append(ys.Values, point.Y)
 	}
 	x, y := s.X.scale(xs), s.Y.scale(ys)
 	if s.Diagonal {
 		x, y = s.X.scale(xs, ys), s.Y.scale(xs, ys)
 	}
+	x.caption, y.caption = s.X.Label, s.Y.Label
 	p.card(s.Title, false)
 	p.frame(halfWidth, 320, leftMargin, &x, &y)
 	if s.Diagonal {
 		p.printf(`<path class="diagonal" d="M%.1f %.1fL%.1f %.1f"/>`, x.from, y.from, x.to, y.to)
 	}
-	every := (len(s.Points) + mostPoints - 1) / mostPoints
-	for i := 0; i < len(s.Points); i += every {
-		if point := s.Points[i]; !math.IsNaN(xs.at(i) + ys.at(i)) {
-			p.printf(`<circle class="dot c0" cx="%.1f" cy="%.1f" r="3"%s/>`, x.place(point.X), y.place(point.Y),
-				tip(shorten(point.Label, 80), named(s.X.Label, s.X.Unit.Of(point.X)), named(s.Y.Label, s.Y.Unit.Of(point.Y))))
+	if level, has := s.Level.Get(); has {
+		at := y.place(level)
+		p.printf(`<path class="diagonal" d="M%.1f %.1fH%.1f"/><text class="end" x="%.1f" y="%.1f">%s</text>`, x.from, at, x.to, x.to, at-4, s.LevelLabel)
+	}
+	every := max((len(s.Points)+maxPoints-1)/maxPoints, 1)
+	draw := func(points []Point, class string, radius int) {
+		for i := 0; i < len(points); i += every {
+			if point := points[i]; !math.IsNaN(point.X+point.Y) && !math.IsInf(point.X+point.Y, 0) {
+				p.printf(`<circle class="dot %s" cx="%.1f" cy="%.1f" r="%d"%s/>`, class, x.place(point.X), y.place(point.Y), radius,
+					tip(shorten(point.Label, 200), named(s.X.Label, s.X.Unit.Of(point.X)), named(s.Y.Label, s.Y.Unit.Of(point.Y))))
+			}
 		}
 	}
-	p.printf(`</svg><p class="note">Across: %s. Up: %s.`, s.X.Label, s.Y.Label)
-	if every > 1 {
-		p.printf(" One point in %d is drawn.", every)
+	draw(s.Points, "c0", 3)
+	draw(s.Misses, "miss c4", 3)
+	draw(s.Best, "best c2", 6)
+	p.printf(`</svg>`)
+	switch {
+	case every > 1:
+		Note(fmt.Sprintf("One point in %d is drawn.", every)).html(p)
+	case len(s.Misses) > 0:
+		Note("The large point is the best trial. Hollow ones miss a requirement or lose jobs.").html(p)
+	case len(s.Best) > 0:
+		Note("The large point is the best trial.").html(p)
 	}
-	p.printf("</p></figure>\n")
+	p.printf("</figure>\n")
 }
 
 func (h Heatmap) html(p *page) {
 	rows := h.rows()
 	_, high := extent(rows...)
 	x, y := scale{high: float64(len(h.Columns))}, scale{low: float64(len(h.Rows))}
+	x.caption, y.caption = h.Across, h.Down
 	p.card(h.Title, false)
 	p.frame(halfWidth, max(210, 22*y.low+topMargin+bottomMargin), 80, &x, &y)
 	for column, label := range h.Columns {

@@ -2,9 +2,12 @@ package report
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/jobtrace/jobtrace/lib/internal/table"
 	"github.com/jobtrace/jobtrace/lib/remark"
@@ -31,17 +34,20 @@ func (t *terminal) line(text string) {
 	t.WriteString(strings.TrimRight(remark.Printable(text), " ") + "\n")
 }
 
-func (t *terminal) paragraph(margin, text string) {
+// paragraph wraps text, with one margin before its first line and another before the rest.
+func (t *terminal) paragraph(margin, nextMargin, text string) {
 	line := ""
 	for word := range strings.FieldsSeq(text) {
-		if line != "" && len(margin)+len(line)+len(word) > lineWidth {
+		if line != "" && utf8.RuneCountInString(margin+line+word) > lineWidth {
 			t.line(margin + line)
-			line = ""
+			margin, line = nextMargin, ""
 		}
 		line += word + " "
 	}
 	t.line(margin + line)
 }
+
+func padded(text string, width int) string { return fmt.Sprintf("%-*s", width, text) }
 
 // grid writes rows in aligned columns, each flush left or right.
 func (t *terminal) grid(right []bool, rows [][]string) {
@@ -66,7 +72,7 @@ func writeText(out io.Writer, documents []*Document) error {
 		t.gap = true
 		t.line(document.Title)
 		for _, note := range document.Notes {
-			t.paragraph("", note)
+			t.paragraph("", "", note)
 		}
 		for _, section := range document.Sections {
 			section.text(&t)
@@ -102,7 +108,7 @@ func (t *terminal) title(title string) {
 	}
 }
 
-func (n Note) text(t *terminal) { t.paragraph(indent, string(n)) }
+func (n Note) text(t *terminal) { t.paragraph(indent, indent, string(n)) }
 
 func (c Command) text(t *terminal) {
 	t.gap = false
@@ -126,13 +132,21 @@ func (t Table) text(out *terminal) {
 		right[i] = t.numeric(i)
 	}
 	rows, more := t.shown()
-	cells := [][]string{t.Columns}
+	if t.textLimit > 0 {
+		rows, more = rows[:min(len(rows), t.textLimit)], 0
+	}
+	cells := [][]string{slices.Clone(t.Columns)}
 	for _, row := range rows {
 		line := make([]string, len(t.Columns))
 		for i, value := range row[:min(len(row), len(line))] {
 			line[i] = value.String()
 		}
 		cells = append(cells, line)
+	}
+	for _, line := range cells {
+		for i := range line {
+			line[i] = shorten(line[i], t.maxCell)
+		}
 	}
 	out.title(t.Title)
 	out.grid(right, cells)
@@ -148,7 +162,7 @@ func (b Bars) text(t *terminal) {
 	var rows [][]string
 	for i, label := range b.Labels {
 		for _, series := range b.Series {
-			row := []string{label, b.Unit.Of(series.at(i)).String(), textBar(math.Abs(series.at(i)) / max(high, -low))}
+			row := []string{label, b.value(series, i).String(), textBar(math.Abs(series.at(i)) / max(high, -low))}
 			if len(b.Series) > 1 {
 				row, label = append(row, series.Name), ""
 			}

@@ -23,6 +23,10 @@ const (
 	Time                // Unix seconds, shown in the local zone.
 	Memory              // MiB, shown as 1.5 GiB.
 	Bytes               // Shown as 1.5 GB.
+	Points              // A difference of two shares, shown as 1.8 points.
+	CPUTime             // CPU-seconds, shown as 1,234 CPU-h.
+	Energy              // Shown as 1,234 kWh.
+	Power               // Watts, shown as 1.5 kW.
 )
 
 // Value is a number with its unit, or some text. The zero value is absent.
@@ -49,7 +53,9 @@ func (u Unit) Of(x float64) Value {
 func (u Unit) OfInt(n int64) Value { return u.Of(float64(n)) }
 
 // Maybe returns a number that may be absent.
-func (u Unit) Maybe(x opt.Float) Value { return u.Of(x.Or(math.NaN())) }
+func (u Unit) Maybe(x opt.Float) Value { return u.Of(orNaN(x)) }
+
+func orNaN(x opt.Float) float64 { return x.Or(math.NaN()) }
 
 // Signed returns the value as a change, which is shown with its plus sign.
 func (v Value) Signed() Value {
@@ -77,6 +83,14 @@ func (v Value) String() string {
 	return v.text
 }
 
+// zoned is String, but a time has its zone.
+func (v Value) zoned() string {
+	if at, isNumber := v.number.Get(); isNumber && v.unit == Time {
+		return v.String() + " " + time.Unix(int64(at), 0).Format("MST")
+	}
+	return v.String()
+}
+
 func (u Unit) format(x float64) string {
 	if x < 0 && u != Time {
 		return "-" + u.format(-x)
@@ -94,6 +108,14 @@ func (u Unit) format(x float64) string {
 		return scaled(x, 1024, "MiB", "GiB", "TiB", "PiB")
 	case Bytes:
 		return scaled(x, 1000, "B", "kB", "MB", "GB", "TB", "PB")
+	case Points:
+		return strconv.FormatFloat(100*x, 'f', 1, 64) + " points"
+	case CPUTime:
+		return formatNumber(x/units.Hour) + " CPU-h"
+	case Energy:
+		return formatNumber(x) + " kWh"
+	case Power:
+		return scaled(x, 1000, "W", "kW", "MW")
 	}
 	return formatNumber(x)
 }

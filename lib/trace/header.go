@@ -60,6 +60,33 @@ type Run struct {
 	Repeat   opt.Int  `json:"repeat"` // From 1.
 	Number   opt.Int  `json:"number"` // From 1, up to Of: a stream that stops short of it is not whole.
 	Of       opt.Int  `json:"of"`
+	// Scenario means that its user chose the name, which therefore need not say what was changed.
+	Scenario bool    `json:"scenario"`
+	Search   *Search `json:"search"` // Set where the run checks the result of a search.
+	Extra    opt.Extra
+}
+
+// Search is the question that a search was asked, and what it tried.
+type Search struct {
+	Goal     string   `json:"goal"`     // The metric that it improved.
+	Maximize bool     `json:"maximize"` // Otherwise it minimised.
+	Require  []string `json:"require"`  // Conditions on other metrics.
+	Keys     []string `json:"keys"`     // As given to --tune.
+	// Scenario names the changes that every trial had beside its settings, and the baseline has not.
+	Scenario string  `json:"scenario"`
+	Runs     int64   `json:"runs"`   // All that it took, these too.
+	Trials   []Trial `json:"trials"` // In the order in which they were first run. Only the last run has them.
+	Extra    opt.Extra
+}
+
+// Trial is one set of settings that a search tried.
+type Trial struct {
+	Settings []string  `json:"settings"` // As Key=Value.
+	Runs     int64     `json:"runs"`
+	Value    opt.Float `json:"value"` // The goal's mean over those runs.
+	// Measured is the mean of the first requirement's metric.
+	Measured opt.Float `json:"measured"`
+	Meets    bool      `json:"meets"` // It meets the requirements, and loses no jobs.
 	Extra    opt.Extra
 }
 

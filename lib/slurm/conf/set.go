@@ -236,9 +236,17 @@ func (s *setter) changeAccounting(a assignment) error {
 // grant lets everyone use the new ones among some QOS, since one that nobody may use changes nothing.
 func (s *setter) grant(names cluster.Words) {
 	for _, name := range names {
+		if findQOS(s.machine, name) != nil {
+			continue
+		}
 		for i := range s.machine.Associations {
-			if a := &s.machine.Associations[i]; findQOS(s.machine, name) == nil && !inherits(a.QOS) && !a.QOS.Has(name) {
+			if a := &s.machine.Associations[i]; !inherits(a.QOS) && !a.QOS.Has(name) {
 				a.QOS = append(slices.Clip(a.QOS), name)
+			}
+		}
+		for i := range s.machine.Partitions {
+			if p := &s.machine.Partitions[i]; len(p.AllowQOS) > 0 && !p.AllowQOS.Has(name) {
+				p.AllowQOS = append(slices.Clip(p.AllowQOS), name)
 			}
 		}
 	}

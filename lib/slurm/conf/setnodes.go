@@ -20,6 +20,8 @@ func (s *setter) changeNodes(a assignment) error {
 		return errors.New("a flat machine has no nodes; give its size with --cpus")
 	case a.key != "":
 		return s.editNodes(a.name, func(n *cluster.Node) error { return s.reshape(n, append([]pair{a.pair}, a.more...)) })
+	case a.value == "0": // As the lower end of a sweep or a search.
+		return nil
 	case a.sign == "+":
 		return s.addNodes(a.value, a.more)
 	}

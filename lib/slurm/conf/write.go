@@ -10,6 +10,9 @@ import (
 	"github.com/jobtrace/jobtrace/lib/cluster"
 )
 
+// notSlurms are keys of our own, which Slurm would refuse.
+var notSlurms = []string{"IdleWatts", "BusyWatts", "OffWatts"}
+
 // pairsOf spells the fields that a record sets, but for some, as Key=Value.
 func pairsOf(record cluster.Part, skip ...string) []string {
 	var pairs []string
@@ -24,7 +27,7 @@ func pairsOf(record cluster.Part, skip ...string) []string {
 // Line writes a node, a switch or a partition as a line of its file.
 // A value that would break out of the line is an error.
 func Line(record cluster.Part) (string, error) {
-	pairs := pairsOf(record)
+	pairs := pairsOf(record, notSlurms...)
 	if p, isPartition := record.(*cluster.Partition); isPartition && p.Nodes == "" {
 		pairs = append(pairs, `Nodes=`)
 	}

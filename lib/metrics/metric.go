@@ -1,0 +1,143 @@
+package metrics
+
+import (
+	"slices"
+
+	"github.com/jobtrace/jobtrace/lib/opt"
+)
+
+// Metric is one number about a run: a row of [Table], or a measure that [Parse] has read.
+type Metric struct {
+	Name  string // Its key in JSON and CSV, and what --metric takes.
+	Label string // What people read.
+	Unit  Unit
+	Goal  Goal
+	// OfJobs means that it is taken over the jobs that ran, so that losing jobs can improve it.
+	OfJobs bool
+	// Optional means that a report shows it only where some run has a value other than zero.
+	Optional bool
+
+	alias   string
+	get     func(*Summary) opt.Float
+	formula *formula // Set for a measure that needs a tally of its own.
+}
+
+// Unit is what a metric counts.
+type Unit int
+
+// The units.
+const (
+	Number Unit = iota
+	Count
+	Share // From 0 to 1.
+	Seconds
+	CPUSeconds
+	MiB
+	Bytes
+	KWh
+)
+
+// Goal is the direction in which a metric improves.
+type Goal int
+
+// The goals.
+const (
+	Lower Goal = iota
+	Higher
+	Neither
+)
+
+// The names of the metrics that other code asks for.
+const (
+	MeanWait     = "wait.mean"
+	P90Wait      = "wait.p90"
+	BaselineWait = "baseline_jobs_wait.mean"
+	Utilization  = "utilization"
+	OfferedLoad  = "offered_load"
+	Completed    = "completed"
+	Killed       = "killed"
+	NeverRan     = "never_ran"
+	Preempted    = "preempted"
+	Nodes        = "nodes"
+	EnergyUsed   = "energy"
+)
+
+// Table lists the metrics of every comparison, in the order of its reports.
+var Table = []Metric{
+	{Name: MeanWait, Label: "mean wait", Unit: Seconds, OfJobs: true,
+		get: func(s *Summary) opt.Float { return s.Wait.Mean }},
+	{Name: BaselineWait, Label: "mean wait of the baseline's jobs", Unit: Seconds, OfJobs: true, Optional: true,
+		get: func(s *Summary) opt.Float { return s.Cohort.MeanWait() }},
+	{Name: "wait.p50", Label: "median wait", Unit: Seconds, OfJobs: true,
+		get: func(s *Summary) opt.Float { return s.Wait.P50 }},
+	{Name: P90Wait, Label: "p90 wait", Unit: Seconds, OfJobs: true,
+		get: func(s *Summary) opt.Float { return s.Wait.P90 }},
+	{Name: "wait.max", Label: "longest wait", Unit: Seconds, OfJobs: true,
+		get: func(s *Summary) opt.Float { return s.Wait.Max }},
+	{Name: "bounded_slowdown.mean", Label: "bounded slowdown", OfJobs: true,
+		get: func(s *Summary) opt.Float { return s.BoundedSlowdown.Mean }},
+	{Name: "mean_queue_length", Label: "jobs waiting", OfJobs: true,
+		get: func(s *Summary) opt.Float { return s.QueueLength }},
+	{Name: Utilization, alias: "utilisation", Label: "utilisation", Unit: Share, Goal: Higher,
+		get: func(s *Summary) opt.Float { return s.Utilization }},
+	{Name: OfferedLoad, Label: "offered load", Unit: Share, Goal: Neither,
+		get: func(s *Summary) opt.Float { return s.Arrivals.OfferedLoad }},
+	{Name: "makespan", Label: "makespan", Unit: Seconds, OfJobs: true,
+		get: func(s *Summary) opt.Float { return countOf(s.Makespan) }},
+	{Name: "jobs_per_hour", Label: "jobs an hour", Goal: Higher, OfJobs: true,
+		get: func(s *Summary) opt.Float { return s.Throughput }},
+	{Name: "jobs", Label: "jobs", Unit: Count, Goal: Neither,
+		get: func(s *Summary) opt.Float { return countOf(s.Jobs) }},
+	{Name: Completed, Label: "jobs completed", Unit: Count, Goal: Higher,
+		get: func(s *Summary) opt.Float { return countOf(s.Work.Completed.Jobs) }},
+	{Name: "completed_cpu_seconds", Label: "work completed", Unit: CPUSeconds, Goal: Neither,
+		get: func(s *Summary) opt.Float { return opt.OfFloat(s.Work.Completed.CPUSeconds) }},
+	{Name: Killed, Label: "jobs killed", Unit: Count,
+		get: func(s *Summary) opt.Float { return countOf(s.Work.Killed.Jobs) }},
+	{Name: "killed_cpu_seconds", Label: "work killed", Unit: CPUSeconds, Optional: true,
+		get: func(s *Summary) opt.Float { return opt.OfFloat(s.Work.Killed.CPUSeconds) }},
+	{Name: NeverRan, Label: "jobs that never ran", Unit: Count,
+		get: func(s *Summary) opt.Float { return countOf(s.NeverRan) }},
+	{Name: "rejected", Label: "jobs rejected", Unit: Count, Optional: true,
+		get: func(s *Summary) opt.Float { return countOf(s.Work.Rejected.Jobs) }},
+	{Name: "rejected_cpu_seconds", Label: "work rejected", Unit: CPUSeconds, Optional: true,
+		get: func(s *Summary) opt.Float { return opt.OfFloat(s.Work.Rejected.CPUSeconds) }},
+	{Name: Preempted, Label: "jobs preempted", Unit: Count, Optional: true,
+		get: func(s *Summary) opt.Float { return countOf(s.Work.Preempted.Jobs) }},
+	{Name: "preempted_cpu_seconds", Label: "work preempted", Unit: CPUSeconds, Optional: true,
+		get: func(s *Summary) opt.Float { return opt.OfFloat(s.Work.Preempted.CPUSeconds) }},
+	{Name: "lost_cpu_seconds", Label: "work lost", Unit: CPUSeconds,
+		get: func(s *Summary) opt.Float { return opt.OfFloat(s.Lost.Total()) }},
+	{Name: Nodes, Label: "nodes", Unit: Count, Goal: Neither, Optional: true,
+		get: func(s *Summary) opt.Float { return s.NodeCount }},
+	{Name: "cpus", Label: "CPUs", Unit: Count, Goal: Neither, Optional: true,
+		get: func(s *Summary) opt.Float { return s.Resources.CPUs.capacity() }},
+	{Name: EnergyUsed, Label: "energy", Unit: KWh, OfJobs: true, Optional: true,
+		get: func(s *Summary) opt.Float { return s.Energy.total() }},
+}
+
+// Named returns the row of [Table] with this name, or nil.
+func Named(name string) *Metric {
+	i := slices.IndexFunc(Table, func(m Metric) bool { return m.Name == name || m.alias != "" && m.alias == name })
+	if i < 0 {
+		return nil
+	}
+	return &Table[i]
+}
+
+// Of returns the metric's value. One from [Parse] must have been among the summary's Options.Metrics.
+func (m *Metric) Of(s *Summary) opt.Float {
+	if m.formula != nil {
+		return s.Measured[m.Name]
+	}
+	return m.get(s)
+}
+
+func countOf(n int64) opt.Float { return opt.OfFloat(float64(n)) }
+
+func (r *Resource) capacity() opt.Float {
+	if r == nil || r.Inferred {
+		return opt.Float{}
+	}
+	return opt.OfFloat(r.Capacity)
+}

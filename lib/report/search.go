@@ -1,0 +1,175 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/jobtrace/jobtrace/lib/metrics"
+	"github.com/jobtrace/jobtrace/lib/metrics/compare"
+	"github.com/jobtrace/jobtrace/lib/remark"
+)
+
+// SearchConclusion says in a sentence or two what the search of a comparison came to.
+func SearchConclusion(c *compare.Comparison) string {
+	search, winner, goal := c.Search, &c.Runs[1], c.Ranking()
+	settings, unit, result := strings.Join(search.Settings, " "), unitOf(goal), winner.Metrics[goal.Name]
+	moves := fmt.Sprintf("%s goes from %s to %s", goal.Label, unit.Maybe(c.Baseline().Metrics[goal.Name].Mean), unit.Maybe(result.Mean))
+	var text string
+	switch search.Outcome {
+	case compare.Gain:
+		text = fmt.Sprintf("Best: %s. With it %s (%s).", settings, moves, unit.change(result.Change))
+	case compare.Met:
+		text = fmt.Sprintf("Best that meets the requirements: %s. With it %s.", settings, moves)
+	case compare.NoGain:
+		text = fmt.Sprintf("No gain: nothing that was tried beats the baseline beyond noise, so keep it. The best trial, %s, %s.", settings, shortfall(c))
+	case compare.Unmet:
+		text = fmt.Sprintf("Nothing that was tried meets the requirements. The nearest, %s, %s.", settings, shortfall(c))
+	}
+	if search.Sizes && search.Outcome != compare.NoGain {
+		text += " " + bottleneck(winner.Summaries[0].NodeKinds)
+	}
+	return strings.TrimSpace(text)
+}
+
+// shortfall says why the best trial is not recommended.
+func shortfall(c *compare.Comparison) string {
+	winner := &c.Runs[1]
+	for _, check := range c.Search.Checks {
+		if !check.Met {
+			return fmt.Sprintf("has %s where %s is required", unitOf(check.Metric).Maybe(winner.Metrics[check.Metric.Name].Mean), check.Requirement)
+		}
+	}
+	switch winner.Verdict {
+	case compare.LosesJobs:
+		return "loses jobs"
+	case compare.Same:
+		return "leaves " + c.Ranking().Label + " as it is"
+	default:
+		return fmt.Sprintf("changes %s by %s", c.Ranking().Label, unitOf(c.Ranking()).change(winner.Metrics[c.RankedBy].Change))
+	}
+}
+
+// bottleneck names the kind of node for which jobs wait most, and the resource that runs out on it.
+func bottleneck(kinds []metrics.NodeKind) string {
+	if len(kinds) == 0 {
+		return ""
+	}
+	k := kinds[0]
+	where := fmt.Sprintf("%s of the waiting is for %s (%s)", Percent.Of(k.Waiting), shorten(k.Names, 40), shapeOf(&k))
+	if k.Binds == "" {
+		return fmt.Sprintf("No resource binds: %s, which have room meanwhile, so limits, priorities or the jobs' shapes hold them.", where)
+	}
+	full := max(k.CPUsFull.Or(0), k.MemoryFull.Or(0), k.GPUsFull.Or(0))
+	return fmt.Sprintf("What binds is %s: %s, where that is %s allocated meanwhile.", k.Binds, where, Percent.Of(full))
+}
+
+func shapeOf(k *metrics.NodeKind) string {
+	shape := remark.Plural(int64(k.CPUs), "CPU")
+	if k.Memory > 0 {
+		shape += ", " + Memory.Of(k.Memory).String()
+	}
+	if k.GPUs > 0 {
+		shape += ", " + remark.Plural(int64(k.GPUs), "GPU")
+	}
+	return shape
+}
+
+func requirements(c *compare.Comparison) Table {
+	t := Table{Columns: []string{"requirement", "bound", "baseline", "best trial", "verdict"}}
+	for _, check := range c.Search.Checks {
+		unit, judged := unitOf(check.Metric), Value{text: "met", class: ` class="better"`}
+		if !check.Met {
+			judged = Value{text: "not met", class: ` class="worse"`}
+		}
+		if check.Narrowly {
+			judged = judged.and(", within noise")
+		}
+		t.Add(Text(check.Requirement), unit.Maybe(check.Bound),
+			unit.estimate(c.Baseline().Metrics[check.Metric.Name].Estimate), unit.estimate(c.Runs[1].Metrics[check.Metric.Name].Estimate), judged)
+	}
+	return t
+}
+
+func searchBlocks(c *compare.Comparison) []Block {
+	search, goal := c.Search, c.Ranking()
+	t := Table{
+		Title:   fmt.Sprintf("%s in %s, the best first", remark.Plural(int64(len(search.Tried)), "trial"), remark.Plural(search.Runs, "run")),
+		Columns: []string{"trial", "settings", "runs", goal.Label},
+	}
+	if len(search.Checks) > 0 {
+		t.Columns = append(t.Columns, search.Checks[0].Metric.Label, "meets all")
+	}
+	order := make([]int, len(search.Tried))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return compareTrials(search, &search.Tried[a], &search.Tried[b]) })
+	for _, i := range order {
+		trial := &search.Tried[i]
+		row := []Value{Count.Of(float64(i + 1)), Text(strings.Join(trial.Settings, " ")), Count.OfInt(trial.Runs), unitOf(goal).Maybe(trial.Value)}
+		if len(search.Checks) > 0 {
+			row = append(row, unitOf(search.Checks[0].Metric).Maybe(trial.Measured), Text(map[bool]string{true: "yes", false: "no"}[trial.Meets]))
+		}
+		t.Add(row...)
+	}
+	t.textLimit = 8
+	blocks := append(trialPlots(c), t)
+	if search.Sizes {
+		blocks = append(blocks, kindTable(c.Runs[1].Summaries[0].NodeKinds))
+	}
+	return blocks
+}
+
+func compareTrials(search *compare.Decision, a, b *compare.Trial) int {
+	misses := map[bool]int{false: 1}
+	byValue := cmp.Compare(a.Value.Or(0), b.Value.Or(0))
+	if search.Maximize {
+		byValue = -byValue
+	}
+	return cmp.Or(misses[a.Meets]-misses[b.Meets], byValue)
+}
+
+// trialPlots draws the goal in the order of the trials, and against each key that is a number.
+// In sizing the goal is that number itself, so there the first requirement takes its place.
+func trialPlots(c *compare.Comparison) []Block {
+	search, shown := c.Search, c.Ranking()
+	height := func(t *compare.Trial) float64 { return orNaN(t.Value) }
+	level, levelLabel := c.Baseline().Metrics[shown.Name].Mean, "baseline"
+	if search.Sizes && len(search.Checks) > 0 {
+		shown, level, levelLabel = search.Checks[0].Metric, search.Checks[0].Bound, "bound"
+		height = func(t *compare.Trial) float64 { return orNaN(t.Measured) }
+	}
+	plot := func(title, label string, across func(int, *compare.Trial) (float64, error)) Scatter {
+		s := Scatter{Title: title, X: Axis{Label: label, Unit: Count}, Y: Axis{Label: shown.Label, Unit: unitOf(shown)}, Level: level, LevelLabel: levelLabel}
+		for i := range search.Tried {
+			trial := &search.Tried[i]
+			x, err := across(i, trial)
+			if err != nil {
+				return Scatter{}
+			}
+			point := Point{x, height(trial), strings.Join(trial.Settings, " ")}
+			switch {
+			case slices.Equal(trial.Settings, search.Settings):
+				s.Best = append(s.Best, point)
+			case trial.Meets:
+				s.Points = append(s.Points, point)
+			default:
+				s.Misses = append(s.Misses, point)
+			}
+		}
+		return s
+	}
+	plots := []Block{plot("Trials in order", "trial", func(i int, _ *compare.Trial) (float64, error) { return float64(i + 1), nil })}
+	for place, setting := range search.Settings {
+		key, _, _ := strings.Cut(setting, "=")
+		plots = append(plots, plot("Trials by "+key, key, func(_ int, t *compare.Trial) (float64, error) {
+			_, value, _ := strings.Cut(t.Settings[min(place, len(t.Settings)-1)], "=")
+			number, _, _ := strings.Cut(value, " ")
+			return strconv.ParseFloat(number, 64)
+		}))
+	}
+	return plots
+}

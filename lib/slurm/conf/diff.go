@@ -1,0 +1,220 @@
+package conf
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/trace"
+)
+
+// Recipe is what an administrator does to make one machine into another.
+type Recipe struct {
+	Lines    []string `json:"slurm_conf,omitempty"` // Each is new to slurm.conf, or replaces the line of its key or name.
+	Removed  []string `json:"remove,omitempty"`     // Lines that slurm.conf loses.
+	Commands []string `json:"commands,omitempty"`   // Of sacctmgr and scontrol, for a shell.
+	// Assignments say the same in short, much as Set takes them.
+	Assignments []string `json:"-"`
+}
+
+// IsZero reports whether there is nothing to do.
+func (r Recipe) IsZero() bool { return len(r.Lines)+len(r.Removed)+len(r.Commands) == 0 }
+
+// Diff returns the recipe that leads from one machine to another.
+func Diff(from, to *cluster.Machine) Recipe {
+	var r Recipe
+	r.diffSettings(cmp.Or(from.Settings, new(cluster.Settings)), cmp.Or(to.Settings, new(cluster.Settings)))
+	r.diffNodes(from, to)
+	match(from.Partitions, to.Partitions, func(p *cluster.Partition) string { return p.Name }, r.diffPartition)
+	match(from.QOS, to.QOS, func(q *cluster.QOS) string { return q.Name }, r.diffQOS)
+	match(from.Associations, to.Associations, func(a *cluster.Association) string {
+		return strings.Join([]string{a.Account, a.User, a.Partition}, "\x00")
+	}, r.diffAssociation)
+	return r
+}
+
+// match calls visit with each record and its namesake, or with nil for the side that lacks one.
+func match[T any](from, to []T, name func(*T) string, visit func(from, to *T)) {
+	before := map[string]*T{}
+	for i := range from {
+		before[name(&from[i])] = &from[i]
+	}
+	for i := range to {
+		visit(before[name(&to[i])], &to[i])
+		delete(before, name(&to[i]))
+	}
+	for i := range from {
+		if before[name(&from[i])] != nil {
+			visit(&from[i], nil)
+		}
+	}
+}
+
+func keyOfPair(pair *string) string {
+	key, _, _ := strings.Cut(*pair, "=")
+	return key
+}
+
+// diffPairs returns the pairs that are new or differ, and those whose key is gone.
+func diffPairs(from, to []string) (set, gone []string) {
+	match(from, to, keyOfPair, func(before, after *string) {
+		switch {
+		case after == nil:
+			gone = append(gone, *before)
+		case before == nil || *before != *after:
+			set = append(set, *after)
+		}
+	})
+	return set, gone
+}
+
+func (r *Recipe) assign(prefix string, set, gone []string) {
+	for _, pair := range set {
+		r.Assignments = append(r.Assignments, prefix+pair)
+	}
+	for _, pair := range gone {
+		r.Assignments = append(r.Assignments, prefix+keyOfPair(&pair)+"=")
+	}
+}
+
+func (r *Recipe) diffSettings(from, to *cluster.Settings) {
+	before, after := pairsOf(from), pairsOf(to)
+	set, gone := diffPairs(before, after)
+	r.Lines, r.Removed = append(r.Lines, set...), append(r.Removed, gone...)
+	set, gone = diffPairs(splitOptions(before), splitOptions(after))
+	r.assign("", set, gone)
+}
+
+// splitOptions gives each scheduler option a pair of its own.
+func splitOptions(pairs []string) (split []string) {
+	for _, pair := range pairs {
+		if options, isList := strings.CutPrefix(pair, "SchedulerParameters="); isList {
+			split = append(split, strings.Split(options, ",")...)
+		} else {
+			split = append(split, pair)
+		}
+	}
+	return split
+}
+
+// lineOf spells a record. A value that would break out of the line makes it a comment.
+func lineOf(record cluster.Part) string {
+	line, err := Line(record)
+	if err != nil {
+		return "# " + err.Error()
+	}
+	return line
+}
+
+func (r *Recipe) diffNodes(from, to *cluster.Machine) {
+	lines := func(m *cluster.Machine) (lines []string) {
+		for i := range m.Nodes {
+			lines = append(lines, lineOf(&m.Nodes[i]))
+		}
+		return lines
+	}
+	changed := false
+	match(lines(from), lines(to), func(line *string) string { return *line }, func(before, after *string) {
+		changed = changed || before == nil || after == nil
+		switch {
+		case before == nil:
+			r.Lines = append(r.Lines, *after)
+		case after == nil:
+			r.Removed = append(r.Removed, *before)
+		}
+	})
+	if changed {
+		r.Assignments = append(r.Assignments, "Nodes=(other ones)")
+	}
+}
+
+func (r *Recipe) diffPartition(from, to *cluster.Partition) {
+	switch {
+	case to == nil:
+		r.Removed = append(r.Removed, lineOf(from))
+		r.Assignments = append(r.Assignments, "Partition-="+from.Name)
+	case from == nil:
+		r.Lines = append(r.Lines, lineOf(to))
+		r.Assignments = append(r.Assignments, "Partition+="+to.Name)
+	case lineOf(from) != lineOf(to):
+		r.Lines = append(r.Lines, lineOf(to))
+		set, gone := diffPairs(pairsOf(from), pairsOf(to))
+		r.assign("Partition."+to.Name+".", set, gone)
+	}
+}
+
+func (r *Recipe) run(words ...[]string) {
+	r.Commands = append(r.Commands, shellquote.Join(slices.Concat(words...)...))
+}
+
+var sacctmgr = []string{"sacctmgr", "-i"}
+
+// modify writes the command that changes what differs between two records.
+func (r *Recipe) modify(entity []string, prefix string, from, to cluster.Part) {
+	if pairs := changedPairs(from, to); len(pairs) > 0 {
+		r.assign(prefix, pairs, nil)
+		r.run(sacctmgr, []string{"modify"}, entity, []string{"set"}, pairs)
+	}
+}
+
+func (r *Recipe) diffQOS(from, to *cluster.QOS) {
+	switch {
+	case to == nil:
+		r.run(sacctmgr, []string{"delete", "qos", from.Name})
+		r.Assignments = append(r.Assignments, "QOS-="+from.Name)
+	case from == nil && to.Name != "normal":
+		r.run(sacctmgr, []string{"add", "qos", to.Name}, pairsOf(to, "Name"))
+		r.Assignments = append(r.Assignments, "QOS+="+to.Name)
+	default:
+		r.modify([]string{"qos", to.Name}, "QOS."+to.Name+".", cmp.Or(from, &cluster.QOS{Name: to.Name}), to)
+	}
+}
+
+func (r *Recipe) diffAssociation(from, to *cluster.Association) {
+	a := cmp.Or(to, from)
+	entity, kind, name := []string{"account", a.Account}, "Account", a.Account
+	if a.User != "" {
+		entity, kind, name = []string{"user", a.User, "where", "Account=" + a.Account}, "User", a.User
+	}
+	if a.Partition != "" {
+		entity = append(entity, "Partition="+a.Partition)
+	}
+	switch {
+	case to == nil:
+		r.run(sacctmgr, []string{"delete"}, entity)
+		r.Assignments = append(r.Assignments, kind+"-="+name)
+	case from != nil:
+		r.modify(entity, kind+"."+name+".", from, to)
+	case associationCommand(to) != nil:
+		r.run(sacctmgr, associationCommand(to))
+		r.Assignments = append(r.Assignments, kind+"+="+name)
+	}
+}
+
+// Reserve adds the commands that create the reservations which only the second list has.
+func (r *Recipe) Reserve(from, to []trace.Reservation) {
+	spell := func(at int64) string { return time.Unix(at, 0).Format("2006-01-02T15:04:05") }
+	match(from, to, func(v *trace.Reservation) string { return v.Name }, func(before, v *trace.Reservation) {
+		if before != nil {
+			return
+		}
+		pairs := []string{"ReservationName=" + v.Name, "StartTime=" + spell(v.Start), "EndTime=" + spell(v.End)}
+		if v.Users == "" && v.Accounts == "" { // Slurm wants one of the two.
+			pairs = append(pairs, "Users=root")
+		}
+		for _, pair := range []string{
+			"Nodes=" + v.Nodes, fmt.Sprint("NodeCnt=", v.NodeCount), "PartitionName=" + v.Partition,
+			"Licenses=" + v.Licenses, "Users=" + v.Users, "Accounts=" + v.Accounts, "Flags=" + v.Flags,
+		} {
+			if !strings.HasSuffix(pair, "=") {
+				pairs = append(pairs, pair)
+			}
+		}
+		r.run([]string{"scontrol", "create", "reservation"}, pairs)
+	})
+}
