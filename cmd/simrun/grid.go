@@ -27,7 +27,7 @@ type gridFlags struct {
 	Placement     string     `placeholder:"NAME" help:"Which copies of data are kept: none (the default), cache, replicate, or exec:PROGRAM."`
 	BrokerTimeout units.Span `min:"1ms" placeholder:"SPAN" help:"How long an exec: broker or placement may take over one answer. Default: 30s."`
 	Retries       *int64     `placeholder:"3" help:"How often a failed job is tried again."`
-	Calibrate     bool       `help:"First fit each site's speed to the jobs that really ran there."`
+	Calibrate     bool       `help:"First fit each site's speed, idle time, setup and queue delay to the jobs that really ran there."`
 	HoldOut       *float64   `placeholder:"0.3" help:"The share of jobs that --calibrate leaves out, to judge the fit by."`
 }
 
@@ -54,7 +54,7 @@ func (f *gridFlags) builder(env *cli.Env, t *trace.Trace, seed int64) (func(*sim
 	}
 	if f.Calibrate {
 		holdOut := *cmp.Or(f.HoldOut, new(defaultHoldOut))
-		if err := calibrate(env, t, holdOut, seed); err != nil {
+		if err := grid.Calibrate(t, holdOut, seed, env.Remarks); err != nil {
 			return nil, err
 		}
 		simulation.Options = append(simulation.Options, fmt.Sprint("hold_out=", holdOut))
@@ -111,19 +111,4 @@ func loadPolicy[View, Decision any](env *cli.Env, role, name string, timeout tim
 		return nil, cli.Usagef("--%s: %w", role, err)
 	}
 	return policy, nil
-}
-
-// calibrate reads the whole trace to fit its sites, and leaves t ready to be read again.
-func calibrate(env *cli.Env, t *trace.Trace, holdOut float64, seed int64) error {
-	calibration := grid.NewCalibration(&t.Machine, holdOut, seed)
-	err := t.Preview(func(record trace.Record) error {
-		if job, isJob := record.(*trace.Job); isJob {
-			calibration.Add(job)
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return calibration.Apply(env.Remarks)
 }

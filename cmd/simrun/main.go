@@ -101,8 +101,8 @@ func (s *simulation) withModel(env *cli.Env, t *trace.Trace, run func(*trace.Tra
 		return err
 	}
 	if grid != nil {
-		if s.Machine.given() || s.Batch.given() || s.Engine == "slurm" {
-			return cli.Usagef("this trace is a grid's; the flags of a cluster's machine and scheduler do not apply")
+		if s.Machine.given() || s.Batch.given() || s.Batch.Policy != "" || s.Oversubscribe != (oversubscribeFlags{}) || s.Engine == "slurm" {
+			return cli.Usagef("this trace is a grid's; the flags of a cluster's machine, scheduler and oversubscription do not apply")
 		}
 		return run(t, grid)
 	}

@@ -26,15 +26,20 @@ func (g *Grid) gridParts() []Part {
 
 // Site is some hosts and the storage that they share.
 type Site struct {
-	Name    string      `json:"name"`
-	Nodes   string      `json:"nodes"`                // A host list. Absent: the site only stores.
-	Queues  []string    `json:"queues"`               // Its names in jobs, beside its own.
-	Speed   opt.Float   `json:"speed"`                // Of a core. Absent: 1.
-	Setup   opt.Int     `json:"setup" unit:"span"`    // What every attempt spends on top of its stage-in.
-	MaxTime opt.Int     `json:"max_time" unit:"span"` // The longest time limit that it takes.
-	Storage opt.Float   `json:"storage"`              // Absent: never full.
-	Classes []HostClass `json:"classes"`
-	Extra   opt.Extra
+	Name   string    `json:"name"`
+	Nodes  string    `json:"nodes"`             // A host list. Absent: the site only stores.
+	Queues []string  `json:"queues"`            // Its names in jobs, beside its own.
+	Speed  opt.Float `json:"speed"`             // Of a core. Absent: 1.
+	Setup  opt.Int   `json:"setup" unit:"span"` // What every attempt spends on top of its stage-in.
+	// Idle is the share by which computing outlasts CPU time there, as 0.05 for 5%.
+	Idle opt.Float `json:"idle"`
+	// QueueDelay is equally likely spans, of which each job waits one before it can start: the
+	// time that pilots, and work outside the trace, take.
+	QueueDelay []int64     `json:"queue_delay"`
+	MaxTime    opt.Int     `json:"max_time" unit:"span"` // The longest time limit that it takes.
+	Storage    opt.Float   `json:"storage"`              // Absent: never full.
+	Classes    []HostClass `json:"classes"`
+	Extra      opt.Extra
 }
 
 // RecordType returns "site".
@@ -84,7 +89,10 @@ type ErrorTable struct {
 	Queue  string       `json:"queue"`
 	Jobs   int64        `json:"jobs"` // Failed or not.
 	Errors []ErrorCount `json:"errors"`
-	Extra  opt.Extra
+	// FromJobs means that the table counts the trace's own jobs. At its own site each of them then
+	// ends as it really did, and only those that go elsewhere draw from a table.
+	FromJobs bool `json:"from_jobs"`
+	Extra    opt.Extra
 }
 
 // RecordType returns "error_table".

@@ -26,6 +26,7 @@ type attempt struct {
 	job       *job
 	host      *host
 	fate      fate
+	timing    timing
 	step      step
 	since     int64 // The tick at which the phase began.
 	due       int64 // The tick at which the step ends, if that is known.
@@ -44,7 +45,7 @@ type attempt struct {
 
 // start begins an attempt, and reports false if its site's storage has no room for it now.
 func (m *model) start(j *job, h *host) bool {
-	a := &attempt{job: j, host: h, fate: m.drawFate(j, h.site), since: m.tick}
+	a := &attempt{job: j, host: h, fate: m.drawFate(j, h.site), timing: j.timingOn(h), since: m.tick}
 	a.transfers, a.pinned, a.staging.Transfers = a.space.transfers[:0], a.space.pinned[:0], a.space.moves[:0]
 	doomed := a.fate.phase == cluster.StageIn // It fails before it fetches anything.
 	if !doomed && !a.claimStorage(m) {
@@ -55,6 +56,9 @@ func (m *model) start(j *job, h *host) bool {
 	a.occupy(m, m.loop.Now())
 	if !doomed {
 		a.fetchInputs(m)
+	}
+	if j.fullDemand != nil && !a.timing.replays {
+		m.loop.Remarks.Count(1, "job", "really failed but ran at another site, with the work of a like job that completed")
 	}
 	if a.awaited == 0 {
 		a.ring(m)
@@ -78,7 +82,7 @@ func (m *model) resume(j *job, warm *trace.Outcome) {
 			return t.For == trace.ForOutput || t.For == trace.ForLog
 		})
 	}
-	a := &attempt{job: j, host: h, fate: m.drawFate(j, h.site), staging: staging}
+	a := &attempt{job: j, host: h, fate: m.drawFate(j, h.site), timing: j.timingOn(h), staging: staging}
 	if a.fate.phase == cluster.StageIn {
 		a.fate = fate{} // It has got past that.
 	}
@@ -108,7 +112,8 @@ func (a *attempt) wanted(tick int64) bool { return a.step != over && tick == a.d
 
 // wait ends the present step after some seconds.
 func (a *attempt) wait(m *model, seconds float64) {
-	if a.due = m.after(seconds); a.due == m.tick {
+	a.due = m.after(seconds)
+	if a.due == m.tick {
 		a.ring(m)
 	} else {
 		m.schedule(a.due, a)
@@ -117,24 +122,24 @@ func (a *attempt) wait(m *model, seconds float64) {
 
 // ring ends the present step and begins the next.
 func (a *attempt) ring(m *model) {
-	j, h := a.job, a.host
 	a.due = -1
 	a.forgetTransfers()
-	switch failsIn := a.fate.phase; {
-	case a.step == fetching && failsIn == cluster.StageIn:
-		a.enter(m, reading)
-		a.wait(m, h.site.setup)
+	failsIn := a.fate.phase
+	switch {
 	case a.step == fetching:
+		if a.timing.replays {
+			a.fitTransfers(m)
+		}
 		a.enter(m, reading)
-		a.wait(m, h.site.setup+timeFor(j.inputBytes, h.readRate))
-	case a.step == reading && failsIn == cluster.StageIn, a.step == computing && failsIn == cluster.Compute:
-		a.sendLog(m)
-	case a.step == reading:
+		a.wait(m, a.readTime())
+	case a.step == reading && failsIn != cluster.StageIn:
 		a.enter(m, computing)
 		a.wait(m, a.computeTime())
-	case a.step == computing:
+	case a.step == reading, a.step == computing:
 		a.enter(m, writing)
-		a.wait(m, timeFor(j.outputBytes, h.writeRate))
+		a.wait(m, a.writeTime())
+	case a.step == writing && a.fate.losesOutput():
+		a.sendLog(m)
 	case a.step == writing:
 		a.sendOutput(m)
 	default:
@@ -142,21 +147,28 @@ func (a *attempt) ring(m *model) {
 	}
 }
 
-func timeFor(bytes int64, rate float64) float64 {
-	if rate == 0 {
+func (a *attempt) readTime() float64 {
+	if a.fate.phase == cluster.StageIn && !a.timing.replays {
+		return float64(a.host.site.setup.Or(0))
+	}
+	return a.timing.stageIn
+}
+
+func (a *attempt) writeTime() float64 {
+	if a.fate.losesOutput() && !a.timing.replays {
 		return 0
 	}
-	return float64(bytes) / rate
+	return a.timing.stageOut
 }
 
 // computeTime returns how long the attempt computes: to its end, its error or its time limit.
 func (a *attempt) computeTime() float64 {
-	seconds := a.job.work / a.host.speed
+	seconds := a.timing.compute
 	if a.fate.phase == cluster.Compute {
 		seconds *= a.fate.share
 	}
 	if limit := a.job.limit; 0 < limit && (limit < seconds || limit == seconds && a.job.DurationIs == trace.AtLeast) {
-		a.fate = fate{phase: cluster.Compute, code: codeTimeLimit, final: true}
+		a.fate = fate{phase: cluster.Compute, code: cluster.PilotTimeLimit, final: true, timedOut: true}
 		return limit
 	}
 	return seconds
@@ -172,7 +184,8 @@ func (s step) phase() cluster.Phase {
 func (a *attempt) enter(m *model, next step) {
 	if a.step.phase() != next.phase() {
 		a.timePhase(m)
-		if a.since = m.tick; a.step.phase() == cluster.StageIn {
+		a.since = m.tick
+		if a.step.phase() == cluster.StageIn {
 			a.host.site.StagingIn--
 		}
 	}

@@ -10,8 +10,8 @@ import (
 const (
 	// reofferAfter is the seconds until the jobs that the broker declined are offered again.
 	reofferAfter = 300
-	// mostDeclines ends such a round, so that a long backlog does not cost a full pass each time.
-	mostDeclines = 100
+	// maxDeclines ends such a round, so that a long backlog does not cost a full pass each time.
+	maxDeclines = 100
 )
 
 // desk holds the jobs that have no site yet.
@@ -46,7 +46,7 @@ func (m *model) offerDeclined() {
 		return
 	}
 	d.changed, d.reofferAt = false, m.loop.Now()+reofferAfter
-	patience := mostDeclines
+	patience := maxDeclines
 	for left := len(d.declined); left > 0 && m.err == nil && (patience > 0 || m.running == 0); left-- {
 		j := d.declined[0]
 		d.declined = d.declined[1:]

@@ -11,8 +11,8 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// mostBytes bounds a dataset and a job's input, so that sums stay exact.
-const mostBytes = 1 << 53
+// maxBytes bounds a dataset and a job's input, so that sums stay exact.
+const maxBytes = 1 << 53
 
 var errTooManyBytes = errors.New("it is larger than the limit of 9 PB")
 
@@ -61,8 +61,8 @@ func (f *file) view() File { return File{f.name, int64(f.index), f.bytes, int64(
 func (t *topology) addDatasets(records []cluster.Dataset, remarks *remark.Log) error {
 	var files int64
 	for _, record := range records {
-		if files += record.Files.Or(1); files > mostFiles {
-			return fmt.Errorf("the datasets have more than the limit of %d files", mostFiles)
+		if files += record.Files.Or(1); files > maxFiles {
+			return fmt.Errorf("the datasets have more than the limit of %d files", maxFiles)
 		}
 		if err := t.addDataset(record); err != nil {
 			return fmt.Errorf("dataset %s: %w", record.Name, err)
@@ -83,7 +83,7 @@ func (t *topology) addDataset(record cluster.Dataset) error {
 		return errors.New("name is missing")
 	case t.datasets[d.name] != nil:
 		return errors.New("it is defined twice")
-	case d.bytes > mostBytes/max(d.count, 1):
+	case d.bytes > maxBytes/max(d.count, 1):
 		return errTooManyBytes
 	}
 	var holders []*site

@@ -30,7 +30,8 @@ func (a *attempt) end(m *model, state trace.State) {
 
 // kill ends an attempt at once.
 func (a *attempt) kill(m *model, state trace.State) {
-	if a.abandonTransfers(m); a.step != sending || a.fate.phase == "" { // Otherwise it had failed already.
+	a.abandonTransfers(m)
+	if a.step != sending || a.fate.phase == "" { // Otherwise it had failed already.
 		a.fate = fate{phase: a.step.phase()}
 	}
 	a.fate.final = a.fate.final || state == trace.Cancelled
@@ -41,7 +42,7 @@ func (f fate) state() trace.State {
 	switch {
 	case f.phase == "":
 		return trace.Completed
-	case f.final && f.code == codeTimeLimit:
+	case f.timedOut:
 		return trace.Timeout
 	}
 	return trace.Failed

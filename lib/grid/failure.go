@@ -10,48 +10,41 @@ import (
 	"github.com/jobtrace/jobtrace/lib/remark"
 )
 
-// The PanDA pilot's codes for the errors that the model raises by itself.
-const (
-	codeStageIn   = 1099
-	codeStageOut  = 1137
-	codeTimeLimit = 1213
-)
-
-// phaseOf returns the phase in which the PanDA pilot raises an error.
-func phaseOf(code int64) cluster.Phase {
-	const noLocalSpace, setup, stageInTimeout, stageOutTimeout, missingOutput = 1098, 1110, 1151, 1152, 1165
-	switch code {
-	case noLocalSpace, codeStageIn, setup, stageInTimeout:
-		return cluster.StageIn
-	case codeStageOut, stageOutTimeout, missingOutput:
-		return cluster.StageOut
-	}
-	return cluster.Compute
-}
-
 type errorTable struct {
-	jobs   int64
-	errors []cluster.ErrorCount
+	jobs     int64
+	errors   []cluster.ErrorCount
+	fromJobs bool
 }
 
 // fate is how an attempt will fail. The zero value is success.
 type fate struct {
-	phase cluster.Phase
-	code  int64
-	share float64 // Of its computing that is done first, for a failure in that phase.
-	final bool    // Trying again would change nothing.
+	phase    cluster.Phase
+	code     int64
+	share    float64 // Of its computing that is done first, for a failure in that phase.
+	final    bool    // It is not tried again.
+	timedOut bool
+}
+
+// losesOutput reports whether the attempt fails before it has any output to send.
+func (f fate) losesOutput() bool { return f.phase == cluster.StageIn || f.phase == cluster.Compute }
+
+func checkPhase(phase cluster.Phase) error {
+	if phase != cluster.StageIn && phase != cluster.Compute && phase != cluster.StageOut {
+		return fmt.Errorf("phase: %q is not stage_in, compute or stage_out", phase)
+	}
+	return nil
 }
 
 // addErrors keeps a table for its queue, and adds it to its site's, which serves jobs of other queues.
 func (t *topology) addErrors(record cluster.ErrorTable, remarks *remark.Log) error {
-	table, failed := &errorTable{jobs: record.Jobs}, int64(0)
+	table, failed := &errorTable{jobs: record.Jobs, fromJobs: record.FromJobs}, int64(0)
 	for _, count := range record.Errors {
-		switch count.Phase = cmp.Or(count.Phase, phaseOf(count.Code)); count.Phase {
-		case cluster.StageIn, cluster.Compute, cluster.StageOut:
-		default:
-			return fmt.Errorf("phase: %q is not stage_in, compute or stage_out", count.Phase)
+		count.Phase = cmp.Or(count.Phase, cluster.PilotErrorOf(count.Code).Phase)
+		if err := checkPhase(count.Phase); err != nil {
+			return err
 		}
-		if failed += count.Count; failed > record.Jobs {
+		failed += count.Count
+		if failed > record.Jobs {
 			return fmt.Errorf("it counts more errors than its %d jobs", record.Jobs)
 		}
 		table.errors = append(table.errors, count)
@@ -64,10 +57,12 @@ func (t *topology) addErrors(record cluster.ErrorTable, remarks *remark.Log) err
 		remarks.Count(1, "error table", "unused, because the queue matches no site")
 		return nil
 	case s.errors == nil:
-		s.errors = new(errorTable)
+		s.errors = &errorTable{fromJobs: true}
 	}
 	t.errors[record.Queue] = table
-	s.errors.jobs, s.errors.errors = s.errors.jobs+table.jobs, append(s.errors.errors, table.errors...)
+	s.errors.jobs += table.jobs
+	s.errors.errors = append(s.errors.errors, table.errors...)
+	s.errors.fromJobs = s.errors.fromJobs && table.fromJobs
 	return nil
 }
 
@@ -77,20 +72,41 @@ func (m *model) drawFate(j *job, s *site) fate {
 	if j.home == s {
 		table = cmp.Or(m.errors[j.Queue], table)
 	}
-	if table == nil {
-		if code := j.ExitCode.Or(0); code != 0 {
-			return fate{phase: cluster.Compute, code: max(code, -code), share: 1, final: true}
-		}
-		return fate{}
+	if table == nil || table.fromJobs && s == cmp.Or(j.demand.site, j.home) {
+		return j.recordedFate()
 	}
 	dice := diceFor(m.Seed, j.ID, int64(len(j.Attempts)))
 	place := int64(dice.roll() * float64(table.jobs))
 	for _, count := range table.errors {
-		if place -= count.Count; place < 0 {
-			return fate{phase: count.Phase, code: count.Code, share: dice.roll()}
+		place -= count.Count
+		if place < 0 {
+			// PanDA retries a job as a new one, so a history holds its retries already.
+			return fate{phase: count.Phase, code: count.Code, share: dice.roll(), final: table.fromJobs}
 		}
 	}
 	return fate{}
+}
+
+// recordedFate is the failure that a job's exit code stands for.
+func (j *job) recordedFate() fate {
+	code := j.ExitCode.Or(0)
+	if code == 0 {
+		return fate{}
+	}
+	phase := cluster.PilotErrorOf(code).Phase
+	if measured := gridOf(&j.Job).Measured; measured != nil {
+		phase = cmp.Or(measured.FailedIn, phase)
+	}
+	return fate{phase: phase, code: max(code, -code), share: 1, final: true}
+}
+
+// queueDelay draws how long a job waits at a site before it can start.
+func (m *model) queueDelay(j *job, s *site) int64 {
+	if len(s.delays) == 0 {
+		return 0
+	}
+	dice := diceFor(m.Seed, j.ID, holdOutRound-1-int64(len(j.Attempts)))
+	return s.delays[int(dice.roll()*float64(len(s.delays)))]
 }
 
 // dice depend on the seed, the job and the round alone, so that runs under different policies meet the same luck.

@@ -2,6 +2,7 @@ package grid
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -16,6 +17,7 @@ const defaultLogBytes = 1_000_000
 // Why a job waits, or was turned away.
 const (
 	reasonResources  = "Resources"
+	reasonQueueDelay = "QueueDelay"
 	reasonUnassigned = "Unassigned"
 	reasonSiteDown   = "SiteDown"
 	reasonTooLarge   = "NoHostFits"
@@ -28,7 +30,9 @@ type job struct {
 	*sim.Ticket // Nil once the job is finished.
 	life        lifecycle.Job
 	want        room
-	work, limit float64 // Seconds. Like the next few, copied out of the ticket, which is seldom in the cache.
+	demand      demand  // Like the next few, copied out of the ticket, which is seldom in the cache.
+	fullDemand  *demand // What a job that really failed needs where it does not fail.
+	limit       float64 // Seconds.
 	inputs      []*file
 	inputBytes  int64
 	outputBytes int64
@@ -45,17 +49,19 @@ var noGridJob trace.GridJob
 
 func gridOf(j *trace.Job) *trace.GridJob { return cmp.Or(j.Grid, &noGridJob) }
 
-// workOf returns a job's seconds of computing at speed 1.
-func workOf(j *trace.Job) float64 { return gridOf(j).Work.Or(float64(j.Duration.Or(0))) }
-
 func (m *model) newJob(ticket *sim.Ticket) (j *job, err error) {
 	request := gridOf(&ticket.Job)
 	j = &job{Ticket: ticket, home: m.byName[ticket.Queue], outputBytes: request.OutputBytes.Or(0)}
-	j.work, j.limit = workOf(&ticket.Job), float64(ticket.TimeLimit.Or(0))
+	j.demand, j.limit = m.demandOf(&ticket.Job), float64(ticket.TimeLimit.Or(0))
+	j.fullDemand = m.precedents.fullDemand(&ticket.Job, j.demand)
+	m.precedents.note(&ticket.Job, j.demand)
 	j.want.cores = ticket.RequestedCPUs()
 	j.want.memory = ticket.MemPerNode.Or(int64(min(float64(ticket.MemPerCPU.Or(0))*float64(j.want.cores), endless)))
 	if request.Work.Or(0) < 0 {
 		return nil, fmt.Errorf("grid.work: %v is negative", request.Work)
+	}
+	if err := checkMeasured(request.Measured); err != nil {
+		return nil, fmt.Errorf("grid.measured: %w", err)
 	}
 	if request.Destination != "" {
 		if j.destination, err = m.site(request.Destination); err != nil {
@@ -67,6 +73,18 @@ func (m *model) newJob(ticket *sim.Ticket) (j *job, err error) {
 	}
 	m.remarkOn(j)
 	return j, nil
+}
+
+func checkMeasured(measured *trace.Measured) error {
+	switch {
+	case measured == nil:
+		return nil
+	case min(measured.StageIn, measured.Idle, measured.StageOut) < 0:
+		return errors.New("a time is negative")
+	case measured.FailedIn != "":
+		return checkPhase(measured.FailedIn)
+	}
+	return nil
 }
 
 func (m *model) findInputs(j *job, request *trace.GridJob) (err error) {
@@ -88,7 +106,7 @@ func (m *model) findInputs(j *job, request *trace.GridJob) (err error) {
 				listed[&files[i]] = true
 			}
 		}
-		if j.inputBytes > mostBytes {
+		if j.inputBytes > maxBytes {
 			return fmt.Errorf("grid.inputs: %w", errTooManyBytes)
 		}
 	}

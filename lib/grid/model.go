@@ -51,6 +51,8 @@ type model struct {
 	stirred []*site // Sites whose queues may be able to move.
 	desk    desk
 	mover   mover
+
+	precedents precedents
 }
 
 // New returns the model of the grid that the loop's trace describes. The options are closed when the run ends.
@@ -125,6 +127,7 @@ func (m *model) Apply(record trace.Record) error {
 		}
 	case *trace.Job:
 		m.life.Recall(r)
+		m.precedents.note(r, m.demandOf(r))
 	case *trace.Reservation:
 		m.loop.Remarks.Count(1, "reservation", "ignored, because a grid has none")
 	}

@@ -7,14 +7,31 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 func (m *model) enqueue(j *job, s *site) {
-	j.queuedAt, j.Site, j.Reason = s, s.Name, reasonResources
+	j.queuedAt, j.Site = s, s.Name
 	j.countQueued(+1)
-	s.queue = append(s.queue, j)
-	m.stir(s)
+	if due := readySince(j.Submit, &j.Outcome) + m.queueDelay(j, s); due > m.loop.Now() {
+		j.Reason = reasonQueueDelay
+		m.schedule(min(due, units.MaxTime)*ticksPerSecond, arrival{j})
+	} else {
+		arrival{j}.ring(m)
+	}
 	m.loop.Changed(&j.Job)
+}
+
+// arrival ends a job's queue delay.
+type arrival struct{ *job }
+
+func (a arrival) wanted(int64) bool { return a.Ticket != nil }
+
+func (a arrival) ring(m *model) {
+	s := a.queuedAt
+	a.Reason = reasonResources
+	s.queue = append(s.queue, a.job)
+	m.stir(s)
 }
 
 func (j *job) countQueued(sign int64) {
@@ -94,7 +111,8 @@ func (m *model) switchNodes(event *trace.NodeEvent) error {
 			m.loop.Remarks.Count(1, "node", "named in a node event, but in no site")
 			continue
 		}
-		if h.setState(event.State); event.State == trace.Down {
+		h.setState(event.State)
+		if event.State == trace.Down {
 			m.killAll(h)
 		}
 		if !slices.Contains(sites, h.site) {
@@ -119,7 +137,8 @@ func (m *model) switchSite(event *trace.SiteEvent) error {
 	if state != trace.Up && state != trace.Drain && state != trace.Down {
 		return fmt.Errorf("state: %q is not drain, down or up", event.State)
 	}
-	if s.state, s.Up = state, state == trace.Up; wasDown != (state == trace.Down) {
+	s.state, s.Up = state, state == trace.Up
+	if wasDown != (state == trace.Down) {
 		m.epoch++
 	}
 	if state == trace.Down {

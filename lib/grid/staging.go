@@ -67,7 +67,7 @@ func (a *attempt) sendOutput(m *model) {
 	to, bytes := a.job.destination, a.job.outputBytes
 	if to != nil && to != a.host.site && bytes > 0 {
 		if to.state == trace.Down || !m.makeRoom(to, bytes) {
-			a.fate = fate{phase: cluster.StageOut, code: codeStageOut}
+			a.fate = fate{phase: cluster.StageOut, code: cluster.PilotStageOutFailed}
 			a.sendLog(m)
 			return
 		}
@@ -120,11 +120,11 @@ func (a *attempt) forgetTransfers() {
 // lose fails an attempt whose transfer was broken off.
 func (a *attempt) lose(m *model) {
 	if a.abandonTransfers(m); a.step == sending {
-		a.fate = cmp.Or(a.fate, fate{phase: cluster.StageOut, code: codeStageOut})
+		a.fate = cmp.Or(a.fate, fate{phase: cluster.StageOut, code: cluster.PilotStageOutFailed})
 		a.end(m, "")
 		return
 	}
-	a.fate = fate{phase: cluster.StageIn, code: codeStageIn}
+	a.fate = fate{phase: cluster.StageIn, code: cluster.PilotStageInFailed}
 	a.unpin(m)
 	a.sendLog(m)
 }

@@ -5,19 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 // Limits of a grid's size.
 const (
-	mostSites = 2_000
-	mostFiles = 20_000_000
+	maxSites = 2_000
+	maxFiles = 20_000_000
 )
+
+// minIdle is the least idle share of a site. It is below 0 where jobs use more CPU time than they were given.
+const minIdle = -0.99
 
 // endless is an amount that never runs out, and that sums cannot overflow.
 const endless = math.MaxInt64 / 4
@@ -37,7 +42,9 @@ type topology struct {
 type site struct {
 	Site
 	state   trace.Service
-	setup   float64
+	setup   opt.Int
+	stretch float64 // Computing time over CPU time.
+	delays  []int64
 	maxTime int64
 	oneUp   room // The size of some host that is up, which answers most questions of fit.
 	errors  *errorTable
@@ -51,10 +58,10 @@ type site struct {
 func newTopology(machine *cluster.Machine, remarks *remark.Log) (*topology, error) {
 	t := &topology{byName: map[string]*site{}, hosts: map[string]*host{}, datasets: map[string]*dataset{},
 		origins: map[string]*origin{}, errors: map[string]*errorTable{}, epoch: 1}
-	if len(machine.Sites) > mostSites {
-		return nil, fmt.Errorf("the grid has %d sites, more than the limit of %d", len(machine.Sites), mostSites)
+	if len(machine.Sites) > maxSites {
+		return nil, fmt.Errorf("the grid has %d sites, more than the limit of %d", len(machine.Sites), maxSites)
 	}
-	nodes, err := nodesByName(machine)
+	nodes, err := machine.Inventory()
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +70,7 @@ func newTopology(machine *cluster.Machine, remarks *remark.Log) (*topology, erro
 			return nil, fmt.Errorf("site %s: %w", machine.Sites[i].Name, err)
 		}
 	}
-	remarks.Count(int64(len(nodes)-len(t.hosts)), "node", "unused, because no site lists them")
+	remarks.Count(int64(len(nodes.Hosts)-len(t.hosts)), "node", "unused, because no site lists them")
 	t.links = make([]*link, len(t.sites)*len(t.sites))
 	for _, s := range t.sites {
 		s.linksIn = make([]*Link, len(t.sites))
@@ -84,26 +91,21 @@ func newTopology(machine *cluster.Machine, remarks *remark.Log) (*topology, erro
 	return t, nil
 }
 
-func nodesByName(machine *cluster.Machine) (map[string]*cluster.Node, error) {
-	hosts, err := machine.Hosts()
-	nodes := make(map[string]*cluster.Node, len(hosts))
-	for _, h := range hosts {
-		nodes[h.Name] = h.Node
-	}
-	return nodes, err
-}
-
-func (t *topology) addSite(record *cluster.Site, nodes map[string]*cluster.Node) error {
+func (t *topology) addSite(record *cluster.Site, nodes *cluster.Inventory) error {
 	switch {
 	case record.Name == "":
 		return errors.New("name is missing")
 	case record.Speed.Or(1) <= 0:
 		return errors.New("speed must be above 0")
+	case record.Idle.Or(0) < minIdle:
+		return fmt.Errorf("idle cannot be below %v", minIdle)
+	case slices.ContainsFunc(record.QueueDelay, func(delay int64) bool { return delay < 0 || delay > units.Unlimited }):
+		return errors.New("queue_delay must hold spans from 0 to a century")
 	case record.Storage.Or(0) < 0:
 		return errors.New("storage cannot be negative")
 	}
 	s := &site{Site: Site{Name: record.Name, Number: len(t.sites), Up: true}, state: trace.Up,
-		setup: float64(record.Setup.Or(0)), maxTime: record.MaxTime.Or(endless)}
+		setup: record.Setup, stretch: 1 + record.Idle.Or(0), delays: record.QueueDelay, maxTime: record.MaxTime.Or(endless)}
 	s.capacity = int64(min(record.Storage.Or(endless), endless))
 	s.showStorage()
 	t.sites = append(t.sites, s)
@@ -126,21 +128,22 @@ func (t *topology) addSite(record *cluster.Site, nodes map[string]*cluster.Node)
 	return nil
 }
 
-func (t *topology) addHosts(s *site, record *cluster.Site, nodes map[string]*cluster.Node) ([]host, error) {
+func (t *topology) addHosts(s *site, record *cluster.Site, nodes *cluster.Inventory) ([]host, error) {
 	names, err := hostlist.Expand(record.Nodes)
 	if err != nil {
 		return nil, err
 	}
 	hosts := make([]host, len(names))
 	for i, name := range names {
-		node := nodes[name]
-		if node == nil {
+		number, known := nodes.Number(name)
+		if !known {
 			return nil, fmt.Errorf("no node record defines %s", name)
 		}
 		if other := t.hosts[name]; other != nil {
 			return nil, fmt.Errorf("node %s is already in site %s", name, other.site.Name)
 		}
-		size := room{node.CPUs, node.Memory.Or(endless)}
+		node := nodes.Hosts[number]
+		size := room{node.UsableCPUs(), node.UsableMemory().Or(endless)}
 		hosts[i] = host{name: name, site: s, shape: s.shapeOf(size), free: size, speed: record.Speed.Or(1),
 			state: cmp.Or(trace.Service(node.State), trace.Up)}
 		t.hosts[name] = &hosts[i]
@@ -181,7 +184,8 @@ func (t *topology) addLink(record cluster.Link) error {
 	if closeness, given := record.Closeness.Get(); given {
 		l.Closeness = opt.Of(min(closeness, 11))
 	}
-	if t.join(from, to, l); t.link(to, from) == nil {
+	t.join(from, to, l)
+	if t.link(to, from) == nil {
 		t.join(to, from, l)
 	}
 	return nil

@@ -11,7 +11,7 @@ var gridRecords = []Record{&cluster.Site{}, &cluster.Link{}, &cluster.Dataset{},
 type GridRequest struct {
 	Queue string   `json:"queue"` // Where it was sent: a site, or one of a site's queues.
 	Grid  *GridJob `json:"grid"`
-	// HeldOut marks a job that was left out of the calibration of site speeds, to judge the fit by.
+	// HeldOut marks a job that was left out of the calibration, to judge the fit by.
 	HeldOut bool `json:"held_out"`
 }
 
@@ -24,7 +24,19 @@ type GridJob struct {
 	OutputBytes opt.Int   `json:"output_bytes"`
 	LogBytes    opt.Int   `json:"log_bytes"`   // What a failed attempt sends instead of its output.
 	Destination string    `json:"destination"` // Absent: the output stays where the job ran.
+	Task        opt.Int   `json:"task"`        // PanDA's task, whose jobs do like work.
+	Measured    *Measured `json:"measured"`    // The rest of its real run time, beside Work.
 	Extra       opt.Extra
+}
+
+// Measured is how a job really spent its seconds at a site. A replay there takes as long.
+type Measured struct {
+	Site     string        `json:"site"`               // Where it ran.
+	StageIn  float64       `json:"stage_in,omitzero"`  // Before it computed.
+	Idle     float64       `json:"idle,omitzero"`      // While it computed, with no core busy. A faster site does not shorten this.
+	StageOut float64       `json:"stage_out,omitzero"` // After it computed.
+	FailedIn cluster.Phase `json:"failed_in"`          // The phase that gave its exit code.
+	Extra    opt.Extra
 }
 
 // Input is a run of a dataset's files.

@@ -9,8 +9,8 @@ import (
 
 const (
 	shortlisted = 10 // The heaviest sites, among which a job is placed.
-	// mostOnLink is the transfers at which the link to a job's destination counts as blocked.
-	mostOnLink = 300
+	// maxOnLink is the transfers at which the link to a job's destination counts as blocked.
+	maxOnLink = 300
 )
 
 // panda follows the job brokerage of PanDA's ATLAS production: filters, a weight, and a
@@ -76,7 +76,7 @@ func running(job *grid.Job, c *grid.Candidate) float64 {
 // passes applies the filters that being a candidate does not already stand for.
 func passes(job *grid.Job, c *grid.Candidate) bool {
 	return float64(c.Queued+c.StagingIn) <= 2*running(job, c) &&
-		(c.Outbound == nil || c.Outbound.Transfers <= mostOnLink) &&
+		(c.Outbound == nil || c.Outbound.Transfers <= maxOnLink) &&
 		c.FreeStorage.Or(job.InputBytes+job.OutputBytes) >= job.InputBytes-c.LocalBytes+job.OutputBytes &&
 		!isTest(c.Name)
 }
@@ -127,7 +127,7 @@ func networkWeight(link *grid.Link) float64 {
 	if link == nil {
 		return 2
 	}
-	queued, throughput := 2-float64(min(link.Transfers, mostOnLink))/mostOnLink, 1.0
+	queued, throughput := 2-float64(min(link.Transfers, maxOnLink))/maxOnLink, 1.0
 	if closeness, given := link.Closeness.Get(); given {
 		return (queued + 1 + float64(11-closeness)/11) / 2
 	}

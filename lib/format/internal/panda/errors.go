@@ -13,7 +13,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/format/internal/text"
 )
 
-const mostJobs = 1 << 40
+const maxJobs = 1 << 40
 
 // errorColumns are the places of an error table's columns, or -1. It has a row for each queue
 // and code, or else a row for each queue and a column for each code.
@@ -39,9 +39,9 @@ func errorColumnsOf(names []string) (c errorColumns) {
 
 func findErrors(head []byte, whole bool, delimiter string) *text.Header {
 	return text.FindHeader(head, whole, delimiter, func(names []string) int {
-		const mostOthers = 7 // With more it is a table of jobs, whose columns may have these names too.
+		const maxOthers = 7 // With more it is a table of jobs, whose columns may have these names too.
 		c := errorColumnsOf(names)
-		if c.queue >= 0 && len(names)-len(c.codes) <= mostOthers && (c.code >= 0 && c.count >= 0 || c.jobs >= 0 && len(c.codes) > 0) {
+		if c.queue >= 0 && len(names)-len(c.codes) <= maxOthers && (c.code >= 0 && c.count >= 0 || c.jobs >= 0 && len(c.codes) > 0) {
 			return named(names)
 		}
 		return 0
@@ -98,13 +98,13 @@ func (t *tally) addRow(row []string, columns *errorColumns, numbers text.Numbers
 		}
 		return n
 	}
-	jobs := whole(columns.jobs, "jobs", mostJobs)
+	jobs := whole(columns.jobs, "jobs", maxJobs)
 	var counts []cluster.ErrorCount
 	for _, c := range columns.codes {
-		counts = append(counts, cluster.ErrorCount{Code: c[1], Count: whole(int(c[0]), fmt.Sprint(c[1]), mostJobs)})
+		counts = append(counts, cluster.ErrorCount{Code: c[1], Count: whole(int(c[0]), fmt.Sprint(c[1]), maxJobs)})
 	}
 	if columns.code >= 0 {
-		count := cluster.ErrorCount{Code: whole(columns.code, "code", math.MaxInt32), Count: whole(columns.count, "count", mostJobs)}
+		count := cluster.ErrorCount{Code: whole(columns.code, "code", math.MaxInt32), Count: whole(columns.count, "count", maxJobs)}
 		if count.Count > 0 && text.IsAbsent(row[columns.code]) {
 			return errors.New("code is missing")
 		}
@@ -129,7 +129,7 @@ var phases = map[string]cluster.Phase{"stagein": cluster.StageIn, "compute": clu
 func (t *tally) add(jobs int64, counts []cluster.ErrorCount) {
 	t.Jobs = max(t.Jobs, jobs)
 	for _, count := range counts {
-		t.counted = min(t.counted+count.Count, mostJobs+1)
+		t.counted = min(t.counted+count.Count, maxJobs+1)
 		if count.Code == 0 {
 			t.hasSuccesses = true
 		} else if count.Count > 0 {

@@ -21,12 +21,13 @@ import (
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
-const mostBytes = 1<<53 - 1
+const maxBytes = 1<<53 - 1
 
 // jobRow is a row of PanDA's export. Cells stay text, because people's spreadsheets spell numbers and dates in many ways.
 type jobRow struct {
 	ID              string `csv:"pandaid"`
 	Name            string `csv:"jobname"`
+	Task            string `csv:"jeditaskid"`
 	User            string `csv:"produsername"`
 	Status          string `csv:"jobstatus"`
 	Queue           string `csv:"computingsite"`
@@ -93,7 +94,8 @@ func (r *reader) readJobs(in *foreign.Input, header *text.Header, out trace.Sink
 	if !errors.Is(err, io.EOF) {
 		return err
 	}
-	if f.clock.Report(); !f.hasTimes {
+	f.clock.Report()
+	if !f.hasTimes {
 		r.remarks.Sayf("%s: there is no starttime, so the jobs have no outcome, and last as long as their CPU time over their cores", in.Name)
 	}
 	return nil
@@ -146,15 +148,16 @@ func (f *jobFile) parse(row *jobRow) *trace.Job {
 		f.check("creationtime", errors.New("it is empty"))
 	}
 	job := &trace.Job{ID: id, Name: row.Name, User: cmp.Or(row.User, userIn(row.Name)), Submit: submit.Or(0),
-		CPUsPerTask: opt.Positive(f.whole("corecount", row.Cores, mostCores).Or(0))}
-	job.Queue, job.Grid = row.Queue, &trace.GridJob{OutputBytes: opt.Positive(f.whole("outputfilebytes", row.OutputBytes, mostBytes).Or(0))}
+		CPUsPerTask: opt.Positive(f.whole("corecount", row.Cores, maxCores).Or(0))}
+	job.Queue, job.Grid = row.Queue, &trace.GridJob{OutputBytes: opt.Positive(f.whole("outputfilebytes", row.OutputBytes, maxBytes).Or(0))}
 	if !text.IsAbsent(row.CPUSeconds) {
 		seconds, err := f.numbers.Parse(row.CPUSeconds)
 		f.check("cpuconsumptiontime", err)
 		job.CPUSeconds, job.Grid.Work = opt.OfFloat(seconds), positive(seconds/float64(job.RequestedCPUs()))
 	}
+	job.Grid.Task = f.whole("jeditaskid", row.Task, maxBytes)
 	f.parseOutcome(row, job)
-	inputBytes, files := f.whole("inputfilebytes", row.InputBytes, mostBytes), f.parseFiles(row.Files)
+	inputBytes, files := f.whole("inputfilebytes", row.InputBytes, maxBytes), f.parseFiles(row.Files)
 	if f.bad != nil {
 		return nil
 	}
@@ -241,7 +244,7 @@ func (f *jobFile) parseFiles(cell string) (files map[string]amount) {
 	}
 	err := json.Unmarshal([]byte(cell), &files)
 	for name, bytes := range files {
-		if name == "" || bytes < 0 || bytes > mostBytes {
+		if name == "" || bytes < 0 || bytes > maxBytes {
 			err = errors.ErrUnsupported
 		}
 	}
@@ -259,6 +262,13 @@ func (f *jobFile) place(row *jobRow, job *trace.Job, files map[string]amount) {
 	}
 	if job.Start.IsSet() {
 		job.Site = site
+	}
+	ran := job.Start.IsSet() && job.End.IsSet()
+	if ran {
+		f.measure(job)
+	}
+	if state := states[strings.ToLower(row.Status)]; (ran || !f.hasTimes) && (state == trace.Completed || state == trace.Failed) {
+		f.countOutcome(job)
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if dataset := f.dataset(name, int64(files[name])); len(dataset.Replicas) == 0 && site != "" {

@@ -3,13 +3,16 @@ package panda
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/montanaflynn/stats"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/remark"
 )
 
 const (
@@ -63,16 +66,20 @@ func (r *reader) addLink(from, to string, e *linkEntry) error {
 // finishLinks keeps the links between known sites, and estimates the rates that were not measured.
 func (r *reader) finishLinks() {
 	estimates := r.estimates()
-	seen := map[[2]string]bool{}
+	seen, linked := map[[2]string]bool{}, map[string]bool{}
+	siteAt := map[string]string{} // By end; "" for one that matches none.
 	for _, link := range r.links {
-		link.From, link.To = r.asSite(link.From), r.asSite(link.To)
-		_, hasFrom := r.sites[link.From]
-		_, hasTo := r.sites[link.To]
+		for _, end := range []*string{&link.From, &link.To} {
+			if _, met := siteAt[*end]; !met {
+				siteAt[*end] = r.siteAtEnd(strings.TrimSpace(*end))
+			}
+			*end = siteAt[*end]
+		}
 		switch ends := [2]string{link.From, link.To}; {
+		case link.From == "" || link.To == "":
+			r.remarks.Count(1, "link", "left out, because one end is not among the sites")
 		case link.From == link.To || seen[ends]:
 			r.remarks.Count(1, "link", "left out, for joining a site to itself or being given twice")
-		case len(r.sites) > 0 && (!hasFrom || !hasTo):
-			r.remarks.Count(1, "link", "left out, because one end is not among the sites")
 		case link.Bandwidth == 0 && estimates[link.closeness] == 0:
 			r.remarks.Count(1, "link", "left out, because no link has a measured rate to estimate from")
 		default:
@@ -80,13 +87,47 @@ func (r *reader) finishLinks() {
 				link.Bandwidth, link.Closeness = estimates[link.closeness], opt.Of(link.closeness)
 				r.remarks.Count(1, "link", "no rate was measured; given the median of those of equal closeness, or else of all")
 			}
-			seen[ends], r.machine.Links = true, append(r.machine.Links, link.Link)
+			seen[ends], linked[link.From], linked[link.To] = true, true, true
+			r.machine.Links = append(r.machine.Links, link.Link)
 		}
+	}
+	if len(r.links) > 0 {
+		r.remarkOnGaps(siteAt, linked)
 	}
 }
 
-// asSite spells a link's end as its site does, if there is one.
-func (r *reader) asSite(end string) string { return cmp.Or(r.find(end, strings.TrimSpace(end)), end) }
+// siteAtEnd returns the site at a link's end, which may be given as a site, a queue or a centre.
+func (r *reader) siteAtEnd(end string) string {
+	if len(r.sites) == 0 {
+		return end
+	}
+	if site := r.find(end); site != "" {
+		return site
+	}
+	end = r.mapped(end)
+	return cmp.Or(r.find(end), r.findCentre(end))
+}
+
+// remarkOnGaps names the ends that match no site, and the sites that no link reaches.
+func (r *reader) remarkOnGaps(siteAt map[string]string, linked map[string]bool) {
+	var unknown, unlinked []string
+	for _, end := range slices.Sorted(maps.Keys(siteAt)) {
+		if siteAt[end] == "" {
+			unknown = append(unknown, end)
+		}
+	}
+	for _, site := range r.machine.Sites {
+		if !linked[site.Name] {
+			unlinked = append(unlinked, site.Name)
+		}
+	}
+	if len(unknown) > 0 {
+		r.remarks.Sayf("no site matches these ends of links: %s; map them as in --queue-map %s=%s", remark.List(unknown), unknown[0], r.likelySite(unknown[0]))
+	}
+	if len(unlinked) > 0 {
+		r.remarks.Sayf("no link reaches %s, so no data can go there or leave", remark.List(unlinked))
+	}
+}
 
 // estimates returns a bandwidth for each closeness, or zeros if nothing was measured.
 func (r *reader) estimates() (bandwidths [worstCloseness + 1]float64) {

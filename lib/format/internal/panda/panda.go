@@ -36,7 +36,11 @@ type reader struct {
 	remarks *remark.Log
 	machine cluster.Machine
 
-	sites     map[string]int // Places in the machine.
+	sites     map[string]int // Places in the machine, by the names of sites and of their queues.
+	centres   map[string]int
+	disks     map[string]disk
+	speeds    map[string]float64   // Of each site's mean core.
+	outcomes  map[string]*outcomes // By queue.
 	prefixes  map[string]bool
 	hosts     int64
 	datasets  map[string]int
@@ -47,8 +51,12 @@ type reader struct {
 }
 
 func readAll(ins []*foreign.Input, out trace.Sink) error {
-	r := &reader{Options: ins[0].Options, remarks: ins[0].Remarks, sites: map[string]int{}, prefixes: map[string]bool{},
-		datasets: map[string]int{}, demands: map[string]*demand{}}
+	r := &reader{
+		Options: ins[0].Options, remarks: ins[0].Remarks,
+		sites: map[string]int{}, centres: map[string]int{}, disks: map[string]disk{}, speeds: map[string]float64{},
+		prefixes: map[string]bool{}, datasets: map[string]int{}, demands: map[string]*demand{}, outcomes: map[string]*outcomes{},
+		queues: queues{sites: map[string]string{}, jobs: map[string]int64{}, usedMaps: map[string]bool{}},
+	}
 	var jobFiles []func() error
 	for _, in := range ins {
 		head, err := in.Peek(in.Size())
@@ -67,6 +75,7 @@ func readAll(ins []*foreign.Input, out trace.Sink) error {
 		}
 	}
 	r.siteFiles = len(r.sites) > 0
+	r.finishSites()
 	r.scaleSpeeds()
 	if err := r.checkQueueMap(); err != nil {
 		return err
@@ -80,6 +89,7 @@ func readAll(ins []*foreign.Input, out trace.Sink) error {
 		return err
 	}
 	r.finishLinks()
+	r.deriveErrorTables()
 	r.finishQueues()
 	for _, part := range r.machine.Parts() {
 		if err := out.Write(part); err != nil {

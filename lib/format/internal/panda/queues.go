@@ -1,6 +1,7 @@
 package panda
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,10 +20,11 @@ type queues struct {
 func (r *reader) siteNames() []string { return slices.Sorted(maps.Keys(r.sites)) }
 
 func (r *reader) checkQueueMap() error {
-	r.queues = queues{map[string]string{}, map[string]int64{}, map[string]bool{}}
 	for _, queue := range slices.Sorted(maps.Keys(r.QueueMap)) {
 		site := r.QueueMap[queue]
-		if _, known := r.sites[site]; site == "" || r.siteFiles && !known && !strings.Contains(site, "*") {
+		_, isSite := r.sites[site]
+		_, isCentre := r.centres[site]
+		if site == "" || r.siteFiles && !isSite && !isCentre && !strings.Contains(site, "*") {
 			return fmt.Errorf("--queue-map %s=%s: there is no such site%s", queue, site, remark.Suggest(site, r.siteNames()))
 		}
 	}
@@ -33,24 +35,31 @@ func (r *reader) checkQueueMap() error {
 func (r *reader) siteOf(queue string) string {
 	site, met := r.queues.sites[queue]
 	if !met && queue != "" {
-		if site = r.mapped(queue); r.siteFiles {
-			site = r.find(queue, site)
+		site = r.mapped(queue)
+		if r.siteFiles {
+			site = cmp.Or(r.find(queue), r.find(site))
+		}
+		if r.siteFiles && site == "" && r.mapped(queue) != queue {
+			site = r.findCentre(r.mapped(queue))
 		}
 		r.queues.sites[queue] = site
 	}
 	return site
 }
 
-// find returns the first of the names that is a site's, in any letter case.
-func (r *reader) find(names ...string) string {
-	for _, name := range names {
-		if _, known := r.sites[name]; known {
-			return name
-		}
+// find returns the site that has a name, or a queue of that name, in any letter case.
+func (r *reader) find(name string) string { return r.lookUp(r.sites, name) }
+
+// findCentre returns the site that a centre runs.
+func (r *reader) findCentre(name string) string { return r.lookUp(r.centres, name) }
+
+func (r *reader) lookUp(places map[string]int, name string) string {
+	if place, known := places[name]; known {
+		return r.machine.Sites[place].Name
 	}
-	for _, site := range r.machine.Sites {
-		if slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, site.Name) }) {
-			return site.Name
+	for _, other := range slices.Sorted(maps.Keys(places)) {
+		if strings.EqualFold(name, other) {
+			return r.machine.Sites[places[other]].Name
 		}
 	}
 	return ""

@@ -22,7 +22,7 @@ import (
 const (
 	hostCores     = 32
 	gflopsPerHost = hostCores * 500
-	mostCores     = 1 << 20
+	maxCores      = 1 << 20
 )
 
 type siteEntry struct {
@@ -63,9 +63,18 @@ func (r *reader) addSite(name string, e *siteEntry) error {
 	if groups == nil {
 		groups = e.redwoodHosts()
 	}
-	if err := r.addHosts(cluster.Site{Name: name, Storage: r.storageOf(e)}, groups); err != nil {
+	centre := r.centre(name, e)
+	place, joins := r.centres[centre]
+	if !joins {
+		place = len(r.machine.Sites)
+	}
+	if err := r.addHosts(name, place, groups); err != nil {
 		return err
 	}
+	if centre != "" {
+		r.centres[centre] = place
+	}
+	r.addStorage(place, e)
 	for _, file := range files {
 		dataset := r.dataset(file.name, int64(file.bytes))
 		dataset.Replicas = append(dataset.Replicas, name)
@@ -83,24 +92,6 @@ func (r *reader) dataset(name string, bytes int64) *cluster.Dataset {
 		r.remarks.Count(1, "file", "given again with another size; the first one holds")
 	}
 	return &r.machine.Datasets[place]
-}
-
-func (r *reader) storageOf(e *siteEntry) opt.Float {
-	var bytes float64
-	if e.Properties != nil {
-		bytes = float64(e.Properties.Storage)
-	}
-	for _, name := range slices.Sorted(maps.Keys(e.RSE)) {
-		if strings.Contains(name, "DISK") && e.RSE[name] > 0 {
-			bytes += float64(e.RSE[name]) * 1e12
-			r.remarks.Sayf("the sizes of storage elements are read as TB, and only those named DISK count")
-		}
-	}
-	if bytes <= 0 {
-		r.remarks.Count(1, "site", "no storage is given, so it never fills up")
-		return opt.Float{}
-	}
-	return opt.OfFloat(math.Round(bytes))
 }
 
 // redwoodHosts groups the hosts by speed. Those beyond the list of speeds have none of their own.
@@ -125,34 +116,46 @@ func (e *siteEntry) redwoodHosts() (groups []hostGroup) {
 
 var notInHostName = regexp.MustCompile(`[^A-Za-z0-9_.-]`)
 
-// addHosts adds a site with its nodes. Its classes' speeds are flop/s until scaleSpeeds.
-func (r *reader) addHosts(site cluster.Site, groups []hostGroup) error {
-	prefix := notInHostName.ReplaceAllString(site.Name, "_") + "-h"
+// addHosts adds a queue's nodes to the site at a place, or to a new one if that is past the last.
+// Their classes' speeds are flop/s until scaleSpeeds.
+func (r *reader) addHosts(queue string, place int, groups []hostGroup) error {
+	prefix := notInHostName.ReplaceAllString(queue, "_") + "-h"
 	for r.prefixes[prefix] {
 		prefix += "x"
 	}
 	var nodes []cluster.Node
+	var classes []cluster.HostClass
 	var hosts int64
 	for _, g := range groups {
 		switch {
 		case g.Units == 0:
 			continue
-		case g.Units < 1 || g.Cores < 1 || g.Cores > mostCores || g.Speed < 0:
+		case g.Units < 1 || g.Cores < 1 || g.Cores > maxCores || g.Speed < 0:
 			return fmt.Errorf("%v hosts of %v cores at speed %v cannot be", g.Units, g.Cores, g.Speed)
 		case g.Units > amount(hostlist.MaxHosts-r.hosts-hosts):
 			return fmt.Errorf("with its hosts the grid has more than the limit of %d", hostlist.MaxHosts)
 		}
 		node, class := g.describe(fmt.Sprintf("%s[%d-%d]", prefix, hosts+1, hosts+int64(g.Units)))
-		if nodes, hosts = append(nodes, node), hosts+int64(g.Units); class.Speed.IsSet() || class.ReadRate.IsSet() || class.WriteRate.IsSet() {
-			site.Classes = append(site.Classes, class)
+		nodes = append(nodes, node)
+		hosts += int64(g.Units)
+		if class.Speed.IsSet() || class.ReadRate.IsSet() || class.WriteRate.IsSet() {
+			classes = append(classes, class)
 		}
-		site.Nodes = fmt.Sprintf("%s[1-%d]", prefix, hosts)
 	}
-	if hosts == 0 {
-		r.remarks.Count(1, "site", "without hosts, so only storage")
+	if place == len(r.machine.Sites) {
+		r.machine.Sites = append(r.machine.Sites, cluster.Site{Name: queue})
 	}
-	r.prefixes[prefix], r.sites[site.Name], r.hosts = true, len(r.machine.Sites), r.hosts+hosts
-	r.machine.Sites, r.machine.Nodes = append(r.machine.Sites, site), append(r.machine.Nodes, nodes...)
+	site := &r.machine.Sites[place]
+	if site.Name != queue {
+		site.Queues = append(site.Queues, queue)
+	}
+	if hosts > 0 {
+		site.Nodes = strings.TrimPrefix(fmt.Sprintf("%s,%s[1-%d]", site.Nodes, prefix, hosts), ",")
+	}
+	site.Classes = append(site.Classes, classes...)
+	r.machine.Nodes = append(r.machine.Nodes, nodes...)
+	r.prefixes[prefix], r.sites[queue] = true, place
+	r.hosts += hosts
 	return nil
 }
 
@@ -197,8 +200,16 @@ func (r *reader) scaleSpeeds() {
 	for _, class := range classes {
 		class.Speed = opt.OfFloat(max(math.Round(class.Speed.Or(0)/(flops/cores)*1e6), 1) / 1e6)
 	}
-	if len(classes) > 0 {
-		r.remarks.Sayf("speeds are relative to the grid's mean core, of %.3g flop/s; simrun --calibrate fits them to history", flops/cores)
+	if len(classes) == 0 {
+		return
+	}
+	r.remarks.Sayf("speeds are relative to the grid's mean core, of %.3g flop/s; simrun --calibrate fits them to history", flops/cores)
+	siteCores, _ := r.machine.SiteCores() // The lists were made here.
+	for i, site := range r.machine.Sites {
+		r.speeds[site.Name] = 1
+		for _, class := range site.Classes {
+			r.speeds[site.Name] += (class.Speed.Or(1) - 1) * coresOf[class.Nodes] / float64(siteCores[i])
+		}
 	}
 }
 
@@ -214,14 +225,14 @@ func (d *demand) add(start, end, cores int64) {
 	d.changes, d.widest = append(d.changes, change{start, cores}, change{max(end, start+1), -cores}), max(d.widest, cores)
 }
 
-func (d *demand) peak() (most int64) {
+func (d *demand) peak() (peak int64) {
 	slices.SortFunc(d.changes, func(a, b change) int { return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.cores, b.cores)) })
 	var held int64
 	for _, c := range d.changes {
 		held += c.cores
-		most = max(most, held)
+		peak = max(peak, held)
 	}
-	return most
+	return peak
 }
 
 // inferSites makes a site of each queue, with hosts for the most cores that its jobs held at once.
@@ -229,7 +240,7 @@ func (r *reader) inferSites() error {
 	for _, name := range slices.Sorted(maps.Keys(r.demands)) {
 		cores := max(r.demands[name].widest, hostCores)
 		hosts := hostGroup{Units: amount((r.demands[name].peak() + cores - 1) / cores), Cores: amount(cores)}
-		if err := r.addHosts(cluster.Site{Name: name}, []hostGroup{hosts}); err != nil {
+		if err := r.addHosts(name, len(r.machine.Sites), []hostGroup{hosts}); err != nil {
 			return fmt.Errorf("queue %s: %w", name, err)
 		}
 	}
