@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/opt"
 )
 
@@ -119,24 +118,18 @@ const (
 
 // SiteCores returns the cores of each site, in the sites' order.
 func (m *Machine) SiteCores() ([]int64, error) {
-	cpus := map[string]int64{}
-	for _, node := range m.Nodes {
-		names, err := hostlist.Expand(node.Names)
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range names {
-			cpus[name] = node.CPUs
-		}
+	inventory, err := m.Inventory()
+	if err != nil {
+		return nil, err
 	}
 	cores := make([]int64, len(m.Sites))
 	for i, site := range m.Sites {
-		names, err := hostlist.Expand(site.Nodes)
+		nodes, _, err := inventory.Find(site.Nodes)
 		if err != nil {
 			return nil, fmt.Errorf("site %s: %w", site.Name, err)
 		}
-		for _, name := range names {
-			cores[i] += cpus[name]
+		for _, node := range nodes {
+			cores[i] += inventory.Hosts[node].UsableCPUs()
 		}
 	}
 	return cores, nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math/bits"
 	"math/rand/v2"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
@@ -105,15 +106,19 @@ func (m *model) queueDelay(j *job, s *site) int64 {
 	if len(s.delays) == 0 {
 		return 0
 	}
-	dice := diceFor(m.Seed, j.ID, holdOutRound-1-int64(len(j.Attempts)))
-	return s.delays[int(dice.roll()*float64(len(s.delays)))]
+	// Steps of the golden ratio spread neighbouring jobs evenly over the delays, so even a few have the right mean.
+	dice := diceFor(m.Seed, 0, holdOutRound-1-int64(len(j.Attempts)))
+	class, _ := bits.Mul64(dice.source.Uint64()+uint64(j.ID)*golden, uint64(len(s.delays)))
+	return s.delays[class]
 }
+
+// golden is 2^64 over the golden ratio. Multiplying by it spreads neighbouring numbers apart.
+const golden = 0x9e3779b97f4a7c15
 
 // dice depend on the seed, the job and the round alone, so that runs under different policies meet the same luck.
 type dice struct{ source rand.PCG }
 
 func diceFor(seed, id, round int64) dice {
-	const golden = 0x9e3779b97f4a7c15 // Spreads neighbouring numbers apart.
 	var d dice
 	d.source.Seed(uint64(seed)*golden+uint64(round), uint64(id)*golden)
 	d.source.Seed(d.source.Uint64(), d.source.Uint64())

@@ -130,6 +130,10 @@ func (m *model) Apply(record trace.Record) error {
 		m.precedents.note(r, m.demandOf(r))
 	case *trace.Reservation:
 		m.loop.Remarks.Count(1, "reservation", "ignored, because a grid has none")
+	case *trace.ConfigChange:
+		m.loop.Remarks.Count(1, "config_change record", "ignored, because a grid has no Slurm settings")
+	case *trace.JobUpdate:
+		m.loop.Remarks.Count(1, "job_update record", "ignored, because a grid does not follow changes to a job")
 	}
 	return m.err
 }

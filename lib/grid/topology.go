@@ -66,7 +66,7 @@ func newTopology(machine *cluster.Machine, remarks *remark.Log) (*topology, erro
 		return nil, err
 	}
 	for i := range machine.Sites {
-		if err := t.addSite(&machine.Sites[i], nodes); err != nil {
+		if err := t.addSite(&machine.Sites[i], &nodes); err != nil {
 			return nil, fmt.Errorf("site %s: %w", machine.Sites[i].Name, err)
 		}
 	}

@@ -1,0 +1,52 @@
+package grid_test
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestMeasuredJobs(t *testing.T) {
+	// Each job was measured at a, where it computed for 120 s, 20 of them idle.
+	const measured = `"work":100,"measured":{"site":"a","stage_in":30,"idle":20,"stage_out":5}`
+	const failed = `"exit_code":1099,"grid":{"work":0,"measured":{"site":"a","stage_in":50,"stage_out":5,"failed_in":"stage_in"}}`
+	job := func(id, queue, more string) string {
+		return `{"id":` + id + `,"submit":0,"queue":"` + queue + `",` + more + "}\n"
+	}
+	fromJobs := func(queue, errors string) string {
+		return `{"type":"error_table","queue":"` + queue + `","jobs":2,"from_jobs":true,"errors":[` + errors + "]}\n"
+	}
+	a, fastB := site("a", 1, ""), site("b", 1, `,"speed":2`)
+	for name, c := range map[string]struct{ trace, want string }{
+		"at its own site it takes as long, whatever the site's setup": {
+			site("a", 1, `,"setup":99,"idle":0.5`) + job("1", "a", `"grid":{`+measured+`}`),
+			"1 COMPLETED a 0-155 30+120+5"},
+		"an upgrade of its own site shortens only the work": {
+			site("a", 1, `,"speed":4`) + job("1", "a", `"grid":{`+measured+`}`),
+			"1 COMPLETED a 0-80 30+45+5"},
+		"at a site without figures it keeps its own overheads": {
+			a + fastB + job("1", "b", `"grid":{`+measured+`}`),
+			"1 COMPLETED b 0-105 30+70+5"},
+		"at a calibrated site it takes that site's setup and idle share": {
+			site("a", 1, `,"idle":0.2`) + site("b", 1, `,"setup":10,"idle":0.5,"queue_delay":[7]`) + job("1", "b", `"grid":{`+measured+`}`),
+			"1 COMPLETED b 7-167 10+150+0"},
+		"transfers are part of the measured time": {
+			a + fastB + link("a", "b", 100, 0) + job("1", "a", `"grid":{"input_bytes":4000,"source":"b","output_bytes":1000,"destination":"b",`+measured+`}`),
+			"1 COMPLETED a 0-155 40+105+10 input:b>a:4000 output:a>b:1000"},
+		"a failed stage-in computes nothing, and is not drawn again": {
+			a + fromJobs("a", `{"code":1099,"count":1}`) + job("1", "a", failed) + job("2", "a", `"grid":{`+measured+`}`),
+			"1 FAILED 1099 a 0-55 50+0+5\n2 COMPLETED a 0-155 30+120+5"},
+		"where a failed job does not fail, it needs what a like job did": {
+			a + fastB + fromJobs("b", "") + job("1", "a", `"name":"t/.1","grid":{`+measured+`}`) + job("2", "b", `"name":"t/.2",`+failed),
+			"1 COMPLETED a 0-155 30+120+5\n2 COMPLETED b 0-105 30+70+5"},
+		"history holds its own retries": {
+			a + fastB + fromJobs("b", `{"code":1137,"count":2}`) + job("1", "b", `"grid":{`+measured+`}`),
+			"1 FAILED 1137 b 0-105 30+70+5"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			jobs, _, err := setup{retries: 3}.run(c.trace)
+			if got := story(jobs); err != nil || got != strings.TrimSpace(c.want) {
+				t.Errorf("got %s (%v), want %s", got, err, c.want)
+			}
+		})
+	}
+}
