@@ -1,10 +1,7 @@
 package batch_test
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -15,21 +12,9 @@ import (
 	"github.com/montanaflynn/stats"
 
 	"github.com/jobtrace/jobtrace/internal/schedule"
-	"github.com/jobtrace/jobtrace/lib/opt"
-	"github.com/jobtrace/jobtrace/lib/sim"
-	"github.com/jobtrace/jobtrace/lib/sim/batch"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
-	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 const recordings = "../../../testdata/recordings"
-
-// recordedRun is one run of a scenario on real Slurm.
-type recordedRun struct {
-	folder, name string
-	Boot         int64 `json:"slurmctld_start"`
-	Ready        int64 `json:"slurmctld_ready"`
-}
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -38,44 +23,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func runsOf(scenario string) (runs []recordedRun) {
-	var meta struct{ Runs map[string]recordedRun }
-	folder := filepath.Join(recordings, scenario)
-	must(0, json.Unmarshal(must(os.ReadFile(filepath.Join(folder, "meta.json"))), &meta))
-	for _, name := range slices.Sorted(maps.Keys(meta.Runs)) {
-		run := meta.Runs[name]
-		run.folder, run.name = folder, name
-		runs = append(runs, run)
-	}
-	return runs
-}
-
-func (r recordedRun) records() *trace.Buffer {
-	path, records := filepath.Join(r.folder, r.name+".jsonl"), new(trace.Buffer)
-	return must(records, trace.Copy(records, trace.NewReader(bytes.NewReader(must(os.ReadFile(path))), path)))
-}
-
-func (r recordedRun) recorded() schedule.Schedule { return schedule.Of(r.records().Records) }
-
-// simulate plays the run's requests, and samples it at the given times.
-func (r recordedRun) simulate(t *testing.T, at ...int64) []trace.Record {
-	t.Helper()
-	return r.play(t, func(*trace.Trace) {}, at, sim.Options{})
-}
-
-func (r recordedRun) play(t *testing.T, prepare func(*trace.Trace), at []int64, options sim.Options) []trace.Record {
-	t.Helper()
-	var output trace.Buffer
-	options.Build = batch.Model(batch.Options{SlurmVersion: "22.05", Boot: opt.Of(r.Boot), At: at})
-	err := trace.EachSorted(r.records(), func(tr *trace.Trace) error {
-		tr.Machine = *must(conf.Load(r.folder, nil))
-		prepare(tr)
-		return sim.Run(tr, &output, options)
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return output.Records
+func runsOf(scenario string) []*schedule.Run {
+	return must(schedule.Load(filepath.Join(recordings, scenario)))
 }
 
 func isMixed(scenario string) bool { return strings.HasPrefix(scenario, "mixed") }
@@ -87,9 +36,9 @@ func TestSmallRecordingsAreMatchedJobForJob(t *testing.T) {
 		}
 		t.Run(entry.Name(), func(t *testing.T) {
 			for _, run := range runsOf(entry.Name()) {
-				recorded, simulated := run.recorded(), schedule.Of(run.simulate(t))
+				recorded, simulated := run.Jobs(), must(run.Simulate())
 				if difference := cmp.Or(recorded.Difference(simulated, schedule.Tolerance), recorded.Overtaking(simulated)); difference != "" {
-					t.Errorf("%s: %s", run.name, difference)
+					t.Errorf("%s: %s", run.Name, difference)
 				}
 			}
 		})
@@ -128,13 +77,13 @@ func meanWait(jobs schedule.Schedule) float64 {
 
 // A busy schedule is chaotic, so the model must be about as close to Slurm as Slurm is to itself.
 func TestMixedRecordingsAreMatchedWithinSlurmsOwnSpread(t *testing.T) {
-	for _, scenario := range []string{"mixed-a", "mixed-d"} {
+	for _, scenario := range []string{"mixed-a", "mixed-d", "mixed-e"} {
 		t.Run(scenario, func(t *testing.T) {
 			var ours, own gaps
 			var earlier []schedule.Schedule
 			var waits, realWaits []float64
 			for _, run := range runsOf(scenario) {
-				recorded, simulated := run.recorded(), schedule.Of(run.simulate(t))
+				recorded, simulated := run.Jobs(), must(run.Simulate())
 				ours.add(t, recorded, simulated)
 				for _, other := range earlier {
 					own.add(t, other, recorded)

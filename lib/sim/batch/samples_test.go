@@ -13,6 +13,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim"
+	"github.com/jobtrace/jobtrace/lib/sim/batch"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -29,8 +30,8 @@ type row map[string]string
 
 func (r row) number(title string) float64 { return must(strconv.ParseFloat(r[title], 64)) }
 
-func (r recordedRun) samples() (samples []sample) {
-	for _, path := range must(filepath.Glob(filepath.Join(r.folder, "samples", r.name, "*.txt"))) {
+func samplesOf(r *schedule.Run) (samples []sample) {
+	for _, path := range must(filepath.Glob(filepath.Join(r.Folder, "samples", r.Name, "*.txt"))) {
 		at, command, _ := strings.Cut(filepath.Base(path), ".")
 		s, split := sample{path: path, at: must(strconv.ParseInt(at, 10, 64)), isShares: command == "sshare.txt"}, strings.Fields
 		if s.isShares {
@@ -48,6 +49,19 @@ func (r recordedRun) samples() (samples []sample) {
 		samples = append(samples, s)
 	}
 	return samples
+}
+
+// play simulates a run's requests, and samples it at the given times.
+func play(run *schedule.Run, prepare func(*trace.Trace), at []int64, options sim.Options) []trace.Record {
+	var output trace.Buffer
+	model := run.Options()
+	model.At = at
+	options.Build = batch.Model(model)
+	must(0, run.Visit(func(t *trace.Trace) error {
+		prepare(t)
+		return sim.Run(t, &output, options)
+	}))
+	return output.Records
 }
 
 // comparison holds simulated samples against recorded ones.
@@ -140,8 +154,8 @@ func TestSampledPrioritiesAndSharesAreMatched(t *testing.T) {
 	const cpus = 32
 	c := comparison{T: t, usageMargin: cpus * schedule.Tolerance}
 	for _, run := range slices.Concat(runsOf("multifactor"), runsOf("fair-tree"), runsOf("priority-tier")) {
-		for _, s := range run.samples() {
-			c.check(s, run.simulate(t, s.at))
+		for _, s := range samplesOf(run) {
+			c.check(s, play(run, func(*trace.Trace) {}, []int64{s.at}, sim.Options{}))
 		}
 	}
 	c.finish()
@@ -153,11 +167,11 @@ func TestSamplesOfMixedRunsAreMatchedFromAWarmStart(t *testing.T) {
 	c := comparison{T: t, usageMargin: cpus * schedule.Tolerance}
 	for _, run := range slices.Concat(runsOf("mixed-a"), runsOf("mixed-d")) {
 		run.Boot = run.Ready // These runs' periods began only then.
-		jobs := run.recorded().ByStart()
-		for pair := range slices.Chunk(run.samples(), 2) {
+		jobs := run.Jobs().ByStart()
+		for pair := range slices.Chunk(samplesOf(run), 2) {
 			first, last := pair[0].at, pair[1].at
 			asOf := first - (first-run.Boot)%period
-			output := run.play(t, func(tr *trace.Trace) { tr.Header.AsOf, tr.Machine.Usage = opt.Of(asOf), usageBefore(asOf, jobs) },
+			output := play(run, func(tr *trace.Trace) { tr.Header.AsOf, tr.Machine.Usage = opt.Of(asOf), usageBefore(asOf, jobs) },
 				[]int64{first, last}, sim.Options{Until: opt.Of(last)})
 			c.check(pair[0], output)
 			c.check(pair[1], output)
