@@ -49,6 +49,7 @@ func (o *Options) counts(job *trace.Job) bool {
 
 // Collector is a [trace.Sink] that measures the timeline of one trace.
 type Collector struct {
+	unmodelled   OptionCounts
 	header       trace.Header
 	machine      *cluster.Machine
 	options      Options
@@ -182,6 +183,7 @@ func (c *Collector) addJob(job *trace.Job) error {
 	}
 	c.simulated = c.simulated || job.Simulated
 	c.outcomes = c.outcomes || job.HasOutcome()
+	c.unmodelled.add(job)
 	if err := c.current.add(job, &job.Outcome, m, added); err != nil {
 		return err
 	}
@@ -222,6 +224,7 @@ func (c *Collector) Summary() *Summary {
 	}
 	sharesJobs := c.closeRoster()
 	summary := &Summary{About: aboutOf(&c.header, c.simulated, c.outcomes), Schedule: c.current.result(sharesJobs)}
+	summary.UnmodelledOptions = c.unmodelled
 	if nodes := c.hardware.nodeCount; nodes > 0 {
 		summary.NodeCount = countOf(nodes)
 	}

@@ -32,16 +32,18 @@ type Summary struct {
 
 // About says where a trace's outcomes come from.
 type About struct {
-	Source  string   `json:"source,omitempty"`
-	Kind    Kind     `json:"kind"`
-	Engine  string   `json:"engine,omitempty"`
-	Policy  string   `json:"policy,omitempty"`
-	Changes []string `json:"changes,omitempty"`
-	Stale   bool     `json:"stale,omitempty"` // The outcomes are older than the last change.
-	Run     string   `json:"run,omitempty"`
-	Repeat  opt.Int  `json:"repeat,omitzero"`
-	Seed    opt.Int  `json:"seed,omitzero"`
-	Stopped opt.Int  `json:"stopped,omitzero"` // When a simulation was ended early.
+	// UnmodelledOptions counts the simulated jobs that had each option which Slurm schedules by and the simulation did not.
+	UnmodelledOptions OptionCounts `json:"unmodelled_options,omitempty"`
+	Source            string       `json:"source,omitempty"`
+	Kind              Kind         `json:"kind"`
+	Engine            string       `json:"engine,omitempty"`
+	Policy            string       `json:"policy,omitempty"`
+	Changes           []string     `json:"changes,omitempty"`
+	Stale             bool         `json:"stale,omitempty"` // The outcomes are older than the last change.
+	Run               string       `json:"run,omitempty"`
+	Repeat            opt.Int      `json:"repeat,omitzero"`
+	Seed              opt.Int      `json:"seed,omitzero"`
+	Stopped           opt.Int      `json:"stopped,omitzero"` // When a simulation was ended early.
 	// Header is the trace's own.
 	Header trace.Header `json:"-"`
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -50,6 +51,9 @@ func notesOf(about *metrics.About) []string {
 	}
 	if about.Kind == metrics.Requests {
 		notes = append(notes, "No job has an outcome yet: put simrun before tracestat.")
+	}
+	for _, option := range slices.Sorted(maps.Keys(about.UnmodelledOptions)) {
+		notes = append(notes, fmt.Sprintf("The option %s of %s is not modelled.", option, remark.Plural(about.UnmodelledOptions[option], "job")))
 	}
 	if about.Stale {
 		notes = append(notes, staleNote)

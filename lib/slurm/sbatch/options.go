@@ -21,11 +21,12 @@ const (
 const isOn = "on"
 
 type option struct {
-	name   string
-	letter byte
-	takes  arity
-	set    func(r *request, value string) error // Nil where the option cannot affect a schedule.
-	get    func(*trace.Job) string              // Nil where another option says the same.
+	unmodelled bool // Slurm schedules by it, and the job has no field for it.
+	name       string
+	letter     byte
+	takes      arity
+	set        func(r *request, value string) error // Nil where the option cannot affect a schedule.
+	get        func(*trace.Job) string              // Nil where another option says the same.
 }
 
 var requestOptions = []option{
@@ -85,12 +86,12 @@ var requestOptions = []option{
 const (
 	unmodelledOptions = `bb= bbf= cluster-constraint= consolidate-segments core-spec/S= cores-per-socket= immediate/I?
 		mcs-label= nodefile/F= ntasks-per-core= ntasks-per-socket= overcommit/O resv-ports? segment= spread-segments
-		thread-spec= tmp= use-min-nodes`
+		kill-on-invalid-dep= no-kill/k? reboot thread-spec= tmp= use-min-nodes`
 	harmlessOptions = `acctg-freq= batch= bell chdir/D= clusters/M= comment= container= container-id= cpu-bind=
 		cpu-freq= delay-boot= distribution/m= epilog= error/e= export= export-file= extra= get-user-env? gid=
-		gpu-bind= gpu-freq= ignore-pbs input/i= interactive kill-on-bad-exit/K? kill-on-invalid-dep=
-		label/l mail-type= mail-user= mem-bind= mpi= network= no-bell no-kill/k? no-shell open-mode= output/o=
-		overlap parsable power= preserve-env/E profile= prolog= propagate? pty? quiet/Q reboot signal= task-epilog=
+		gpu-bind= gpu-freq= ignore-pbs input/i= interactive kill-on-bad-exit/K?
+		label/l mail-type= mail-user= mem-bind= mpi= network= no-bell no-shell open-mode= output/o=
+		overlap parsable power= preserve-env/E profile= prolog= propagate? pty? quiet/Q signal= task-epilog=
 		task-prolog= tres-bind= unbuffered/u verbose/v wait/W wait-all-nodes= wckey= workdir= wrap= x11?`
 )
 
@@ -103,6 +104,7 @@ func indexOptions() (map[string]*option, map[byte]*option) {
 	}
 	for _, spec := range strings.Fields(unmodelledOptions) {
 		o := parseSpec(spec)
+		o.unmodelled = true
 		o.set = func(r *request, _ string) error { r.ignore(o.name); return nil }
 		all = append(all, o)
 	}

@@ -146,6 +146,10 @@ func (e *Engine) Apply(record trace.Record) error {
 
 func (e *Engine) apply(record trace.Record) error {
 	switch r := record.(type) {
+	case *trace.ConfigChange:
+		if _, isSlurm := e.scheduler.(Updater); !isSlurm {
+			e.Remarks.Count(1, "config change", "ignored, because only the slurm policy has settings")
+		}
 	case *trace.JobUpdate:
 		return e.update(r)
 	case *trace.NodeEvent:

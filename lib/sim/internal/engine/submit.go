@@ -23,6 +23,7 @@ func (e *Engine) submit(ticket *sim.Ticket) error {
 	if e.warm != nil {
 		e.catchUp(job)
 	}
+	e.noteIgnored(&ticket.Job)
 	refusal, err := e.admit(job)
 	if err != nil {
 		return ticket.Errorf("%w", err)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -22,6 +23,11 @@ func (e *Engine) update(update *trace.JobUpdate) error {
 		return nil
 	}
 	job := e.jobs[found.Slot]
+	for _, member := range update.Extra {
+		if !strings.HasPrefix(member.Name, "x_") {
+			e.Remarks.Count(1, "job update", fmt.Sprintf("played without %.40q, which is not modelled", member.Name))
+		}
+	}
 	started := job.Phase() > Eligible
 	if started && (update.Partition != "" || update.QOS != "") {
 		e.Remarks.Count(1, "job update", "left without effect on the partition and QOS, because the job has started")

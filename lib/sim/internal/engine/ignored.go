@@ -1,0 +1,16 @@
+package engine
+
+import (
+	"github.com/jobtrace/jobtrace/lib/slurm/sbatch"
+	"github.com/jobtrace/jobtrace/lib/trace"
+)
+
+// noteIgnored says which of a job's options play no part in this run.
+func (e *Engine) noteIgnored(job *trace.Job) {
+	for _, option := range sbatch.Unmodelled(job) {
+		e.Remarks.Count(1, "job", "simulated without "+option+", which is not modelled")
+	}
+	if _, isSlurm := e.scheduler.(Updater); !isSlurm && job.Deadline.IsSet() {
+		e.Remarks.Count(1, "job", "simulated without their deadline, which only the slurm policy keeps")
+	}
+}
