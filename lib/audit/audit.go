@@ -21,7 +21,7 @@ type Rule string
 // The rules.
 const (
 	Accounted   Rule = "accounted"   // Every job has an outcome that agrees with itself.
-	Start       Rule = "start"       // None starts before its time, while held, or once cancelled.
+	Start       Rule = "start"       // None starts before its time, while held, once cancelled or too late for its deadline.
 	RunTime     Rule = "run-time"    // None outlives its limit, or completes too soon.
 	Placement   Rule = "placement"   // Each gets what it asked for, on nodes that it may use.
 	Overbooked  Rule = "overbooked"  // CPUs, memory, GRES, licenses and exclusive nodes.
@@ -44,8 +44,8 @@ func (v Violation) String() string {
 	return fmt.Sprintf("%s: job %d at %d: %s", v.Rule, v.Job, v.Time, v.Detail)
 }
 
-// MostListed is the most violations that a Result lists. It counts them all.
-const MostListed = 1000
+// maxListed is how many violations a Result lists. It counts them all.
+const maxListed = 1000
 
 // Result is what an audit found.
 type Result struct {
@@ -80,7 +80,7 @@ func (r *Result) Expect(input trace.Source) error {
 func (r *Result) add(v Violation) {
 	r.Broken++
 	r.ByRule[v.Rule]++
-	if len(r.Violations) < MostListed {
+	if len(r.Violations) < maxListed {
 		r.Violations = append(r.Violations, v)
 	}
 }

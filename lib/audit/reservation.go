@@ -37,7 +37,8 @@ func (a *auditor) takeReservation(record trace.Reservation) (err error) {
 		r.nodes = nil
 		a.skip("the nodes of reservations that do not name them, replace them or float")
 	}
-	if r.moves = r.has("HOURLY", "DAILY", "WEEKDAY", "WEEKEND", "WEEKLY", "TIME_FLOAT"); r.moves {
+	r.moves = r.has("HOURLY", "DAILY", "WEEKDAY", "WEEKEND", "WEEKLY", "TIME_FLOAT")
+	if r.moves {
 		a.skip("the later times of reservations that recur")
 	}
 	for _, earlier := range a.reservations {
@@ -54,7 +55,8 @@ func (a *auditor) checkReservations(r *run) {
 	var own *reservation
 	for _, reserved := range a.reservations {
 		if own == nil && slices.Contains(names, reserved.Name) {
-			if fault = reserved.refuses(r); fault == "" {
+			fault = reserved.refuses(r)
+			if fault == "" {
 				own = reserved
 			}
 		}

@@ -23,7 +23,8 @@ func newTargets() targets { return targets{byID: map[int64]target{}, byArray: ma
 
 func (ts *targets) add(record *trace.Job, t target) {
 	t.task = record.ArrayTask
-	if ts.byID[record.ID] = t; record.ArrayID.IsSet() {
+	ts.byID[record.ID] = t
+	if record.ArrayID.IsSet() {
 		ts.byArray[record.ArrayID.Or(0)] = append(ts.byArray[record.ArrayID.Or(0)], t)
 	}
 }
@@ -95,7 +96,8 @@ func (ts *targets) rewrite(dependency trace.Dependency) (_ trace.Dependency, pos
 		if t.absent {
 			absent++
 		}
-		if failed = failed || t.failed; !t.failed {
+		failed = failed || t.failed
+		if !t.failed {
 			met = met || len(t.conditions) == 0
 			rewritten.Conditions = append(rewritten.Conditions, t.conditions...)
 		}

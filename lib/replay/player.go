@@ -236,7 +236,8 @@ func (p *player) playHeld() error {
 
 // noteLag fails the replay if something came later than its owner allows.
 func (p *player) noteLag(seconds int64, what string) error {
-	if p.report.Lag = max(p.report.Lag, seconds); seconds <= p.MaxLag {
+	p.report.Lag = max(p.report.Lag, seconds)
+	if seconds <= p.MaxLag {
 		return nil
 	}
 	return fmt.Errorf("%w: %s came %d s late, and the limit is %d s; lower the rate, or allow more lag", ErrBehind, what, seconds, p.MaxLag)

@@ -80,7 +80,8 @@ func (l *Lab) prepare(command Command) (sandbox.Command, error) {
 	}
 	args := slices.Clone(command.Args)
 	if !strings.Contains(args[0], "/") {
-		if args[0] = l.find(args[0]); args[0] == "" {
+		args[0] = l.find(args[0])
+		if args[0] == "" {
 			return sandbox.Command{}, fmt.Errorf("%s is not installed", command.Args[0])
 		}
 	}

@@ -59,7 +59,8 @@ func defineQOS(m *cluster.Machine) (added []string) {
 		named = append(append(named, a.QOS...), a.DefaultQOS)
 	}
 	for _, name := range named {
-		if name = strings.ToLower(strings.TrimLeft(name, "+-")); !defined[name] {
+		name = strings.ToLower(strings.TrimLeft(name, "+-"))
+		if !defined[name] {
 			m.QOS, added, defined[name] = append(m.QOS, cluster.QOS{Name: name}), append(added, name), true
 		}
 	}

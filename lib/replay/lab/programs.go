@@ -36,11 +36,13 @@ func findPrograms() (programs, error) {
 		}
 		// The clients are taken from beside the daemons, so that all are of one version.
 		folder := filepath.Dir(path)
-		if found.path = append(found.path, folder); need[0] == "slurmctld" {
+		found.path = append(found.path, folder)
+		if need[0] == "slurmctld" {
 			search = slices.Concat([]string{folder, filepath.Join(folder, "../bin")}, search)
 		}
 	}
-	if found.faketime = findFaketime(); found.faketime == "" {
+	found.faketime = findFaketime()
+	if found.faketime == "" {
 		missing, packages = append(missing, "libfaketime"), append(packages, "libfaketime")
 	}
 	if len(missing) > 0 {

@@ -12,7 +12,8 @@ var versionPattern = regexp.MustCompile(`\d\d\.\d\d\.\d+`)
 
 func (l *Lab) adaptToVersion(ctx context.Context, _ *setup) error {
 	said, err := l.Output(ctx, Command{Args: []string{"slurmdbd", "-V"}, RealClock: true})
-	if l.version = versionPattern.FindString(said); l.version == "" {
+	l.version = versionPattern.FindString(said)
+	if l.version == "" {
 		return cmp.Or(err, fmt.Errorf("slurmdbd -V gives no version, but %.80q", said))
 	}
 	// No cgroups are used, but left to itself slurmd would look for the host's.

@@ -115,7 +115,8 @@ func lengthenUptime() error {
 	// Before Linux 6.2 a process whose children get another time namespace cannot vfork, as Go does.
 	release, _ := os.ReadFile("/proc/sys/kernel/osrelease") // Unknown counts as old.
 	var major, minor int
-	if _, _ = fmt.Sscanf(string(release), "%d.%d", &major, &minor); major*1000+minor < 6002 || unix.Unshare(unix.CLONE_NEWTIME) != nil {
+	_, _ = fmt.Sscanf(string(release), "%d.%d", &major, &minor)
+	if major*1000+minor < 6002 || unix.Unshare(unix.CLONE_NEWTIME) != nil {
 		return nil
 	}
 	return os.WriteFile("/proc/self/timens_offsets", fmt.Appendf(nil, "%d %d 0", unix.CLOCK_BOOTTIME, years), 0)
