@@ -51,13 +51,9 @@ func (f *batchFlags) parse() error {
 
 // builder returns what builds the cluster, once the assignments have been made to its machine.
 func (f *batchFlags) builder(env *cli.Env, t *trace.Trace, assignments []string) (func(*sim.Loop) (sim.Model, error), error) {
-	options := f.options
-	if f.Boot.IsRelative() || slices.ContainsFunc(f.At, units.Moment.IsRelative) {
-		beginning, err := t.Beginning()
-		if err != nil {
-			return nil, err
-		}
-		f.setTimes(&options, beginning)
+	options, err := f.optionsFor(t)
+	if err != nil {
+		return nil, err
 	}
 	if _, isPlugin := plugin.Command(f.Policy); isPlugin {
 		options.Context = env.Interruptible()
@@ -71,6 +67,17 @@ func (f *batchFlags) builder(env *cli.Env, t *trace.Trace, assignments []string)
 		t.Header.Change("simrun --priority " + f.Priority)
 	}
 	return batch.Model(options), nil
+}
+
+// optionsFor returns the scheduler's options, with their times fixed for a trace.
+func (f *batchFlags) optionsFor(t *trace.Trace) (batch.Options, error) {
+	options := f.options
+	if !f.Boot.IsRelative() && !slices.ContainsFunc(f.At, units.Moment.IsRelative) {
+		return options, nil
+	}
+	beginning, err := t.Beginning()
+	f.setTimes(&options, beginning)
+	return options, err
 }
 
 // setTimes fixes the flags' times for a trace that begins at the given one.

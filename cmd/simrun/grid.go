@@ -19,7 +19,6 @@ import (
 const (
 	defaultRetries = 3
 	mostRetries    = 1000
-	defaultHoldOut = 0.3
 )
 
 type gridFlags struct {
@@ -27,12 +26,10 @@ type gridFlags struct {
 	Placement     string     `placeholder:"NAME" help:"Which copies of data are kept: none (the default), cache, replicate, or exec:PROGRAM."`
 	BrokerTimeout units.Span `min:"1ms" placeholder:"SPAN" help:"How long an exec: broker or placement may take over one answer. Default: 30s."`
 	Retries       *int64     `placeholder:"3" help:"How often a failed job is tried again."`
-	Calibrate     bool       `help:"First fit each site's speed, idle time, setup and queue delay to the jobs that really ran there."`
-	HoldOut       *float64   `placeholder:"0.3" help:"The share of jobs that --calibrate leaves out, to judge the fit by."`
 }
 
 // builder returns what builds the grid model, or nil where the trace is not a grid's.
-func (f *gridFlags) builder(env *cli.Env, t *trace.Trace, seed int64) (func(*sim.Loop) (sim.Model, error), error) {
+func (f *gridFlags) builder(env *cli.Env, t *trace.Trace, fit calibrateFlags, seed int64) (func(*sim.Loop) (sim.Model, error), error) {
 	if !t.Machine.IsGrid() {
 		if *f != (gridFlags{}) {
 			return nil, cli.Usagef("this trace has no sites, so the flags of grids do not apply; try tracebuild synth --preset grid")
@@ -52,8 +49,8 @@ func (f *gridFlags) builder(env *cli.Env, t *trace.Trace, seed int64) (func(*sim
 	if placementName != "none" {
 		t.Header.Change("simrun --placement " + publicName(placementName))
 	}
-	if f.Calibrate {
-		holdOut := *cmp.Or(f.HoldOut, new(defaultHoldOut))
+	if fit.Calibrate {
+		holdOut := fit.holdOut()
 		if err := grid.Calibrate(t, holdOut, seed, env.Remarks); err != nil {
 			return nil, err
 		}
@@ -78,10 +75,6 @@ func (f *gridFlags) check() error {
 	switch {
 	case f.Retries != nil && (*f.Retries < 0 || *f.Retries > mostRetries):
 		return fmt.Errorf("--retries: %d is not from 0 to %d", *f.Retries, mostRetries)
-	case f.HoldOut != nil && !f.Calibrate:
-		return errors.New("--hold-out needs --calibrate")
-	case f.HoldOut != nil && !(0 <= *f.HoldOut && *f.HoldOut < 1):
-		return fmt.Errorf("--hold-out: %v is not a share from 0 up to 1; try 0.3", *f.HoldOut)
 	case f.BrokerTimeout.IsSet() && !brokerIsPlugin && !placementIsPlugin:
 		return errors.New("--broker-timeout needs an exec: broker or placement")
 	}

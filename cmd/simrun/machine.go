@@ -5,7 +5,6 @@ import (
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/sim/batch"
 	"github.com/jobtrace/jobtrace/lib/slurm/conf"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -30,30 +29,42 @@ func (f *machineFlags) load(env *cli.Env) (err error) {
 	return err
 }
 
-// apply calls run with the trace on the machine that the flags make of its own.
-func (f *machineFlags) apply(env *cli.Env, t *trace.Trace, version string, run func(*trace.Trace) error) error {
+// replacements names the flags that replace hardware which the trace states. To replace a guess is no change.
+func (f *machineFlags) replacements(t *trace.Trace) (changes []string) {
+	if f.loaded != nil && t.Machine.HasHardware() && !t.Header.HasInferred(trace.AboutHardware) {
+		changes = append(changes, "simrun --conf")
+	}
+	stated := t.Machine.HasHardware() || f.loaded != nil && f.loaded.HasHardware()
+	if f.CPUs != nil && stated && (t.Machine.Pool == nil || t.Machine.Pool.CPUs != *f.CPUs) {
+		changes = append(changes, fmt.Sprintf("simrun --cpus %d", *f.CPUs))
+	}
+	return changes
+}
+
+// replace puts the machine of --conf and --cpus into the trace.
+func (f *machineFlags) replace(t *trace.Trace) {
 	if f.loaded != nil {
-		if t.Machine.HasHardware() {
-			t.Header.Change("simrun --conf")
-		}
 		t.Machine = *conf.Overlay(&t.Machine, f.loaded)
+		if f.loaded.HasHardware() {
+			t.Header.Forget(trace.AboutHardware, trace.AboutDefaults, trace.AboutPartitions, trace.AboutOrder, trace.AboutBackfill)
+		}
 	}
 	if f.CPUs != nil {
-		if t.Machine.HasHardware() && (t.Machine.Pool == nil || t.Machine.Pool.CPUs != *f.CPUs) {
-			t.Header.Change(fmt.Sprintf("simrun --cpus %d", *f.CPUs))
-		}
 		t.Machine.Flatten(*f.CPUs)
+		t.Header.Forget(trace.AboutHardware, trace.AboutPartitions)
 	}
-	return batch.WithMachine(t, env.Remarks, func(t *trace.Trace) error {
-		for _, assignment := range f.Set {
-			if err := conf.Set(&t.Machine, assignment); err != nil {
-				return cli.Usagef("--set %w", err)
-			}
-			t.Header.Change("simrun --set " + assignment)
-		}
-		if err := conf.Check(&t.Machine, f.Set, version); err != nil {
+}
+
+// assign makes the changes of --set.
+func (f *machineFlags) assign(t *trace.Trace, version string) error {
+	for _, assignment := range f.Set {
+		if err := conf.Set(&t.Machine, assignment); err != nil {
 			return cli.Usagef("--set %w", err)
 		}
-		return run(t)
-	})
+		t.Header.Change("simrun --set " + assignment)
+	}
+	if err := conf.Check(&t.Machine, f.Set, version); err != nil {
+		return cli.Usagef("--set %w", err)
+	}
+	return nil
 }

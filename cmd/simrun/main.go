@@ -33,12 +33,16 @@ type simulation struct {
 	Seed   int64  `default:"1" help:"Seed of whatever is drawn at random."`
 
 	Machine       machineFlags       `embed:"" group:"The machine"`
+	Fit           calibrateFlags     `embed:"" group:"The machine"`
 	Batch         batchFlags         `embed:"" group:"The scheduler"`
 	Stop          stopFlags          `embed:"" group:"Stopping early"`
 	Replay        replayFlags        `embed:"" group:"Real Slurm"`
 	Grid          gridFlags          `embed:"" group:"Grids"`
 	Oversubscribe oversubscribeFlags `embed:"" group:"Oversubscription"`
 	Watch         watchFlags         `embed:"" group:"Watching"`
+
+	// Settled means that an experiment has calibrated the cluster and judged its baseline, once for all runs.
+	Settled bool `kong:"-"`
 }
 
 func main() { cli.Main(cli.Command{Name: "simrun", Description: description, Flags: &flags{}}) }
@@ -67,7 +71,7 @@ func (f *flags) Run(env *cli.Env) error {
 
 // parse checks the flags against each other.
 func (s *simulation) parse() error {
-	if err := errors.Join(s.Batch.parse(), s.Stop.parse(), s.Replay.parse(s.Engine)); err != nil {
+	if err := errors.Join(s.Fit.parse(), s.Batch.parse(), s.Stop.parse(), s.Replay.parse(s.Engine)); err != nil {
 		return err
 	}
 	if s.Engine == "slurm" && (s.Batch.given() || s.Stop.given() || s.Watch.active()) {
@@ -96,7 +100,7 @@ type modelBuilder = func(*sim.Loop) (sim.Model, error)
 
 // withModel calls run with the trace on its machine, and what builds its model: nil for real Slurm.
 func (s *simulation) withModel(env *cli.Env, t *trace.Trace, run func(*trace.Trace, modelBuilder) error) error {
-	grid, err := s.Grid.builder(env, t, s.Seed)
+	grid, err := s.Grid.builder(env, t, s.Fit, s.Seed)
 	if err != nil {
 		return err
 	}
@@ -106,18 +110,22 @@ func (s *simulation) withModel(env *cli.Env, t *trace.Trace, run func(*trace.Tra
 		}
 		return run(t, grid)
 	}
-	return s.Machine.apply(env, t, s.Batch.SlurmVersion, func(t *trace.Trace) error {
-		build, err := s.Oversubscribe.builder(env, t)
-		switch {
-		case err != nil:
+	if err := s.prepare(env, t, false); err != nil {
+		return err
+	}
+	if err := s.Machine.assign(t, s.Batch.SlurmVersion); err != nil {
+		return err
+	}
+	build, err := s.Oversubscribe.builder(env, t)
+	switch {
+	case err != nil:
+		return err
+	case build != nil && (s.Batch.given() || s.Engine == "slurm"):
+		return cli.Usagef("oversubscription has a scheduler of its own; the flags of the others do not apply")
+	case build == nil && s.Engine != "slurm":
+		if build, err = s.Batch.builder(env, t, s.Machine.Set); err != nil {
 			return err
-		case build != nil && (s.Batch.given() || s.Engine == "slurm"):
-			return cli.Usagef("oversubscription has a scheduler of its own; the flags of the others do not apply")
-		case build == nil && s.Engine != "slurm":
-			if build, err = s.Batch.builder(env, t, s.Machine.Set); err != nil {
-				return err
-			}
 		}
-		return run(t, build)
-	})
+	}
+	return run(t, build)
 }

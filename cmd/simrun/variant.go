@@ -31,6 +31,7 @@ func newBaseline(env *cli.Env, s simulation, design *experiment.Design) (*baseli
 	if s.Watch.active() || s.Batch.Explain != nil {
 		return nil, cli.Usagef("--explain, --db and --monitor follow a single run, so they do not go with an experiment")
 	}
+	s.Settled = true
 	b := &baseline{simulation: s}
 	for _, axis := range design.Axes {
 		name := keyName(axis.Key)
@@ -138,12 +139,18 @@ func (b *baseline) settle(env *cli.Env, t *trace.Trace, design *experiment.Desig
 	if design.Repeats > 1 && design.Jitter == 0 && !t.Machine.IsGrid() && b.Engine != "slurm" {
 		env.Remarks.Sayf("without jitter the repeats are all alike, and say nothing about noise")
 	}
-	if t.Machine.IsGrid() || sweepsCPUs && b.Machine.Conf == "" {
+	if t.Machine.IsGrid() || sweepsCPUs && b.Machine.Conf == "" && !b.Fit.Calibrate && !t.MayHaveRecord() {
 		return then(t)
 	}
-	machine := b.Machine
-	machine.Set = nil
-	return machine.apply(env, t, b.Batch.SlurmVersion, then)
+	unsettled := b.simulation
+	unsettled.Settled = false
+	if err := unsettled.Batch.parse(); err != nil {
+		unsettled.Batch.options = batch.Options{} // The flags hold only together with a swept policy.
+	}
+	if err := unsettled.prepare(env, t, len(design.Axes) > 0); err != nil {
+		return err
+	}
+	return then(t)
 }
 
 // errRehearsed ends a rehearsal where the run would begin.
@@ -171,9 +178,7 @@ func (b *baseline) rehearse(env *cli.Env, t *trace.Trace, design *experiment.Des
 }
 
 func (s *simulation) rehearse(env *cli.Env, t *trace.Trace) error {
-	if t.Machine.IsGrid() && s.Grid.check() == nil {
-		s.Grid.Calibrate, s.Grid.HoldOut = false, nil // There are no jobs to fit.
-	}
+	s.Fit = calibrateFlags{} // There are no jobs to fit.
 	return s.withModel(env, t, func(t *trace.Trace, build modelBuilder) error {
 		if starts, err := s.findPrograms(); starts || build == nil {
 			return err

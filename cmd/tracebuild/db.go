@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/jobtrace/jobtrace/lib/infer"
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/lib/slurm/acctdb"
 	"github.com/jobtrace/jobtrace/lib/slurm/conf"
@@ -100,5 +101,5 @@ func (c *dbCommand) read(env *cli.Env, address acctdb.Address) (err error) {
 			return err
 		}
 	}
-	return c.WriteTrace(env, func(out *trace.Writer) error { return acctdb.Read(context.Background(), address, options, out) })
+	return c.WriteTrace(env, func(out *trace.Writer) error { return acctdb.Read(context.Background(), address, options, infer.NameOveruse(out, env.Remarks)) })
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jobtrace/jobtrace/lib/infer"
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/format"
@@ -100,7 +101,7 @@ func (c *filesCommand) Run(env *cli.Env) error {
 	if c.Out != "" {
 		return c.importEach(env, importer, &found)
 	}
-	return c.WriteTrace(env, func(out *trace.Writer) error { return importer.Import(out, found.files...) })
+	return c.WriteTrace(env, func(out *trace.Writer) error { return importer.Import(infer.NameOveruse(out, env.Remarks), found.files...) })
 }
 
 func (c *filesCommand) options() (options foreign.Options, err error) {
@@ -143,7 +144,7 @@ func (c *filesCommand) importEach(env *cli.Env, importer *format.Importer, found
 		output := cli.Output{Path: filepath.Join(c.Out, found.outputs[file])}
 		err := os.MkdirAll(filepath.Dir(output.Path), 0o777)
 		if err == nil {
-			err = output.WriteTrace(env, func(out *trace.Writer) error { return importer.Import(out, file) })
+			err = output.WriteTrace(env, func(out *trace.Writer) error { return importer.Import(infer.NameOveruse(out, env.Remarks), file) })
 		}
 		if err != nil {
 			failures = append(failures, err)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/jobtrace/jobtrace/lib/infer"
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/slurm/conf"
@@ -43,7 +44,7 @@ func (c *sacctCommand) Run(env *cli.Env) error {
 	}
 	query.Remarks, query.Progress = env.Remarks, env.Progress("slices")
 	env.Remarks.Sayf("sacct knows nothing of outages, reservations or earlier usage; tracebuild db has them")
-	return c.WriteTrace(env, func(out *trace.Writer) error { return query.Write(ctx, out) })
+	return c.WriteTrace(env, func(out *trace.Writer) error { return query.Write(ctx, infer.NameOveruse(out, env.Remarks)) })
 }
 
 func (c *sacctCommand) query(now time.Time) (query sacct.Query, err error) {

@@ -21,6 +21,7 @@ type Machine struct {
 	QOS          []QOS
 	Associations []Association
 	Usage        []Usage
+	Unmodelled   *Unmodelled
 	Checkpoint   *Checkpoint
 	Grid
 }
@@ -45,6 +46,9 @@ func (m *Machine) Parts() []Part {
 	}
 	parts = slices.Concat(parts, partsOf(m.Nodes), partsOf(m.Switches), partsOf(m.Partitions),
 		partsOf(m.QOS), partsOf(m.Associations), partsOf(m.Usage), m.gridParts())
+	if m.Unmodelled != nil {
+		parts = append(parts, m.Unmodelled)
+	}
 	if m.Checkpoint != nil {
 		parts = append(parts, m.Checkpoint)
 	}

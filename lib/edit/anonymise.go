@@ -3,6 +3,7 @@ package edit
 import (
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
@@ -215,6 +216,10 @@ func (a *anonymiser) header(h *trace.Header) {
 		verb, _, _ = strings.Cut(verb, "=")
 		return a.scrub(verb)
 	})
+	h.Inferred = slices.Clone(h.Inferred)
+	for i := range h.Inferred {
+		h.Inferred[i].Text = "" // It may name users, partitions and licenses.
+	}
 	if h.Simulation != nil {
 		h.Simulation = new(*h.Simulation)
 		h.Simulation.Policy, _, _ = strings.Cut(h.Simulation.Policy, ":") // A plug-in's path follows.

@@ -28,7 +28,11 @@ type Header struct {
 	Stale      bool        `json:"stale"`
 	Simulation *Simulation `json:"simulation"`
 	Run        *Run        `json:"run"`
-	Extra      opt.Extra
+	// Inferred lists what the source did not say, and simrun concluded from the jobs.
+	Inferred []Inference `json:"inferred"`
+	// Baseline is the verdict on the replay of unchanged history that a what-if goes on from.
+	Baseline *Verdict `json:"baseline"`
+	Extra    opt.Extra
 }
 
 // RecordType returns "trace".

@@ -76,6 +76,7 @@ type Job struct {
 	// EndsAs, if set, is the state of a job that runs to its end: CANCELLED for one that its owner stopped at that point.
 	EndsAs State `json:"ends_as"`
 
+	Fitted
 	GridRequest
 	Use
 	Outcome

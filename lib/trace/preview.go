@@ -17,8 +17,9 @@ func (t *Trace) Preview(visit func(Record) error) error {
 		again.Close()
 		return err
 	}
-	t.source, t.ended = again, false
-	return nil
+	t.SetTimeline(again)
+	t.first, err = t.Next() // As after the head was read.
+	return ignoreEOF(err)
 }
 
 type rereading struct{ Spool }

@@ -86,7 +86,7 @@ var recordLayouts = sync.OnceValue(func() map[string]*codec.Layout {
 		&Header{}, &End{}, &Job{}, &JobUpdate{}, &ConfigChange{}, &NodeEvent{}, &Reservation{},
 		&Queued{}, &Share{}, &NodeState{}, &NodePower{}, &SchedulerStats{},
 		&cluster.Settings{}, &cluster.Pool{}, &cluster.Node{}, &cluster.Switch{}, &cluster.Partition{},
-		&cluster.QOS{}, &cluster.Association{}, &cluster.Usage{}, &cluster.Checkpoint{},
+		&cluster.QOS{}, &cluster.Association{}, &cluster.Usage{}, &cluster.Unmodelled{}, &cluster.Checkpoint{},
 	}, gridRecords, payloadRecords) {
 		layouts[record.RecordType()] = codec.LayoutOf(reflect.TypeOf(record).Elem())
 	}

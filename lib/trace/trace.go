@@ -78,6 +78,9 @@ func readHead(stream Source) (*Trace, error) {
 	}
 }
 
+// SetTimeline has Next read from a source of timeline records, which must close with an End.
+func (t *Trace) SetTimeline(timeline Source) { t.source, t.first, t.ended = timeline, nil, false }
+
 // Next returns the timeline's next record, or io.EOF at the trace's end.
 func (t *Trace) Next() (Record, error) {
 	if first := t.first; first != nil {

@@ -77,7 +77,7 @@ func (o *Options) Validate() error {
 	return validateVersion(o.SlurmVersion)
 }
 
-// Model returns a function that builds the cluster. The trace must have nodes or a pool; see WithMachine.
+// Model returns a function that builds the cluster. The trace must have nodes or a pool; see package infer.
 func Model(options Options) func(*sim.Loop) (sim.Model, error) {
 	return func(loop *sim.Loop) (sim.Model, error) {
 		o, t := options, loop.Trace

@@ -124,6 +124,7 @@ func (h *reader) assemble() error {
 		machine.Associations = h.accounting.associationRecords(h.Remarks)
 	}
 	machine.Usage = h.usage
+	h.accounting.assigner.Keep(machine)
 	head := trace.Trace{Header: h.window.header(h.Cluster), Machine: *machine}
 	return errors.Join(head.WriteHead(&h.records), h.records.Write(&trace.End{}))
 }

@@ -48,9 +48,7 @@ func (a *Assigner) Assign(record cluster.Part, key, value string) error {
 
 // Report makes one remark of all that was not modelled, and one of all that was unknown.
 func (a *Assigner) Report(remarks *remark.Log) {
-	if len(a.NotModelled) > 0 {
-		remarks.Sayf("warning: these settings can affect a schedule but are not modelled: %s", strings.Join(a.NotModelled, ", "))
-	}
+	warnUnmodelled(a.NotModelled, remarks)
 	if len(a.Unknown) > 0 {
 		remarks.Sayf("warning: these settings are unknown and were ignored: %s", remark.List(a.Unknown))
 	}

@@ -45,6 +45,7 @@ func Load(path string, remarks *remark.Log) (*cluster.Machine, error) {
 	}
 	l.noteGang()
 	l.Report(remarks)
+	l.Keep(l.machine)
 	return l.machine, nil
 }
 
@@ -57,6 +58,7 @@ func ReadAccounting(m *cluster.Machine, r io.Reader, name string, remarks *remar
 	}
 	l := &loader{machine: m, remarks: remarks}
 	defer l.Report(remarks)
+	defer l.Keep(m)
 	return l.readAccounting(name, lines)
 }
 

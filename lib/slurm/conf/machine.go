@@ -158,6 +158,12 @@ func Overlay(base, over *cluster.Machine) *cluster.Machine {
 	if over.HasHardware() {
 		m.Pool, m.Nodes = over.Pool, over.Nodes
 	}
+	if over.Settings != nil && over.HasHardware() { // A whole slurm.conf says anew what is not modelled.
+		m.Unmodelled = nil
+	}
+	if over.Unmodelled != nil {
+		m.Add(over.Unmodelled)
+	}
 	replace(&m.Switches, over.Switches)
 	replace(&m.Partitions, over.Partitions)
 	replace(&m.QOS, over.QOS)

@@ -103,6 +103,7 @@ func (c *Cluster) Settle() error {
 		job.settle(c.Time.Or(0), c.Remarks)
 	}
 	c.assigner.Report(c.Remarks)
+	c.assigner.Keep(&c.Machine)
 	return nil
 }
 

@@ -1,4 +1,4 @@
-package batch_test
+package infer_test
 
 import (
 	"testing"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/internal/schedule"
 	"github.com/jobtrace/jobtrace/internal/testenv"
+	"github.com/jobtrace/jobtrace/lib/infer"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/batch"
@@ -63,9 +64,10 @@ func TestEveryJobRunsOnAnInferredMachine(t *testing.T) {
 		input.Records = append(input.Records, &trace.End{})
 		var output trace.Buffer
 		err := trace.Each(&input, func(bare *trace.Trace) error {
-			return batch.WithMachine(bare, nil, func(furnished *trace.Trace) error {
-				return sim.Run(furnished, &output, sim.Options{Build: batch.Model(batch.Options{})})
-			})
+			if err := infer.Hardware(bare, nil); err != nil {
+				return err
+			}
+			return sim.Run(bare, &output, sim.Options{Build: batch.Model(batch.Options{})})
 		})
 		jobs := schedule.Of(output.Records)
 		if err != nil || len(jobs) == 0 {

@@ -1,0 +1,176 @@
+// Package calibrate fits to a history what its configuration does not say, and judges the replay that a what-if goes on from.
+//
+// Each conclusion begins as evidence in the record. It is tried in a replay, chosen by its error on one
+// part of the history, and kept only if it also helps on the rest.
+package calibrate
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/remark"
+	"github.com/jobtrace/jobtrace/lib/sim/batch"
+	"github.com/jobtrace/jobtrace/lib/trace"
+)
+
+// Options shape a calibration.
+type Options struct {
+	Scheduler batch.Options // For the replays. The policy must be slurm.
+	HoldOut   float64       // The share of the history that is not fitted, from 0 up to 1.
+	Seed      int64         // Chooses that part.
+	Remarks   *remark.Log
+	// Progress, if set, is told how many jobs have been replayed, of the most that may be.
+	Progress func(done, total int64)
+}
+
+// Fit changes a sorted trace's machine, and marks its jobs, so that a replay comes nearer to the record.
+// The trace must have nodes or a pool. What was concluded is noted in its header and told as remarks.
+func Fit(t *trace.Trace, options Options) error {
+	h, err := load(t, options)
+	if err != nil {
+		return err
+	}
+	s := newSearch(h, options)
+	if err := s.run(); err != nil {
+		return err
+	}
+	s.report(&t.Header)
+	t.Machine = *s.best.machine()
+	t.SetTimeline(s.best.timeline())
+	return nil
+}
+
+var errNoRecord = errors.New("no job has a real start to fit; calibrate a site's history, as in: tracebuild | simrun --calibrate")
+
+// search is a calibration in progress.
+type search struct {
+	*history
+	options Options
+	runner  *runner
+	best    model
+	score   score
+	first   score
+	steps   []step
+
+	tried        map[trial]bool
+	outagesTried int
+}
+
+// step is a conclusion that was tried.
+type step struct {
+	subject       trace.Subject
+	text          string
+	without, with score
+	kept          bool
+}
+
+// candidate is the best model so far with one more conclusion.
+type candidate struct {
+	model
+	text string
+	// local means that it concerns only some jobs or days, so it need only do no harm where it was not fitted.
+	local bool
+}
+
+func newSearch(h *history, options Options) *search {
+	return &search{history: h, options: options, runner: newRunner(h, options), best: model{history: h}, tried: map[trial]bool{}}
+}
+
+// run tries the causes that the record shows most directly first, since the queue's order is seen only once they are out of the way.
+func (s *search) run() error {
+	scores, err := s.runner.score([]model{s.best}, nil)
+	if err != nil {
+		return err
+	}
+	s.score, s.first = scores[0], scores[0]
+	for _, fit := range []func() error{s.fitSizes, s.fitCaps, s.fitHolds, s.fitOutages, s.fitPartitions, s.fitOutages, s.fitOrder, s.refitCaps, s.refine} {
+		if err := fit(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// minGain is the least fall in the loss that counts as help. Less is within the noise of a replay.
+const minGain = 0.005
+
+// try replays as many candidates as the budget allows. Of those that help on both parts, it keeps the best on the fitted one.
+func (s *search) try(subject trace.Subject, candidates ...candidate) (kept bool, err error) {
+	candidates = candidates[:min(len(candidates), s.runner.affords())]
+	if len(candidates) == 0 {
+		return false, nil
+	}
+	models := make([]model, len(candidates))
+	for i := range candidates {
+		models[i] = candidates[i].model
+	}
+	scores, err := s.runner.score(models, &s.score)
+	if err != nil {
+		return false, err
+	}
+	chosen := 0
+	for i := range candidates {
+		helps := s.helps(&candidates[i], scores[i])
+		if helps && !kept || helps == kept && scores[i].fitted.loss() < scores[chosen].fitted.loss() {
+			chosen, kept = i, helps
+		}
+	}
+	s.note(step{subject, candidates[chosen].text, s.score, scores[chosen], kept})
+	if kept {
+		s.best, s.score = models[chosen], scores[chosen]
+	}
+	return kept, nil
+}
+
+func (s *search) helps(c *candidate, with score) bool {
+	fitted, heldOut := s.score.fitted.loss()-with.fitted.loss(), s.score.heldOut.loss()-with.heldOut.loss()
+	if c.local {
+		return min(fitted, heldOut) > -minGain && max(fitted, heldOut) > minGain
+	}
+	return fitted > minGain && heldOut > 0
+}
+
+// note records a step. One that revises the last conclusion about its subject takes that one's place.
+func (s *search) note(next step) {
+	revisable := next.subject == trace.AboutOrder || next.subject == trace.AboutBackfill || next.subject == trace.AboutOutages
+	at := slices.IndexFunc(s.steps, func(earlier step) bool {
+		return earlier.subject == next.subject && (revisable || earlier.text == next.text)
+	})
+	switch {
+	case at < 0:
+		s.steps = append(s.steps, next)
+	case next.kept && s.steps[at].kept:
+		s.steps[at].text = next.text
+		s.steps[at].with.heldOut.error += next.with.heldOut.error - next.without.heldOut.error
+	case next.kept:
+		s.steps = append(slices.Delete(s.steps, at, at+1), next)
+	}
+}
+
+// report tells what was concluded, and notes it in the header.
+func (s *search) report(header *trace.Header) {
+	say := s.options.Remarks.Sayf
+	part := fmt.Sprintf("the %s held out", remark.Plural(s.heldOutJobs, "job"))
+	if s.heldOutJobs == 0 {
+		part = "the jobs that were fitted, so they flatter the model"
+	}
+	say("calibrated in %s; errors are on %s, and 1.00 is that of guessing the median wait", remark.Plural(s.runner.spent, "replay"), part)
+	for _, step := range s.steps {
+		without, with := step.without.heldOut.error, step.with.heldOut.error
+		switch {
+		case step.kept:
+			say("  kept     %.2f -> %.2f  %s", without, with, step.text)
+			header.Infer(trace.Inference{Subject: step.subject, Text: step.text, Without: rounded(without), With: rounded(with)})
+		case step.with.abandoned:
+			say("  dropped  %.2f -> more  %s", without, step.text)
+		default:
+			say("  dropped  %.2f -> %.2f  %s", without, with, step.text)
+		}
+	}
+	say("the error went from %.2f to %.2f, and from %.2f to %.2f on the fitted jobs; tracestat accuracy gives the verdict",
+		s.first.heldOut.error, s.score.heldOut.error, s.first.fitted.error, s.score.fitted.error)
+}
+
+func rounded(x float64) opt.Float { return opt.OfFloat(float64(int64(1000*x+0.5)) / 1000) }

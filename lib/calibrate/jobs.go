@@ -1,0 +1,103 @@
+package calibrate
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/jobtrace/jobtrace/lib/metrics/evidence"
+	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/remark"
+	"github.com/jobtrace/jobtrace/lib/trace"
+)
+
+// fitSizes tries the CPUs that jobs held in place of those that they asked for, where the machine's
+// rounding to cores and nodes is not known and the difference is a real part of the load.
+func (s *search) fitSizes() error {
+	const minExtraLoad = 0.02
+	if !s.hardwareIsVague() {
+		return nil
+	}
+	var jobs int64
+	var load, extra float64
+	for _, job := range s.jobs {
+		resized := *job
+		resize(&resized)
+		duration := float64(job.Duration.Or(0))
+		load += duration * float64(job.RequestedCPUs())
+		if more := resized.RequestedCPUs() - job.RequestedCPUs(); more > 0 {
+			jobs++
+			extra += duration * float64(more)
+		}
+	}
+	if extra <= minExtraLoad*load {
+		return nil
+	}
+	c := candidate{model: s.best, text: remark.Plural(jobs, "job") + " take the CPUs that they held, which is more than they asked for"}
+	c.sizes = true
+	_, err := s.try(trace.AboutSizes, c)
+	return err
+}
+
+// resize makes a job ask for the CPUs that it really held.
+func resize(job *trace.Job) {
+	record := job.Recorded()
+	if record == nil || job.Exclusive || record.Alloc.CPUs.Or(0) <= job.RequestedCPUs()+1 {
+		return
+	}
+	held := record.Alloc.CPUs.Or(0)
+	switch {
+	case held%job.TaskCount() == 0 && job.Nodes.IsSet():
+		job.CPUsPerTask = opt.Of(held / job.TaskCount())
+		mark(job, "cpus_per_task")
+	case !job.TasksPerNode.IsSet() && job.CPUsPerTask.Or(1) == 1:
+		job.Tasks = opt.Of(held)
+		mark(job, "tasks")
+	}
+}
+
+// fitHolds tries the holds and dependencies that the record proves, apart from waits that a cap explains.
+func (s *search) fitHolds() error {
+	capped := map[*evidence.Run]bool{}
+	for _, c := range s.best.caps {
+		for _, r := range c.Pressed {
+			capped[r] = true
+		}
+	}
+	holds := s.evidence.Holds(func(r *evidence.Run) bool { return capped[r] })
+	holds = slices.DeleteFunc(holds, func(hold evidence.Hold) bool { return s.jobs[hold.Run.Place].InferredWait.IsSet() })
+	if len(holds) == 0 {
+		return nil
+	}
+	c := candidate{model: s.best, local: true}
+	c.holds = make(map[int]evidence.Hold, len(holds))
+	var chained, explained, waited int64
+	for _, hold := range holds {
+		c.holds[hold.Run.Place] = hold
+		explained += hold.Until - hold.Run.Submit
+		if hold.Parent != nil {
+			chained++
+		}
+	}
+	for _, r := range s.evidence.Runs {
+		waited += max(r.Start-r.Submit, 0)
+	}
+	c.text = fmt.Sprintf("%s held and %d chained to another, which is %.0f%% of the waiting and no credit to the model",
+		remark.Plural(int64(len(holds))-chained, "job"), chained, 100*float64(explained)/float64(max(waited, 1)))
+	_, err := s.try(trace.AboutHolds, c)
+	return err
+}
+
+func (h *history) applyHold(job *trace.Job, hold evidence.Hold) {
+	job.InferredWait = opt.Of(max(hold.Until-job.Submit, 0))
+	if hold.Parent == nil {
+		job.Begin = opt.Of(hold.Until)
+		mark(job, "begin")
+		return
+	}
+	parent := h.jobs[hold.Parent.Place]
+	job.Dependency = fmt.Sprint("afterany:", parent.ID)
+	if parent.ArrayID.IsSet() && parent.ArrayTask.IsSet() { // Its id alone might name the whole array.
+		job.Dependency = fmt.Sprintf("afterany:%s_%s", parent.ArrayID, parent.ArrayTask)
+	}
+	mark(job, "dependency")
+}

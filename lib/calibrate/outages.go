@@ -1,0 +1,90 @@
+package calibrate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/metrics/evidence"
+	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/remark"
+	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/units"
+)
+
+// fitOutages tries the outages that the record shows, unless the trace has its own.
+// Those of one partition can be tried only once it has nodes.
+func (s *search) fitOutages() error {
+	c := candidate{model: s.best, local: true}
+	c.outages = slices.DeleteFunc(s.evidence.Outages(), func(o evidence.Outage) bool {
+		return s.isRecorded(o) || o.Partition != "" && s.best.nodesOf(o.Partition) == ""
+	})
+	if len(c.outages) == s.outagesTried {
+		return nil
+	}
+	s.outagesTried = len(c.outages)
+	var length int64
+	for _, o := range c.outages {
+		length += o.To - o.From
+	}
+	c.text = fmt.Sprintf("%s of %d hours in all, as reservations", remark.Plural(int64(len(c.outages)), "outage"), length/units.Hour)
+	_, err := s.try(trace.AboutOutages, c)
+	return err
+}
+
+// isRecorded reports whether the trace has a maintenance during an outage, or nodes that return as it ends.
+func (h *history) isRecorded(o evidence.Outage) bool {
+	return slices.ContainsFunc(h.records, func(record trace.Record) bool {
+		switch r := record.(type) {
+		case *trace.Reservation:
+			return cluster.SplitWords(r.Flags).Has("MAINT") && r.Start < o.To && o.From < r.End
+		case *trace.NodeEvent:
+			return r.State == trace.Up && o.To-units.Hour <= r.Time && r.Time <= o.To
+		}
+		return false
+	})
+}
+
+// nodesOf returns a partition's nodes, or nothing where it has none of its own.
+func (m *model) nodesOf(partition string) string {
+	partitions := m.given.Partitions
+	if m.layout != nil {
+		partitions = m.layout.partitions
+	}
+	for _, p := range partitions {
+		if p.Name == partition && !cluster.IsAll(p.Nodes) {
+			return p.Nodes
+		}
+	}
+	return ""
+}
+
+// reservations returns the outages as maintenance, and the reservation of each job that really started during one.
+func (m *model) reservations() (reservations []*trace.Reservation, admitted map[int]string) {
+	admitted = map[int]string{}
+	for i, o := range m.outages {
+		r := &trace.Reservation{
+			Name: fmt.Sprint("inferred_outage", i+1), Created: opt.Of(o.Known), Start: o.From, End: o.To,
+			Nodes: cmp.Or(m.nodesOf(o.Partition), cluster.AllNodes), Flags: "MAINT,IGNORE_JOBS",
+		}
+		if o.Partition == "" {
+			r.Nodes = cluster.AllNodes
+		}
+		users := []string{"root"}
+		for _, run := range o.Admitted {
+			if job := m.jobs[run.Place]; job.Reservation == "" && job.Submit >= o.Known && job.User != "" {
+				admitted[run.Place] = r.Name
+				users = append(users, job.User)
+			}
+		}
+		if len(users) > 1 { // Their jobs may run past its end, and need not wait for it to begin.
+			r.Flags += ",FLEX"
+		}
+		slices.Sort(users)
+		r.Users = strings.Join(slices.Compact(users), ",")
+		reservations = append(reservations, r)
+	}
+	return reservations, admitted
+}

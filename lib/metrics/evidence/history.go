@@ -1,0 +1,219 @@
+// Package evidence finds, in what really happened, the causes of waiting that a trace does not state:
+// caps on users, holds and dependencies, and outages.
+package evidence
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/jobtrace/jobtrace/lib/trace"
+)
+
+// Measure is a thing that jobs use.
+type Measure int
+
+// The measures.
+const (
+	Jobs Measure = iota
+	CPUs
+	GPUs
+	Memory
+	measures
+)
+
+func (m Measure) String() string { return [...]string{"jobs", "CPUs", "GPUs", "MiB"}[m] }
+
+// Amounts is so much of each measure.
+type Amounts [measures]int64
+
+// Run is a job that really ran.
+type Run struct {
+	Place                         int // Among the jobs that were added, whether they ran or not.
+	ID                            int64
+	User, Account, QOS, Partition string
+	Submit                        int64
+	Ready                         int64 // From when nothing that the trace states kept it back.
+	Start, End                    int64
+	Size                          Amounts
+	TimeLimit                     int64
+
+	kind        string // Its other demands on nodes. Jobs compare only with those of the same kind.
+	nodes       int64
+	exclusive   bool
+	constrained bool // It may have waited for a cause that the trace states.
+	eligible    bool // Ready is its recorded eligible time, which no request explains.
+}
+
+// Wait returns the seconds that the trace does not explain.
+func (r *Run) Wait() int64 { return r.Start - r.Ready }
+
+const (
+	// atOnce is the longest wait of a job that found room when it came.
+	atOnce = 10
+	// passTime is how long the schedulers may take to react to a change.
+	passTime = 60
+	// longWait is the shortest wait that needs a cause.
+	longWait  = 2 * passTime
+	stillRuns = math.MaxInt64 / 4
+)
+
+// History is the runs of one trace.
+type History struct {
+	Runs []*Run
+
+	warmStart  int64
+	jobs       int
+	partitions map[string]*Partition
+}
+
+// Partition is the runs of one partition, or of the whole machine.
+type Partition struct {
+	Name string
+	Runs []*Run
+	use  curve
+}
+
+// Peak returns the most that its jobs used at once.
+func (p *Partition) Peak(m Measure) int64 { return p.use.peak[m] }
+
+// New returns an empty history for a trace.
+func New(header *trace.Header) *History { return &History{warmStart: header.AsOf.Or(math.MinInt64)} }
+
+// Add takes the next job of a sorted trace.
+func (h *History) Add(job *trace.Job) {
+	h.jobs++
+	record := job.Recorded()
+	if record == nil || !record.Start.IsSet() {
+		return
+	}
+	cpus := record.Alloc.CPUs.Or(job.RequestedCPUs())
+	nodes := record.Alloc.Nodes.Or(job.Nodes.Or(0))
+	r := &Run{
+		Place: h.jobs - 1, ID: job.ID, User: job.User, Account: job.Account, QOS: job.QOS,
+		Partition: cmp.Or(record.Alloc.Partition, job.Partition),
+		Submit:    job.Submit, Ready: max(job.Submit, job.Begin.Or(0)), Start: record.Start.Or(0), End: record.End.Or(stillRuns),
+		Size:      Amounts{1, cpus, job.RequestedGPUs(), max(job.MemPerNode.Or(0)*max(nodes, 1), job.MemPerCPU.Or(0)*cpus)},
+		TimeLimit: cmp.Or(job.TimeLimit.Or(0), stillRuns),
+		kind:      job.QOS + " " + job.Constraint + " " + job.GPUType + " " + job.Gres, nodes: nodes, exclusive: job.Exclusive,
+		constrained: job.Dependency != "" || job.ArrayLimit.IsSet() || job.Reservation != "" || job.RequiredNodes != "" ||
+			job.Licenses != "" || job.HetID.IsSet() || job.Held || len(record.Attempts) > 0 || record.Restarts.Or(0) > 0,
+	}
+	if eligible := min(record.Eligible.Or(0), r.Start); eligible > r.Ready+atOnce && !r.constrained {
+		r.Ready, r.eligible = eligible, true
+	}
+	r.constrained = r.constrained || r.Start <= h.warmStart
+	h.Runs, h.partitions = append(h.Runs, r), nil
+}
+
+// Partitions returns those that had runs, by name.
+func (h *History) Partitions() []*Partition {
+	var all []*Partition
+	for _, runs := range groupRuns(h.Runs, func(r *Run) string { return r.Partition }) {
+		all = append(all, h.partitionOf(runs[0]))
+	}
+	slices.SortFunc(all, func(a, b *Partition) int { return cmp.Compare(a.Name, b.Name) })
+	return all
+}
+
+// Whole returns all runs as one partition.
+func (h *History) Whole() *Partition { return &Partition{Runs: h.Runs, use: curveOf(h.Runs)} }
+
+func (h *History) partitionOf(r *Run) *Partition {
+	if h.partitions == nil {
+		h.partitions = map[string]*Partition{}
+		for _, runs := range groupRuns(h.Runs, func(r *Run) string { return r.Partition }) {
+			h.partitions[runs[0].Partition] = &Partition{Name: runs[0].Partition, Runs: runs, use: curveOf(runs)}
+		}
+	}
+	return h.partitions[r.Partition]
+}
+
+// hadRoom reports whether the run's partition had enough free for it all through a time.
+func (h *History) hadRoom(r *Run, from, to int64) bool {
+	return fits(r.Size, h.partitionOf(r).use.free(from, to))
+}
+
+func fits(size, free Amounts) bool {
+	return size[CPUs] <= free[CPUs] && size[GPUs] <= free[GPUs] && size[Memory] <= free[Memory]
+}
+
+// groupRuns splits runs by a key, in the order of each group's first run.
+func groupRuns[K comparable](runs []*Run, key func(*Run) K) (groups [][]*Run) {
+	places := map[K]int{}
+	for _, r := range runs {
+		k := key(r)
+		if _, known := places[k]; !known {
+			places[k] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[places[k]] = append(groups[places[k]], r)
+	}
+	return groups
+}
+
+// curve is what some runs used over time.
+type curve struct {
+	steps []step
+	peak  Amounts
+}
+
+// step is the use from a time on.
+type step struct {
+	at  int64
+	use Amounts
+}
+
+func curveOf(runs []*Run) (c curve) {
+	type change struct {
+		at, sign int64
+		run      *Run
+	}
+	changes := make([]change, 0, 2*len(runs))
+	for _, r := range runs {
+		if r.Start < r.End {
+			changes = append(changes, change{r.Start, 1, r}, change{r.End, -1, r})
+		}
+	}
+	slices.SortFunc(changes, func(a, b change) int { return cmp.Compare(a.at, b.at) })
+	var use Amounts
+	for i, next := range changes {
+		for m := range use {
+			use[m] += next.sign * next.run.Size[m]
+		}
+		if i+1 == len(changes) || changes[i+1].at > next.at {
+			c.steps = append(c.steps, step{next.at, use})
+			c.peak = larger(c.peak, use)
+		}
+	}
+	return c
+}
+
+func larger(a, b Amounts) Amounts {
+	for m := range a {
+		a[m] = max(a[m], b[m])
+	}
+	return a
+}
+
+// most returns the highest use from one time to another.
+func (c *curve) most(from, to int64) (most Amounts) {
+	first := sort.Search(len(c.steps), func(i int) bool { return c.steps[i].at > from }) - 1
+	for _, s := range c.steps[max(first, 0):] {
+		if s.at > to {
+			break
+		}
+		most = larger(most, s.use)
+	}
+	return most
+}
+
+// free returns what stayed free all through a time, if the peak is all that there is.
+func (c *curve) free(from, to int64) Amounts {
+	free := c.most(from, to)
+	for m := range free {
+		free[m] = c.peak[m] - free[m]
+	}
+	return free
+}
