@@ -1,14 +1,7 @@
 package main
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
-	"io"
 	"slices"
-
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/lib/remark"
@@ -29,7 +22,9 @@ func (c *command) editInPlace(env *cli.Env) error {
 		if len(c.Files) > 1 {
 			remarks = remark.New(func(line string) { env.Remarks.Sayf("%s: %s", path, line) })
 		}
-		if err := c.replace(path, env, remarks); err != nil {
+		input := cli.Input{Files: []string{path}, Partial: c.Partial}
+		output := cli.InPlace(path)
+		if err := c.edit(env, remarks, &input, &output); err != nil {
 			return err
 		}
 		remarks.Flush()
@@ -37,54 +32,22 @@ func (c *command) editInPlace(env *cli.Env) error {
 	return nil
 }
 
-func (c *command) replace(path string, env *cli.Env, remarks *remark.Log) error {
-	operations, err := c.operations(env)
-	if err != nil {
-		return err
-	}
-	pack, err := packerLike(path)
-	if err != nil {
-		return err
-	}
-	source, err := (&cli.Input{Files: []string{path}, Partial: c.Partial}).Open(env)
-	if err != nil {
-		return err
-	}
-	return (&cli.Output{Path: path}).Write(env, func(file io.Writer) error {
-		packed, err := pack(file)
-		if err != nil {
-			return err
-		}
-		out := trace.NewWriter(packed)
-		if err := c.apply(out, source, remarks, operations); err != nil {
-			return err
-		}
-		return errors.Join(out.Close(), packed.Close())
-	})
+// jobCounter notes whether any job was read, and whether any was written.
+type jobCounter struct {
+	source        trace.Source
+	sink          trace.Sink
+	read, written bool
 }
 
-type packer func(io.Writer) (io.WriteCloser, error)
+func (c *jobCounter) Next() (trace.Record, error) {
+	record, err := c.source.Next()
+	_, isJob := record.(*trace.Job)
+	c.read = c.read || isJob
+	return record, err
+}
 
-type unpacked struct{ io.Writer }
-
-func (unpacked) Close() error { return nil }
-
-// packerLike returns what compresses as the file is compressed.
-func packerLike(path string) (packer, error) {
-	file, _, err := cli.OpenFile(path)
-	if err != nil {
-		return nil, err
-	}
-	magic, err := io.ReadAll(io.LimitReader(file, 4))
-	switch err = errors.Join(err, file.Close()); {
-	case err != nil:
-		return nil, err
-	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
-		return func(w io.Writer) (io.WriteCloser, error) { return gzip.NewWriter(w), nil }, nil
-	case bytes.HasPrefix(magic, []byte("\x28\xb5\x2f\xfd")):
-		return func(w io.Writer) (io.WriteCloser, error) { return zstd.NewWriter(w, zstd.WithEncoderConcurrency(1)) }, nil
-	case bytes.HasPrefix(magic, []byte("BZh")):
-		return nil, fmt.Errorf("%s: bzip2 can be read but not written; use -o instead of --in-place", path)
-	}
-	return func(w io.Writer) (io.WriteCloser, error) { return unpacked{w}, nil }, nil
+func (c *jobCounter) Write(record trace.Record) error {
+	_, isJob := record.(*trace.Job)
+	c.written = c.written || isJob
+	return c.sink.Write(record)
 }

@@ -6,38 +6,39 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// Anonymise replaces the names of users, accounts, jobs, reservations, datasets and programs
-// with pseudonyms, in every type of record. One key always gives a name the same pseudonym, and
-// different names stay different, so the schedule does not change. Free text is removed, except
-// in the user's own x_ fields, where the names of users and accounts are replaced.
-func Anonymise(key []byte) Operation {
+// Anonymise replaces every name in the trace with a pseudonym, and removes free text, unknown
+// fields and unknown records. Different names stay different and nodes keep their order, so the
+// schedule does not change. One key always gives a name the same pseudonym. Revealed lists the
+// kinds of names and the fields that are kept: see CheckRevealed.
+func Anonymise(key []byte, revealed ...string) Operation {
 	return Operation{apply: func(s *subject) error {
-		a := &anonymiser{pseudonyms: newPseudonyms(key), remarks: s.remarks, plans: map[reflect.Type][]step{}}
-		// Names inside free text can be found only when all of them are known.
-		if err := s.survey(func(job *trace.Job) { a.user(job.User); a.account(job.Account) }); err != nil {
+		a := &anonymiser{pseudonyms: newPseudonyms(key, revealed), plans: map[reflect.Type][]step{}}
+		// A rehearsal on copies collects the names, which are needed to order nodes and to scrub text.
+		rehearse := func(record trace.Record) bool {
+			a.walk(reflect.ValueOf(trace.Clone(record)).Elem())
+			return true
+		}
+		if err := s.lookAhead(rehearse); err != nil {
 			return err
 		}
-		for _, association := range s.Machine.Associations {
-			a.user(association.User)
-			a.account(association.Account)
+		for _, record := range s.head() {
+			rehearse(record)
 		}
+		a.orderNodes()
+		a.remarks = s.remarks
 		a.header(&s.Header)
-		a.warnOfNamesakes(&s.Machine)
 		s.atEnd(func() { s.End.Extra = a.extra(s.End.Extra) })
-		s.remarks.Sayf("anonymised %s and %s", remark.Plural(int64(len(a.users)), "user"), remark.Plural(int64(len(a.accounts)), "account"))
+		s.remarks.Sayf("anonymised %s and %s", remark.Plural(a.count(userNames), "user"), remark.Plural(a.count(accountNames), "account"))
 		return s.each(func(record trace.Record) (bool, error) {
 			if unknown, isUnknown := record.(*trace.Unknown); isUnknown {
-				unknown.Extra = a.unknownRecord(unknown.Extra)
-			} else {
-				a.walk(reflect.ValueOf(record).Elem())
+				return a.unknownRecord(unknown), nil
 			}
+			a.walk(reflect.ValueOf(record).Elem())
 			return true, nil
 		})
 	}}
@@ -45,7 +46,7 @@ func Anonymise(key []byte) Operation {
 
 type anonymiser struct {
 	*pseudonyms
-	remarks *remark.Log
+	remarks *remark.Log // Nil during the rehearsal.
 	plans   map[reflect.Type][]step
 }
 
@@ -55,53 +56,13 @@ type step struct {
 	do    func(reflect.Value)
 }
 
-// ruleFor goes by a field's name, so that a type of record that is added later is covered too.
-func (a *anonymiser) ruleFor(holder reflect.Type, name string) func(string) string {
-	switch holder.Name() + "." + name {
-	case "Job.name", "Queued.name":
-		return a.keyed("job")
-	case "Reservation.name":
-		return a.keyed("resv")
-	case "Dataset.name":
-		return a.keyed("data")
-	case "ProgramUse.name":
-		return a.program
-	case "ConfigChange.set":
-		return func(text string) string { return conf.Rename(text, listOf(a.user), listOf(a.account)) }
-	case "Association.parent":
-		return a.account
-	case "NodeEvent.reason", "SiteEvent.reason": // An administrator's own words.
-		return func(string) string { return "" }
-	}
-	switch name {
-	case "user", "users":
-		return listOf(a.user)
-	case "account", "accounts", "allow_accounts", "deny_accounts":
-		return listOf(a.account)
-	case "groups", "allow_groups":
-		return listOf(a.keyed("group"))
-	case "reservation":
-		return listOf(a.keyed("resv"))
-	case "reservations":
-		return listOf(unlessNumber(a.keyed("resv")))
-	case "dataset":
-		return a.keyed("data")
-	case "program", "failed_execs":
-		return a.program
-	case "args":
-		return a.keyed("arg")
-	case "reason":
-		return a.reason
-	}
-	return nil
-}
-
 func (a *anonymiser) walk(record reflect.Value) {
 	plan, known := a.plans[record.Type()]
 	if !known {
 		for field := range record.Type().Fields() {
 			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			if do := a.actionFor(field.Type, a.ruleFor(record.Type(), name)); do != nil && field.IsExported() {
+			rule, _ := a.ruleFor(record.Type().Name(), name)
+			if do := a.actionFor(field.Type, rule); do != nil && field.IsExported() {
 				plan = append(plan, step{field.Index[0], do})
 			}
 		}
@@ -113,152 +74,114 @@ func (a *anonymiser) walk(record reflect.Value) {
 }
 
 // actionFor copies what a record points to before changing it, because other records may share it.
-func (a *anonymiser) actionFor(t reflect.Type, rule func(string) string) func(reflect.Value) {
-	switch t.Kind() {
-	case reflect.String:
+func (a *anonymiser) actionFor(t reflect.Type, rule rule) func(reflect.Value) {
+	switch {
+	case t == reflect.TypeFor[string](): // A named type, such as State, holds our own words.
 		if rule != nil {
 			return func(v reflect.Value) { v.SetString(rule(v.String())) }
 		}
-	case reflect.Struct:
-		if t != reflect.TypeFor[opt.Int]() && t != reflect.TypeFor[opt.Float]() {
-			return a.walk
-		}
-	case reflect.Pointer:
-		if t.Elem().Kind() != reflect.Struct {
-			return nil
-		}
-		return func(v reflect.Value) {
-			if !v.IsNil() {
-				own := reflect.New(t.Elem())
-				own.Elem().Set(v.Elem())
-				a.walk(own.Elem())
-				v.Set(own)
-			}
-		}
-	case reflect.Slice:
-		return a.actionForList(t, rule)
-	}
-	return nil
-}
-
-func (a *anonymiser) actionForList(t reflect.Type, rule func(string) string) func(reflect.Value) {
-	if t == reflect.TypeFor[opt.Extra]() {
+	case t == reflect.TypeFor[opt.Int](), t == reflect.TypeFor[opt.Float](), t == reflect.TypeFor[trace.Origin]():
+	case t == reflect.TypeFor[opt.Extra]():
 		return func(v reflect.Value) {
 			if v.Len() > 0 {
 				v.Set(reflect.ValueOf(a.extra(v.Interface().(opt.Extra))))
 			}
 		}
+	case t.Kind() == reflect.Struct:
+		return a.walk
+	case t.Kind() == reflect.Pointer && t.Elem().Kind() == reflect.Struct:
+		return a.walkCopy
+	case t.Kind() == reflect.Map:
+		return a.renameTRES
+	case t.Kind() == reflect.Slice:
+		return onEachCopied(a.actionFor(t.Elem(), rule))
 	}
-	do := a.actionFor(t.Elem(), rule)
+	return nil
+}
+
+func (a *anonymiser) walkCopy(pointer reflect.Value) {
+	if pointer.IsNil() {
+		return
+	}
+	own := reflect.New(pointer.Type().Elem())
+	own.Elem().Set(pointer.Elem())
+	a.walk(own.Elem())
+	pointer.Set(own)
+}
+
+// renameTRES changes the keys of a map. Every map of a record is keyed by the names of TRES.
+func (a *anonymiser) renameTRES(amounts reflect.Value) {
+	if amounts.Len() == 0 {
+		return
+	}
+	renamed := reflect.MakeMap(amounts.Type())
+	for name, amount := range amounts.Seq2() {
+		renamed.SetMapIndex(reflect.ValueOf(a.tres(name.String())), amount)
+	}
+	amounts.Set(renamed)
+}
+
+func onEachCopied(do func(reflect.Value)) func(reflect.Value) {
 	if do == nil {
 		return nil
 	}
-	return func(v reflect.Value) {
-		if v.Len() > 0 {
-			v.Set(reflect.AppendSlice(reflect.Zero(t), v))
+	return func(list reflect.Value) {
+		if list.Len() > 0 {
+			list.Set(reflect.AppendSlice(reflect.Zero(list.Type()), list))
 		}
-		for i := range v.Len() {
-			do(v.Index(i))
+		for i := range list.Len() {
+			do(list.Index(i))
 		}
 	}
 }
 
-// reason leaves Slurm's one-word reasons alone. A longer one may quote any name, so only its opening words stay.
-func (a *anonymiser) reason(text string) string {
-	if end := strings.IndexAny(text, `:"(`); end >= 0 {
-		text = strings.TrimSpace(text[:end])
-	}
-	if strings.Contains(text, " ") {
-		return a.scrub(text)
-	}
-	return text
-}
-
-// extra scrubs the user's own members, and drops the other unknown ones that hold text.
+// extra drops the unknown members that are not revealed. Even a number can name a person, as a uid does.
 func (a *anonymiser) extra(members opt.Extra) opt.Extra {
 	var kept opt.Extra
 	for _, member := range members {
 		switch {
-		case !holdsText(member.JSON):
-		case isUsers(member.Name):
-			a.remarks.Sayf("warning: in %s only the names of users and accounts were replaced; --unset removes a field", member.Name)
+		case a.revealed[member.Name]:
 			member.JSON = a.scrubJSON(member.JSON)
+			kept = append(kept, member)
+		case isUsers(member.Name):
+			a.remarks.Sayf("dropped the field %s, which could name anyone; --reveal %[1]s keeps it", member.Name)
 		default:
-			a.remarks.Sayf("dropped the unknown field %s, whose text could name anyone", member.Name)
-			continue
+			a.remarks.Sayf("dropped the unknown field %s, which could name anyone", member.Name)
 		}
-		kept = append(kept, member)
 	}
 	return kept
 }
 
-func (a *anonymiser) unknownRecord(members opt.Extra) opt.Extra {
-	a.remarks.Sayf("warning: in records of unknown types only the names of users and accounts were replaced")
-	var scrubbed opt.Extra
-	for _, member := range members {
-		if rule := a.ruleFor(reflect.TypeFor[trace.Unknown](), member.Name); rule != nil {
-			member.JSON = mapStrings(member.JSON, rule)
-		} else {
-			member.JSON = a.scrubJSON(member.JSON)
-		}
-		scrubbed = append(scrubbed, member)
+// unknownRecord reports whether the record is kept.
+func (a *anonymiser) unknownRecord(record *trace.Unknown) bool {
+	if !a.revealed[record.Type] {
+		a.remarks.Count(1, "record", "of an unknown type dropped, which could name anyone")
+		return false
 	}
-	return scrubbed
+	record.Extra = slices.Clone(record.Extra)
+	for i, member := range record.Extra {
+		record.Extra[i].JSON = a.scrubJSON(member.JSON)
+	}
+	return true
 }
 
-// harmlessOption has a number, a date or a span for its value, or one of our own words.
-var harmlessOption = regexp.MustCompile(`^[\w-]+=([0-9][0-9T:.-]*[a-z]?|tasks|nodes|seconds|minutes)$|^(preset|durations)=\w+$`)
+var (
+	// harmlessOption has a number, a date or a span for its value, or one of our own words.
+	harmlessOption = regexp.MustCompile(`^[\w-]+=([0-9][0-9T:.-]*[a-z]?|tasks|nodes|seconds|minutes)$|^(preset|durations)=\w+$`)
+	optionOfNames  = regexp.MustCompile(`^(user|uid|account|cluster|partition|qos)s?=`)
+)
 
 func (a *anonymiser) header(h *trace.Header) {
 	h.Options = keepHarmless(h.Options)
-	h.Changes = mapped(h.Changes, func(change string) string {
-		verb, _, _ := strings.Cut(change, " ")
-		verb, _, _ = strings.Cut(verb, "=")
-		return a.scrub(verb)
-	})
-	h.Inferred = slices.Clone(h.Inferred)
-	for i := range h.Inferred {
-		h.Inferred[i].Text = "" // It may name users, partitions and licenses.
-	}
 	if h.Simulation != nil {
 		h.Simulation = new(*h.Simulation)
-		h.Simulation.Policy, _, _ = strings.Cut(h.Simulation.Policy, ":") // A plug-in's path follows.
 		h.Simulation.Options = keepHarmless(h.Simulation.Options)
-	}
-	if h.Run != nil {
-		h.Run = new(*h.Run)
-		h.Run.Name, h.Run.Settings = a.scrub(h.Run.Name), mapped(h.Run.Settings, a.scrub)
 	}
 	a.walk(reflect.ValueOf(h).Elem())
 }
 
-func keepHarmless(options []string) (kept []string) {
-	for _, option := range options {
-		if harmlessOption.MatchString(option) {
-			kept = append(kept, option)
-		}
-	}
-	return kept
-}
-
-func mapped(texts []string, change func(string) string) (changed []string) {
-	for _, text := range texts {
-		changed = append(changed, change(text))
-	}
-	return changed
-}
-
-func (a *anonymiser) warnOfNamesakes(machine *cluster.Machine) {
-	var names []string
-	for _, partition := range machine.Partitions {
-		names = append(names, partition.Name)
-	}
-	for _, qos := range machine.QOS {
-		names = append(names, qos.Name)
-	}
-	for _, name := range names {
-		if a.scrub(name) != name {
-			a.remarks.Sayf("warning: the partition or QOS %s is named after a user or an account, and keeps its name", name)
-		}
-	}
+func keepHarmless(options []string) []string {
+	return slices.DeleteFunc(slices.Clone(options), func(option string) bool {
+		return !harmlessOption.MatchString(option) || optionOfNames.MatchString(option)
+	})
 }

@@ -26,11 +26,10 @@ func Keep(selection Selection) Operation {
 // Sample keeps about a share, from 0 to 1, of the selected jobs, and all others. An array or a
 // heterogeneous job stays or goes as a whole. With one seed, a larger share holds a smaller one.
 func Sample(selection Selection, share float64, seed int64) Operation {
-	const purpose = 1 << 32 // Apart from the draws of random().
 	r := &removal{picker: selection.picker(), description: fmt.Sprintf("sample %g with seed %d", share, seed)}
 	r.drops = func(record trace.Record, picked bool) bool {
 		job, isJob := record.(*trace.Job)
-		return picked && isJob && query.Uniform(seed, purpose, job.ArrayID.Or(job.HetID.Or(job.ID))) >= share
+		return picked && isJob && query.Uniform(seed, drawSample, job.ArrayID.Or(job.HetID.Or(job.ID))) >= share
 	}
 	return r.operation(func(remarks *remark.Log) {
 		if r.picker.picked == 0 {
@@ -66,6 +65,9 @@ func (r *removal) apply(s *subject) error {
 		}
 		if job, isJob := record.(*trace.Job); isJob {
 			r.orphans.see(job, drop)
+		}
+		if update, isUpdate := record.(*trace.JobUpdate); isUpdate && r.orphans.gone.Has(update.Job) && !r.orphans.kept.Has(update.Job) {
+			return false, err
 		}
 		return !drop, err
 	})
@@ -104,11 +106,12 @@ func (o *orphans) see(job *trace.Job, dropped bool) {
 }
 
 func (o *orphans) add(id int64) {
-	const mostNamed = 8
-	switch o.count++; {
-	case o.count <= mostNamed:
+	const maxNamed = 8
+	o.count++
+	switch {
+	case o.count <= maxNamed:
 		o.examples = append(o.examples, strconv.FormatInt(id, 10))
-	case o.count == mostNamed+1:
+	case o.count == maxNamed+1:
 		o.examples = append(o.examples, "...")
 	}
 }

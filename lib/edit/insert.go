@@ -62,13 +62,14 @@ func Duplicate(selection Selection, list ...Change) Operation {
 }
 
 type duplication struct {
-	picker  *picker
-	changes changes
-	highest int64
+	picker   *picker
+	changes  changes
+	highest  int64
+	timeouts timeouts
 }
 
 func (d *duplication) apply(s *subject) error {
-	d.highest = 0
+	d.highest, d.timeouts = 0, timeouts{}
 	if err := s.survey(func(job *trace.Job) { d.highest = max(d.highest, highestNumber(job)) }); err != nil {
 		return err
 	}
@@ -80,7 +81,8 @@ func (d *duplication) apply(s *subject) error {
 	s.expand(func(original trace.Record) trace.Source {
 		given := 0
 		return sourceFunc(func() (trace.Record, error) {
-			switch given++; given {
+			given++
+			switch given {
 			case 1:
 				return original, nil
 			case 2:
@@ -89,7 +91,7 @@ func (d *duplication) apply(s *subject) error {
 			return nil, io.EOF
 		})
 	})
-	return nil
+	return d.changes.finish(s, &d.timeouts)
 }
 
 // copyOf returns io.EOF for a record that is not selected.
@@ -105,16 +107,11 @@ func (d *duplication) copyOf(original trace.Record, remarks *remark.Log) (trace.
 	twin := withoutPast(*job)
 	twin.SourceID, twin.ArrayID, twin.ArrayTask, twin.ArrayLimit = opt.Int{}, opt.Int{}, opt.Int{}, opt.Int{}
 	twin.HetID, twin.HetOffset = opt.Int{}, opt.Int{}
-	if _, err = d.changes.apply(twin, remarks); twin.ID == job.ID {
+	_, err = d.changes.apply(twin, remarks)
+	if twin.ID == job.ID {
 		d.highest++
 		twin.ID = d.highest
 	}
+	d.timeouts.note(twin, job.TimeLimit, job.Duration)
 	return twin, err
-}
-
-// withoutPast returns a job as it was submitted, for a copy that never really ran.
-func withoutPast(job trace.Job) *trace.Job {
-	job.SetOutcome(trace.Outcome{})
-	job.Observed, job.Simulated, job.ExpectedStart = nil, false, opt.Int{}
-	return &job
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -61,6 +62,14 @@ func (list changes) apply(record trace.Record, remarks *remark.Log) (changed boo
 	return changed, nil
 }
 
+// finish estimates the run times that the changes have made matter.
+func (list changes) finish(s *subject, noted *timeouts) error {
+	if !list.touch("time_limit") {
+		return nil
+	}
+	return noted.extend(s)
+}
+
 func (list changes) report(remarks *remark.Log) {
 	for _, change := range list {
 		if change.report != nil {
@@ -83,9 +92,10 @@ func Modify(selection Selection, list ...Change) Operation {
 }
 
 type modification struct {
-	picker  *picker
-	changes changes
-	changed int64
+	picker   *picker
+	changes  changes
+	changed  int64
+	timeouts timeouts
 }
 
 func (m *modification) apply(s *subject) error {
@@ -94,10 +104,17 @@ func (m *modification) apply(s *subject) error {
 	}
 	m.picker.begin(s, m.changes.describe())
 	s.Header.Sorted = s.Header.Sorted && !m.changes.touch(orderingFields...)
-	if m.picker.Type == "job" && m.changes.touch("id") {
-		return m.renumber(s)
+	visit := func(record trace.Record) (bool, error) { return true, m.modify(record, s.remarks) }
+	if m.picker.Type != "job" {
+		return s.each(visit)
 	}
-	return s.each(func(record trace.Record) (bool, error) { return true, m.modify(record, s.remarks) })
+	m.timeouts = timeouts{}
+	if !m.changes.touch("id") {
+		s.eachInTimeline(visit)
+	} else if err := m.renumber(s); err != nil {
+		return err
+	}
+	return m.changes.finish(s, &m.timeouts)
 }
 
 func (m *modification) modify(record trace.Record, remarks *remark.Log) error {
@@ -105,9 +122,17 @@ func (m *modification) modify(record trace.Record, remarks *remark.Log) error {
 	if !picked {
 		return err
 	}
+	job, isJob := record.(*trace.Job)
+	var limit, duration opt.Int
+	if isJob {
+		limit, duration = job.TimeLimit, job.Duration
+	}
 	changed, err := m.changes.apply(record, remarks)
 	if changed {
 		m.changed++
+	}
+	if isJob && job.TimeLimit != limit {
+		m.timeouts.note(job, limit, duration)
 	}
 	return err
 }

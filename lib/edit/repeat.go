@@ -3,21 +3,15 @@ package edit
 import (
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
-	"strconv"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/internal/codec"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
-
-// mostRepeatedJobs keeps a slip of the finger from filling TMPDIR.
-const mostRepeatedJobs = 1_000_000_000
 
 // Repeat plays the workload a number of times in all, with its outages and reservations, each
 // round a period after the one before. A period of 0 is the trace's window, or else the span of
@@ -46,14 +40,14 @@ type repetition struct {
 	times, period     int64
 	from              int64 // Earlier records are not repeated.
 	jobs, first, last int64
-	idStep            int64
+	highest, idStep   int64
 	once              map[string]bool // Whether each reservation is left unrepeated.
 }
 
 func (r *repetition) measure(record trace.Record) bool {
 	switch typed := record.(type) {
 	case *trace.Job:
-		r.idStep = max(r.idStep, highestNumber(typed))
+		r.highest = max(r.highest, highestNumber(typed))
 		if r.repeats(typed) {
 			r.jobs, r.first, r.last = r.jobs+1, min(r.first, typed.Submit), max(r.last, typed.Submit)
 		}
@@ -77,16 +71,15 @@ func (r *repetition) plan(header *trace.Header) error {
 	case r.jobs > 0:
 		return errors.New("all jobs are submitted at once, so repeating them needs a period")
 	}
-	r.idStep = int64(math.Pow10(len(strconv.FormatInt(r.idStep, 10))))
 	switch times := float64(r.times); {
-	case times*float64(max(r.jobs, 1)) > mostRepeatedJobs:
+	case times*float64(max(r.jobs, 1)) > maxAddedJobs:
 		return fmt.Errorf("repeating %s %d times is past the limit of a billion jobs", remark.Plural(r.jobs, "job"), r.times)
-	case times*float64(r.idStep) > codec.MaxInteger:
-		return errors.New("the job ids are too large to give each round its own")
 	case float64(r.last)+times*float64(r.period) > units.MaxTime:
 		return errors.New("the last round would lie after the year 9999")
 	}
-	return nil
+	var err error
+	r.idStep, err = idStepAbove(r.highest, r.times-1)
+	return err
 }
 
 func (r *repetition) repeats(record trace.Record) bool {
@@ -100,16 +93,10 @@ func (r *repetition) repeats(record trace.Record) bool {
 }
 
 func (r *repetition) rounds(original trace.Record) trace.Source {
-	round := int64(-1)
-	return sourceFunc(func() (trace.Record, error) {
-		switch round++; {
-		case round == 0:
-			return original, nil
-		case round < r.times && r.repeats(original):
-			return r.copyOf(original, round), nil
-		}
-		return nil, io.EOF
-	})
+	if !r.repeats(original) {
+		return followedBy(original, 0, nil)
+	}
+	return followedBy(original, r.times-1, func(round int64) trace.Record { return r.copyOf(original, round) })
 }
 
 func (r *repetition) copyOf(original trace.Record, round int64) trace.Record {

@@ -76,6 +76,9 @@ type Job struct {
 	// EndsAs, if set, is the state of a job that runs to its end: CANCELLED for one that its owner stopped at that point.
 	EndsAs State `json:"ends_as"`
 
+	// AddedBy names the edit that made the job up. SourceID is then the job that it copies or continues.
+	AddedBy AddedBy `json:"added_by"`
+
 	Fitted
 	GridRequest
 	Use
@@ -103,13 +106,23 @@ func (j *Job) NoteKill(state State) {
 	}
 }
 
+// AddedBy is an edit that adds jobs.
+type AddedBy string
+
+// The edits.
+const (
+	AddedByGrow  AddedBy = "grow"
+	AddedBySplit AddedBy = "split"
+	AddedByFill  AddedBy = "fill"
+)
+
 // DurationIs qualifies a duration that is not exact.
 type DurationIs string
 
 // The qualifiers.
 const (
 	AtLeast DurationIs = "at_least" // The job was killed, or still runs.
-	Guess   DurationIs = "guess"    // The job never started.
+	Guess   DurationIs = "guess"    // The job never started, or its run time is an estimate.
 )
 
 // Outcome is what became of a job: its last attempt, and the earlier ones.

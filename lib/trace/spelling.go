@@ -84,3 +84,6 @@ func (s *strangers) noteFields(job *Job, remarks *remark.Log) {
 		}
 	}
 }
+
+// Types lists the types of record that this release knows, in the order of their names.
+func Types() []string { return slices.Clone(recordTypes()) }

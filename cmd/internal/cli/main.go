@@ -50,6 +50,7 @@ type Command struct {
 type Env struct {
 	Remarks *remark.Log
 	name    string
+	named   []namedPath
 	signals *signals
 	bar     progressLine
 }
@@ -92,6 +93,7 @@ func run(command Command, env *Env) error {
 	if err != nil {
 		return Usagef("%w (see %s --help)", err, command.Name)
 	}
+	env.named = namedPaths(parsed)
 	return parsed.Run(env)
 }
 

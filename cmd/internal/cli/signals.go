@@ -36,7 +36,8 @@ func watchSignals() *signals {
 
 func (s *signals) handle(arrival syscall.Signal) {
 	s.mu.Lock()
-	if s.last = arrival; s.cancel != nil {
+	s.last = arrival
+	if s.cancel != nil {
 		s.cancel()
 		s.mu.Unlock()
 		return
@@ -73,7 +74,8 @@ func (e *Env) Interruptible() context.Context {
 	defer e.signals.mu.Unlock()
 	earlier := e.signals.cancel
 	e.signals.cancel = func() {
-		if cancel(); earlier != nil {
+		cancel()
+		if earlier != nil {
 			earlier()
 		}
 	}

@@ -62,40 +62,38 @@ func (a assignment) hasSameTarget(b assignment) bool {
 	return a.key != "" && a.kind == b.kind && strings.EqualFold(a.name, b.name) && a.is(b.key)
 }
 
-// accountKeys have accounts for their values.
-var accountKeys = cluster.Words{"Account", "Accounts", "DefaultAccount", "Parent", "AllowAccounts", "DenyAccounts"}
-
-// Rename passes the users and accounts that an assignment names through two functions, which take comma lists.
+// Rename passes each value of an assignment through a function, with its key. The name of the user,
+// account, partition, QOS or node that the assignment is about has that kind for its key.
 // An assignment that cannot be read could name anyone, and becomes empty.
-func Rename(text string, users, accounts func(string) string) string {
+func Rename(text string, rename func(key, value string) string) string {
 	a, err := parseAssignment(text)
 	if err != nil {
 		return ""
 	}
-	if a.kind == "" || a.kind == "option" {
+	if a.kind == "option" {
 		return text
 	}
 	owner := func(name string) string {
 		account, user, both := strings.Cut(name, "/")
 		switch {
-		case name == "*":
-		case a.kind == "account":
-			return accounts(name)
+		case name == "*" || a.kind == "node" && strings.Trim(name, "0123456789") == "":
+			return name
 		case a.kind == "user" && both:
-			return accounts(account) + "/" + users(user)
-		case a.kind == "user":
-			return users(name)
+			return rename("account", account) + "/" + rename("user", user)
 		}
-		return name
+		return rename(a.kind, name)
 	}
 	spell := func(p pair) string {
-		if accountKeys.Has(p.key) && !strings.EqualFold(p.value, "ALL") {
-			p.value = accounts(p.value)
+		if !strings.EqualFold(p.value, "ALL") {
+			p.value = rename(p.key, p.value)
 		}
 		if strings.ContainsAny(p.value, " \t") {
 			p.value = `"` + p.value + `"`
 		}
 		return p.key + p.sign + "=" + p.value
+	}
+	if a.kind == "" {
+		return spell(a.pair)
 	}
 	words := []string{a.kind + a.sign + "=" + owner(a.value)}
 	if a.key != "" {

@@ -32,6 +32,15 @@ func TestHardwareCannotChangeWithinATrace(t *testing.T) {
 }
 
 func TestRenameFindsEveryName(t *testing.T) {
+	rename := func(key, value string) string {
+		switch key = strings.ToLower(key); {
+		case key == "user":
+			return strings.ToUpper(value)
+		case key == "parent" || strings.Contains(key, "account"):
+			return "<" + value + ">"
+		}
+		return value
+	}
 	for text, want := range map[string]string{
 		"bf_window=60":                         "bf_window=60",
 		"Account.a.b.Fairshare=5":              "account.<a.b>.Fairshare=5",
@@ -39,7 +48,7 @@ func TestRenameFindsEveryName(t *testing.T) {
 		"User+=eva Account=bio":                "user+=EVA Account=<bio>",
 		"Partition.gpu.AllowAccounts+=physics": "partition.gpu.AllowAccounts+=<physics>",
 	} {
-		if got := Rename(text, strings.ToUpper, func(name string) string { return "<" + name + ">" }); got != want {
+		if got := Rename(text, rename); got != want {
 			t.Errorf("%s becomes %s, want %s", text, got, want)
 		}
 	}

@@ -1,14 +1,12 @@
-package main
+package editflags
 
 import (
-	"bytes"
 	"errors"
-	"io"
 	"strings"
 	"time"
 
-	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/lib/edit"
+	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/slurm/conf"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -22,9 +20,9 @@ type traceFlags struct {
 	End     units.Moment `placeholder:"TIME" help:"Drop what comes from here on."`
 }
 
-func (f *traceFlags) planTrace(p *plan, env *cli.Env) {
+func (f *traceFlags) planTrace(p *plan, remarks *remark.Log) {
 	if f.Conf != "" {
-		machine, err := conf.Load(f.Conf, env.Remarks)
+		machine, err := conf.Load(f.Conf, remarks)
 		p.fail(err)
 		p.add(edit.Attach(machine))
 	}
@@ -32,7 +30,8 @@ func (f *traceFlags) planTrace(p *plan, env *cli.Env) {
 	for _, qos := range f.AddQOS {
 		assignments = append(assignments, "QOS+="+strings.TrimPrefix(strings.TrimPrefix(qos, "name="), "Name="))
 	}
-	if assignments = append(assignments, f.Machine...); len(assignments) > 0 {
+	assignments = append(assignments, f.Machine...)
+	if len(assignments) > 0 {
 		p.add(edit.Configure(assignments...))
 	}
 	if f.Start.IsSet() || f.End.IsSet() {
@@ -40,20 +39,17 @@ func (f *traceFlags) planTrace(p *plan, env *cli.Env) {
 	}
 }
 
-type lateFlags struct {
+type eventFlags struct {
 	Repeat         *int64     `placeholder:"N" help:"Play the workload N times in all, one after the other."`
 	Period         units.Span `min:"1s" placeholder:"SPAN" help:"From one round of --repeat to the next. Default: the trace's length."`
 	Compress       *float64   `placeholder:"1.25" help:"Make jobs arrive this many times as fast, which multiplies the load."`
 	Shift          string     `placeholder:"SPAN|DATE" help:"Move every time by a span, such as 7d or -2h, or so that the trace begins at a date."`
 	AddReservation []string   `sep:"none" placeholder:"PAIRS" help:"As in 'name=maint start=+2d duration=8h nodes=ALL flags=MAINT'."`
 	AddOutage      []string   `sep:"none" placeholder:"PAIRS" help:"As in 'nodes=n[01-04] start=+2d duration=8h state=drain'."`
-	Anonymise      bool       `aliases:"anonymize" help:"Replace users, accounts and names with pseudonyms. Needs a key."`
-	Key            string     `env:"TRACEDIT_KEY" placeholder:"SECRET" help:"The key of --anonymise. The same key gives the same pseudonyms."`
-	KeyFile        string     `placeholder:"FILE" help:"Read that key from a file."`
 	Sort           bool       `short:"O" help:"Put the result in order of time."`
 }
 
-func (f *lateFlags) planLate(p *plan) {
+func (f *eventFlags) planEvents(p *plan) {
 	f.planRepeat(p)
 	if f.Compress != nil {
 		if factor := *f.Compress; !(factor >= 1e-6 && factor <= 1e9) {
@@ -76,19 +72,9 @@ func (f *lateFlags) planLate(p *plan) {
 		p.check("--add-outage", err)
 		p.add(operation)
 	}
-	if f.Anonymise {
-		key, err := f.key()
-		p.fail(err)
-		p.add(edit.Anonymise(key))
-	} else if f.KeyFile != "" {
-		p.check("--key-file", errors.New("it is the key of --anonymise, which is missing"))
-	}
-	if f.Sort {
-		p.add(edit.Sort())
-	}
 }
 
-func (f *lateFlags) planRepeat(p *plan) {
+func (f *eventFlags) planRepeat(p *plan) {
 	if f.Period.IsSet() && f.Repeat == nil {
 		p.check("--period", errors.New("it needs --repeat"))
 	}
@@ -113,23 +99,4 @@ func parseShift(spelling string) (edit.Operation, error) {
 		}
 	}
 	return edit.Shift(seconds), err
-}
-
-func (f *lateFlags) key() ([]byte, error) {
-	const longest = 1 << 16
-	key := []byte(f.Key)
-	if f.KeyFile != "" {
-		file, _, err := cli.OpenFile(f.KeyFile)
-		if err != nil {
-			return nil, err
-		}
-		key, err = io.ReadAll(io.LimitReader(file, longest))
-		if err := errors.Join(err, file.Close()); err != nil {
-			return nil, err
-		}
-	}
-	if key = bytes.TrimRight(key, "\r\n"); len(key) == 0 {
-		return nil, cli.Usagef("--anonymise needs a secret key: give --key-file FILE, --key SECRET or TRACEDIT_KEY")
-	}
-	return key, nil
 }

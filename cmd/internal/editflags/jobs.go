@@ -1,4 +1,4 @@
-package main
+package editflags
 
 import (
 	"errors"
@@ -29,9 +29,9 @@ type jobFlags struct {
 
 var pairArgument = regexp.MustCompile(`^\s*(\{|[A-Za-z_][\w.]*[:+*/-]?=)`)
 
-// gatherInsertPairs gives the pairs that follow an --insert to --new-job, because kong
+// GatherInsertPairs gives the pairs that follow an --insert to --new-job, because kong
 // has no flag that takes any number of values.
-func gatherInsertPairs(args []string) (rewritten []string) {
+func GatherInsertPairs(args []string) (rewritten []string) {
 	for i := 0; i < len(args); i++ {
 		if args[i] == "--" {
 			return append(rewritten, args[i:]...)
@@ -53,66 +53,71 @@ func gatherInsertPairs(args []string) (rewritten []string) {
 	return rewritten
 }
 
-func (c *command) planJobs(p *plan) {
-	scope := query.Scope{Record: trace.New(c.Type), Seed: c.Seed}
-	selection, changes := c.selection(p, scope), c.changes(p, scope)
+// planJobs returns the selection that later edits work on.
+func (f *Flags) planJobs(p *plan) edit.Selection {
+	scope := query.Scope{Record: trace.New(f.Type), Seed: p.seed}
+	selection, changes := f.selection(p, scope), f.changes(p, scope)
 	picks := selection.Where != nil || selection.Index > 0
-	copies := c.Copy || c.Insert && (picks || c.setsOldFields())
-	p.fail(c.checkCombination(picks, len(changes) > 0))
-	if c.Keep {
+	copies := f.Copy || f.Insert && (picks || f.setsBSCFields())
+	p.fail(f.checkCombination(picks, len(changes) > 0))
+	if f.Keep {
 		p.add(edit.Keep(selection))
-		selection = edit.Selection{Type: c.Type}
+		selection = edit.Selection{Type: f.Type}
 	}
-	if c.Sample != nil {
-		p.add(edit.Sample(selection, *c.Sample, c.Seed))
+	if f.Sample != nil {
+		p.add(edit.Sample(selection, *f.Sample, p.seed))
 	}
 	switch {
-	case c.Delete:
+	case f.Delete:
 		p.add(edit.Delete(selection))
 	case copies:
 		p.add(edit.Duplicate(selection, changes...))
-	case c.Insert:
+	case f.Insert:
 		p.add(edit.Insert(changes...))
 	case len(changes) > 0:
 		p.add(edit.Modify(selection, changes...))
 	}
-	for _, list := range c.NewJob {
+	for _, list := range f.NewJob {
 		pairs, err := edit.Pairs(list)
 		p.check("--insert", err)
 		p.add(edit.Insert(assignments(p, "--insert", scope, pairs)...))
 	}
+	return selection
 }
 
-func (c *command) checkCombination(picks, changes bool) error {
-	inserts := c.Insert || c.Copy
+func (f *Flags) checkCombination(picks, changes bool) error {
+	inserts := f.Insert || f.Copy
 	switch {
-	case c.Delete && (changes || inserts || c.Sample != nil):
+	case f.Delete && (changes || inserts || f.Sample != nil || f.usesSelection()):
 		return cli.Usagef("--delete removes the picked jobs, so it cannot go with edits to them; use two tracedits in a pipe")
-	case c.Keep && !picks:
+	case f.Keep && !picks:
 		return cli.Usagef("--keep needs --where, to say which jobs")
-	case picks && !changes && !inserts && !c.Delete && !c.Keep && c.Sample == nil:
-		return cli.Usagef("jobs are picked, but nothing is done to them; add --set, --unset, --delete, --keep or a plain --insert")
-	case c.Insert && !picks && !changes:
+	case picks && !changes && !inserts && !f.Delete && !f.Keep && f.Sample == nil && !f.usesSelection():
+		return cli.Usagef("jobs are picked, but nothing is done to them; add --set, --unset, --delete, --keep, --grow, --split or a plain --insert")
+	case f.Insert && !picks && !changes:
 		return cli.Usagef("--insert needs the new job's fields, as in --insert user=ana tasks=8 time_limit=2h")
-	case c.Sample != nil && !(*c.Sample > 0 && *c.Sample <= 1):
+	case f.Sample != nil && !(*f.Sample > 0 && *f.Sample <= 1):
 		return cli.Usagef("--sample: the share must be above 0 and at most 1, as in 0.1")
-	case c.Sample != nil && c.Index != nil:
+	case f.Sample != nil && f.Index != nil:
 		return cli.Usagef("--sample changes the places that --index counts; use two tracedits in a pipe")
-	case c.Type != "job" && (inserts || len(c.NewJob) > 0 || c.Sample != nil || c.Join != "" || c.Estimates != ""):
+	case f.Type != "job" && (inserts || len(f.NewJob) > 0 || f.Sample != nil || f.Join != "" || f.Estimates != "" || f.usesSelection()):
 		return cli.Usagef("--type goes only with --where, --set, --unset, --delete and --keep")
-	case c.Type == "trace" || c.Type == "end":
+	case f.Type == "trace" || f.Type == "end":
 		return cli.Usagef("--type: a trace's header and end cannot be edited")
 	}
 	return nil
 }
 
-func (c *command) selection(p *plan, scope query.Scope) edit.Selection {
-	selection := edit.Selection{Type: c.Type}
-	conditions := slices.Clone(c.Where)
-	if c.Index == nil {
-		conditions = append(conditions, c.oldConditions()...)
-	} else if selection.Index = *c.Index; selection.Index < 1 {
-		p.check("--index", errors.New("jobs are counted from 1"))
+func (f *Flags) selection(p *plan, scope query.Scope) edit.Selection {
+	selection := edit.Selection{Type: f.Type}
+	conditions := slices.Clone(f.Where)
+	if f.Index == nil {
+		conditions = append(conditions, f.bscConditions()...)
+	} else {
+		selection.Index = *f.Index
+		if selection.Index < 1 {
+			p.check("--index", errors.New("jobs are counted from 1"))
+		}
 	}
 	if slices.ContainsFunc(conditions, func(condition string) bool { return strings.TrimSpace(condition) == "" }) {
 		p.check("--where", errors.New("the expression is empty")) // An unset shell variable must not pick every job.
@@ -123,20 +128,20 @@ func (c *command) selection(p *plan, scope query.Scope) edit.Selection {
 	return selection
 }
 
-func (c *command) changes(p *plan, scope query.Scope) (changes []edit.Change) {
-	if c.Join != "" {
-		change, err := readJoin(scope, c.Join)
+func (f *Flags) changes(p *plan, scope query.Scope) (changes []edit.Change) {
+	if f.Join != "" {
+		change, err := readJoin(scope, f.Join)
 		p.fail(err)
 		changes = append(changes, change)
 	}
-	changes = slices.Concat(changes, assignments(p, "edit_trace's options", scope, c.oldAssignments()), assignments(p, "--set", scope, c.Set))
-	for _, name := range c.Unset {
+	changes = slices.Concat(changes, assignments(p, "edit_trace's options", scope, f.bscAssignments()), assignments(p, "--set", scope, f.Set))
+	for _, name := range f.Unset {
 		change, err := edit.Unset(scope, name)
 		p.check("--unset", err)
 		changes = append(changes, change)
 	}
-	if c.Estimates != "" {
-		change, err := edit.Estimates(c.Estimates)
+	if f.Estimates != "" {
+		change, err := edit.Estimates(f.Estimates)
 		p.check("--estimates", err)
 		changes = append(changes, change)
 	}

@@ -1,4 +1,4 @@
-package main
+package editflags
 
 import (
 	"fmt"
@@ -6,11 +6,10 @@ import (
 	"strings"
 )
 
-// oldFlags are the options of the BSC simulator's edit_trace. Its -X and -O are --delete and --sort.
-type oldFlags struct {
-	Wrkldfile string `short:"i" placeholder:"FILE" help:"Edit this trace in place."`
-	Index     *int64 `short:"x" placeholder:"N" help:"Pick the Nth job, whatever the other selectors say."`
-	Copy      bool   `short:"I" help:"Keep each picked job and add a changed copy after it."`
+// bscFlags are the options of the BSC simulator's edit_trace. Its -X and -O are --delete and --sort.
+type bscFlags struct {
+	Index *int64 `short:"x" placeholder:"N" help:"Pick the Nth job, whatever the other selectors say."`
+	Copy  bool   `short:"I" help:"Keep each picked job and add a changed copy after it."`
 
 	JobID        *int64  `short:"j" name:"job_id" placeholder:"ID" help:"-J sets it."`
 	Username     *string `short:"u" placeholder:"NAME" help:"-U sets it."`
@@ -41,8 +40,8 @@ type oldFlags struct {
 	NewDependency   *string `hidden:"" short:"E" name:"new_dependency"`
 }
 
-// oldConditions spells the selecting options as expressions.
-func (f *oldFlags) oldConditions() (conditions []string) {
+// bscConditions spells the selecting options as expressions.
+func (f *bscFlags) bscConditions() (conditions []string) {
 	number := func(format string, value *int64) {
 		if value != nil {
 			conditions = append(conditions, fmt.Sprintf(format, *value))
@@ -69,8 +68,8 @@ func (f *oldFlags) oldConditions() (conditions []string) {
 	return conditions
 }
 
-// oldAssignments spells the setting options as --set takes them.
-func (f *oldFlags) oldAssignments() (assignments []string) {
+// bscAssignments spells the setting options as --set takes them.
+func (f *bscFlags) bscAssignments() (assignments []string) {
 	for _, option := range []struct {
 		field string
 		value *string
@@ -81,13 +80,13 @@ func (f *oldFlags) oldAssignments() (assignments []string) {
 		{"reservation", f.NewReservation}, {"dependency", f.NewDependency},
 	} {
 		if option.value != nil {
-			assignments = append(assignments, oldAssignment(option.field, cleared(*option.value)))
+			assignments = append(assignments, bscAssignment(option.field, cleared(*option.value)))
 		}
 	}
 	return assignments
 }
 
-func oldAssignment(field, value string) string {
+func bscAssignment(field, value string) string {
 	_, err := strconv.ParseUint(value, 10, 64)
 	switch {
 	case field == "submit" && strings.IndexAny(value, "+-") == 0:
@@ -100,7 +99,7 @@ func oldAssignment(field, value string) string {
 	return field + "=" + value
 }
 
-func (f *oldFlags) setsOldFields() bool { return len(f.oldAssignments()) > 0 }
+func (f *bscFlags) setsBSCFields() bool { return len(f.bscAssignments()) > 0 }
 
 // cleared reads a value that starts with a space as none, as edit_trace does.
 func cleared(value string) string {
