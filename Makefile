@@ -9,7 +9,7 @@ BUILD     := go build -trimpath -ldflags '-s -w -X github.com/jobtrace/jobtrace/
 SHELL := bash
 export PATH := $(CURDIR)/bin:$(PATH)
 
-.PHONY: build demo test lint fuzz bench share install dist clean
+.PHONY: build demo test docs lint fuzz bench share install dist clean
 
 build:
 	$(BUILD) -o bin/ ./cmd/...
@@ -20,6 +20,10 @@ demo: build
 # The slowest package starts first. Vetting is left to lint.
 test:
 	go test -count=1 -vet=off -timeout 20m $(TESTFLAGS) ./tests ./...
+
+# Writes the pages of docs/reference that follow from the flags and the record types.
+docs:
+	go test -count=1 -vet=off ./tests -run Reference -rewrite
 
 # This includes gofmt and go vet.
 lint:

@@ -74,7 +74,7 @@ func Main(command Command) {
 
 func run(command Command, env *Env) error {
 	parser, err := kong.New(command.Flags, append([]kong.Option{
-		kong.Name(command.Name), kong.Description(command.Description), kong.Embed(&commonFlags{}),
+		kong.Name(command.Name), kong.Description(command.Description), kong.Embed(&commonFlags{}, `group:"About this command"`),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}),
 		kong.Help(printHelp), kong.WithHyphenPrefixedParameters(true), kong.KindMapper(reflect.Slice, kong.MapperFunc(decodeList)),
 		kong.TypeMapper(reflect.TypeFor[units.Span](), kong.MapperFunc(decodeSpan)),

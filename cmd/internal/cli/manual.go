@@ -12,6 +12,7 @@ import (
 // manualFlags print what is generated from the flag definitions.
 type manualFlags struct {
 	Man        manFlag        `help:"Print the manual page."`
+	Markdown   markdownFlag   `hidden:"" help:"Print the page of docs/reference."`
 	Completion completionFlag `placeholder:"bash|zsh|fish" help:"Print the completion script for a shell."`
 }
 
@@ -27,6 +28,13 @@ type manFlag bool
 // BeforeReset is kong's first hook, so the command's other arguments need not be valid.
 func (manFlag) BeforeReset(app *kong.Kong) error {
 	return printAndExit(app, manual.Page(app.Model, Version()))
+}
+
+type markdownFlag bool
+
+// BeforeReset prints the page.
+func (markdownFlag) BeforeReset(app *kong.Kong) error {
+	return printAndExit(app, manual.Markdown(app.Model))
 }
 
 type completionFlag string

@@ -17,6 +17,29 @@ func visibleFlags(command *kong.Node) []*kong.Flag {
 	return slices.DeleteFunc(slices.Clone(command.Flags), func(flag *kong.Flag) bool { return flag.Hidden })
 }
 
+// group is the flags under one title. Those that have none come first.
+type group struct {
+	title string
+	flags []*kong.Flag
+}
+
+func groupsOf(command *kong.Node) []group {
+	groups := []group{{}}
+	for _, flag := range visibleFlags(command) {
+		title := ""
+		if flag.Group != nil {
+			title = flag.Group.Title
+		}
+		i := slices.IndexFunc(groups, func(g group) bool { return g.title == title })
+		if i < 0 {
+			i = len(groups)
+			groups = append(groups, group{title: title})
+		}
+		groups[i].flags = append(groups[i].flags, flag)
+	}
+	return groups
+}
+
 func isImplied(command *kong.Node) bool {
 	return command.Parent != nil && (command.Parent.DefaultCmd == command || command.Tag.Has("implied"))
 }

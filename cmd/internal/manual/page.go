@@ -1,4 +1,5 @@
-// Package manual writes a command's man page and shell completion from its flag definitions.
+// Package manual writes a command's man page, its page of the reference and its shell completion
+// from its flag definitions.
 //
 // It reads two tags beside kong's own: suggest lists values to offer for a flag that takes others
 // too, and implied marks a subcommand whose name the program lets a user leave out.
@@ -101,22 +102,11 @@ func (p *page) options(command *kong.Node) {
 	for _, argument := range command.Positional {
 		p.item(argument.Summary(), argument.Help)
 	}
-	titles, groups := []string{""}, map[string][]*kong.Flag{}
-	for _, flag := range visibleFlags(command) {
-		title := ""
-		if flag.Group != nil {
-			title = flag.Group.Title
+	for _, group := range groupsOf(command) {
+		if group.title != "" {
+			p.macro(`SS "%s"`, escape(group.title))
 		}
-		if !slices.Contains(titles, title) {
-			titles = append(titles, title)
-		}
-		groups[title] = append(groups[title], flag)
-	}
-	for _, title := range titles {
-		if title != "" {
-			p.macro(`SS "%s"`, escape(title))
-		}
-		for _, flag := range groups[title] {
+		for _, flag := range group.flags {
 			p.item(flag.String(), kong.DefaultHelpValueFormatter(flag.Value))
 		}
 	}
