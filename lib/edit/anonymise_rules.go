@@ -55,7 +55,7 @@ func (p *pseudonyms) ruleFor(holder, field string) (_ rule, known bool) {
 		return p.reason, true
 	// These hold numbers, Slurm's words or ours.
 	case "state", "flags", "preempt_mode", "oversubscribe", "dependency", "unmodelled", "gres_flags", "cpus_per_node", "jobs",
-		"evict_as", "digest", "method", "pinned", "signal", "source", "engine", "options":
+		"evict_as", "digest", "method", "pinned", "signal", "source", "engine", "options", "inferred":
 		return nil, true
 	}
 	if holder == "Settings" || holder == "BackfillCap" {
@@ -83,13 +83,17 @@ func (p *pseudonyms) ruleForOwnField(field string) rule {
 		return p.keyed("data")
 	case "ProgramUse.name":
 		return p.program
-	case "Run.name":
+	case "Search.goal", "Search.require", "Search.keys":
+		return p.keyed("text")
+	case "Unmodelled.settings":
+		return openingKey.FindString
+	case "Run.name", "Search.scenario":
 		return p.runName
-	case "ConfigChange.set", "Run.settings":
+	case "ConfigChange.set", "Run.settings", "Trial.settings":
 		return func(text string) string { return conf.Rename(text, p.setting) }
 	case "Header.changes", "Simulation.policy":
 		return p.firstWord
-	case "NodeEvent.reason", "SiteEvent.reason", "End.error": // A person's own words.
+	case "NodeEvent.reason", "SiteEvent.reason", "End.error", "Inference.text": // Free text.
 		return func(string) string { return "" }
 	}
 	return nil
@@ -120,6 +124,7 @@ func (p *pseudonyms) runName(name string) string {
 
 var (
 	openingWord = regexp.MustCompile(`^[a-z]*`)
+	openingKey  = regexp.MustCompile(`^\w*`)
 	// nameInList is a word of a constraint, or of a list of GRES or licenses.
 	nameInList   = regexp.MustCompile(`[^\s,:|&=*()\[\]/]+`)
 	countInList  = regexp.MustCompile(`^[0-9]+[kKmMgGtT]?$`)
