@@ -42,6 +42,9 @@ func (c *sacctCommand) Run(env *cli.Env) error {
 	if query.Machine, err = c.machine(ctx, env); err != nil {
 		return err
 	}
+	if sacct.HidesJobs(ctx) {
+		env.Remarks.Sayf("warning: PrivateData hides other users' jobs from all but operators; if you are not one, the trace has only your own")
+	}
 	query.Remarks, query.Progress = env.Remarks, env.Progress("slices")
 	env.Remarks.Sayf("sacct knows nothing of outages, reservations or earlier usage; tracebuild db has them")
 	return c.WriteTrace(env, func(out *trace.Writer) error { return query.Write(ctx, infer.NameOveruse(out, env.Remarks)) })
@@ -82,6 +85,9 @@ func (c *sacctCommand) machine(ctx context.Context, env *cli.Env) (*cluster.Mach
 	if c.Conf == "" && c.Cluster != "" && c.Cluster != name {
 		env.Remarks.Sayf("this site's slurm.conf is not that of %s, so the trace has no machine; --conf names one", c.Cluster)
 		return nil, nil
+	}
+	if machine.Settings != nil && machine.Settings.SlurmVersion == "" {
+		machine.Settings.SlurmVersion = sacct.Version(ctx)
 	}
 	if len(machine.Associations) == 0 && len(machine.QOS) == 0 {
 		if err := sacct.AddAccounting(ctx, machine, cmp.Or(c.Cluster, name), env.Remarks); err != nil {

@@ -19,6 +19,7 @@ import (
 type Address struct {
 	host, backupHost, port, socket string
 	user, password, database       string
+	passwordScript                 string
 	tls                            tlsFiles
 	options                        *mysql.Config // The DSN's, if there was one.
 }
@@ -74,6 +75,7 @@ func parseURL(dsn string) (Address, error) {
 func ReadSlurmdbdConf(path string) (Address, error) {
 	s, err := conf.ReadStorage(path)
 	a := Address{host: s.Host, backupHost: s.BackupHost, port: s.Port, user: s.User, password: s.Password, database: s.Database}
+	a.passwordScript = s.PasswordScript
 	for _, parameter := range cluster.SplitWords(s.Parameters) {
 		key, value, _ := strings.Cut(parameter, "=")
 		a.tls.set(key, value)
@@ -86,7 +88,10 @@ func (a Address) isLocal() bool { return a.host == "" || a.host == "localhost" }
 // endpoint returns where to connect. As in MySQL's own client, localhost means the socket if there is one.
 func (a Address) endpoint() (network, address string) {
 	port := cmp.Or(a.port, defaultPort)
+	const socketMark = "unix:" // As StorageHost may begin, from 26.05.
 	switch {
+	case len(a.host) > len(socketMark) && strings.EqualFold(a.host[:len(socketMark)], socketMark):
+		return "unix", a.host[len(socketMark):]
 	case a.isLocal() && a.socket != "":
 		return "unix", a.socket
 	case a.isLocal() && port == defaultPort && (a.options == nil || a.host == ""):

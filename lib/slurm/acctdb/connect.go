@@ -60,6 +60,11 @@ func connect(ctx context.Context, a Address) (*session, error) {
 
 func dial(ctx context.Context, a Address) (*session, error) {
 	config, err := a.driverConfig()
+	if err == nil && a.passwordScript != "" {
+		config.Passwd, err = a.runPasswordScript(ctx)
+		// A token is sent as it is, so only where nobody else can read it.
+		config.AllowCleartextPasswords = config.Net == "unix" || a.tls != tlsFiles{}
+	}
 	if err != nil {
 		return nil, err
 	}

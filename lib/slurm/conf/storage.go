@@ -6,6 +6,7 @@ import "strings"
 type Storage struct {
 	Host, BackupHost, Port string
 	User, Password         string
+	PasswordScript         string
 	Database               string
 	Parameters             string // Such as SSL_CA=/etc/ca.pem,SSL_CERT=/etc/cert.pem.
 }
@@ -16,6 +17,7 @@ func ReadStorage(path string) (Storage, error) {
 	fields := map[string]*string{
 		"storagehost": &s.Host, "storagebackuphost": &s.BackupHost, "storageport": &s.Port, "storageuser": &s.User,
 		"storagepass": &s.Password, "storageloc": &s.Database, "storageparameters": &s.Parameters,
+		"storagepassscript": &s.PasswordScript,
 	}
 	visit := func(_ line, pairs []pair) error {
 		for _, p := range pairs {

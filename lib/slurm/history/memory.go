@@ -27,16 +27,30 @@ func (s *shape) setMemory() {
 		s.ask(&job.MemPerNode, row.MemPerNode)
 	case job.MemPerNode == opt.Of(0), total > 0 && total == job.MemPerNode.Or(0)*nodes:
 	case total > 0 && job.MemPerCPU.IsSet() && total%max(job.MemPerCPU.Or(0), 1) == 0:
-	case row.MemPerNode.IsSet():
-		// Slurm writes zero for all of a node's memory, for memory by GPU, and where it does not count memory.
-		if !stated && s.Site == nil && s.memory > 0 && s.gpus == 0 {
-			job.MemPerNode = opt.Of(0)
+	case row.MemPerNode.IsSet(), total > 0 && !stated && s.sameMemory(total) && s.sameMemory(s.Site.nodes(row.Nodelist).memory):
+		if !stated {
+			s.explainZero(total)
 		}
 	case total > 0:
 		s.divideMemory(total, nodes)
 	}
 	if !stated && s.mayHaveDefaultPerGPU() {
 		s.ask(&job.MemPerGPU, opt.Int{})
+	}
+}
+
+// explainZero reads a request of no amount. Slurm records that for all of a node's memory,
+// for memory by GPU, and where it does not count memory.
+func (s *shape) explainZero(total int64) {
+	defaults, gpus := s.Site.defaults(s.row.Partition), s.wantedGPUs()
+	switch {
+	case max(total, s.memory) == 0 || !s.Site.countsMemory():
+	case gpus > 0 && s.memory > 0 && !s.sameMemory(s.Site.nodes(s.row.Nodelist).memory): // What it held settles it.
+	case gpus > 0 && s.memory == 0 && total%gpus == 0 && !s.row.Current && !defaults.DefMemPerGPU.IsSet():
+		s.job.MemPerGPU = opt.Of(total / gpus)
+	case gpus > 0 && s.memory == 0 && defaults.DefMemPerGPU.IsSet():
+	case s.Site == nil || cmp.Or(defaults.DefMemPerCPU, defaults.DefMemPerNode).Or(0) > 0:
+		s.job.MemPerNode = opt.Of(0) // Only asking for all of it escapes a default.
 	}
 }
 

@@ -1,17 +1,14 @@
 package live
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/exec"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/jobtrace/jobtrace/lib/slurm/internal/client"
 	"github.com/jobtrace/jobtrace/lib/slurm/live/internal/output"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -26,49 +23,62 @@ type Clients struct {
 
 // calls lists the ways to ask for a subject, the best first. Partitions and reservations are always
 // read as text, because their JSON leaves out such things as the default partition.
-func calls(subject output.Subject, known *output.Cluster) []string {
-	hasJSON := func(since string) bool { return known.Version() >= since }
+func calls(subject output.Subject, known *output.Cluster) [][]string {
 	switch subject {
 	case output.Config:
-		return []string{"scontrol show config"}
+		return commands("scontrol show config")
 	case output.Jobs:
-		return preferring(hasJSON("21.08"), "squeue --all --json", "scontrol -a -d -o show job")
+		return jobCalls(known)
 	case output.Nodes:
-		return preferring(hasJSON("23.02"), "scontrol -a --json show nodes", "scontrol -a -o show node")
+		if known.Version() >= "23.02" {
+			return commands("scontrol -a --json show nodes", "scontrol -a -o show node")
+		}
+		return commands("scontrol -a -o show node")
 	case output.Partitions:
-		return []string{"scontrol -a -o show partition"}
+		return commands("scontrol -a -o show partition")
 	case output.Reservations:
-		return []string{"scontrol -o show reservation"}
+		return commands("scontrol -o show reservation")
 	case output.Licenses:
-		return []string{"scontrol -o show licenses"}
+		return commands("scontrol -o show licenses")
 	case output.Plans:
-		return []string{"squeue --all --noheader --states=PD,R --format=" + output.PlanFormat}
+		return commands("squeue --all --noheader --states=PD,R --format=" + output.PlanFormat)
 	case output.Topology:
 		if known.HasTree() {
-			return []string{"scontrol show topology"}
+			return commands("scontrol show topology")
 		}
 	}
 	if !known.HasAccounting {
 		return nil
 	}
-	return map[output.Subject][]string{
-		output.Manager:      {"scontrol -o show assoc_mgr flags=assoc,qos"},
-		output.QOS:          {"sacctmgr -P show qos"},
-		output.Associations: {"sacctmgr -P show assoc cluster=" + known.Name() + " format=Cluster,Account,User,Partition,QOS,DefaultQOS"},
+	return map[output.Subject][][]string{
+		output.Manager:      commands("scontrol -o show assoc_mgr flags=assoc,qos"),
+		output.QOS:          client.QOSQueries(),
+		output.Associations: client.AssociationQueries(known.Name()),
 	}[subject]
 }
 
-func preferring(offered bool, best, fallback string) []string {
-	if offered {
-		return []string{best, fallback}
+// jobCalls asks for all states, because from 24.11 squeue --json leaves out ended jobs as the table does.
+func jobCalls(known *output.Cluster) [][]string {
+	const text = "scontrol -a -d -o show job"
+	switch version := known.Version(); {
+	case version < "21.08", version < "23.02" && known.HasTree(): // That JSON lacks --switches.
+		return commands(text)
+	case version >= "26.05":
+		return commands("squeue --all --states=all --json="+apiName(sharingAPI), text)
 	}
-	return []string{fallback}
+	return commands("squeue --all --states=all --json", text)
+}
+
+func commands(lines ...string) (calls [][]string) {
+	for _, line := range lines {
+		calls = append(calls, strings.Fields(line))
+	}
+	return calls
 }
 
 func (c *Clients) read(ctx context.Context, subject output.Subject, known *output.Cluster) error {
 	err := errNotOffered
-	for _, call := range calls(subject, known) {
-		args := strings.Fields(call)
+	for i, args := range calls(subject, known) {
 		if args[0] == "sacctmgr" && c.databaseHangs {
 			return errors.New("slurmdbd does not answer")
 		}
@@ -76,8 +86,11 @@ func (c *Clients) read(ctx context.Context, subject output.Subject, known *outpu
 		if errors.Is(err, errTimeout) && args[0] == "sacctmgr" {
 			c.databaseHangs = true
 		}
+		if err == nil && subject == output.Associations && i == 0 {
+			known.TrustLimits()
+		}
 		if err == nil || errors.Is(err, errTimeout) || ctx.Err() != nil {
-			break // Only a client built without JSON is worth asking another way.
+			break // Only a client that is old, or built without JSON, is worth asking another way.
 		}
 	}
 	return err
@@ -93,48 +106,12 @@ func (c *Clients) history(ctx context.Context, users []string, since int64, sink
 }
 
 func (c *Clients) run(ctx context.Context, args []string, consume consumer) error {
-	name := fmt.Sprintf("%.60s", strings.Join(args, " "))
+	name := client.Name(args)
 	return within(ctx, c.Timeout, name, func(ctx context.Context) error {
-		client := exec.CommandContext(ctx, args[0], args[1:]...)
-		printed, sink := io.Pipe()
-		said := new(complaint)
-		client.Env, client.Stdout, client.Stderr, client.WaitDelay = clientEnv(), sink, said, time.Second
-		if err := client.Start(); errors.Is(err, exec.ErrNotFound) {
-			return fmt.Errorf("%s is not on PATH; run this where Slurm's clients are installed, or use --url or --from", args[0])
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+		err := client.Run(ctx, args, func(printed io.Reader) error { return consume(name, printed) })
+		if errors.Is(err, client.ErrMissing) {
+			return fmt.Errorf("%w, or use --url or --from", err)
 		}
-		ended := make(chan error, 1)
-		go func() {
-			ended <- client.Wait()
-			_ = sink.Close() // Closing a pipe cannot fail.
-		}()
-		misread := consume(name, printed)
-		_, _ = io.Copy(io.Discard, printed) // The client's own failure explains more than its output.
-		if err := <-ended; err != nil {
-			return fmt.Errorf("%s: %s", name, cmp.Or(said.String(), err.Error()))
-		}
-		return misread
+		return err
 	})
 }
-
-// clientEnv drops the user's own formats and filters, and asks for times in UTC and arrays in full.
-func clientEnv() []string {
-	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return slices.ContainsFunc([]string{"SQUEUE_", "SCONTROL_", "SACCT_", "SLURM_TIME_FORMAT=", "SLURM_JSON=", "SLURM_YAML="},
-			func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
-	})
-	return append(env, "TZ=UTC", "LC_ALL=C", "SLURM_BITSTR_LEN=0")
-}
-
-// complaint keeps the start of what a failing program or server says.
-type complaint struct{ text []byte }
-
-const longestComplaint = 400
-
-func (c *complaint) Write(data []byte) (int, error) {
-	c.text = append(c.text, data[:min(len(data), longestComplaint-len(c.text))]...)
-	return len(data), nil
-}
-
-func (c *complaint) String() string { return strings.Join(strings.Fields(string(c.text)), " ") }

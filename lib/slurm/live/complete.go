@@ -14,8 +14,6 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-const allNodes = "ALL"
-
 // complete makes one consistent cluster of answers that came at different moments and may have gaps.
 func (s *Snapshot) complete() error {
 	c := s.cluster
@@ -52,7 +50,7 @@ func (s *Snapshot) dropUnlistedNodes() error {
 	for i := range c.Reservations {
 		lists = append(lists, &c.Reservations[i].Nodes)
 	}
-	for _, list := range slices.DeleteFunc(lists, func(list *string) bool { return *list == allNodes }) {
+	for _, list := range slices.DeleteFunc(lists, func(list *string) bool { return cluster.IsAll(*list) }) {
 		nodes, err := hostlist.Expand(*list)
 		if err != nil {
 			return fmt.Errorf("the nodes of a partition or reservation: %w", err)
@@ -91,7 +89,7 @@ func (s *Snapshot) completePartitions() {
 		delete(members, partition.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(members)) {
-		c.Add(&cluster.Partition{Name: name, Nodes: cmp.Or(hostlist.Compress(members[name]), allNodes)})
+		c.Add(&cluster.Partition{Name: name, Nodes: cmp.Or(hostlist.Compress(members[name]), cluster.AllNodes)})
 		if members[name] == nil {
 			s.remarks.Sayf("partition %s could not be read; taken to hold every node, with no limits", name)
 		} else {
@@ -111,9 +109,11 @@ func (s *Snapshot) completeAccounting() {
 		if !job.IsActive() {
 			continue
 		}
-		if job.QOS != "" && !slices.ContainsFunc(c.QOS, func(qos cluster.QOS) bool { return qos.Name == job.QOS }) {
-			c.Add(&cluster.QOS{Name: job.QOS})
-			s.remarks.Sayf("QOS %s could not be read; taken to have no priority or limits", job.QOS)
+		for _, name := range cluster.SplitWords(job.QOS) {
+			if !slices.ContainsFunc(c.QOS, func(qos cluster.QOS) bool { return qos.Name == name }) {
+				c.Add(&cluster.QOS{Name: name})
+				s.remarks.Sayf("QOS %s could not be read; taken to have no priority or limits", name)
+			}
 		}
 		if job.Account != "" && c.Enrol(job.Account, job.User, job.Partition) {
 			s.remarks.Count(1, "association", "could not be read; taken to have one share, no usage and no limits")
@@ -131,7 +131,7 @@ func (s *Snapshot) completeLicenses() {
 	const ample = 1 << 30
 	licenses, _ := cluster.ParseResources(settings.Licenses) // They were checked as they were read.
 	for _, job := range s.cluster.Jobs {
-		wanted, _ := cluster.ParseResources(job.Licenses) // A simulation reports a list that it cannot read.
+		wanted, _ := cluster.ParseResources(strings.ReplaceAll(job.Licenses, "|", ",")) // A simulation reports a list that it cannot read.
 		for _, license := range wanted {
 			if job.IsActive() && !slices.ContainsFunc(licenses, func(known cluster.Resource) bool { return known.Name == license.Name }) {
 				licenses = append(licenses, cluster.Resource{Name: license.Name, Count: ample})

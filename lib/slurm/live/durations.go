@@ -107,8 +107,10 @@ func (p past) draw(job *trace.Job, elapsed, limit int64, dice *rand.Rand) (durat
 		scaled, likeness := run.duration, 0
 		if run.limit > 0 && run.limit != limit {
 			scaled = int64(float64(run.duration) / float64(run.limit) * float64(limit))
-		} else if likeness = 1; run.name == job.Name {
+		} else if run.name == job.Name {
 			likeness = 2
+		} else {
+			likeness = 1
 		}
 		for ; likeness >= 0 && scaled > elapsed; likeness-- {
 			byLikeness[likeness] = append(byLikeness[likeness], min(scaled, limit))
@@ -132,7 +134,7 @@ type guesser struct {
 }
 
 func (g *guesser) fill(job *trace.Job, elapsed int64) {
-	limit, limited := cmp.Or(job.TimeLimit, g.partitions[job.Partition]).Get()
+	limit, limited := cmp.Or(opt.Positive(job.TimeLimit.Or(0)), g.partitions[job.Partition]).Get()
 	if !limited {
 		limit = units.Year
 		g.remarks.Count(1, "job", "no time limit; taken as a year, as Slurm's own plan does")

@@ -1,7 +1,10 @@
 package live
 
 import (
+	"cmp"
 	"context"
+	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jobtrace/jobtrace/lib/slurm/internal/client"
 	"github.com/jobtrace/jobtrace/lib/slurm/live/internal/output"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -20,11 +24,14 @@ import (
 // The versions of slurmrestd's interface, v0.0.N, from Slurm 21.08 to 26.05.
 const (
 	oldestAPI    = 37
+	usersAPI     = 39 // The first whose accounting can be asked for some users.
 	sharesAPI    = 40
+	sharingAPI   = 44 // The last whose jobs show whether they are exclusive.
 	configAPI    = 45
 	newestAPI    = 45
 	licensesAPI  = 38
 	tokenHeader  = "X-SLURM-USER-TOKEN"
+	userHeader   = "X-SLURM-USER-NAME"
 	tokenRemoved = "(the token)"
 )
 
@@ -32,6 +39,7 @@ const (
 type REST struct {
 	base    string
 	token   string
+	user    string // Up to 22.05 a token must come with its user's name.
 	timeout time.Duration
 	client  *http.Client
 	api     int // Zero until it is known.
@@ -47,7 +55,7 @@ func NewREST(address, token string, timeout time.Duration) (*REST, error) {
 		return nil, errors.New("the address must be like http://host:6820, with no user, password or query")
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	r := &REST{token: token, timeout: timeout, client: &http.Client{
+	r := &REST{token: token, user: userIn(token), timeout: timeout, client: &http.Client{
 		Transport: transport,
 		// A redirect would carry the token to a host that the user never named.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -67,6 +75,20 @@ func NewREST(address, token string, timeout time.Duration) (*REST, error) {
 		return nil, errors.New("the address must begin with http://, https:// or unix://")
 	}
 	return r, nil
+}
+
+// userIn returns the user that one of Slurm's own tokens names, or "".
+func userIn(token string) string {
+	parts := strings.Split(token, ".")
+	if len(parts) != 3 {
+		return ""
+	}
+	var claims struct{ Sun, Username string }
+	text, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(parts[1], "="))
+	if err != nil || json.Unmarshal(text, &claims) != nil {
+		return ""
+	}
+	return cmp.Or(claims.Sun, claims.Username)
 }
 
 func (r *REST) read(ctx context.Context, subject output.Subject, known *output.Cluster) error {
@@ -89,13 +111,24 @@ func (r *REST) read(ctx context.Context, subject output.Subject, known *output.C
 	if subject == output.Plans {
 		subject = output.Jobs
 	}
-	return r.get(ctx, fmt.Sprintf(endpoint.path, apiName(r.api)), func(name string, content io.Reader) error {
-		return known.Read(subject, name, content)
-	})
+	consume := func(name string, content io.Reader) error { return known.Read(subject, name, content) }
+	if subject == output.Jobs && r.api > sharingAPI {
+		if err := r.get(ctx, fmt.Sprintf(endpoint.path, apiName(sharingAPI)), consume); !errors.Is(err, errRefused) {
+			return err
+		}
+		known.Remarks.Sayf("slurmrestd does not offer %s, and the later versions show --exclusive only where it was on the command line", apiName(sharingAPI))
+	}
+	return r.get(ctx, fmt.Sprintf(endpoint.path, apiName(r.api)), consume)
 }
 
 func (r *REST) history(ctx context.Context, users []string, since int64, sink trace.Sink) error {
-	query := url.Values{"start_time": {strconv.FormatInt(since, 10)}, "users": {strings.Join(users, ",")}, "skip_steps": {"true"}}
+	query := url.Values{"start_time": {strconv.FormatInt(since, 10)}, "skip_steps": {"true"}}
+	if r.api <= usersAPI { // These read a time as sacct does.
+		query.Set("start_time", "uts"+query.Get("start_time"))
+	}
+	if r.api >= usersAPI {
+		query.Set("users", strings.Join(users, ","))
+	}
 	return r.get(ctx, "slurmdb/"+apiName(r.api)+"/jobs?"+query.Encode(), func(name string, content io.Reader) error {
 		return importHistory(name, content, time.UTC, sink)
 	})
@@ -133,6 +166,9 @@ func (r *REST) get(ctx context.Context, path string, consume consumer) error {
 		if r.token != "" {
 			request.Header.Set(tokenHeader, r.token)
 		}
+		if r.token != "" && r.user != "" {
+			request.Header.Set(userHeader, r.user)
+		}
 		response, err := r.client.Do(request)
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, errors.Unwrap(err))
@@ -154,7 +190,7 @@ func (r *REST) complaintIn(body io.Reader) string {
 	if r.token != "" {
 		said = strings.ReplaceAll(said, r.token, tokenRemoved)
 	}
-	kept := new(complaint)
+	kept := new(client.Complaint)
 	_, _ = io.WriteString(kept, said) // It cannot fail.
 	return kept.String()
 }

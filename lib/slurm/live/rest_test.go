@@ -53,7 +53,7 @@ func TestREST(t *testing.T) {
 		trace.Alloc{Partition: "main", CPUs: opt.Of(6), Nodes: opt.Of(2), Memory: opt.Of(600), Gres: "gpu:1,gpu:a100:2", CPUsPerNode: "4,2"})
 	first := trace.Job{
 		ID: 30, Name: "sweep", User: "1002", Account: "phys", Partition: "main", QOS: "short", Submit: 1200,
-		Duration: opt.Of(7200), DurationIs: trace.Guess, Nodes: opt.Of(1), Tasks: opt.Of(1), CPUsPerTask: opt.Of(1), MemPerNode: opt.Of(1000),
+		Duration: opt.Of(7200), DurationIs: trace.Guess, TimeLimit: opt.Of(0), Tasks: opt.Of(1), MemPerGPU: opt.Of(500),
 		Gres: "gpu:2", Exclusive: true, Nice: opt.Of(-5), Dependency: "afterany:20", ArrayID: opt.Of(21), ArrayTask: opt.Of(1), ArrayLimit: opt.Of(3),
 		Outcome: trace.Outcome{State: trace.Pending, Reason: "Dependency", Priority: opt.Of(70)}, ExpectedStart: opt.Of(5000),
 	}
@@ -74,8 +74,8 @@ func TestREST(t *testing.T) {
 			Limits: cluster.Limits{MaxWall: opt.Of(14400)}, MaxTRESPerUser: cluster.TRES{"cpu": 8, "gres/gpu": 4},
 		},
 		&cluster.Association{Account: "phys", Shares: opt.Of(7), QOS: short},
-		&cluster.Association{Account: "phys", User: "ann", Default: true, Shares: opt.Of(1), QOS: short, MaxJobs: opt.Of(2)},
-		&cluster.Association{Account: "phys", User: "1002", QOS: short},
+		&cluster.Association{Account: "phys", User: "ann", Default: true, Shares: opt.Of(1), MaxJobs: opt.Of(2)},
+		&cluster.Association{Account: "phys", User: "1002"},
 		&cluster.Usage{Account: "phys", Start: 2000, End: 2000, TRESSeconds: cluster.TRES{"billing": 300}},
 		&cluster.Usage{Account: "phys", User: "ann", Start: 2000, End: 2000, TRESSeconds: cluster.TRES{"billing": 600}},
 	})

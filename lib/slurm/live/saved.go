@@ -19,6 +19,8 @@ import (
 type Saved struct {
 	zone *time.Location
 	best map[output.Subject]savedFile
+	// failed has an error for each subject whose call seems to have failed.
+	failed map[output.Subject]error
 }
 
 type savedFile struct {
@@ -30,7 +32,7 @@ type savedFile struct {
 // OpenSaved looks through files, and folders of them, whose times without a zone are in the given one.
 // Of several files on one subject it takes the most exact form, and then the largest.
 func OpenSaved(paths []string, zone *time.Location, remarks *remark.Log) (*Saved, error) {
-	s := &Saved{zone: zone, best: map[output.Subject]savedFile{}}
+	s := &Saved{zone: zone, best: map[output.Subject]savedFile{}, failed: map[output.Subject]error{}}
 	files, err := filesIn(paths)
 	if err != nil {
 		return nil, err
@@ -54,6 +56,11 @@ func OpenSaved(paths []string, zone *time.Location, remarks *remark.Log) (*Saved
 	}
 	if len(used) == 0 {
 		return nil, s.nothingUsable(paths)
+	}
+	for _, subject := range output.Subjects {
+		if _, found := s.best[subject]; !found && s.failed[subject] != nil {
+			return nil, fmt.Errorf("%w, and no other file has the %s; save it again, or take it away", s.failed[subject], subject)
+		}
 	}
 	if len(unused) > 0 {
 		remarks.Sayf("reading %s; not %s", strings.Join(used, ", "), remark.List(unused))
@@ -96,6 +103,9 @@ func filesIn(paths []string) ([]savedFile, error) {
 func (s *Saved) consider(file savedFile) error {
 	return file.open(func(name string, content io.Reader) error {
 		subject, rank, err := output.Recognise(content)
+		if failure, failed := errors.AsType[*output.FailedCall](err); failed {
+			s.failed[failure.Subject] = fmt.Errorf("%s: %w", name, failure)
+		}
 		if errors.Is(err, output.ErrUnrecognised) {
 			return nil
 		} else if err != nil {

@@ -192,7 +192,7 @@ func TestDamagedOutputIsRefused(t *testing.T) {
 	for want, text := range map[string]string{
 		"a:2: SubmitTime: is missing; is the output cut short?": cut,
 		"SLURM_TIME_FORMAT":  strings.Replace(jobs, "2025-03-03T08:04:00", "08:04", 1),
-		"pass Slurm's limit": strings.Replace(jobs, "2-9%2", "2-9000000000", 1),
+		"past Slurm's limit": strings.Replace(jobs, "2-9%2", "2-9000000000", 1),
 		"is listed twice":    jobs + jobs,
 		"JSON is cut short":  `{"jobs": [{"job_id": 1, "job_sta`,
 		"jobs[0]: the job's": `{"jobs": [{"name": "x"}]}`,

@@ -2,8 +2,8 @@
 package sacct
 
 import (
-	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -15,7 +15,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/lib/slurm/internal/client"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -23,7 +23,7 @@ import (
 // DefaultSlice is short enough for a busy site's slurmdbd to answer without strain.
 const DefaultSlice = units.Day
 
-const mostSlices = 100_000
+const maxSlices = 100_000
 
 // Query is a window of history to ask sacct for.
 type Query struct {
@@ -41,7 +41,7 @@ type Query struct {
 var (
 	basicColumns = strings.Fields(`JobID JobIDRaw Cluster User UID Account Partition QOS Submit Eligible Start End Elapsed Suspended
 		Timelimit State ExitCode Priority ReqCPUS ReqMem NCPUS NNodes NodeList Reservation NTasks TotalCPU MaxRSS AveRSS`)
-	laterColumns = strings.Fields(`ReqNodes ReqTRES AllocTRES Reason Flags Licenses Constraints`)
+	laterColumns = strings.Fields(`ReqNodes ReqTRES AllocTRES Reason Flags Restarts QOSREQ Exclusive OverSubscribe Licenses ConsumedEnergyRaw Constraints`)
 )
 
 // Write writes the window as a trace that starts warm.
@@ -50,8 +50,8 @@ func (q *Query) Write(ctx context.Context, out trace.Sink) error {
 	if step <= 0 {
 		step = DefaultSlice
 	}
-	if q.End <= q.Start || (q.End-q.Start)/step > mostSlices {
-		return fmt.Errorf("the window must end after it starts, and within the limit of %d slices", mostSlices)
+	if q.End <= q.Start || (q.End-q.Start)/step > maxSlices {
+		return fmt.Errorf("the window must end after it starts, and within the limit of %d slices", maxSlices)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	printed, sink := io.Pipe()
@@ -64,7 +64,8 @@ func (q *Query) Write(ctx context.Context, out trace.Sink) error {
 	err := q.convert(printed, out)
 	select {
 	case failure := <-fetched:
-		if cancel(); failure != nil {
+		cancel()
+		if failure != nil {
 			return failure // It explains more than the reader's error does.
 		}
 	default:
@@ -95,11 +96,17 @@ func (q *Query) convert(printed io.Reader, out trace.Sink) error {
 }
 
 func (q *Query) fetch(ctx context.Context, step int64, out io.Writer) error {
-	var listed bytes.Buffer
-	if err := run(ctx, &listed, "sacct", "--helpformat"); err != nil {
+	listed, err := client.Output(ctx, "sacct", "--helpformat")
+	if errors.Is(err, client.ErrMissing) {
+		return fmt.Errorf("%w, or import a saved dump with tracebuild FILE", err)
+	} else if err != nil {
 		return err
 	}
-	args := []string{"--allusers", "--duplicates", "--parsable2", "--format=" + strings.Join(columnsAmong(strings.Fields(listed.String())), ",")}
+	args := []string{"sacct", "--allusers", "--duplicates", "--parsable2", "--format=" + strings.Join(columnsAmong(strings.Fields(listed)), ",")}
+	pass := func(printed io.Reader) error {
+		_, err := io.Copy(out, printed)
+		return err
+	}
 	if q.Cluster != "" {
 		args = append(args, "--clusters="+q.Cluster)
 	}
@@ -111,7 +118,7 @@ func (q *Query) fetch(ctx context.Context, step int64, out io.Writer) error {
 			q.Progress((from-q.Start)/step, (q.End-q.Start+step-1)/step)
 		}
 		window := []string{"--starttime=" + units.FormatTime(from, time.UTC), "--endtime=" + units.FormatTime(min(from+step, q.End), time.UTC)}
-		if err := run(ctx, out, "sacct", slices.Concat(args, window)...); err != nil {
+		if err := client.Run(ctx, slices.Concat(args, window), pass); err != nil {
 			return err
 		}
 	}
@@ -124,28 +131,4 @@ func columnsAmong(listed []string) []string {
 		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !cluster.Words(listed).Has(name) })
 	}
 	return slices.Concat(basicColumns, known(laterColumns...), []string{"GID", "JobName", "DerivedExitCode"}, known("SubmitLine"), []string{"AssocID"})
-}
-
-const associationColumns = "Account,User,Partition,ParentName,Share,GrpJobs,GrpTRES,GrpSubmit,GrpWall,GrpTRESMins,GrpTRESRunMins," +
-	"MaxJobs,MaxTRES,MaxTRESPerNode,MaxSubmit,MaxWall,MaxTRESMins,QOS,DefaultQOS"
-
-// AddAccounting adds the QOS and the named cluster's associations to a machine, from sacctmgr.
-// After a failure the machine is as it was.
-func AddAccounting(ctx context.Context, machine *cluster.Machine, name string, remarks *remark.Log) error {
-	associations := []string{"-P", "show", "assoc", "format=" + associationColumns}
-	if name != "" {
-		associations = append(associations, "cluster="+name)
-	}
-	grown := machine.Clone()
-	for _, args := range [][]string{{"-P", "show", "qos"}, associations} {
-		var table bytes.Buffer
-		if err := run(ctx, &table, "sacctmgr", args...); err != nil {
-			return err
-		}
-		if err := conf.ReadAccounting(grown, &table, "sacctmgr show "+args[2], remarks); err != nil {
-			return err
-		}
-	}
-	*machine = *grown
-	return nil
 }

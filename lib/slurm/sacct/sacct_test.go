@@ -21,7 +21,7 @@ func ExampleQuery() {
 func TestFailures(t *testing.T) {
 	for script, want := range map[string]string{
 		"":       "sacct is not on PATH",
-		"exit 3": "sacct failed: exit status 3",
+		"exit 3": "sacct --helpformat: exit status 3",
 		"echo 'sacct: error: Problem talking to the database' >&2": "Problem talking to the database",
 		// A reader that stops must not leave sacct blocked on its pipe.
 		`[ $1 = --helpformat ] && exit; echo 'JobID|Submit|Elapsed'; while echo '1|soon|1'; do :; done`: `sacct:2: Submit: "soon"`,

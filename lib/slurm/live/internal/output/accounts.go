@@ -22,6 +22,8 @@ type usage struct{ billing, wall float64 }
 type accounts struct {
 	places map[associationKey]int
 	usage  map[associationKey]usage
+	// ownLimits means that sacctmgr has given each association only the limits that are set on it.
+	ownLimits bool
 }
 
 // association returns the record of that key, which it adds if need be. The pointer is good until the next call.
@@ -48,27 +50,50 @@ func (c *Cluster) Enrol(account, user, partitions string) bool {
 	return true
 }
 
-// AllowUnknownQOS opens every QOS to the associations of which the output gave no list.
+// TrustLimits notes that the associations read so far have all their own limits, and no others.
+func (c *Cluster) TrustLimits() { c.ownLimits = true }
+
+// AllowUnknownQOS opens every QOS to the associations for which the output gave no list, of their own or above them.
 func (c *Cluster) AllowUnknownQOS() {
 	var all cluster.Words
 	for _, qos := range c.QOS {
 		all = append(all, qos.Name)
 	}
 	for i := range c.Associations {
-		if association := &c.Associations[i]; len(association.QOS) == 0 {
-			association.QOS = all
+		if !c.inheritsQOS(i) {
+			c.Associations[i].QOS = all
 		}
 	}
+}
+
+func (c *Cluster) inheritsQOS(place int) bool {
+	for range c.Associations { // A tree is no deeper than that.
+		association := &c.Associations[place]
+		if len(association.QOS) > 0 {
+			return true
+		}
+		above, known := c.places[parentOf(association)]
+		if !known || above == place {
+			return false
+		}
+		place = above
+	}
+	return false
+}
+
+// parentOf returns the key of the account above an association. That of the root is its own.
+func parentOf(a *cluster.Association) associationKey {
+	if a.User == "" {
+		return associationKey{account: cmp.Or(a.Parent, cluster.RootAccount)}
+	}
+	return associationKey{account: a.Account}
 }
 
 // settleUsage gives each user their usage, and each account what is left of its own: that of users who have gone.
 func (c *Cluster) settleUsage() {
 	own := map[associationKey]usage{}
 	for _, a := range c.Associations {
-		key, above := associationKey{a.Account, a.User, a.Partition}, associationKey{account: a.Account}
-		if a.User == "" {
-			above.account = cmp.Or(a.Parent, cluster.RootAccount)
-		}
+		key, above := associationKey{a.Account, a.User, a.Partition}, parentOf(&a)
 		used := c.usage[key]
 		own[key] = usage{own[key].billing + used.billing, own[key].wall + used.wall}
 		if above != key {
@@ -123,7 +148,13 @@ var associationPaths = translation{
 }
 
 func (c *Cluster) addAssociationObject(o *object) error {
-	if other := (*o)["cluster"]; c.Name() != "" && other != c.Name() {
+	// slurmrestd lists those of every cluster in the database.
+	other := (*o)["cluster"]
+	if c.Name() == "" && other != "" {
+		c.name = other
+		c.Remarks.Sayf("nothing names the cluster, so it is taken to be %s, the first that has associations", other)
+	}
+	if other != "" && !strings.EqualFold(other, c.Name()) {
 		return nil
 	}
 	if (*o)["account"] == "" {

@@ -11,6 +11,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/lib/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -52,11 +53,13 @@ type Cluster struct {
 	Time          opt.Int // The moment of the snapshot.
 	NextID        int64   // No job has this id or a higher one.
 
-	assigner conf.Assigner
-	reading  Subject
-	read     map[Subject]bool
-	release  string
-	clock    opt.Int // What the controller said the time was.
+	assigner  conf.Assigner
+	knownTRES history.Memo[history.Resources]
+	name      string // As the answers give it, where the configuration does not.
+	reading   Subject
+	read      map[Subject]bool
+	release   string
+	clock     opt.Int // What the controller said the time was.
 	// latest is the last moment that the jobs show to have passed, and latestElsewhere the same for the rest.
 	latest, latestElsewhere int64
 	accounts
@@ -77,7 +80,9 @@ func (c *Cluster) HasTree() bool {
 }
 
 // Name returns the cluster's, or "".
-func (c *Cluster) Name() string { return cmp.Or(c.Settings, &cluster.Settings{}).ClusterName }
+func (c *Cluster) Name() string {
+	return cmp.Or(cmp.Or(c.Settings, &cluster.Settings{}).ClusterName, c.name)
+}
 
 func (c *Cluster) settings() *cluster.Settings {
 	if c.Settings == nil {
@@ -94,13 +99,21 @@ func (c *Cluster) Settle() error {
 		return err
 	}
 	c.settleUsage()
+	if !c.ownLimits {
+		c.dropInherited()
+	}
+	site, err := history.NewSite(&c.Machine)
+	if err != nil {
+		return err
+	}
+	converter := history.Converter{Site: site, Remarks: c.Remarks}
 	var ids trace.IDSet
 	for _, job := range c.Jobs {
 		if !ids.Add(job.ID) {
 			return fmt.Errorf("job %d is listed twice", job.ID)
 		}
 		c.NextID = max(c.NextID, job.ID+1)
-		job.settle(c.Time.Or(0), c.Remarks)
+		job.settle(c.Time.Or(0), &converter)
 	}
 	c.assigner.Report(c.Remarks)
 	c.assigner.Keep(&c.Machine)
@@ -111,7 +124,8 @@ func (c *Cluster) Settle() error {
 // own defaults would give each job whole nodes.
 func (c *Cluster) settleSettings() {
 	if c.release != "" {
-		c.settings().SlurmVersion = c.Version()
+		settings := c.settings()
+		settings.SlurmVersion, settings.ClusterName = c.Version(), c.Name()
 	}
 	if c.Settings != nil && !c.Has(Config) {
 		c.Settings.SchedulerType, c.Settings.SelectType = "sched/backfill", "select/cons_tres"

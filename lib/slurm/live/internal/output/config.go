@@ -50,7 +50,8 @@ func (c *Cluster) parseTime(key, value string) (opt.Int, error) {
 func (c *Cluster) setting(key, value string) (err error) {
 	switch key {
 	case "SLURM_VERSION":
-		if c.release = value; !release.MatchString(value) {
+		c.release = value
+		if !release.MatchString(value) {
 			return fmt.Errorf("SLURM_VERSION: %.40q is not a version", value)
 		}
 	case "NEXT_JOB_ID":
@@ -77,7 +78,27 @@ func (c *Cluster) setting(key, value string) (err error) {
 	return err
 }
 
+// spellConfig turns the values of /conf, which came with version 0.0.45, into those of slurm.conf.
+func (o object) spellConfig() {
+	if seconds := o["PreemptExemptTime"]; seconds != "" {
+		o["PreemptExemptTime"] = seconds + "s"
+	}
+	if flags, has := o["PriorityFlags"]; has && !cluster.SplitWords(flags).Has("FAIR_TREE") {
+		o["PriorityFlags"] += ",NO_FAIR_TREE"
+	}
+	if _, has := o["MaxMemPerNode"]; !has { // Its cap per node stands under the other key, and that per CPU is missing.
+		o["MaxMemPerNode"], o["MaxMemPerCPU"] = o["MaxMemPerCPU"], ""
+	}
+	for key, spellings := range map[string]map[string]string{
+		"PriorityFlags": {"FAIR_TREE": ""}, "PreemptMode": {"DISABLED": "OFF"}, "OverTimeLimit": {"65535": "UNLIMITED"},
+		"JobRequeue": {"YES": "1", "NO": "0"}, "SelectTypeParameters": {"NONE": "", "LINEAR": ""},
+	} {
+		o[key] = respell(o[key], spellings)
+	}
+}
+
 func (c *Cluster) addConfigObject(o *object) error {
+	o.spellConfig()
 	r := o.record()
 	c.latestElsewhere = max(c.latestElsewhere, r.number("LastUpdate").Or(0))
 	for _, p := range r.pairs {
@@ -105,7 +126,9 @@ func (c *Cluster) addLicense(r *record) error {
 func (c *Cluster) readSwitches(content io.Reader, name string) error {
 	return eachRecord(content, name, []string{"SwitchName="}, func(text string) error {
 		r, s := c.parse(text), new(cluster.Switch)
-		if c.assign(s, r, "SwitchName", "Nodes", "Switches"); s.Switches != "" {
+		c.assign(s, r, "SwitchName", "Nodes", "Switches")
+		c.Switches = slices.DeleteFunc(c.Switches, func(other cluster.Switch) bool { return other.Name == s.Name })
+		if s.Switches != "" {
 			s.Nodes = "" // For an inner switch scontrol lists all the nodes below it.
 		}
 		c.Add(s)

@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
-	"github.com/jobtrace/jobtrace/lib/remark"
+	"github.com/jobtrace/jobtrace/lib/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -17,7 +18,9 @@ type Job struct {
 	Elapsed      int64  // How long it has run, less any time suspended.
 	PlannedNodes string // Where backfill means to start it.
 
-	remainder   []taskRange
+	row         *history.Row // Until it is settled; Job has only its options and state by then.
+	remainder   string       // The tasks of its array that it stands for.
+	cpusPerNode string
 	due         opt.Int // When it reaches its limit.
 	lastSuspend int64   // When it was last suspended or resumed,
 	ranBefore   int64   // and how long it had run by then.
@@ -37,7 +40,9 @@ type reported struct {
 	cpus, nodeCount                          opt.Int
 	requested, allocated                     string // TRES.
 	perNode, perJob, perTask, perSocket      string // GRES.
-	memPerGres                               string
+	cpusPerGres, memPerGres                  string
+	tasksPerGPU                              opt.Int
+	exactTasks, exactCPUs                    bool   // It is known that --ntasks or --cpus-per-task was given.
 	sharing                                  string // What it is exclusive to: node, user, mcs or topo.
 	arrayTasks                               string
 	cpusByNode                               []int64 // Or cores, in proportion.
@@ -48,7 +53,10 @@ func (c *Cluster) add(r *reported) error {
 		return errors.New("the job's id or submit time is missing")
 	}
 	r.takeDependency(c.Remarks)
-	if err := cmp.Or(r.takeState(), r.takeRequest(c), r.takeArray(c.Remarks), r.takeAllocation()); err != nil {
+	err := cmp.Or(r.takeState(), r.takeGres(), r.takeArray(c.Remarks))
+	r.takeCounts()
+	r.takeSharing()
+	if err = cmp.Or(err, r.fillRow(c)); err != nil {
 		return fmt.Errorf("job %d: %w", r.ID, err)
 	}
 	c.latest = max(c.latest, r.Submit, r.lastTested.Or(0), r.lastSuspend, r.Start.Or(0), r.End.Or(0))
@@ -70,11 +78,13 @@ func (r *reported) takeState() error {
 	}
 	r.State = trace.State(strings.ToUpper(r.states[0]))
 	if state, passing := passingStates[string(r.State)]; passing {
-		if r.State = state; state == trace.Completed && r.ExitCode.IsSet() {
+		r.State = state
+		if state == trace.Completed && r.ExitCode.IsSet() {
 			r.State = trace.Failed
 		}
 	}
-	if r.Reason, _, _ = strings.Cut(r.Reason, ","); r.Reason == "None" {
+	r.Reason, _, _ = strings.Cut(r.Reason, ",")
+	if r.Reason == "None" {
 		r.Reason = ""
 	}
 	r.Eligible = cmp.Or(r.eligible, r.accrue)
@@ -95,39 +105,38 @@ func (r *reported) takeState() error {
 
 func (r *reported) takeEnd() {
 	r.End = r.end
-	if r.Nodelist == "" || !r.start.IsSet() {
-		if r.State == trace.Cancelled {
-			r.Cancel = r.end
-		}
-		return
-	}
-	r.Start, r.End = r.start, opt.Of(max(r.start.Or(0), r.end.Or(0)))
-	r.Duration = opt.Of(r.runTimeAt(r.End.Or(0)))
-	if r.State != trace.Completed && r.State != trace.Failed {
-		r.DurationIs = trace.AtLeast
-	}
-	if r.State == trace.Failed {
-		r.ExitCode = cmp.Or(r.ExitCode, opt.Of(1))
+	if r.Nodelist != "" && r.start.IsSet() {
+		r.Start, r.End = r.start, opt.Of(max(r.start.Or(0), r.end.Or(0)))
 	}
 }
 
-// runTimeAt returns how long the job had run by a moment, and notes the rest as time suspended.
-func (j *Job) runTimeAt(moment int64) int64 {
+// runTimeAt returns how long the job had run by a moment, and how long it had been suspended.
+func (j *Job) runTimeAt(moment int64) (ran, suspended int64) {
 	whole := max(0, moment-j.Start.Or(moment))
-	ran := whole
+	ran = whole
 	if j.State == trace.Suspended {
 		ran = j.ranBefore
 	} else if j.lastSuspend > j.Start.Or(0) {
 		ran = j.ranBefore + moment - j.lastSuspend
 	}
 	ran = min(max(ran, 0), whole)
-	j.Suspended = opt.Positive(whole - ran)
-	return ran
+	return ran, whole - ran
 }
 
-func (j *Job) settle(now int64, remarks *remark.Log) {
+// settle turns the record into a job, once the time and the machine are known.
+func (j *Job) settle(now int64, converter *history.Converter) {
+	row, options, remarks := j.row, j.Job, converter.Remarks
+	if j.Start.IsSet() {
+		ran, suspended := j.runTimeAt(j.End.Or(now))
+		j.Elapsed, row.Elapsed, row.Suspended = ran, opt.Of(ran), opt.Of(suspended)
+	}
+	row.Options, j.row = &options, nil
+	converter.Job(&j.Job, row)
+	j.Alloc.CPUsPerNode = j.cpusPerNode
 	if j.IsActive() {
-		j.Elapsed = j.runTimeAt(now)
+		for _, option := range cluster.SplitWords(j.Unmodelled) {
+			remarks.Count(1, "job", "submitted with "+option+", which is not modelled")
+		}
 	}
 	if j.State == trace.Pending && j.Eligible.Or(0) > now {
 		j.Begin, j.Eligible = j.Eligible, opt.Int{}

@@ -5,17 +5,21 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 var (
 	// A job's name and its paths and comments may hold anything, so they are cut off before looking for keys.
 	afterName  = regexp.MustCompile(`(?:\s+SLUID=\S+)?(?:\s+HetJobIdSet=\S+)?\s+UserId=\S*\([0-9]+\) GroupId=`)
-	afterPaths = regexp.MustCompile(`\s(?:Mem|Cpus)PerTres=\S+|\sTresPer(?:Job|Node|Socket|Task)=\S+`)
+	submitLine = regexp.MustCompile(`(?s)\sSubmitLine=.*?\sWorkDir=`)
+	afterPaths = regexp.MustCompile(`\s(?:(?:Mem|Cpus)PerTres|TresPer(?:Job|Node|Socket|Task)|NtasksPerTRES)=\S+|` +
+		`\s(?:Switches=[0-9]+@[0-9:-]+|SegmentSize=[0-9]+|GresEnforceBind=(?:Yes|No)|SpreadJob=Yes)\b`)
 )
 
 func (c *Cluster) readJobs(content io.Reader, name string) error {
@@ -27,8 +31,8 @@ func (c *Cluster) readJobs(content io.Reader, name string) error {
 			return errors.New("UserId is missing; is the output cut short?")
 		}
 		described, paths, _ := strings.Cut(rest[at[0]:], " Command=")
-		if strings.Contains(paths, "Per") {
-			described += strings.Join(afterPaths.FindAllString(paths, -1), "")
+		if slices.ContainsFunc([]string{"Per", "Switches=", "SegmentSize=", "Bind=", "SpreadJob="}, func(part string) bool { return strings.Contains(paths, part) }) {
+			described += strings.Join(afterPaths.FindAllString(submitLine.ReplaceAllString(paths, " WorkDir="), -1), "")
 		}
 		r := c.parse(ids + described)
 		r.require("JobState", "SubmitTime", "TimeLimit", "NumCPUs", "OverSubscribe")
@@ -52,14 +56,17 @@ func reportedIn(r *record) *reported {
 		cpus: r.part("NumCPUs", "-", 0), nodeCount: r.part("NumNodes", "-", 0),
 		requested: r.text("ReqTRES", "TRES"), allocated: r.text("AllocTRES"),
 		perNode: r.text("TresPerNode", "Gres"), perJob: r.text("TresPerJob"), perTask: r.text("TresPerTask"),
-		perSocket: r.text("TresPerSocket"), memPerGres: r.text("MemPerTres"),
+		perSocket: r.text("TresPerSocket"), cpusPerGres: r.text("CpusPerTres"), memPerGres: r.text("MemPerTres"), tasksPerGPU: r.number("NtasksPerTRES"),
 		sharing: sharingOf(r.text("Exclusive"), r.text("OverSubscribe")), cpusByNode: cpusByNodeIn(r),
 	}
 	job.Job.Job = trace.Job{
 		ID: r.number("JobId").Or(0), User: userOf(r.text("UserId")), Account: r.text("Account"), Partition: r.text("Partition"), QOS: r.text("QOS"),
-		Submit: r.time("SubmitTime").Or(0), TimeLimit: r.span("TimeLimit"), TimeMin: r.span("TimeMin"),
+		Submit: r.time("SubmitTime").Or(0), TimeLimit: r.span("TimeLimit"), TimeMin: r.span("TimeMin"), Deadline: r.time("Deadline"),
 		MaxNodes: r.part("NumNodes", "-", 1), Tasks: positive(r.number("NumTasks")), CPUsPerTask: positive(r.number("CPUs/Task")),
 		TasksPerNode: positive(r.part("NtasksPerN:B:S:C", ":", 0)), MemPerNode: r.memory("MinMemoryNode"), MemPerCPU: r.memory("MinMemoryCPU"),
+		MinCPUs: r.number("MinCPUsNode"), SocketsPerNode: positive(r.number("Socks/Node")), ThreadsPerCore: positive(r.part("ReqB:S:C:T", ":", 3)),
+		Prefer: r.text("Prefer"), SpreadJob: r.text("SpreadJob") == "Yes", Oversubscribe: r.text("OverSubscribe") == "YES",
+		GresFlags:  map[string]string{"Yes": enforceBinding, "No": disableBinding}[r.text("GresEnforceBind")],
 		Constraint: r.text("Features"), Licenses: r.text("Licenses"), Reservation: r.text("Reservation"),
 		RequiredNodes: r.text("ReqNodeList"), ExcludedNodes: r.text("ExcNodeList"),
 		Contiguous: r.text("Contiguous") == "1", NoRequeue: r.text("Requeue") == "0", Nice: nonZero(r.number("Nice").Or(0)),
@@ -69,10 +76,20 @@ func reportedIn(r *record) *reported {
 	job.Outcome = trace.Outcome{
 		Reason: r.text("Reason"), Nodelist: r.text("NodeList"), Restarts: positive(r.number("Restarts")), Priority: r.number("Priority"),
 	}
+	if r.text("TimeLimit") == "UNLIMITED" {
+		job.TimeLimit = opt.Of(0)
+	}
+	if count, wait, given := strings.Cut(r.text("Switches"), "@"); given {
+		job.Switches, job.SwitchWait = r.value("Switches", count, parseNumber), r.value("Switches", wait, units.ParseSpan)
+	}
+	job.noteOthers(map[string]opt.Int{
+		"--tmp": r.memory("MinTmpDiskNode"), "--segment": r.number("SegmentSize"), "--core-spec": r.number("CoreSpec"),
+		"--ntasks-per-socket": r.part("NtasksPerN:B:S:C", ":", 2), "--cores-per-socket": r.part("ReqB:S:C:T", ":", 2),
+	})
 	job.lastSuspend, job.ranBefore = r.time("SuspendTime").Or(0), r.number("SecsPreSuspend").Or(0)
 	job.arrayTasks = r.text("ArrayTaskId")
 	if r.has("TRES") && job.Nodelist != "" { // Before 23.02 this one key shows the allocation, once there is one.
-		job.allocated = job.requested
+		job.allocated, job.requested = job.requested, ""
 	}
 	return job
 }

@@ -67,7 +67,7 @@ func (c *Cluster) readMember(decoder *json.Decoder, key string) error {
 		return eachItem(decoder, key, c.addReservationObject)
 	case "licenses":
 		return eachItem(decoder, key, func(o *object) error { return c.addLicense(o.record()) })
-	case "qos":
+	case "qos", "QOS":
 		return eachItem(decoder, key, c.addQOSObject)
 	case "associations":
 		return eachItem(decoder, key, c.addAssociationObject)
@@ -89,9 +89,9 @@ func (c *Cluster) readNote(decoder *json.Decoder, key string) error {
 	switch key {
 	case "meta":
 		return decodeInto(decoder, func(meta *struct {
-			Slurm struct{ Release slurmjson.Text }
+			Slurm struct{ Release, Cluster slurmjson.Text }
 		}) error {
-			c.release = cmp.Or(c.release, string(meta.Slurm.Release))
+			c.release, c.name = cmp.Or(c.release, string(meta.Slurm.Release)), cmp.Or(c.name, string(meta.Slurm.Cluster))
 			return nil
 		})
 	case "errors":
@@ -200,7 +200,7 @@ func spell(value any) string {
 		return strings.Join(items, ",")
 	case map[string]any:
 		if kind, isTRES := v["type"]; isTRES {
-			return strings.TrimSuffix(spell(kind)+"/"+spell(v["name"]), "/") + "=" + cmp.Or(spell(v["count"]), "-1")
+			return strings.TrimSuffix(spell(kind)+"/"+spell(v["name"]), "/") + "=" + cmp.Or(spell(v["count"]), spell(v["value"]), "-1")
 		} else if set, _ := v["set"].(bool); set {
 			return spell(v["number"])
 		}

@@ -36,12 +36,16 @@ func (c *Cluster) addManagedAssociation(r *record) error {
 	const sharesKey, usageKey = "SharesRaw/Norm/Level/Factor", "UsageRaw/Norm/Efctv"
 	r.require("Account", sharesKey, usageKey, "MaxWallPJ")
 	key := associationKey{r.text("Account"), nameOf(r.text("UserName")), r.text("Partition")}
+	_, listed := c.places[key]
 	association := c.association(key)
 	association.Default = strings.EqualFold(r.text("DefAssoc"), "yes")
 	shares, _, _ := strings.Cut(r.text(sharesKey), "/")
 	billing, _, _ := strings.Cut(r.text(usageKey), "/")
 	_, wall, _ := strings.Cut(strings.TrimSuffix(r.text("GrpWall"), ")"), "(")
 	c.usage[key] = usage{r.real(usageKey, billing), r.real("GrpWall", wall) * units.Minute}
+	if listed && c.ownLimits {
+		return r.err
+	}
 	settings := limitsIn(r)
 	settings.pairs = append(settings.pairs, pair{"Fairshare", shares}, pair{"Parent", nameOf(r.text("ParentAccount"))})
 	if priority := r.text("Priority"); priority != "0" && priority != "4294967295" {

@@ -1,8 +1,10 @@
 package output
 
 import (
+	"cmp"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
@@ -24,9 +26,11 @@ func (c *Cluster) addPartition(r *record) error {
 	r.pairs = slices.DeleteFunc(r.pairs, func(p pair) bool { return p.value == "(null)" || p.value == "0" && strings.Contains(p.key, "Mem") })
 	partition := new(cluster.Partition)
 	err := c.assignAll(partition, r, "TotalCPUs", "TotalNodes", "TRES", "NodeSets", "Exclusive")
-	if r.text("Exclusive") == "NODE" { // How 26.05 spells it.
-		partition.OverSubscribe = "EXCLUSIVE"
+	if scope := r.text("Exclusive"); scope != "" { // From 26.05. It overrides OverSubscribe.
+		err = cmp.Or(err, c.assigner.Assign(partition, "Exclusive", scope))
 	}
+	// Output that was saved twice into one file describes the same partitions again.
+	c.Partitions = slices.DeleteFunc(c.Partitions, func(other cluster.Partition) bool { return other.Name == partition.Name })
 	c.Add(partition)
 	return err
 }
@@ -48,18 +52,36 @@ var partitionPaths = translation{
 	"OverSubscribe": "partition/oversubscribe", "Exclusive": "partition/exclusive", "PreemptMode": "preempt_mode|preemption_mode",
 }
 
+var partitionFlags = map[string]string{
+	"default": "Default", "lln": "LLN", "least_loaded_nodes": "LLN", "exclusive_user": "ExclusiveUser",
+	"req_resv": "ReqResv", "reservation_required": "ReqResv",
+}
+
+// spellSharing reads OverSubscribe from the bits that came before it. Version 0.0.45 still prints them, always as 0.
+func (o object) spellSharing() {
+	const key, forced = "partition/oversubscribe", 0x8000
+	shares, err := strconv.Atoi(o["maximums/shares"])
+	switch {
+	case o[key] != "" || o["partition/exclusive"] != "" || err != nil:
+	case shares&forced != 0:
+		o[key] = "FORCE:" + strconv.Itoa(shares&^forced)
+	case shares == 0:
+		o[key] = "EXCLUSIVE"
+	case shares > 1:
+		o[key] = "YES:" + strconv.Itoa(shares)
+	}
+}
+
 func (c *Cluster) addPartitionObject(o *object) error {
 	for _, path := range []string{"preempt_mode", "preemption_mode"} {
 		(*o)[path] = respell((*o)[path], map[string]string{"CLUSTER_GLOBAL": "", "DISABLED": "OFF", "GANG_SCHEDULE": "GANG"})
 	}
-	if (*o)["maximums/shares"] == "0" {
-		(*o)["partition/oversubscribe"] = "EXCLUSIVE"
-	}
+	o.spellSharing()
 	o.unpackMemory("defaults/")
 	o.unpackMemory("maximums/")
 	r := o.translate(partitionPaths)
 	flags := cluster.SplitWords((*o)["flags"])
-	for flag, key := range map[string]string{"default": "Default", "lln": "LLN", "least_loaded_nodes": "LLN", "req_resv": "ReqResv", "reservation_required": "ReqResv"} {
+	for flag, key := range partitionFlags {
 		if flags.Has(flag) {
 			r.pairs = append(r.pairs, pair{key, "YES"})
 		}
@@ -107,9 +129,12 @@ func (c *Cluster) addReservation(r *record) error {
 	if r.has("CoreIDs") {
 		c.Remarks.Count(1, "reservation", "of some cores only; taken to hold their whole nodes")
 	}
-	if r.text("Groups") != "" {
-		c.Remarks.Count(1, "reservation", "for Unix groups, which a trace does not record")
+	for _, limit := range []pair{{"Groups", "Unix groups"}, {"QOS", "some QOS"}, {"AllowedPartitions", "some partitions"}} {
+		if r.text(limit.key) != "" {
+			c.Remarks.Count(1, "reservation", "open to "+limit.value+", which a trace does not record")
+		}
 	}
+	c.Reservations = slices.DeleteFunc(c.Reservations, func(other trace.Reservation) bool { return other.Name == reservation.Name })
 	c.Reservations = append(c.Reservations, reservation)
 	return r.err
 }

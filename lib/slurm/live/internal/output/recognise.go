@@ -3,6 +3,7 @@ package output
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,6 +24,9 @@ type form struct {
 }
 
 const headSize = 64 << 10
+
+// noBreakSpace stands for a space in output that was pasted from mail or a web page.
+var noBreakSpace = []byte("\u00a0")
 
 var textForms = []struct {
 	mark *regexp.Regexp
@@ -46,8 +50,9 @@ func lineStart(pattern string) *regexp.Regexp {
 var jsonForms = map[string]form{
 	"jobs": {subject: Jobs, rank: 3}, "nodes": {subject: Nodes, rank: 3}, "sinfo": {subject: Nodes, rank: 1},
 	"partitions": {subject: Partitions, rank: 1}, "reservations": {subject: Reservations, rank: 3},
-	"licenses": {subject: Licenses, rank: 1}, "qos": {subject: QOS, rank: 1}, "associations": {subject: Associations, rank: 2},
-	"shares": {subject: Shares, rank: 2}, "slurm_conf": {subject: Config, rank: 1},
+	"licenses": {subject: Licenses, rank: 1}, "qos": {subject: QOS, rank: 1}, "QOS": {subject: QOS, rank: 1},
+	"associations": {subject: Associations, rank: 2},
+	"shares":       {subject: Shares, rank: 2}, "slurm_conf": {subject: Config, rank: 1},
 }
 
 // Recognise tells the subject of an output from its beginning, and ranks its form among those of that subject.
@@ -94,7 +99,7 @@ func open(content io.Reader) (form, *bufio.Reader, error) {
 		f, err := jsonFormOf(head)
 		return f, text, err
 	}
-	head = bytes.ReplaceAll(head, []byte("\r"), []byte("\n"))
+	head = bytes.ReplaceAll(bytes.ReplaceAll(head, []byte("\r"), []byte("\n")), noBreakSpace, []byte(" "))
 	found, earliest := form{}, len(head)
 	for _, candidate := range textForms {
 		if at := candidate.mark.FindIndex(head); at != nil && at[0] < earliest {
@@ -103,9 +108,38 @@ func open(content io.Reader) (form, *bufio.Reader, error) {
 	}
 	if found.subject == "" {
 		found, err = tableFormOf(string(head))
+		if failure := failureIn(head); err != nil && failure != nil {
+			err = failure
+		}
 		return found, text, err
 	}
 	return found, text, nil
+}
+
+// FailedCall is the error for content that a client leaves behind when it fails: its message, or nothing.
+type FailedCall struct {
+	Subject Subject // That of the call, as far as the message tells. Otherwise the jobs.
+	Said    string
+}
+
+func (f *FailedCall) Error() string { return cmp.Or(f.Said, "it is empty") }
+
+// Unwrap returns ErrUnrecognised.
+func (*FailedCall) Unwrap() error { return ErrUnrecognised }
+
+var clientError = regexp.MustCompile(`^(?:slurm_load_(\w+) error|s[a-z]+: (?:error|fatal)): .*`)
+
+func failureIn(head []byte) *FailedCall {
+	head = bytes.TrimSpace(head)
+	if len(head) == 0 {
+		return &FailedCall{Subject: Jobs}
+	}
+	match := clientError.FindSubmatch(head)
+	if match == nil {
+		return nil
+	}
+	subjects := map[string]Subject{"node": Nodes, "partitions": Partitions, "reservations": Reservations, "ctl_conf": Config}
+	return &FailedCall{cmp.Or(subjects[string(match[1])], Jobs), fmt.Sprintf("it holds only an error, %.200q", match[0])}
 }
 
 var accountingMark = regexp.MustCompile(`"(allocation_nodes|submission)"|openapi\\?/(slurmdbd|dbv0)`)

@@ -2,7 +2,6 @@ package output
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,118 +10,137 @@ import (
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/lib/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// takeRequest works back from the controller's figures to what was given to sbatch.
-func (r *reported) takeRequest(c *Cluster) error {
-	wanted, err := conf.ParseTRES(r.requested)
-	if err != nil {
-		return err
-	}
+// takeCounts leaves out the controller's own defaults and estimates, to get back to what was given to sbatch.
+func (r *reported) takeCounts() {
 	nodes := max(r.nodeCount.Or(1), 1)
-	cpus, perTask := cmp.Or(wanted["cpu"], r.cpus.Or(1)), r.CPUsPerTask.Or(1)
-	tasks := max(r.Tasks.Or(cpus/perTask), 1)
-	// Where no -N was given, a waiting job's node count is only the controller's estimate.
-	if r.State != trace.Pending || r.MaxNodes.IsSet() || r.Restarts.IsSet() || tasks == 1 || r.TasksPerNode.IsSet() {
-		r.Nodes, tasks = opt.Of(nodes), max(tasks, nodes)
+	if !r.CPUsPerTask.IsSet() && r.exactCPUs { // The JSON of 22.05 has it only as the least CPUs on a node.
+		r.CPUsPerTask = opt.Positive(r.MinCPUs.Or(0) / r.TasksPerNode.Or(1))
+	}
+	if r.CPUsPerTask == opt.Of(1) && (!r.exactCPUs || r.RequestedGPUs() == 0) { // It matters only against DefCpuPerGPU.
+		r.CPUsPerTask = opt.Int{}
+	}
+	if r.MinCPUs.Or(0) <= r.CPUsPerTask.Or(1)*r.TasksPerNode.Or(1) {
+		r.MinCPUs = opt.Int{}
+	}
+	if r.GPUs.IsSet() && r.Tasks.Or(0) <= nodes && !r.exactTasks {
+		r.Tasks = opt.Int{} // One for each node, however many the GPUs need.
+	}
+	// Where no --nodes was given, a waiting job's count is only an estimate.
+	if r.State != trace.Pending || r.MaxNodes.IsSet() || r.Restarts.IsSet() || r.Tasks == opt.Of(1) || r.TasksPerNode.IsSet() {
+		r.Nodes = opt.Of(nodes)
+	}
+	if r.Tasks.Or(nodes) < nodes {
+		r.Tasks = opt.Of(nodes)
 	}
 	if r.State != trace.Pending || r.MaxNodes.Or(0) <= nodes {
 		r.MaxNodes = opt.Int{}
 	}
-	if r.requested != r.allocated || !r.CPUsPerTask.IsSet() && r.sharing != "node" {
-		perTask = max(perTask, cpus/tasks)
-	}
-	r.Tasks, r.CPUsPerTask, r.Exclusive = opt.Of(tasks), opt.Of(perTask), r.sharing == "node"
-	if r.sharing != "" && !r.Exclusive && r.IsActive() {
-		c.Remarks.Count(1, "job", "exclusive to a "+r.sharing+", which a trace does not record")
-	}
-	switch {
-	case r.MemPerCPU.Or(0) > 0:
-		r.MemPerNode = opt.Int{}
-	case r.MemPerNode.Or(0) > 0:
-		r.MemPerCPU = opt.Int{}
-	case r.memPerGres != "":
-		r.MemPerCPU, r.MemPerNode = opt.Int{}, opt.Positive((wanted["mem"]+nodes-1)/nodes)
-	case wanted["mem"] > 0 && c.sharesMemory():
-		r.MemPerCPU, r.MemPerNode = opt.Int{}, opt.Of(0)
+}
+
+func (r *reported) takeSharing() {
+	switch r.sharing {
+	case "":
+	case "node":
+		r.Exclusive = true
+	case "user":
+		r.ExclusiveUser = true
 	default:
-		r.MemPerCPU, r.MemPerNode = opt.Int{}, opt.Int{}
+		r.note("--exclusive=" + r.sharing)
 	}
-	return r.takeGres(c.Remarks)
 }
 
-// sharesMemory reports whether memory is, or may be, handed out to jobs.
-func (c *Cluster) sharesMemory() bool {
-	return !c.Has(Config) || strings.Contains(strings.ToUpper(strings.Join(c.settings().SelectTypeParameters, ",")), "MEMORY")
+// note records an option that has no field.
+func (r *reported) note(option string) {
+	r.Unmodelled = strings.TrimPrefix(r.Unmodelled+","+option, ",")
 }
 
-func (r *reported) takeGres(remarks *remark.Log) error {
+// noteOthers records those of some options that the job has.
+func (r *reported) noteOthers(amounts map[string]opt.Int) {
+	for _, option := range slices.Sorted(maps.Keys(amounts)) {
+		if amounts[option].Or(0) > 0 {
+			r.note(option)
+		}
+	}
+}
+
+// The values of --gres-flags that the controller shows.
+const enforceBinding, disableBinding = "enforce-binding", "disable-binding"
+
+// takeGres reads the lists by job, node, socket and task, and the CPUs and memory by GPU.
+func (r *reported) takeGres() error {
 	perNode, err := cluster.ParseResources(r.perNode)
-	perJob, errJob := cluster.ParseResources(r.perJob)
-	perTask, errTask := cluster.ParseResources(r.perTask)
-	for _, resource := range perTask {
-		if resource.Name != "cpu" && !strings.HasPrefix(resource.Name, "license") {
-			resource.Count = min(resource.Count, 1<<20) * r.Tasks.Or(1)
-			perJob = append(perJob, resource)
-		}
-	}
-	for _, resource := range perJob {
-		switch nodes := max(r.nodeCount.Or(1), 1); {
-		case slices.ContainsFunc(perNode, func(other cluster.Resource) bool { return other.Name == resource.Name }):
-		case resource.Name == "gpu" && (resource.Type == "" || nodes > 1):
-			r.GPUs = opt.Of(resource.Count)
-		default:
-			resource.Count = (resource.Count + nodes - 1) / nodes
-			perNode = append(perNode, resource)
-		}
-	}
-	if r.perSocket != "" && r.IsActive() {
-		remarks.Count(1, "job", "GRES per socket, which a trace does not record")
-	}
 	r.Gres = cluster.FormatResources(perNode)
-	return cmp.Or(err, errJob, errTask)
+	for _, form := range []struct {
+		list, option string
+		field        *opt.Int
+	}{
+		{r.perJob, "--gpus", &r.GPUs}, {r.perTask, "--tres-per-task", &r.GPUsPerTask}, {r.perSocket, "--gpus-per-socket", &r.GPUsPerSocket},
+		{r.cpusPerGres, "--cpus-per-gpu", &r.CPUsPerGPU}, {r.memPerGres, "--mem-per-gpu", &r.MemPerGPU},
+	} {
+		resources, listErr := cluster.ParseResources(form.list)
+		err = cmp.Or(err, listErr)
+		for _, resource := range resources {
+			switch resource.Name {
+			case "cpu":
+				r.exactCPUs = true
+			case "gpu":
+				*form.field = opt.Positive(min(form.field.Or(0)+resource.Count, 1<<30))
+				r.GPUType = cmp.Or(r.GPUType, resource.Type)
+			default:
+				r.note(form.option + "=" + resource.Name)
+			}
+		}
+	}
+	if each := r.tasksPerGPU.Or(0); each > 0 && r.RequestedGPUs() == 0 {
+		r.GPUs = opt.Of((r.TaskCount() + each - 1) / each)
+	}
+	return err
 }
 
 func (r *reported) takeDependency(remarks *remark.Log) {
 	dependency, err := trace.ParseDependency(r.Dependency)
-	if r.Dependency = dependency.String(); err != nil {
+	r.Dependency = dependency.String()
+	if err != nil {
 		remarks.Sayf("job %d: its dependency is left out: %v", r.ID, err)
 	}
 }
 
-func (r *reported) takeAllocation() error {
-	if !r.Start.IsSet() {
-		return nil
+// fillRow gives the converter what accounting would have of the job.
+func (r *reported) fillRow(c *Cluster) error {
+	requested, requestedErr := c.knownTRES.Parse(r.requested, parseTRES)
+	allocated, allocatedErr := c.knownTRES.Parse(r.allocated, parseTRES)
+	requested.Nodes = cmp.Or(r.Nodes, requested.Nodes)
+	r.row = &history.Row{
+		ID: opt.Of(r.ID), ArrayID: r.ArrayID, ArrayTask: r.ArrayTask, ArrayLimit: r.ArrayLimit, HetID: r.HetID, HetOffset: r.HetOffset,
+		Name: r.Name, User: r.User, Partition: r.Partition, QOS: r.QOS, Constraint: r.Constraint, Current: true,
+		Submit: opt.Of(r.Submit), Eligible: r.Eligible, Start: r.Start, End: r.End,
+		Requested: requested, MemPerCPU: r.MemPerCPU, MemPerNode: r.MemPerNode,
+		State: r.State, Reason: r.Reason, Nodelist: history.NoNodes, ExitCode: r.ExitCode, Priority: r.Priority, Restarts: r.Restarts,
 	}
-	held, err := conf.ParseTRES(r.allocated)
-	r.Alloc = trace.Alloc{
-		Partition: r.Partition, CPUs: cmp.Or(opt.Positive(held["cpu"]), r.cpus), Nodes: cmp.Or(opt.Positive(held["node"]), r.nodeCount),
-		Memory: opt.Positive(held["mem"]), Gres: gresIn(held),
+	r.ExitCode, r.MemPerCPU = opt.Int{}, opt.Int{}
+	if c.Has(Config) || requested.Memory.Or(0) == 0 {
+		r.MemPerNode = opt.Int{} // The converter can tell a request for all memory from none.
 	}
-	r.Alloc.CPUsPerNode = unevenCPUs(r.cpusByNode, r.Alloc.CPUs.Or(0))
-	return err
+	if r.Start.IsSet() {
+		allocated.CPUs, allocated.Nodes = cmp.Or(allocated.CPUs, r.cpus), cmp.Or(allocated.Nodes, r.nodeCount)
+		r.row.Nodelist, r.row.Allocated = r.Nodelist, allocated
+		r.cpusPerNode = unevenCPUs(r.cpusByNode, allocated.CPUs.Or(0))
+	} else if !r.Tasks.IsSet() {
+		r.row.Requested.CPUs = cmp.Or(requested.CPUs, r.cpus)
+	}
+	return cmp.Or(requestedErr, allocatedErr)
 }
 
-// gresIn lists the GRES among some TRES. Slurm counts a typed one twice, once without its type.
-func gresIn(tres cluster.TRES) string {
-	var typed, all []cluster.Resource
-	for _, key := range slices.Sorted(maps.Keys(tres)) {
-		if full, isGres := strings.CutPrefix(key, "gres/"); isGres && tres[key] > 0 {
-			name, kind, isTyped := strings.Cut(full, ":")
-			if all = append(all, cluster.Resource{Name: name, Type: kind, Count: tres[key]}); isTyped {
-				typed = append(typed, all[len(all)-1])
-			}
-		}
+func parseTRES(list string) (history.Resources, error) {
+	amounts, err := conf.ParseTRES(list)
+	if err != nil {
+		return history.Resources{}, err
 	}
-	for i := range all {
-		for _, part := range typed {
-			if all[i].Type == "" && all[i].Name == part.Name {
-				all[i].Count -= part.Count
-			}
-		}
-	}
-	return cluster.FormatResources(slices.DeleteFunc(all, func(r cluster.Resource) bool { return r.Count <= 0 }))
+	return history.ResourcesOf(amounts)
 }
 
 // unevenCPUs shares out the total in proportion to the counts, as in 8(x2),4, or returns "" where all are equal.
@@ -131,15 +149,12 @@ func unevenCPUs(counts []int64, total int64) string {
 	for _, count := range counts {
 		sum += count
 	}
-	if sum <= 0 || total%sum != 0 || slices.Min(counts) == slices.Max(counts) {
+	if sum <= 0 || total%sum != 0 {
 		return ""
 	}
-	var runs []string
-	for first, next := 0, 1; first < len(counts); next++ {
-		if next == len(counts) || counts[next] != counts[first] {
-			runs = append(runs, strings.TrimSuffix(fmt.Sprintf("%d(x%d)", counts[first]*(total/sum), next-first), "(x1)"))
-			first = next
-		}
+	counts = slices.Clone(counts)
+	for i := range counts {
+		counts[i] *= total / sum
 	}
-	return strings.Join(runs, ",")
+	return cluster.FormatCPUList(counts)
 }

@@ -1,6 +1,7 @@
 package output
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -24,7 +25,7 @@ func eachLine(content io.Reader, name string, visit func(line string) error) err
 			return nil
 		}
 		if err == nil {
-			err = visit(string(line))
+			err = visit(string(plainSpaces(line)))
 		}
 		if err != nil {
 			return fmt.Errorf("%s:%d: %w", name, lines.Number, err)
@@ -40,6 +41,7 @@ func eachRecord(content io.Reader, name string, openers []string, visit func(tex
 	lines := input.NewLines(content)
 	for {
 		line, err := lines.Next()
+		line = plainSpaces(line)
 		ended := errors.Is(err, io.EOF)
 		if err != nil && !ended {
 			return fmt.Errorf("%s:%d: %w", name, lines.Number, err)
@@ -55,10 +57,18 @@ func eachRecord(content io.Reader, name string, openers []string, visit func(tex
 		if ended {
 			return nil
 		}
-		if text = append(append(text, line...), '\n'); len(text) > input.MaxLine {
+		text = append(append(text, line...), '\n')
+		if len(text) > input.MaxLine {
 			return fmt.Errorf("%s:%d: the record is longer than the limit of 16 MiB", name, first)
 		}
 	}
+}
+
+func plainSpaces(line []byte) []byte {
+	if !bytes.Contains(line, noBreakSpace) {
+		return line
+	}
+	return bytes.ReplaceAll(line, noBreakSpace, []byte(" "))
 }
 
 func startsWith(line string, openers []string) bool {
@@ -132,7 +142,8 @@ func (r *record) text(keys ...string) string {
 var unknownValue = cluster.Words{"", "*", "None", "Unknown", "UNLIMITED", "Partition_Limit", "NOT_SET", "INVALID"}
 
 func (r *record) value(key, text string, parse func(string) (int64, error)) opt.Int {
-	if text = strings.Trim(text, `"`); unknownValue.Has(text) {
+	text = strings.Trim(text, `"`)
+	if unknownValue.Has(text) {
 		return opt.Int{}
 	}
 	n, err := parse(text)
