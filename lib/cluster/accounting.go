@@ -15,7 +15,7 @@ type Limits struct {
 	MaxTRESPerNode   TRES    `json:"max_tres_per_node" slurm:"MaxTRESPerNode"`
 	MaxTRESMins      TRES    `json:"max_tres_mins" slurm:"MaxTRESMinsPerJob,MaxTRESMins"`
 	MaxWall          opt.Int `json:"max_wall" unit:"span" slurm:"MaxWallDurationPerJob,MaxWall"`
-	MinPrioThreshold opt.Int `json:"min_prio_threshold" slurm:"MinPrioThreshold,MinPrioThresh"`
+	MinPrioThreshold opt.Int `json:"min_prio_threshold" slurm:"MinPrioThreshold,MinPrioThresh,MinPrioThres"`
 }
 
 // QOS is a quality of service.
