@@ -21,7 +21,7 @@ type batchFlags struct {
 	Priority      string         `placeholder:"EXPR" help:"Order the queue by this expression, highest first, as in 'age / time_limit'."`
 	SlurmVersion  string         `placeholder:"X.Y" help:"Whose defaults and rules apply, 22.05 to 26.05. Default: the trace's, else the newest."`
 	Boot          units.Moment   `placeholder:"TIME" help:"When the controller started, which sets the phase of its timers."`
-	ExactDepth    bool           `help:"From 1,024 nodes up, work out exactly where each backfill pass ends. Slow with a deep queue."`
+	ExactDepth    bool           `help:"Run the plain scheduling passes, which skip no work. The output is the same, so this checks the fast ones."`
 	Explain       *int64         `placeholder:"JOB" help:"Tell on standard error why this job waited."`
 	At            []units.Moment `placeholder:"TIME" help:"Add the queue, priorities, shares and nodes at this time to the output. Repeatable."`
 	Every         units.Span     `min:"1s" placeholder:"SPAN" help:"Add them at this interval."`

@@ -49,7 +49,7 @@ type Options struct {
 
 	SlurmVersion string  // Default: the trace's, else the newest.
 	Boot         opt.Int // When the controller started. Default: when the trace does.
-	ExactDepth   bool    // On a large machine, make every plan that decides where a backfill pass ends.
+	ExactDepth   bool    // Run the plain passes, which skip nothing and give the same result.
 	At           []int64 // Times at which to sample the queue, priorities, shares and nodes.
 	Every        int64   // Also sample at this interval, if it is positive.
 	Drain        bool    // Record each change of a node's state, with what it is held for.
@@ -92,9 +92,6 @@ func Model(options Options) func(*sim.Loop) (sim.Model, error) {
 		if o.Priority != "" {
 			t.Header.Simulation.Options = []string{priorityOption + o.Priority}
 		}
-		if o.ExactDepth {
-			t.Header.Simulation.Options = append(t.Header.Simulation.Options, exactDepthOption)
-		}
 		if o.policyName() == Slurm {
 			return newSlurm(loop, o)
 		}
@@ -102,18 +99,15 @@ func Model(options Options) func(*sim.Loop) (sim.Model, error) {
 	}
 }
 
-// The options that a trace's header remembers.
-const (
-	priorityOption   = "priority="
-	exactDepthOption = "exact-depth"
-)
+// priorityOption is how a trace's header remembers the expression that ranked the queue.
+const priorityOption = "priority="
 
 // inherit lets a stopped run go on as it was.
 func (o *Options) inherit(earlier *trace.Simulation) {
 	if earlier == nil || !earlier.Stopped || o.Policy != "" || o.Custom != nil {
 		return
 	}
-	o.Policy, o.ExactDepth = earlier.Policy, o.ExactDepth || slices.Contains(earlier.Options, exactDepthOption)
+	o.Policy = earlier.Policy
 	for _, option := range earlier.Options {
 		if expression, found := strings.CutPrefix(option, priorityOption); found && o.Priority == "" {
 			o.Priority = expression

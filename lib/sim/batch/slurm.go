@@ -7,8 +7,10 @@ import (
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/sim"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/backfill"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
-	"github.com/jobtrace/jobtrace/lib/sim/internal/slurm"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/observe"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
 )
 
 func validateVersion(version string) error {
@@ -48,13 +50,16 @@ func newSlurm(loop *sim.Loop, o Options) (sim.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	scheduler, err := slurm.New(loop, m.Engine, slurm.Options{Version: version, Boot: o.Boot, ExactDepth: o.ExactDepth, Ranking: ranking, Checkpoint: m.checkpoint,
-		At: o.At, Every: o.Every, Drain: o.Drain, Explain: o.Explain, Explanation: o.Explanation})
+	reports := observe.Options{At: o.At, Every: o.Every, Drain: o.Drain, Explain: o.Explain, Explanation: o.Explanation}
+	controller, err := slurmctld.New(loop, m.Engine, slurmctld.Options{Version: version, Boot: o.Boot, Plain: o.ExactDepth,
+		WatchNodes: reports.WatchesNodes(hardware.Flat), Ranking: ranking, Checkpoint: m.checkpoint})
 	if err != nil {
 		return nil, err
 	}
-	m.Use(scheduler)
-	m.explain = scheduler.Explain
+	backfiller := backfill.New(controller, o.ExactDepth)
+	controller.UseBackfill(backfiller.Run)
+	m.explain = observe.Attach(controller, backfiller, reports)
+	m.Use(controller)
 	return m, nil
 }
 

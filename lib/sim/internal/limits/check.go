@@ -2,7 +2,6 @@ package limits
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -93,16 +92,6 @@ func (r *Rules) Find(reason string, amounts Amounts, seconds int64) (limit Limit
 	return Limit{}, false
 }
 
-// Any reports whether there is a limit at all.
-func (r *Rules) Any() bool { return len(r.rules) > 0 }
-
-// MayHoldBack reports whether CheckCounts or CheckResources could ever stop a job. Other limits act before it is queued.
-func (r *Rules) MayHoldBack() bool {
-	return r.first(func(x *rule) bool {
-		return !slices.Contains([]measure{submittedJobs, accruingJobs, jobWall, nodeTRES, jobMinutes, leastTRES}, x.measure)
-	}) != ""
-}
-
 func (r *Rules) first(breaks func(*rule) bool) string {
 	for i := range r.rules {
 		if breaks(&r.rules[i]) {
@@ -121,7 +110,7 @@ func (c *counter) nodesWith(count int64, nodes nodeset.Sparse) int64 {
 		return max(total, count)
 	}
 	for node := range nodes.All {
-		if c.nodes[int32(node)] == 0 {
+		if c.nodes[node] == 0 {
 			total++
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
 )
 
 // Ledger counts what each QOS and association has in use.
@@ -25,9 +25,9 @@ type counter struct {
 	owner                        owner
 	running, submitted, accruing int64
 	held                         Amounts
-	nodes                        map[int32]int // Jobs on each, where nodes are limited: a shared node counts once.
-	promised                     []float64     // TRES-seconds left to running jobs.
-	spent                        []float64     // TRES-seconds used, decayed.
+	nodes                        map[int]int // Jobs on each, where nodes are limited: a shared node counts once.
+	promised                     []float64   // TRES-seconds left to running jobs.
+	spent                        []float64   // TRES-seconds used, decayed.
 	spentWall                    float64
 	budgeted, noDecay            bool
 }
@@ -106,7 +106,7 @@ func (r *Rules) Accrue(sign int64) {
 }
 
 // Run counts a job as running, or with a sign of -1 as stopped.
-func (r *Rules) Run(amounts Amounts, shares []engine.Share, sign int64) {
+func (r *Rules) Run(amounts Amounts, nodes nodeset.Sparse, sign int64) {
 	for _, c := range r.counters {
 		c.running += sign
 		for i, amount := range amounts {
@@ -115,9 +115,10 @@ func (r *Rules) Run(amounts Amounts, shares []engine.Share, sign int64) {
 		if c.nodes == nil {
 			continue
 		}
-		for _, share := range shares {
-			if c.nodes[share.Node] += int(sign); c.nodes[share.Node] == 0 {
-				delete(c.nodes, share.Node)
+		for node := range nodes.All {
+			c.nodes[node] += int(sign)
+			if c.nodes[node] == 0 {
+				delete(c.nodes, node)
 			}
 		}
 	}

@@ -18,6 +18,8 @@ type Rules struct {
 	MinPriority  opt.Int // Below it, a job gets no backfill reservation.
 	DenyOnLimit  bool
 	LimitsAccrue bool
+	// CountsMinutes means that a limit depends on the time that jobs have run or have left.
+	CountsMinutes bool
 
 	safe     bool
 	rules    []rule
@@ -86,9 +88,9 @@ type compiler struct {
 
 // Compile works out the rules for jobs under some QOS, the one that takes precedence first,
 // and in an association, which is followed by its ancestors.
-func (l *Ledger) Compile(qualities []*cluster.QOS, lineage []*cluster.Association, user string) *Rules {
+func (l *Ledger) Compile(qoses []*cluster.QOS, lineage []*cluster.Association, user string) *Rules {
 	c := compiler{Ledger: l, Rules: &Rules{safe: l.safe}, decided: map[slot]bool{}, prefix: "QOS"}
-	for _, q := range qualities {
+	for _, q := range qoses {
 		c.qos, c.name, c.DenyOnLimit = q, "QOS "+q.Name, c.DenyOnLimit || q.Flags.Has("DenyOnLimit")
 		c.path = "QOS." + q.Name
 		c.owners = [perJob]owner{{qos: q.Name}, {qos: q.Name, user: user}, {qos: q.Name, account: lineage[0].Account}}
@@ -183,12 +185,13 @@ func (c *compiler) add(s slot, r rule) {
 	}
 	switch {
 	case s.measure == heldTRES && s.tres == Node && r.counter.nodes == nil:
-		r.counter.nodes = map[int32]int{}
+		r.counter.nodes = map[int]int{}
 	case s.measure == spentMinutes, s.measure == spentWall:
 		c.budget(r.counter, c.qos)
 	case s.measure == accruingJobs:
 		c.LimitsAccrue = true
 	}
+	c.CountsMinutes = c.CountsMinutes || s.measure == spentMinutes || s.measure == spentWall || s.measure == promisedMinutes
 	if !c.decided[s] {
 		// An association's group limits bind at every level.
 		c.decided[s], c.rules = c.qos != nil || s.scope != group, append(c.rules, r)

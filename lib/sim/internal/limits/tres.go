@@ -1,6 +1,7 @@
 package limits
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -56,7 +57,8 @@ func (c *Catalog) Index(name string) int { return slices.Index(c.Names, strings.
 // Of returns what a placement holds, but for its billing.
 func (c *Catalog) Of(p *engine.Placement) Amounts {
 	amounts := make(Amounts, len(c.Names))
-	amounts[CPU], amounts[Node] = p.CPUs, int64(len(p.Shares))
+	amounts[CPU] = p.CPUs
+	amounts[Node] = cmp.Or(int64(len(p.Shares)), p.CPUs) // In a pool each CPU is a node.
 	for i := range p.Shares {
 		amounts[Memory] += p.Shares[i].Memory % engine.Boundless
 		for kind, count := range p.Shares[i].Gres {
@@ -93,25 +95,24 @@ func (c *Catalog) Weights(named cluster.Weights) Weights {
 	return weights
 }
 
-// Tariff turns amounts into billing.
-type Tariff struct {
+// BillingWeights turns amounts into billing.
+type BillingWeights struct {
 	Weights Weights
 	// Largest marks the TRES of which only the dearest counts: MAX_TRES.
 	Largest []bool
 }
 
-// Tariff returns a partition's billing under the priority flags.
-func (c *Catalog) Tariff(weights cluster.Weights, flags cluster.Words) Tariff {
-	t := Tariff{Weights: c.Weights(weights), Largest: make([]bool, len(c.Names))}
+// BillingWeights returns a partition's billing under the priority flags.
+func (c *Catalog) BillingWeights(weights cluster.Weights, flags cluster.Words) BillingWeights {
+	t := BillingWeights{Weights: c.Weights(weights), Largest: make([]bool, len(c.Names))}
 	for i, name := range c.Names {
-		isGres := strings.HasPrefix(name, "gres/")
-		t.Largest[i] = flags.Has("MAX_TRES") && (i <= Node || isGres) || flags.Has("MAX_TRES_GRES") && i <= Node
+		t.Largest[i] = cluster.BilledByMax(name, flags)
 	}
 	return t
 }
 
 // Bill returns the billing of some amounts: without weights, their CPUs.
-func (t Tariff) Bill(amounts Amounts) float64 {
+func (t BillingWeights) Bill(amounts Amounts) float64 {
 	if t.Weights == nil {
 		return float64(amounts[CPU])
 	}

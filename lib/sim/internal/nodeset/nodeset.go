@@ -1,10 +1,7 @@
 // Package nodeset holds sets of nodes as bits, by the nodes' numbers.
 package nodeset
 
-import (
-	"math/bits"
-	"slices"
-)
+import "math/bits"
 
 // Set is a set of one machine's nodes. Sets that are combined have the same length.
 type Set []uint64
@@ -63,26 +60,28 @@ func (s Set) SetAndNot(a, b Set) {
 	}
 }
 
-// HasAtLeast reports whether so many of the nodes are in one set and not in another.
-func (s Set) HasAtLeast(count int, in, notIn Set) bool {
-	in, notIn = in[:len(s)], notIn[:len(s)]
+// SharesAtLeast reports whether so many of the nodes are also in the other.
+func (s Set) SharesAtLeast(count int, other Set) bool {
+	other = other[:len(s)]
 	for i, word := range s {
-		if word &= in[i] &^ notIn[i]; word != 0 {
-			if count -= bits.OnesCount64(word); count <= 0 {
-				return true
-			}
+		word &= other[i]
+		if word == 0 {
+			continue
+		}
+		count -= bits.OnesCount64(word)
+		if count <= 0 {
+			return true
 		}
 	}
 	return count <= 0
 }
 
-// CountBetween returns how many of the nodes are in one set and not in another.
-func (s Set) CountBetween(in, notIn Set) (count int) {
-	in, notIn = in[:len(s)], notIn[:len(s)]
-	for i, word := range s {
-		count += bits.OnesCount64(word & in[i] &^ notIn[i])
+// And removes the nodes that the other lacks.
+func (s Set) And(other Set) {
+	other = other[:len(s)]
+	for i := range s {
+		s[i] &= other[i]
 	}
-	return count
 }
 
 // Or adds the other's nodes.
@@ -110,6 +109,12 @@ func (s Set) CountIn(other Set) (count int) {
 	}
 	return count
 }
+
+// IsEmpty reports whether the set has no node.
+func (s Set) IsEmpty() bool { return !s.Meets(s) }
+
+// IsSame reports whether the sets are one and the same, not just equal.
+func (s Set) IsSame(other Set) bool { return len(s) == 0 || &s[0] == &other[0] }
 
 // Meets reports whether the sets share a node.
 func (s Set) Meets(other Set) bool {
@@ -161,114 +166,4 @@ func (s Set) Edges(buffer []int32) []int32 {
 		count++
 	}
 	return buffer[:count]
-}
-
-// Sparse is a small set: only the words of a Set that hold a node. A word may come more than once.
-type Sparse []Word
-
-// Word is 64 nodes of a set.
-type Word struct {
-	Index int
-	Bits  uint64
-}
-
-// Append returns s with a run of nodes added.
-func (s Sparse) Append(run Run) Sparse {
-	for run.Length > 0 {
-		count := min(run.Length, 64-run.First&63)
-		word := Word{run.First >> 6, (1<<count - 1) << (run.First & 63)}
-		if last := len(s) - 1; last >= 0 && s[last].Index == word.Index {
-			s[last].Bits |= word.Bits
-		} else {
-			s = append(s, word)
-		}
-		run = Run{run.First + count, run.Length - count}
-	}
-	return s
-}
-
-// Insert is like Append for a run that lies anywhere among words that are in order.
-func (s Sparse) Insert(run Run) Sparse {
-	var buffer [4]Word
-	for _, word := range Sparse(buffer[:0]).Append(run) {
-		if i, found := slices.BinarySearchFunc(s, word.Index, func(w Word, index int) int { return w.Index - index }); found {
-			s[i].Bits |= word.Bits
-		} else {
-			s = slices.Insert(s, i, word)
-		}
-	}
-	return s
-}
-
-// Compact returns s with each word once. It borrows an empty set.
-func (s Sparse) Compact(empty Set) Sparse {
-	s.AddTo(empty)
-	compact := s[:0]
-	for _, word := range s {
-		if all := empty[word.Index]; all != 0 {
-			compact, empty[word.Index] = append(compact, Word{word.Index, all}), 0
-		}
-	}
-	return compact
-}
-
-// AddTo puts the nodes in a set.
-func (s Sparse) AddTo(set Set) {
-	for _, word := range s {
-		set[word.Index] |= word.Bits
-	}
-}
-
-// RemoveFrom takes the nodes out of a set.
-func (s Sparse) RemoveFrom(set Set) {
-	for _, word := range s {
-		set[word.Index] &^= word.Bits
-	}
-}
-
-// CountIn returns how many of the nodes are in a set.
-func (s Sparse) CountIn(set Set) (count int) {
-	for _, word := range s {
-		count += bits.OnesCount64(set[word.Index] & word.Bits)
-	}
-	return count
-}
-
-// TakeFrom is like RemoveFrom, and returns how many of the nodes were in the set.
-func (s Sparse) TakeFrom(set Set) (count int) {
-	for _, word := range s {
-		if both := set[word.Index] & word.Bits; both != 0 {
-			set[word.Index], count = set[word.Index]&^both, count+bits.OnesCount64(both)
-		}
-	}
-	return count
-}
-
-// Meets reports whether any of the nodes is in a set.
-func (s Sparse) Meets(set Set) bool {
-	for _, word := range s {
-		if set[word.Index]&word.Bits != 0 {
-			return true
-		}
-	}
-	return false
-}
-
-// Count returns the number of nodes.
-func (s Sparse) Count() (count int) {
-	for _, word := range s {
-		count += bits.OnesCount64(word.Bits)
-	}
-	return count
-}
-
-// All yields the nodes.
-func (s Sparse) All(yield func(node int) bool) {
-	for _, word := range s {
-		for rest := word.Bits; rest != 0; rest &= rest - 1 {
-			if !yield(word.Index<<6 + bits.TrailingZeros64(rest)) {
-				return
-			}
-		}
-	}
 }

@@ -11,7 +11,7 @@ import (
 type ranks struct{ next, last int }
 
 // rank is Fair Tree: it numbers the users below an account from the best served down.
-func (t *Tree) rank(account *Member, r *ranks, tied bool) {
+func (t *Tree) rank(account *Assoc, r *ranks, tied bool) {
 	for _, m := range account.heirs {
 		m.normShares, m.effective = ratio(m.shares(), account.heirShares), ratio(m.total, account.total)
 		switch {
@@ -22,7 +22,7 @@ func (t *Tree) rank(account *Member, r *ranks, tied bool) {
 		}
 	}
 	order := account.heirs // They stay in this order, which seldom changes much.
-	slices.SortFunc(order, func(a, b *Member) int {
+	slices.SortFunc(order, func(a, b *Assoc) int {
 		switch {
 		case a.level > b.level, a.level == b.level && a.User != "" && b.User == "":
 			return -1
@@ -57,21 +57,22 @@ func ratio(part, whole float64) float64 {
 // classic is the formula from before Fair Tree, and its depth-oblivious variant.
 func (t *Tree) classic() {
 	t.Root.normShares, t.Root.effective = 1, 1
-	for i := 0; i < len(t.Members) && t.algorithm == DepthOblivious; i++ {
-		m := t.Members[i]
+	for i := 0; i < len(t.Assocs) && t.algorithm == DepthOblivious; i++ {
+		m := t.Assocs[i]
 		m.heirsSeen = 0
 		for _, heir := range m.heirs {
 			m.heirsSeen += t.lastSeen(heir)
 		}
 	}
-	for _, m := range t.Members[1:] {
+	for _, m := range t.Assocs[1:] {
 		parent := m.shareParent
 		if m.ParentShares {
 			m.normShares, m.effective, m.factor = parent.normShares, parent.effective, parent.factor
 			continue
 		}
 		fraction, used := ratio(m.shares(), parent.heirShares), t.normUsage(m, m.User == "")
-		switch m.normShares = parent.normShares * fraction; {
+		m.normShares = parent.normShares * fraction
+		switch {
 		case parent == t.Root:
 			m.effective = used
 		case t.algorithm == Classic:
@@ -79,22 +80,23 @@ func (t *Tree) classic() {
 		default:
 			m.effective = obliviousUsage(m, used, used+max(parent.heirsSeen-t.lastSeen(m), 0))
 		}
-		if m.factor = 0; m.normShares > 0 {
+		m.factor = 0
+		if m.normShares > 0 {
 			m.factor = math.Exp2(-m.effective / m.normShares / t.dampening)
 		}
 	}
 }
 
-// normUsage is a member's share of all usage. Slurm values accounts before it adds a period's usage.
-func (t *Tree) normUsage(m *Member, beforeCharge bool) float64 {
+// normUsage is an association's share of all usage. Slurm values accounts before it adds a period's usage.
+func (t *Tree) normUsage(m *Assoc, beforeCharge bool) float64 {
 	if beforeCharge {
 		return ratio(m.prior, t.Root.prior)
 	}
 	return ratio(m.total, t.Root.total)
 }
 
-// lastSeen is the share of all usage that a member's siblings take it to have.
-func (t *Tree) lastSeen(m *Member) float64 {
+// lastSeen is the share of all usage that an association's siblings take it to have.
+func (t *Tree) lastSeen(m *Assoc) float64 {
 	switch {
 	case m.ParentShares:
 		return 0
@@ -104,7 +106,7 @@ func (t *Tree) lastSeen(m *Member) float64 {
 	return m.seen
 }
 
-func obliviousUsage(m *Member, used, siblingsUsed float64) float64 {
+func obliviousUsage(m *Assoc, used, siblingsUsed float64) float64 {
 	parent := m.shareParent
 	if m.normShares == 0 || parent.effective == 0 || used == 0 || siblingsUsed == 0 {
 		return used
@@ -121,8 +123,8 @@ func obliviousUsage(m *Member, used, siblingsUsed float64) float64 {
 func (t *Tree) Shares(now int64) []trace.Share {
 	t.Refresh()
 	var shares []trace.Share
-	var describe func(m *Member, depth int64) float64
-	describe = func(m *Member, depth int64) float64 {
+	var describe func(m *Assoc, depth int64) float64
+	describe = func(m *Assoc, depth int64) float64 {
 		at, usage := len(shares), m.usage+m.recent
 		s := trace.Share{Time: now, Account: m.Account, User: m.User, Partition: m.Partition, Depth: depth}
 		if m != t.Root {

@@ -41,7 +41,7 @@ func NewMultifactor(machine *cluster.Machine, s *cluster.Settings, nodes int, cp
 
 // Job is what the formula needs to know of a job in one partition.
 type Job struct {
-	Member      *Member
+	Assoc       *Assoc
 	Partition   *cluster.Partition
 	QOS         *cluster.QOS
 	Nodes, CPUs int64
@@ -65,7 +65,7 @@ func (f *Multifactor) Terms(job Job) Terms {
 		Partition: float64(s.PriorityWeightPartition.Or(0)) * (float64(job.Partition.PriorityJobFactor.Or(1)) / f.topPartition),
 		QOS:       float64(s.PriorityWeightQOS.Or(0)) * (float64(job.QOS.Priority.Or(0)) / f.topQOS),
 	}
-	for m := job.Member; m != nil; m = m.Parent {
+	for m := job.Assoc; m != nil; m = m.Parent {
 		if value, set := m.Priority.Get(); set {
 			terms.Association = float64(s.PriorityWeightAssoc.Or(0)) * (float64(value) / f.topAssociation)
 			break
@@ -105,10 +105,10 @@ func (f *Multifactor) Age(seconds int64) float64 {
 }
 
 // Fairshare returns the term of an association.
-func (f *Multifactor) Fairshare(m *Member) float64 { return f.shareWeight * m.factor }
+func (f *Multifactor) Fairshare(m *Assoc) float64 { return f.shareWeight * m.factor }
 
 // Priority returns that of a job which has waited so many seconds, and whose other terms add up to base.
-func (f *Multifactor) Priority(m *Member, seconds int64, base float64) float64 {
+func (f *Multifactor) Priority(m *Assoc, seconds int64, base float64) float64 {
 	return float64(Clamp(f.Age(seconds) + f.Fairshare(m) + base))
 }
 

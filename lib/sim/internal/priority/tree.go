@@ -20,11 +20,11 @@ const (
 
 // Tree is the associations with their usage.
 type Tree struct {
-	Root      *Member
-	Members   []*Member // Each after its parent.
+	Root      *Assoc
+	Assocs    []*Assoc // Each after its parent.
 	algorithm Algorithm
 	dampening float64
-	byName    map[name]*Member
+	byName    map[name]*Assoc
 	users     int
 	stale     bool // The factors are older than the usage.
 	summed    bool // The totals are not.
@@ -32,12 +32,12 @@ type Tree struct {
 
 type name struct{ account, user, partition string }
 
-// Member is an association in the tree.
-type Member struct {
+// Assoc is an association in the tree.
+type Assoc struct {
 	*cluster.Association
-	Parent   *Member
-	Children []*Member
-	number   int // In Tree.Members.
+	Parent   *Assoc
+	Children []*Assoc
+	number   int // In Tree.Assocs.
 
 	// Usage counts towards the factors from the period after it was run.
 	usage   float64 // Its own, at the last period.
@@ -46,8 +46,8 @@ type Member struct {
 	rate    float64
 
 	// Fair-share passes over accounts with Fairshare=parent.
-	shareParent  *Member
-	heirs        []*Member
+	shareParent  *Assoc
+	heirs        []*Assoc
 	heirShares   float64
 	heirsSeen    float64
 	total, prior float64 // With all below it; and that before the period's charge.
@@ -61,15 +61,15 @@ type Member struct {
 
 // NewTree builds the tree. An account that is named but not defined hangs from the root.
 func NewTree(associations []cluster.Association, algorithm Algorithm, dampening float64) (*Tree, error) {
-	t := &Tree{algorithm: algorithm, dampening: dampening, byName: map[name]*Member{}, stale: true}
+	t := &Tree{algorithm: algorithm, dampening: dampening, byName: map[name]*Assoc{}, stale: true}
 	accounts := map[string]*cluster.Association{}
 	for i := range associations {
 		if a := &associations[i]; a.User == "" {
 			accounts[a.Account] = a
 		}
 	}
-	t.Root = &Member{Association: cmp.Or(accounts[cluster.RootAccount], &cluster.Association{Account: cluster.RootAccount})}
-	t.Members, t.byName[name{account: cluster.RootAccount}] = []*Member{t.Root}, t.Root
+	t.Root = &Assoc{Association: cmp.Or(accounts[cluster.RootAccount], &cluster.Association{Account: cluster.RootAccount})}
+	t.Assocs, t.byName[name{account: cluster.RootAccount}] = []*Assoc{t.Root}, t.Root
 	for i := range associations {
 		a := &associations[i]
 		account, err := t.account(a.Account, accounts, 0)
@@ -83,7 +83,7 @@ func NewTree(associations []cluster.Association, algorithm Algorithm, dampening 
 	return t, nil
 }
 
-func (t *Tree) account(account string, defined map[string]*cluster.Association, depth int) (*Member, error) {
+func (t *Tree) account(account string, defined map[string]*cluster.Association, depth int) (*Assoc, error) {
 	if known := t.Find(cmp.Or(account, cluster.RootAccount), "", ""); known != nil {
 		return known, nil
 	}
@@ -99,8 +99,8 @@ func (t *Tree) account(account string, defined map[string]*cluster.Association, 
 }
 
 // Add puts an association below an account. Until the next period it has the best factor.
-func (t *Tree) Add(parent *Member, a *cluster.Association) *Member {
-	m := &Member{Association: a, Parent: parent, number: len(t.Members), shareParent: parent, factor: 1}
+func (t *Tree) Add(parent *Assoc, a *cluster.Association) *Assoc {
+	m := &Assoc{Association: a, Parent: parent, number: len(t.Assocs), shareParent: parent, factor: 1}
 	for m.shareParent.ParentShares && m.shareParent != t.Root {
 		m.shareParent = m.shareParent.Parent
 	}
@@ -111,16 +111,16 @@ func (t *Tree) Add(parent *Member, a *cluster.Association) *Member {
 		m.shareParent.heirs = append(m.shareParent.heirs, m)
 		m.shareParent.heirShares += m.shares()
 	}
-	parent.Children, t.Members, t.byName[name{a.Account, a.User, a.Partition}] = append(parent.Children, m), append(t.Members, m), m
+	parent.Children, t.Assocs, t.byName[name{a.Account, a.User, a.Partition}] = append(parent.Children, m), append(t.Assocs, m), m
 	return m
 }
 
 // Find returns an association by its exact name, or nil.
-func (t *Tree) Find(account, user, partition string) *Member {
+func (t *Tree) Find(account, user, partition string) *Assoc {
 	return t.byName[name{account, user, partition}]
 }
 
-func (m *Member) shares() float64 {
+func (m *Assoc) shares() float64 {
 	if m.ParentShares {
 		return 0
 	}
@@ -128,7 +128,7 @@ func (m *Member) shares() float64 {
 }
 
 // Lineage returns the association and its ancestors.
-func (m *Member) Lineage() (lineage []*cluster.Association) {
+func (m *Assoc) Lineage() (lineage []*cluster.Association) {
 	for ; m != nil; m = m.Parent {
 		lineage = append(lineage, m.Association)
 	}
@@ -137,27 +137,27 @@ func (m *Member) Lineage() (lineage []*cluster.Association) {
 
 // BeginPeriod decays all usage by a factor, and lets the recent usage count.
 func (t *Tree) BeginPeriod(decay float64) {
-	for _, m := range t.Members {
+	for _, m := range t.Assocs {
 		m.usage, m.recent, m.charged = (m.usage+m.recent)*decay, 0, 0
 	}
 	t.stale, t.summed = true, false
 }
 
 // Charge adds usage that counts in the period that has just begun.
-func (m *Member) Charge(usage float64) { m.usage, m.charged = m.usage+usage, m.charged+usage }
+func (m *Assoc) Charge(usage float64) { m.usage, m.charged = m.usage+usage, m.charged+usage }
 
 // AddRate changes the usage that ChargeRates adds for each second.
-func (m *Member) AddRate(rate float64) { m.rate += rate }
+func (m *Assoc) AddRate(rate float64) { m.rate += rate }
 
 // ChargeRates charges every association its rate for so many seconds.
 func (t *Tree) ChargeRates(seconds float64) {
-	for _, m := range t.Members {
+	for _, m := range t.Assocs {
 		m.Charge(m.rate * seconds)
 	}
 }
 
 // ChargeLater adds usage that counts from the next period.
-func (m *Member) ChargeLater(usage float64) { m.recent += usage }
+func (m *Assoc) ChargeLater(usage float64) { m.recent += usage }
 
 // Refresh works out the factors, if the usage has moved on since it last did.
 func (t *Tree) Refresh() {
@@ -165,7 +165,8 @@ func (t *Tree) Refresh() {
 		return
 	}
 	t.stale = false
-	if t.sum(); t.algorithm == FairTree {
+	t.sum()
+	if t.algorithm == FairTree {
 		t.rank(t.Root, &ranks{next: t.users, last: t.users}, false)
 	} else {
 		t.classic()
@@ -174,7 +175,7 @@ func (t *Tree) Refresh() {
 
 // See notes that a user's job is given a priority. The depth-oblivious formula takes
 // each user's siblings as they were last seen, so one with no job waiting drops out of date.
-func (t *Tree) See(user *Member) {
+func (t *Tree) See(user *Assoc) {
 	t.sum()
 	user.seen = t.normUsage(user, false)
 }
@@ -184,29 +185,29 @@ func (t *Tree) sum() {
 		return
 	}
 	t.summed = true
-	for _, m := range t.Members {
+	for _, m := range t.Assocs {
 		m.total, m.prior = m.usage, m.usage-m.charged
 	}
-	for i := len(t.Members) - 1; i > 0; i-- {
-		m := t.Members[i]
+	for i := len(t.Assocs) - 1; i > 0; i-- {
+		m := t.Assocs[i]
 		m.Parent.total, m.Parent.prior = m.Parent.total+m.total, m.Parent.prior+m.prior
 	}
 }
 
 // Factor returns the fair-share factor as of the last Refresh.
-func (m *Member) Factor() float64 { return m.factor }
+func (m *Assoc) Factor() float64 { return m.factor }
 
 // Save returns the state of all associations.
 func (t *Tree) Save() (standings []cluster.Standing) {
 	t.Refresh()
-	for _, m := range t.Members {
+	for _, m := range t.Assocs {
 		standings = append(standings, cluster.Standing{Account: m.Account, User: m.User, Partition: m.Partition,
 			Usage: m.usage, Recent: m.recent, Factor: m.factor, Seen: m.seen})
 	}
 	return standings
 }
 
-// Restore takes up a member's saved state.
-func (t *Tree) Restore(m *Member, standing cluster.Standing) {
+// Restore takes up an association's saved state.
+func (t *Tree) Restore(m *Assoc, standing cluster.Standing) {
 	m.usage, m.recent, m.factor, m.seen, t.stale = standing.Usage, standing.Recent, standing.Factor, standing.Seen, false
 }

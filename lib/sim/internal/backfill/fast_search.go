@@ -1,0 +1,98 @@
+package backfill
+
+// runFast is run, less the tries that are sure to fail.
+func (h *search) runFast() outcome {
+	first := h.from
+	result, skipped := tryLater, false
+	for ; result == tryLater; h.from = h.later {
+		if from := h.skipAhead(); from > h.from {
+			h.from = from
+			skipped = true
+		}
+		result = h.try()
+	}
+	// Whether a job that finds no place counts as tested depends on the tries that were skipped.
+	for h.from = first; skipped && !h.counts; h.from = h.later {
+		h.findCandidates()
+		if h.later == 0 {
+			break
+		}
+	}
+	return result
+}
+
+// skipAhead returns the latest try that the plain search is sure to come to without finding a plan before.
+//
+// A search never passes over a slot that frees a usable node, unless it loses sight of it. So it comes to
+// each such slot before its class's bound, whatever other tries it makes on the way.
+func (h *search) skipAhead() int64 {
+	c, e, ns := h.c, h.e, &h.space
+	if h.nowOnly || e.InReservation() || c.BfLicenses && e.LicenseCounts != nil {
+		return h.from // Such a job makes one try, or a sequence of its own.
+	}
+	bound := h.raiseBound(h.classOf(e))
+	if bound <= h.from {
+		return h.from
+	}
+	usable := e.Partition.Nodes
+	if c.Reservations.Matter(e.Line, bound+h.span) {
+		usable = h.usable
+		copy(usable, e.Partition.Nodes)
+		for _, r := range c.Reservations.All() {
+			switch {
+			case r.End <= h.from || r.Start >= bound+h.span:
+			case r.Nodes.Covers(e.Partition.Nodes):
+				bound = r.Start - h.span // From there the search leaps past the reservation.
+			default:
+				usable.AndNot(r.Nodes)
+			}
+		}
+	}
+	first, last := ns.indexAt(h.from), min(ns.indexAt(bound), len(ns.slots)-1)
+	if h.fallsBack {
+		for i := last; i > first; i-- {
+			if ns.slots[i].frees(usable) {
+				return ns.slots[i].begin
+			}
+		}
+		return h.from
+	}
+	from := h.from
+	for {
+		later := ns.laterStart(first, from+h.span, usable, false)
+		if later == 0 || later > bound {
+			return from
+		}
+		from = later
+		first = ns.indexAt(from)
+	}
+}
+
+// raiseBound returns a time before which no plan of a class can start, nor at that time from an earlier try.
+//
+// A plan that starts in a slot needs its nodes available for its span from that slot on, and free of running jobs
+// by its start. Until a slot frees a node, starting later only loses nodes.
+func (s *Scheduler) raiseBound(c *class) int64 {
+	ns := &s.space
+	span := c.span
+	if !s.roundsUp {
+		span -= s.resolution // A plan's end is rounded down, so it may overlap the next.
+	}
+	for i := ns.indexAt(c.bound); i < len(ns.slots); {
+		next := i + 1
+		for next < len(ns.slots) && !ns.slots[next].frees(c.request.Allowed) {
+			next++
+		}
+		if next == len(ns.slots) {
+			break
+		}
+		ns.availableOver(i, c.bound+span, s.probe)
+		s.probe.And(c.request.Allowed)
+		if c.machine.MayFitBy(c.request, s.probe, ns.slots[next].begin) {
+			break
+		}
+		c.bound = ns.slots[next].begin
+		i = next
+	}
+	return c.bound
+}

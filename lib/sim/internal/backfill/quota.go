@@ -1,0 +1,115 @@
+package backfill
+
+import (
+	"github.com/jobtrace/jobtrace/lib/sim/internal/priority"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/site"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
+)
+
+// quotas are bf_max_job_user and its kin: caps on the jobs that a pass tries (_job_exceeds_max_bf_param) or plans.
+type quotas struct {
+	perUserPart, perPart, perUser, perAssoc int64
+	plansPerPart                            int64
+
+	pass    int64
+	byOwner map[owner]*quota
+	byLine  []lineQuotas
+	plans   []int64 // By partition.
+}
+
+// owner is what a quota is for: a partition, a user, both, or an association.
+type owner struct {
+	partition *site.Partition
+	assoc     *priority.Assoc
+	user      string
+	isUser    bool
+}
+
+type quota struct {
+	limit, used int64
+	pass        int64 // The one in which they were used.
+}
+
+type lineQuotas struct {
+	serial int64
+	quotas []*quota
+}
+
+func newQuotas(c *site.Config) quotas {
+	q := quotas{perUserPart: c.BfMaxJobUserPart.Or(0), perPart: c.BfMaxJobPart.Or(0), perAssoc: c.BfMaxJobAssoc.Or(0),
+		plansPerPart: c.BfJobPartCountReserve.Or(0), byOwner: map[owner]*quota{}}
+	if q.perAssoc <= 0 {
+		q.perUser = c.BfMaxJobUser.Or(0)
+	}
+	return q
+}
+
+func (q *quotas) reset() {
+	q.pass++
+	clear(q.plans)
+}
+
+// of returns the quotas that a line's jobs count against.
+func (q *quotas) of(l *slurmctld.Line) []*quota {
+	if q.perUserPart <= 0 && q.perPart <= 0 && q.perUser <= 0 && q.perAssoc <= 0 {
+		return nil
+	}
+	known := at(&q.byLine, l.Slot)
+	if known.serial == l.Serial {
+		return known.quotas
+	}
+	*known = lineQuotas{l.Serial, known.quotas[:0]}
+	add := func(limit int64, o owner) {
+		if limit <= 0 {
+			return
+		}
+		if q.byOwner[o] == nil {
+			q.byOwner[o] = &quota{limit: limit}
+		}
+		known.quotas = append(known.quotas, q.byOwner[o])
+	}
+	add(q.perUserPart, owner{partition: l.Partition, user: l.User, isUser: true})
+	add(q.perPart, owner{partition: l.Partition})
+	add(q.perUser, owner{user: l.User, isUser: true})
+	add(q.perAssoc, owner{assoc: l.Assoc})
+	return known.quotas
+}
+
+// usedUp reports whether a line's jobs are over a quota.
+func (q *quotas) usedUp(l *slurmctld.Line) bool {
+	for _, x := range q.of(l) {
+		if x.pass == q.pass && x.used >= x.limit {
+			return true
+		}
+	}
+	return false
+}
+
+// take counts one of a line's jobs, unless it is over a quota.
+func (q *quotas) take(l *slurmctld.Line) bool {
+	if q.usedUp(l) {
+		return false
+	}
+	for _, x := range q.of(l) {
+		if x.pass != q.pass {
+			x.pass, x.used = q.pass, 0
+		}
+		x.used++
+	}
+	return true
+}
+
+// mayPlan applies bf_job_part_count_reserve.
+func (q *quotas) mayPlan(l *slurmctld.Line) bool {
+	return q.plansPerPart <= 0 || *at(&q.plans, l.Partition.Index) < q.plansPerPart
+}
+
+func (q *quotas) notePlan(l *slurmctld.Line) { *at(&q.plans, l.Partition.Index)++ }
+
+// at returns an element of a table, which it grows as needed.
+func at[T any](table *[]T, i int) *T {
+	if i >= len(*table) {
+		*table = append(*table, make([]T, i+1-len(*table))...)
+	}
+	return &(*table)[i]
+}

@@ -1,0 +1,115 @@
+package nodeselect
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
+)
+
+// rank orders holders by the end of their limits, and then by the last bits of their ids.
+// It also names a future: the one in which the holders up to that rank have ended.
+type rank int64
+
+const (
+	rankShift      = 24
+	noneEnded rank = -1
+	allEnded  rank = 1<<63 - 1
+)
+
+// freshRank returns a holder's rank, or if another has that, the next that is free.
+func (l *leases) freshRank(h *Holder) rank {
+	for id := h.Job.ID; ; id++ {
+		r := rank(h.End<<rankShift | id&(1<<rankShift-1))
+		if count := l.upTo(r); count == 0 || l.all[count-1].rank != r {
+			return r
+		}
+	}
+}
+
+func lastRankAt(moment int64) rank { return rank(moment+1)<<rankShift - 1 }
+
+func (r rank) end() int64 { return int64(r >> rankShift) }
+
+// lease is one word of a holder's nodes.
+type lease struct {
+	rank
+	nodeset.Word
+}
+
+// leases are all the holders' nodes in the order in which they fall vacant. They lie side by
+// side in memory because will-run tests spend most of their time walking through them.
+type leases struct {
+	all  []lease
+	idle nodeset.Set
+	// The vacant nodes once so many leases have ended, as an index into sets plus one; 0 where that is not known.
+	known []int32
+	sets  []nodeset.Set
+	used  []int
+}
+
+// upTo returns the number of leases up to and including a rank.
+func (l *leases) upTo(r rank) int {
+	all := l.all
+	if len(all) == 0 || all[0].rank > r {
+		return 0
+	}
+	last := 0
+	for step := 1 << bits.Len(uint(len(all))) >> 1; step > 0; step >>= 1 {
+		if next := min(last+step, len(all)-1); all[next].rank <= r {
+			last = next
+		}
+	}
+	return last + 1
+}
+
+func (l *leases) add(h *Holder) {
+	at := l.upTo(h.rank)
+	l.all = slices.Grow(l.all, len(h.Nodes))[:len(l.all)+len(h.Nodes)]
+	copy(l.all[at+len(h.Nodes):], l.all[at:])
+	for i, word := range h.Nodes {
+		l.all[at+i] = lease{h.rank, word}
+	}
+	l.forget()
+}
+
+func (l *leases) remove(h *Holder) {
+	at := l.upTo(h.rank - 1)
+	l.all = slices.Delete(l.all, at, at+len(h.Nodes))
+	l.forget()
+}
+
+func (l *leases) forget() {
+	for _, count := range l.used {
+		l.known[count] = 0
+	}
+	l.used = l.used[:0]
+}
+
+// vacantAfter returns the nodes that are idle once so many leases have ended. On a shared node
+// it takes the first job's end for the last one's.
+func (l *leases) vacantAfter(count int) nodeset.Set {
+	if count == 0 {
+		return l.idle
+	}
+	if count >= len(l.known) {
+		l.known = append(l.known, make([]int32, count+1)...)
+	}
+	if set := l.known[count]; set > 0 {
+		return l.sets[set-1]
+	}
+	const stride = 128 // Sets at this distance are always kept, so that no other is far from one.
+	from := (count - 1) / stride * stride
+	earlier := l.vacantAfter(from)
+	if len(l.used) == len(l.sets) {
+		l.sets = append(l.sets, make(nodeset.Set, len(l.idle)))
+	}
+	vacant := l.sets[len(l.used)]
+	copy(vacant, earlier)
+	for _, ended := range l.all[from:count] {
+		vacant[ended.Index] |= ended.Bits
+	}
+	l.used = append(l.used, count)
+	l.known[count] = int32(len(l.used))
+	return vacant
+}

@@ -1,0 +1,214 @@
+package nodeselect
+
+import (
+	"cmp"
+
+	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
+)
+
+// offer is what one node can give a job. With no CPUs it can give nothing.
+type offer struct {
+	node   int
+	cpus   int64
+	gpus   int64
+	weight int64
+}
+
+// room is what is free on a node, now or in some future.
+type room struct {
+	cpus, memory  int64
+	gres          []int64
+	tenants       int
+	partitionCPUs int64 // Held by jobs of the request's partition.
+}
+
+// roomOn returns what is free on a node once the holders up to a rank have ended.
+// Its GRES are right only for a request that could take any, and last until the next call.
+func (m *Machine) roomOn(node int, r *Request, gone rank) room {
+	if gone == allEnded {
+		usable := &m.Hardware.Nodes[node].Usable
+		return room{cpus: int64(usable.CPUs), memory: usable.Memory, gres: usable.Gres}
+	}
+	free := room{cpus: int64(m.Free.CPUs[node]), memory: m.Free.Memory[node], gres: m.Free.Gres[node]}
+	tenants := m.tenants[node]
+	ended := 0
+	for ; ended < len(tenants) && tenants[ended].rank <= gone; ended++ {
+		free.cpus += tenants[ended].cpus
+		free.memory += tenants[ended].memory
+	}
+	if ended > 0 && len(free.gres) > 0 && (r.Whole || r.HasGres()) {
+		free.gres = append(m.gres[:0], free.gres...)
+		for _, t := range tenants[:ended] {
+			for kind, count := range t.share.Gres {
+				free.gres[kind] += count
+			}
+		}
+	}
+	free.tenants = len(tenants) - ended
+	if m.sleepers == 0 && r.PartitionCPUs == 0 {
+		return free
+	}
+	for _, t := range tenants[ended:] {
+		if t.holder.asleep {
+			free.tenants--
+		} else if t.holder.Placement.Partition == r.Partition {
+			free.partitionCPUs += t.cpus
+		}
+	}
+	return free
+}
+
+// offerOf returns what a node can give once the holders up to a rank have ended (_can_job_run_on_node).
+func (m *Machine) offerOf(node int, r *Request, gone rank) offer {
+	free := m.roomOn(node, r, gone)
+	k := &m.kinds[m.kindOf[node]]
+	o := offer{node: node, weight: k.weight << 8}
+	if r.Whole && free.tenants > 0 || free.cpus < r.NodeCPUs {
+		return o
+	}
+	for i := range r.Gres {
+		count := r.Gres[i].available(free.gres)
+		o.gpus = max(o.gpus, count)
+		if count < r.Gres[i].Count {
+			return o
+		}
+	}
+	if r.GPUs.Count > 0 {
+		o.gpus = r.GPUs.available(free.gres)
+		if o.gpus == 0 {
+			return o
+		}
+	}
+	// At equal weight, the node comes first that has more GPUs of which the job would make use.
+	if r.Whole {
+		o.weight |= 0xff - min(o.gpus, 0xff)
+	} else {
+		o.weight |= 0xff - min(o.gpus, r.GPUs.Count, 0xff)
+	}
+	cpus := free.cpus
+	if r.PartitionCPUs > 0 {
+		cpus = min(cpus, r.PartitionCPUs-free.partitionCPUs)
+	}
+	if m.CountsMemory {
+		cpus = m.backedCPUs(node, r, cpus, free.memory, k.unit)
+	}
+	if r.TasksPerNode > 0 && !r.Whole && (!m.RawOffers || r.HasGres()) {
+		cpus = min(cpus, r.TasksPerNode*r.CPUsPerTask)
+	}
+	if r.CPUsPerTask > 1 && m.offersWholeTasks(r) {
+		cpus -= cpus % r.CPUsPerTask
+	}
+	if cpus >= r.NodeCPUs {
+		o.cpus = cpus
+	}
+	return o
+}
+
+func (m *Machine) offersWholeTasks(r *Request) bool {
+	return !m.RawOffers || r.HasGres() || m.CountsMemory && r.MemPerCPU > 0
+}
+
+// backedCPUs returns how many of some CPUs a node's free memory lets the job use.
+func (m *Machine) backedCPUs(node int, r *Request, cpus, memory, unit int64) int64 {
+	if r.MemPerCPU == 0 {
+		if memory < cmp.Or(r.MemPerNode, m.allMemory(node)) {
+			return 0
+		}
+		return cpus
+	}
+	if usable := &m.Hardware.Nodes[node].Usable; r.Whole && memory < min(r.MemPerCPU*int64(usable.CPUs), usable.Memory) {
+		return 0 // It is given memory for all the node's CPUs, even if its partition lets it use fewer.
+	}
+	switch backed := memory / r.MemPerCPU; {
+	case backed >= cpus:
+		return cpus
+	case r.Whole:
+		return 0
+	case m.CountsThreads:
+		return backed
+	default:
+		return backed - backed%unit
+	}
+}
+
+// allMemory is what a job takes that asks for all of a node's memory.
+func (m *Machine) allMemory(node int) int64 {
+	return m.Hardware.Nodes[node].Usable.Memory % engine.Boundless
+}
+
+// supply adds up offers.
+type supply struct {
+	nodes               int
+	cpus, gpus, maxCPUs int64
+}
+
+func (s *supply) add(o offer) {
+	s.nodes++
+	s.cpus += o.cpus
+	s.gpus += o.gpus
+	s.maxCPUs = max(s.maxCPUs, o.cpus)
+}
+
+// mayMeet reports false only if no choice among the offers, nor among fewer or smaller ones, meets a request.
+func (s *supply) mayMeet(r *Request) bool {
+	return s.nodes >= r.MinNodes && min(s.cpus, s.maxCPUs*int64(r.MaxNodes)) >= r.CPUs && s.gpus >= r.GPUs.Count
+}
+
+// offersAmong yields the offers that some nodes make once the holders up to a rank have ended.
+func (m *Machine) offersAmong(r *Request, nodes nodeset.Set, gone rank, yield func(offer) bool) {
+	var empty offer // Empty nodes of a kind all make the same offer.
+	emptyKind := int32(-1)
+	for node := range nodes.All {
+		var o offer
+		if tenants := m.tenants; gone != allEnded && len(tenants[node]) > 0 && tenants[node][len(tenants[node])-1].rank > gone {
+			o = m.offerOf(node, r, gone)
+		} else {
+			if m.kindOf[node] != emptyKind {
+				emptyKind = m.kindOf[node]
+				empty = m.offerOf(node, r, allEnded)
+			}
+			o = empty
+			o.node = node
+		}
+		if o.cpus > 0 && !yield(o) {
+			return
+		}
+	}
+}
+
+// gather lists the candidates' offers, or returns nil if together they cannot be enough.
+func (m *Machine) gather(r *Request, candidates nodeset.Set, gone rank) []offer {
+	nodes := m.mayOffer(r, candidates, gone)
+	if nodes == nil {
+		return nil
+	}
+	var total supply
+	m.offers = m.offers[:0]
+	m.offersAmong(r, nodes, gone, func(o offer) bool {
+		m.offers = append(m.offers, o)
+		total.add(o)
+		return true
+	})
+	if !total.mayMeet(r) {
+		return nil
+	}
+	return m.offers
+}
+
+// mayOffer leaves out candidates that are known to offer nothing, and returns nil if too few remain.
+func (m *Machine) mayOffer(r *Request, candidates nodeset.Set, gone rank) nodeset.Set {
+	var count int
+	switch gone {
+	case allEnded:
+		return candidates
+	case noneEnded:
+		count = m.vacant.SetAnd(candidates, m.Open)
+	default:
+		count = m.openBy(m.vacant, r, candidates, gone)
+	}
+	if count < r.MinNodes {
+		return nil
+	}
+	return m.vacant
+}

@@ -1,0 +1,150 @@
+package nodeselect
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
+)
+
+// Request is what a job needs in one partition, with all defaults filled in.
+type Request struct {
+	Partition      string
+	MinNodes       int
+	WantNodes      int // More than MinNodes for a range.
+	MaxNodes       int
+	Tasks          int64
+	CPUsPerTask    int64
+	TasksPerNode   int64 // At most; 0 is any number.
+	CPUs           int64 // In total, at least.
+	NodeCPUs       int64 // On each node, at least.
+	PartitionCPUs  int64 // The most that the partition's jobs may have of one node; 0 is all.
+	MemPerCPU      int64
+	MemPerNode     int64 // With neither of these, the job takes all of a node's memory.
+	Gres           []GresNeed
+	GPUs           GresNeed // In total.
+	Whole          bool
+	Contiguous     bool
+	LeastLoaded    bool
+	Allowed        nodeset.Set // Complete narrows this to the nodes that can hold a share of the job.
+	Required       nodeset.Set // Nil for none.
+	Features       *Features   // Nil for none.
+	wholeNodeCount int         // Where the job takes that many whole nodes and all are alike, else 0.
+	openings       []*openings // By view.
+}
+
+// GresNeed is a count of any of some kinds of GRES.
+type GresNeed struct {
+	Kinds []int
+	Count int64
+}
+
+// Need returns the kinds of the machine's GRES that a request for a resource may take.
+func (m *Machine) Need(r cluster.Resource) GresNeed {
+	need := GresNeed{Count: r.Count}
+	for i, have := range m.Hardware.Gres {
+		if have.Name == r.Name && (r.Type == "" || have.Type == r.Type) {
+			need.Kinds = append(need.Kinds, i)
+		}
+	}
+	return need
+}
+
+func (n *GresNeed) available(gres []int64) (count int64) {
+	for _, kind := range n.Kinds {
+		count += max(gres[kind], 0)
+	}
+	return count
+}
+
+// take moves up to count from free to taken.
+func (n *GresNeed) take(count int64, free, taken []int64) {
+	for _, kind := range n.Kinds {
+		some := max(min(count, free[kind]), 0)
+		free[kind], taken[kind], count = free[kind]-some, taken[kind]+some, count-some
+	}
+}
+
+// kind is the nodes that no request can tell apart.
+type kind struct {
+	nodes    nodeset.Set
+	example  int
+	weight   int64
+	unit     int64 // CPUs are given out in multiples of this.
+	threads  int64
+	features cluster.Words
+}
+
+func (l *layout) sortKinds() {
+	byTraits, bySpec := map[string]int32{}, map[*cluster.Node]int32{}
+	for i, node := range l.Hardware.Nodes {
+		index, known := bySpec[node.Node]
+		if !known {
+			k := kind{example: i, weight: node.Weight.Or(1), unit: node.Threads(), threads: node.Threads(), features: node.Features}
+			if sockets := node.Sockets.Or(1); l.WholeSockets && sockets > 0 && int64(node.Usable.CPUs)%sockets == 0 {
+				k.unit = int64(node.Usable.CPUs) / sockets
+			}
+			traits := fmt.Sprint(node.Usable.CPUs, node.Usable.Memory, node.Usable.Gres, k.weight, k.unit, k.threads, k.features)
+			if index, known = byTraits[traits]; !known {
+				k.nodes, index = l.NewSet(), int32(len(l.kinds))
+				byTraits[traits], l.kinds = index, append(l.kinds, k)
+			}
+			bySpec[node.Node] = index
+		}
+		l.kinds[index].nodes.Put(i, true)
+		l.kindOf = append(l.kindOf, index)
+	}
+}
+
+// Complete readies a request for use, and returns what it would be given on the empty machine, if that can hold it.
+// It changes no set in place, so requests may share theirs.
+func (m *Machine) Complete(r *Request) (Selection, bool) {
+	if r.Features != nil {
+		r.Allowed = slices.Clone(r.Allowed)
+		r.Allowed.SetAnd(r.Allowed, r.Features.nodes)
+	}
+	var first offer
+	alike := true
+	for _, k := range m.kinds {
+		if !r.Allowed.Meets(k.nodes) {
+			continue
+		}
+		o := m.offerOf(k.example, r, allEnded)
+		o.node = 0
+		switch {
+		case o.cpus == 0:
+			r.Allowed = slices.Clone(r.Allowed)
+			r.Allowed.AndNot(k.nodes)
+		case first.cpus == 0:
+			first = o
+		case o != first:
+			alike = false
+		}
+	}
+	if alike && first.cpus > 0 && (m.Pool || m.takesWholeByBestFit(r)) {
+		r.wholeNodeCount = max(r.MinNodes, int((r.CPUs+first.cpus-1)/first.cpus))
+	}
+	if r.wholeNodeCount > r.MaxNodes || !m.FitsEmpty(r, r.Allowed) {
+		return Selection{}, false
+	}
+	return m.selection(r, allEnded), true
+}
+
+// takesWholeByBestFit reports whether the request is for whole nodes, chosen by best fit or as a brick alone.
+func (m *Machine) takesWholeByBestFit(r *Request) bool {
+	return r.Whole && r.WantNodes == r.MinNodes && r.GPUs.Count == 0 && r.Required == nil && !r.Contiguous &&
+		!r.LeastLoaded && (r.Features == nil || r.Features.isSimple()) && m.Tree == nil && !m.BusyNodesFirst &&
+		(!m.PackSerialAtEnd || r.CPUs > 1) && r.PartitionCPUs == 0
+}
+
+// HasGres reports whether the job asks for any GRES.
+func (r *Request) HasGres() bool { return len(r.Gres) > 0 || r.GPUs.Count > 0 }
+
+// WholeNodes returns how many nodes the job takes if it takes whole ones that are all alike, and else 0.
+func (r *Request) WholeNodes() int { return r.wholeNodeCount }
+
+// takesAnyOffers reports whether the least that a node can offer is enough of each.
+func (r *Request) takesAnyOffers() bool {
+	return r.GPUs.Count == 0 && r.CPUs <= int64(r.MinNodes)*r.NodeCPUs
+}

@@ -1,0 +1,111 @@
+package nodeselect
+
+import (
+	"slices"
+
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
+)
+
+// Select chooses among candidates, which must all be allowed, for a start now (_run_now).
+func (m *Machine) Select(r *Request, candidates nodeset.Set) (Selection, bool) {
+	if !m.Fits(r, candidates) {
+		return Selection{}, false
+	}
+	return m.selection(r, noneEnded), true
+}
+
+// Fits reports whether Select would succeed.
+func (m *Machine) Fits(r *Request, candidates nodeset.Set) bool {
+	if m.takesSet(r) {
+		return m.vacant.SetAnd(candidates, m.Idle) >= r.wholeNodeCount && m.bestFitWhole(r.wholeNodeCount, m.vacant)
+	}
+	if !m.Linear {
+		return m.fitsAfter(r, candidates, noneEnded)
+	}
+	// select/linear knows no weights: it is offered ever heavier nodes until the job fits (_pick_best_nodes).
+	weights := make([]int64, len(m.kinds))
+	for i, k := range m.kinds {
+		weights[i] = k.weight
+	}
+	slices.Sort(weights)
+	offered := m.NewSet()
+	offered.Or(r.Required)
+	for _, weight := range slices.Compact(weights) {
+		for _, k := range m.kinds {
+			if k.weight == weight {
+				offered.Or(k.nodes)
+			}
+		}
+		offered.SetAnd(offered, candidates)
+		if m.fitsAfter(r, offered, noneEnded) {
+			return true
+		}
+	}
+	return false
+}
+
+// FitsEmpty reports whether the job would fit on the candidates if no other were running (_test_only).
+func (m *Machine) FitsEmpty(r *Request, candidates nodeset.Set) bool {
+	if r.wholeNodeCount > 0 {
+		return m.bestFitWhole(r.wholeNodeCount, candidates)
+	}
+	return m.fitsAfter(r, candidates, allEnded)
+}
+
+// takesSet reports whether any idle nodes will do for a job, and no others. It is then placed by sets, without offers.
+func (m *Machine) takesSet(r *Request) bool { return r.wholeNodeCount > 0 && m.sleepers == 0 }
+
+// fitsAfter chooses nodes in the future in which the holders up to a rank have ended.
+func (m *Machine) fitsAfter(r *Request, candidates nodeset.Set, gone rank) bool {
+	offers := m.gather(r, candidates, gone)
+	switch {
+	case offers == nil:
+		return false
+	case r.Features == nil || r.Features.isSimple():
+		return m.choose(r, offers, r.Required, gone)
+	}
+	return m.chooseWithFeatures(r, offers, gone)
+}
+
+// choose picks among offers. Where that fails it tries again without the smallest ones,
+// which may have used up the job's nodes (common_topo_choose_nodes).
+func (m *Machine) choose(r *Request, offers []offer, required nodeset.Set, gone rank) bool {
+	if m.Linear {
+		for i := range offers {
+			offers[i].weight = 0
+		}
+	}
+	for len(offers) >= r.MinNodes {
+		if m.pick(r, offers, required, gone) {
+			for _, pick := range m.picks {
+				m.chosen = m.chosen.Append(nodeset.Run{First: pick.node, Length: 1})
+			}
+			return true
+		}
+		before := len(offers)
+		offers = withoutSmallest(offers, required, r.MinNodes)
+		if len(offers) == before {
+			break
+		}
+	}
+	return false
+}
+
+func withoutSmallest(offers []offer, required nodeset.Set, keep int) []offer {
+	optional := func(o offer) bool { return required == nil || !required.Has(o.node) }
+	smallest, largest := int64(1<<62), int64(0)
+	for _, o := range offers {
+		largest = max(largest, o.cpus+o.gpus)
+		if optional(o) {
+			smallest = min(smallest, o.cpus+o.gpus)
+		}
+	}
+	spare := len(offers) - keep
+	return slices.DeleteFunc(offers, func(o offer) bool {
+		drop := spare > 0 && o.cpus+o.gpus == smallest && smallest < largest && optional(o)
+		if drop {
+			spare--
+		}
+		return drop
+	})
+}

@@ -1,0 +1,243 @@
+package nodeselect
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/hostlist"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
+)
+
+// Tree is topology/tree.
+type Tree struct {
+	switches []networkSwitch
+	// Working space.
+	usable nodeset.Set
+	counts []int
+	used   []bool
+	spread []int // The sum of each switch's distances to the used ones.
+}
+
+type networkSwitch struct {
+	nodes  nodeset.Set // All below it.
+	parent int         // Itself, at the top.
+	level  int
+}
+
+// NewTree returns the topology of some switches. Nodes under no switch get one of their own at the top.
+func NewTree(hardware *engine.Hardware, switches []cluster.Switch) (*Tree, error) {
+	t, index := &Tree{usable: nodeset.New(len(hardware.Nodes))}, map[string]int{}
+	for i, s := range switches {
+		nodes, _, err := hardware.Find(s.Nodes)
+		if err != nil {
+			return nil, fmt.Errorf("switch %s: %w", s.Name, err)
+		}
+		t.switches, index[s.Name] = append(t.switches, networkSwitch{nodes: nodeset.Of(len(hardware.Nodes), nodes), parent: i}), i
+		t.usable.Or(t.switches[i].nodes)
+	}
+	children := make([][]int, len(switches))
+	for i, s := range switches {
+		names, err := hostlist.Expand(s.Switches)
+		if err != nil {
+			return nil, fmt.Errorf("switch %s: %w", s.Name, err)
+		}
+		for _, name := range names {
+			child, known := index[name]
+			if !known {
+				return nil, fmt.Errorf("switch %s: its switch %s is not defined", s.Name, name)
+			}
+			children[i], t.switches[child].parent = append(children[i], child), i
+		}
+	}
+	if looped := t.raise(children); looped >= 0 {
+		return nil, fmt.Errorf("switch %s is below itself", switches[looped].Name)
+	}
+	t.adoptStrays(len(hardware.Nodes))
+	t.counts, t.used, t.spread = make([]int, len(t.switches)), make([]bool, len(t.switches)), make([]int, len(t.switches))
+	return t, nil
+}
+
+// raise gives each switch its level and the nodes below it. It returns a switch in a loop, or -1.
+func (t *Tree) raise(children [][]int) int {
+	for changed := true; changed; {
+		changed = false
+		for i := range t.switches {
+			s := &t.switches[i]
+			for _, child := range children[i] {
+				if below := t.switches[child]; below.level >= s.level || !s.nodes.Covers(below.nodes) {
+					s.level, changed = max(s.level, below.level+1), true
+					s.nodes.Or(below.nodes)
+				}
+			}
+			if s.level > len(t.switches) {
+				return i
+			}
+		}
+	}
+	return -1
+}
+
+// adoptStrays puts nodes that no switch names, such as newly added ones, on a leaf of their own below the highest switch.
+func (t *Tree) adoptStrays(nodes int) {
+	strays := nodeset.New(nodes)
+	for node := range nodes {
+		strays.Put(node, !t.usable.Has(node))
+	}
+	if strays.Count() == 0 {
+		return
+	}
+	leaf, top := networkSwitch{nodes: strays, parent: len(t.switches)}, 0
+	for i, s := range t.switches {
+		if s.level > top {
+			leaf.parent, top = i, s.level
+		}
+	}
+	if top > 0 {
+		t.switches[leaf.parent].nodes.Or(strays)
+	}
+	t.switches = append(t.switches, leaf)
+}
+
+func (t *Tree) pick(p *picker, offers []offer) {
+	top := t.top(p, offers)
+	if top == nil {
+		return
+	}
+	p.ordered = p.ordered[:0]
+	for _, o := range offers {
+		if top.nodes.Has(o.node) && !p.taken.Has(o.node) {
+			p.ordered = append(p.ordered, o)
+		}
+	}
+	heaviest := p.takeLighterGroups()
+	if heaviest == nil {
+		return
+	}
+	copy(t.usable, p.taken)
+	for _, o := range heaviest {
+		t.usable.Put(o.node, true)
+	}
+	clear(t.spread)
+	for i, s := range t.switches {
+		t.counts[i], t.used[i] = s.nodes.CountIn(t.usable), len(p.picks) > 0 && s.nodes.Meets(p.taken)
+	}
+	for i, s := range t.switches {
+		if t.used[i] && s.level == 0 {
+			t.useLeaf(p, i, heaviest)
+		}
+	}
+	for p.wantsMore() {
+		leaf := t.bestLeaf(p.nodes)
+		if leaf < 0 {
+			return
+		}
+		t.useLeaf(p, leaf, heaviest)
+		t.counts[leaf] = 0
+	}
+}
+
+// top returns the highest switch with the required nodes and enough others, preferring light nodes.
+func (t *Tree) top(p *picker, offers []offer) (top *networkSwitch) {
+	clear(t.usable)
+	alike := true
+	for _, o := range offers {
+		t.usable.Put(o.node, true)
+		alike = alike && o.weight == offers[0].weight
+	}
+	var topWeight int64
+	for i := range t.switches {
+		s := &t.switches[i]
+		if top != nil && s.level < top.level || !s.nodes.Covers(p.taken) || s.nodes.CountIn(t.usable) < max(p.r.MinNodes, 1) {
+			continue
+		}
+		lightest := int64(1<<63 - 1)
+		for j := 0; j < len(offers) && !alike; j++ {
+			if s.nodes.Has(offers[j].node) {
+				lightest = min(lightest, offers[j].weight)
+			}
+		}
+		if top == nil || lightest <= topWeight {
+			top, topWeight = s, lightest
+		}
+	}
+	return top
+}
+
+// takeLighterGroups uses up the lightest of the ordered offers until those of the next weight
+// are enough to finish the job, and returns those, or nil.
+func (p *picker) takeLighterGroups() []offer {
+	slices.SortStableFunc(p.ordered, func(a, b offer) int { return cmp.Compare(a.weight, b.weight) })
+	var cpus, gpus int64
+	first := 0
+	for i, o := range p.ordered {
+		if o.weight != p.ordered[first].weight {
+			first = i
+		}
+		cpus, gpus = cpus+o.cpus, gpus+o.gpus
+		if endsGroup := i+1 == len(p.ordered) || p.ordered[i+1].weight != o.weight; endsGroup && p.enough(i+1, cpus, gpus) {
+			slices.SortFunc(p.ordered[:first], func(a, b offer) int { return a.node - b.node })
+			p.takeFrom(p.ordered[:first])
+			return p.ordered[first : i+1]
+		}
+	}
+	return nil
+}
+
+func (t *Tree) useLeaf(p *picker, leaf int, offers []offer) {
+	t.used[leaf] = true
+	for i := 0; i < len(offers) && p.wantsMore(); i++ {
+		if t.switches[leaf].nodes.Has(offers[i].node) {
+			p.takeFrom(offers[i : i+1])
+		}
+	}
+	for i := 0; i < len(t.switches) && p.wantsMore(); i++ {
+		t.spread[i] += t.distance(leaf, i)
+	}
+}
+
+func (t *Tree) distance(a, b int) (hops int) {
+	for ; a != b; hops++ {
+		if t.switches[a].level > t.switches[b].level {
+			a, b = b, a
+		}
+		if t.switches[a].parent == a {
+			return len(t.switches) // They are not joined.
+		}
+		a = t.switches[a].parent
+	}
+	return hops
+}
+
+func (t *Tree) bestLeaf(nodes int) int {
+	best := -1
+	for i, s := range t.switches {
+		if t.used[i] || s.level > 0 || t.counts[i] == 0 {
+			continue
+		}
+		if best < 0 {
+			best = i
+		} else if fit := t.compareFit(i, best, nodes); t.spread[i] < t.spread[best] && fit >= 0 || t.spread[i] == t.spread[best] && fit > 0 {
+			best = i
+		}
+	}
+	return best
+}
+
+// compareFit is positive if a suits so many nodes better than b: the tighter of two that
+// are enough, else by their parents, else the fuller.
+func (t *Tree) compareFit(a, b, nodes int) int {
+	for {
+		aFits, bFits := t.counts[a] >= nodes, t.counts[b] >= nodes
+		if aFits && bFits && t.counts[a] != t.counts[b] {
+			return t.counts[b] - t.counts[a]
+		}
+		above, other := t.switches[a].parent, t.switches[b].parent
+		if aFits || bFits || above == other || above == a && other == b {
+			return cmp.Or(t.counts[a]-t.counts[b], t.switches[b].level-t.switches[a].level)
+		}
+		a, b = above, other
+	}
+}

@@ -1,0 +1,169 @@
+package observe
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/jobtrace/jobtrace/lib/hostlist"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
+	"github.com/jobtrace/jobtrace/lib/trace"
+)
+
+// board reports what each node is doing, and what an idle one is held for.
+type board struct {
+	silent
+	sampler    *sampler
+	c          *slurmctld.Controller
+	continuous bool // It reports every change, not only samples.
+	shown      []nodeState
+	claims     []claim
+	claimed    nodeset.Set
+	touched    nodeset.Set
+}
+
+type nodeState struct {
+	activity           trace.Activity
+	reservations, jobs string
+}
+
+// claim is the earliest plan for an idle node.
+type claim struct{ job, start int64 }
+
+func newBoard(c *slurmctld.Controller, sampler *sampler, continuous bool) *board {
+	count := len(c.Hardware.Nodes)
+	return &board{c: c, sampler: sampler, continuous: continuous, shown: make([]nodeState, count), claims: make([]claim, count),
+		claimed: c.Machine.NewSet(), touched: slices.Clone(c.Machine.All)}
+}
+
+func (b *board) Started(j *slurmctld.Job)       { b.noteTenant(j) }
+func (b *board) Released(j *slurmctld.Job)      { b.noteTenant(j) }
+func (b *board) NodesChanged(nodes nodeset.Set) { b.touched.Or(nodes) }
+func (b *board) Stopping()                      { b.close() }
+
+// noteTenant notes that a job has come to its nodes or left them.
+func (b *board) noteTenant(j *slurmctld.Job) {
+	j.Run.Nodes.AddTo(b.touched)
+	j.Run.Nodes.RemoveFrom(b.claimed)
+}
+
+func (b *board) PassBegan() {
+	b.touched.Or(b.claimed)
+	clear(b.claimed)
+}
+
+// WantsPlans reports whether further plans could show an idle node to be held.
+func (b *board) WantsPlans() bool {
+	return b.sampler.WantsPlans() || b.continuous && b.c.Machine.Idle.CountIn(b.c.Up) > b.claimed.Count()
+}
+
+func (b *board) Planned(e *slurmctld.Entry, start int64, nodes nodeset.Sparse) {
+	if !b.WantsPlans() {
+		return // A fast pass may not get this far, and must show the same.
+	}
+	for node := range nodes.All {
+		if b.c.Machine.Idle.Has(node) && (!b.claimed.Has(node) || start < b.claims[node].start) {
+			b.claims[node] = claim{e.Jobs[0].ID, start}
+			b.claimed.Put(node, true)
+			b.touched.Put(node, true)
+		}
+	}
+}
+
+func (b *board) stateOf(node int, at int64) nodeState {
+	c := b.c
+	var jobs []string
+	for h := range c.Machine.Tenants(node) {
+		jobs = append(jobs, strconv.FormatInt(h.Job.ID, 10))
+	}
+	state := nodeState{trace.ActivityRunning, b.holdsOn(node, at), strings.Join(jobs, ",")}
+	switch service := c.Engine.Free.Service[node]; {
+	case service == trace.Down:
+		state.activity = trace.ActivityDown
+	case service == trace.Drain && jobs == nil:
+		state.activity = trace.ActivityDrained
+	case service == trace.Drain:
+		state.activity = trace.ActivityDraining
+	case jobs == nil:
+		state.activity = trace.ActivityIdle
+	case c.Machine.Free.CPUs[node] <= 0:
+		state.activity = trace.ActivityBusy
+	}
+	return state
+}
+
+// holdsOn lists a node's reservations in order of time: those that are open, those that its planned job must wait out, and that job.
+func (b *board) holdsOn(node int, at int64) string {
+	until, claimed := at, b.claimed.Has(node)
+	if claimed {
+		until = max(at, b.claims[node].start-1)
+	}
+	var reservations []*slurmctld.Reservation
+	for _, r := range b.c.Reservations.All() {
+		if r.Start <= until && at < r.End && r.Nodes.Has(node) {
+			reservations = append(reservations, r)
+		}
+	}
+	slices.SortStableFunc(reservations, func(a, b *slurmctld.Reservation) int { return cmp.Compare(a.Start, b.Start) })
+	var holds []string
+	for _, r := range reservations {
+		holds = append(holds, r.Name)
+	}
+	if claimed {
+		holds = append(holds, strconv.FormatInt(b.claims[node].job, 10))
+	}
+	return strings.Join(holds, ",")
+}
+
+// emit writes the nodes' states, one record for all that are alike.
+func (b *board) emit(nodes nodeset.Set, at int64, onlyChanges bool) {
+	var order []nodeState
+	names := map[nodeState][]string{}
+	for node := range nodes.All {
+		state := b.stateOf(node, at)
+		if onlyChanges && state == b.shown[node] {
+			continue
+		}
+		b.shown[node] = state
+		if names[state] == nil {
+			order = append(order, state)
+		}
+		names[state] = append(names[state], b.c.Hardware.Nodes[node].Name)
+	}
+	for _, state := range order {
+		b.c.Loop.Emit(&trace.NodeState{Time: at, Nodes: hostlist.Compress(names[state]), State: state.activity,
+			Reservations: state.reservations, Jobs: state.jobs})
+	}
+}
+
+// emitChanges reports from the first job to the last, the span that other statistics cover too.
+func (b *board) emitChanges() {
+	if !b.continuous || b.c.Submissions() == 0 {
+		return
+	}
+	if b.c.Loop.Exhausted() && b.c.Engine.Count() == 0 {
+		b.close()
+		return
+	}
+	b.emit(b.touched, b.c.Now(), true)
+	clear(b.touched)
+}
+
+func (b *board) emitAll(at int64) {
+	b.emit(b.c.Machine.All, at, false)
+}
+
+// close ends the continuous report.
+func (b *board) close() {
+	if !b.continuous || b.c.Submissions() == 0 {
+		return
+	}
+	b.continuous = false
+	names := make([]string, len(b.shown))
+	for node := range names {
+		names[node] = b.c.Hardware.Nodes[node].Name
+	}
+	b.c.Loop.Emit(&trace.NodeState{Time: max(b.c.Now(), b.sampler.last), Nodes: hostlist.Compress(names), State: trace.ActivityUnwatched})
+}

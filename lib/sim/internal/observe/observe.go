@@ -1,0 +1,72 @@
+// Package observe reports on a running Slurm model: the states of nodes, samples of the queue,
+// and the story of one job's wait. Nothing here can change a schedule.
+package observe
+
+import (
+	"io"
+	"slices"
+
+	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/sim"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/backfill"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
+)
+
+// Options are the reports that are wanted.
+type Options struct {
+	At          []int64
+	Every       int64
+	Drain       bool
+	Explain     opt.Int
+	Explanation io.Writer
+}
+
+// WatchesNodes reports whether the states of nodes are reported.
+func (o *Options) WatchesNodes(flat bool) bool { return o.Drain || o.samples() && !flat }
+
+func (o *Options) samples() bool { return len(o.At) > 0 || o.Every > 0 }
+
+// observer hears from both schedulers.
+type observer interface {
+	slurmctld.Observer
+	backfill.Observer
+}
+
+// Attach sets up the reports. What it returns writes those that wait for the end of the run.
+func Attach(c *slurmctld.Controller, b *backfill.Scheduler, o Options) (finish func() error) {
+	attach := func(x observer) {
+		c.Observe(x)
+		b.Observe(x)
+	}
+	if o.samples() || o.Drain {
+		s := &sampler{c: c, at: slices.Compact(slices.Sorted(slices.Values(o.At))), every: o.Every, tick: sim.Never}
+		attach(s)
+		c.Loop.Watch(s)
+		if o.WatchesNodes(c.Hardware.Flat) {
+			s.board = newBoard(c, s, o.Drain)
+			attach(s.board)
+		}
+	}
+	id, asked := o.Explain.Get()
+	if !asked {
+		return func() error { return nil }
+	}
+	x := &explainer{c: c, id: id, out: o.Explanation}
+	attach(x)
+	c.Loop.Watch(x)
+	return x.write
+}
+
+// silent is an observer that heeds nothing. Others embed it, and write only the methods that they need.
+type silent struct{}
+
+func (silent) Started(*slurmctld.Job)                          {}
+func (silent) Released(*slurmctld.Job)                         {}
+func (silent) Preempted(_, _ *slurmctld.Job)                   {}
+func (silent) NodesChanged(nodeset.Set)                        {}
+func (silent) Stopping()                                       {}
+func (silent) PassBegan()                                      {}
+func (silent) WantsPlans() bool                                { return false }
+func (silent) Planned(*slurmctld.Entry, int64, nodeset.Sparse) {}
+func (silent) PassEnded(backfill.Exit)                         {}

@@ -1,0 +1,252 @@
+package site
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/limits"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
+	"github.com/jobtrace/jobtrace/lib/trace"
+)
+
+// maxCached bounds the caches of shapes and details.
+const maxCached = 1 << 14
+
+// resources is the hardware that a job asks for.
+type resources struct {
+	nodes, maxNodes, tasks, cpusPerTask, tasksPerNode opt.Int
+	memPerNode, memPerCPU, gpus                       opt.Int
+	gres, constraint, required, excluded              string
+	exclusive, contiguous                             bool
+}
+
+func (s *Site) resourcesOf(r *trace.Job) resources {
+	w := resources{r.Nodes, r.MaxNodes, r.Tasks, r.CPUsPerTask, r.TasksPerNode, r.MemPerNode, r.MemPerCPU, r.GPUs,
+		r.Gres, r.Constraint, r.RequiredNodes, r.ExcludedNodes, r.Exclusive, r.Contiguous}
+	if !s.Hardware.Flat {
+		return w
+	}
+	w.tasks, w.cpusPerTask, w.memPerCPU = (opt.Int{}), (opt.Int{}), (opt.Int{})
+	if w != (resources{}) {
+		s.remarks.Count(1, "job", "given only their CPUs, because a flat pool has no nodes, memory or GRES")
+	}
+	return resources{tasks: opt.Of(r.RequestedCPUs()), exclusive: true}
+}
+
+// Shape is the resources worked out for one partition. Jobs that ask for the same share one.
+type Shape struct {
+	nodeselect.Request
+	refusal string         // Why no such job can ever run there.
+	amounts limits.Amounts // What it holds on the empty machine.
+	Least   limits.Amounts // What it holds wherever it runs.
+	// sizeNodes and sizeCPUs are its size as the priority sees it.
+	sizeNodes, sizeCPUs int64
+}
+
+type shapeKey struct {
+	resources
+	partition *Partition
+}
+
+func (s *Site) shapeOf(w resources, p *Partition) (*Shape, error) {
+	if known := s.shapes[shapeKey{w, p}]; known != nil {
+		return known, nil
+	}
+	sh := &Shape{amounts: make(limits.Amounts, len(s.Catalog.Names)), Least: make(limits.Amounts, len(s.Catalog.Names))}
+	r := &sh.Request
+	*r = nodeselect.Request{Partition: p.Name, Allowed: p.Nodes, Contiguous: w.contiguous, PartitionCPUs: p.MaxCPUsPerNode.Or(0),
+		Whole:       w.exclusive || s.Linear || strings.EqualFold(p.OverSubscribe, "EXCLUSIVE"),
+		LeastLoaded: p.LLN || s.SelectTypeParameters.Has("CR_LLN")}
+	known, err := s.setNodes(r, w)
+	if err != nil {
+		return nil, err
+	}
+	setCounts(r, w, p, s.Hardware.Flat)
+	if r.MaxNodes == 1 && !s.Linear { // select/linear keeps the nodes that are too small in view, which sways its choice.
+		r.NodeCPUs = r.CPUs
+	}
+	if s.SelectTypeParameters.Has("CR_ONE_TASK_PER_CORE") {
+		s.giveTasksWholeCores(r)
+	}
+	gpus, err := s.setGres(r, w, p)
+	if err != nil {
+		return nil, err
+	}
+	memoryFits := s.setMemory(r, w, p, gpus)
+	if tasks := w.tasks.Or(0); r.HasGres() && r.TasksPerNode == 0 && tasks > 0 && (r.MaxNodes == 1 || tasks == w.nodes.Or(0)) {
+		// A node offers such a job no more than it needs there, so the first node wins, not the tightest.
+		r.TasksPerNode = r.NodeCPUs / r.CPUsPerTask
+	}
+	switch {
+	case !memoryFits:
+		sh.refusal = engine.TooMuchMemory
+	case !known || !s.complete(sh, p):
+		sh.refusal = engine.BadConstraints
+	}
+	if len(s.shapes) >= maxCached {
+		clear(s.shapes)
+	}
+	s.shapes[shapeKey{w, p}] = sh
+	return sh, nil
+}
+
+// complete sizes a shape by what it would be given on the empty machine, and reports whether that can hold it.
+func (s *Site) complete(sh *Shape, p *Partition) bool {
+	selection, fits := s.Machine.Complete(&sh.Request)
+	if !fits {
+		return false
+	}
+	placed := selection.Placement
+	sh.amounts = s.Catalog.Of(&placed)
+	sh.amounts[limits.Billing] = int64(p.BillingWeights.Bill(sh.amounts))
+	sh.Least[limits.CPU], sh.Least[limits.Node] = sh.CPUs, int64(sh.MinNodes)
+	sh.sizeNodes, sh.sizeCPUs = int64(sh.MinNodes), sh.CPUs
+	if sh.Whole {
+		sh.sizeCPUs = placed.CPUs
+	}
+	if s.Hardware.Flat {
+		sh.sizeNodes = sh.CPUs
+	}
+	return true
+}
+
+// setNodes applies the constraint and the lists of nodes, and reports whether the required ones exist.
+func (s *Site) setNodes(r *nodeselect.Request, w resources) (known bool, err error) {
+	count := len(s.Hardware.Nodes)
+	if w.constraint != "" {
+		if r.Features, err = s.Machine.ParseFeatures(w.constraint); err != nil {
+			return false, fmt.Errorf("constraint: %w", err)
+		}
+	}
+	excluded, _, err := s.Hardware.Find(w.excluded)
+	if err != nil {
+		return false, fmt.Errorf("excluded_nodes: %w", err)
+	}
+	if excluded != nil {
+		r.Allowed = slices.Clone(r.Allowed)
+		r.Allowed.AndNot(nodeset.Of(count, excluded))
+	}
+	required, unknown, err := s.Hardware.Find(w.required)
+	if err != nil {
+		return false, fmt.Errorf("required_nodes: %w", err)
+	}
+	if required != nil {
+		r.Required = nodeset.Of(count, required)
+	}
+	return unknown == nil, nil
+}
+
+// setCounts works out nodes, tasks and CPUs as sbatch does.
+func setCounts(r *nodeselect.Request, w resources, p *Partition, flat bool) {
+	tasks, perNode := w.tasks.Or(0), w.tasksPerNode.Or(0)
+	minNodes, maxNodes := w.nodes.Or(0), max(w.nodes.Or(0), w.maxNodes.Or(0))
+	if required := int64(r.Required.Count()); maxNodes > 0 && maxNodes < required {
+		// From Slurm 23.02, a list longer than the job is a choice.
+		choice := r.Required
+		choice.SetAnd(choice, r.Allowed)
+		r.Allowed, r.Required = choice, nil
+	} else {
+		minNodes = max(minNodes, required)
+	}
+	if tasks > 0 && perNode > 0 {
+		minNodes = max(minNodes, (tasks+perNode-1)/perNode)
+	}
+	if tasks > 0 {
+		minNodes, maxNodes = min(minNodes, tasks), min(cmp.Or(maxNodes, tasks), tasks)
+	}
+	minNodes = max(minNodes, 1)
+	maxNodes = max(maxNodes, minNodes)
+	if !flat {
+		maxNodes = max(minNodes, min(maxNodes, p.MaxNodes.Or(maxNodes)))
+	}
+	if tasks == 0 && w.gpus.Or(0) > 0 && !w.nodes.IsSet() {
+		maxNodes = w.gpus.Or(0)
+	}
+	want := minNodes
+	if w.maxNodes.IsSet() {
+		want = maxNodes
+	}
+	r.MinNodes, r.WantNodes, r.MaxNodes = int(min(minNodes, math.MaxInt32)), int(min(want, math.MaxInt32)), int(min(maxNodes, math.MaxInt32))
+	r.CPUsPerTask, r.TasksPerNode = max(w.cpusPerTask.Or(1), 1), perNode
+	r.Tasks = min(cmp.Or(tasks, minNodes*max(perNode, 1)), math.MaxUint32)
+	r.CPUs, r.NodeCPUs = r.Tasks*r.CPUsPerTask, min(max(perNode, 1), r.Tasks)*r.CPUsPerTask
+}
+
+// giveTasksWholeCores rounds each task up to the threads of a core, as the first of its nodes has them.
+func (s *Site) giveTasksWholeCores(r *nodeselect.Request) {
+	for node := range r.Allowed.All {
+		threads := s.Hardware.Nodes[node].Threads()
+		perTask := (r.CPUsPerTask + threads - 1) / threads * threads
+		r.CPUs, r.NodeCPUs, r.CPUsPerTask = r.Tasks*perTask, r.NodeCPUs/r.CPUsPerTask*perTask, perTask
+		return
+	}
+}
+
+// setGres adds the GRES and the CPUs that come with GPUs, and returns the GPUs of each node.
+func (s *Site) setGres(r *nodeselect.Request, w resources, p *Partition) (gpus int64, err error) {
+	gres, err := cluster.ParseResources(w.gres)
+	if err != nil {
+		return 0, fmt.Errorf("gres: %w", err)
+	}
+	for _, resource := range gres {
+		if resource.Count > 0 {
+			r.Gres = append(r.Gres, s.Machine.Need(resource))
+		}
+		if resource.Name == "gpu" {
+			gpus += resource.Count
+		}
+	}
+	if total := w.gpus.Or(0); total > 0 && gpus == 0 {
+		r.GPUs, gpus = s.Machine.Need(cluster.Resource{Name: "gpu", Count: total}), max(total/int64(r.MinNodes), 1)
+		r.MaxNodes = max(r.MinNodes, min(r.MaxNodes, int(total)))
+		r.GPUs.Count = max(total, int64(r.MinNodes))
+	}
+	if perGPU := cmp.Or(p.DefCPUPerGPU, s.DefCPUPerGPU).Or(0); !w.cpusPerTask.IsSet() {
+		raiseNodeCPUs(r, min(gpus, math.MaxInt32)*min(perGPU, math.MaxInt16))
+	}
+	return gpus, nil
+}
+
+func raiseNodeCPUs(r *nodeselect.Request, cpus int64) {
+	if cpus > r.NodeCPUs {
+		r.NodeCPUs, r.TasksPerNode = (cpus+r.CPUsPerTask-1)/r.CPUsPerTask*r.CPUsPerTask, 0
+		r.CPUs = max(r.CPUs, min(r.NodeCPUs, math.MaxInt32)*int64(r.MinNodes))
+	}
+}
+
+// setMemory fills in the default memory and applies the caps. It reports false for too much.
+func (s *Site) setMemory(r *nodeselect.Request, w resources, p *Partition, gpus int64) bool {
+	r.MemPerCPU, r.MemPerNode = w.memPerCPU.Or(0), w.memPerNode.Or(0)
+	if w.memPerNode.IsSet() {
+		r.MemPerCPU = 0
+	}
+	if !w.memPerCPU.IsSet() && !w.memPerNode.IsSet() {
+		defaults := p.JobDefaults
+		if !defaults.DefMemPerCPU.IsSet() && !defaults.DefMemPerNode.IsSet() {
+			defaults = s.JobDefaults
+		}
+		r.MemPerNode = min(gpus, math.MaxInt16) * cmp.Or(p.DefMemPerGPU, s.DefMemPerGPU).Or(0)
+		if r.MemPerNode == 0 {
+			r.MemPerCPU, r.MemPerNode = defaults.DefMemPerCPU.Or(0), defaults.DefMemPerNode.Or(0)
+		}
+	}
+	caps := p.JobDefaults
+	if !caps.MaxMemPerCPU.IsSet() && !caps.MaxMemPerNode.IsSet() {
+		caps = s.JobDefaults
+	}
+	if limit := caps.MaxMemPerCPU.Or(0); limit > 0 && r.MemPerCPU > limit {
+		k := min((r.MemPerCPU+limit-1)/limit, math.MaxInt16)
+		r.CPUsPerTask, r.CPUs, r.NodeCPUs, r.MemPerCPU = r.CPUsPerTask*k, r.CPUs*k, r.NodeCPUs*k, r.MemPerCPU/k
+	} else if limit > 0 {
+		raiseNodeCPUs(r, (r.MemPerNode+limit-1)/limit)
+	}
+	limit := caps.MaxMemPerNode.Or(0)
+	return limit == 0 || r.MemPerNode <= limit && r.MemPerCPU <= limit/max(r.NodeCPUs, 1)
+}

@@ -1,0 +1,182 @@
+package slurmctld
+
+import (
+	"slices"
+
+	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/limits"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/priority"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/site"
+	"github.com/jobtrace/jobtrace/lib/trace"
+)
+
+// basicTop is where priority/basic starts counting down.
+const basicTop = 4294901760
+
+// Job is what the controller keeps of a job in the system.
+type Job struct {
+	*engine.Job
+	*site.Details
+	Pending *Pending // While it is in the queue.
+	Run     *Run     // While it is started.
+
+	arrayID, hetID opt.Int
+	task           int64
+	reservation    string
+	submitted      int64 // A requeue resets it.
+	basicPriority  int64
+	keptPriority   opt.Int // It stands until the next period.
+	preemptsAgain  int64   // When it may next choose victims.
+}
+
+// Run is a started job's attempt.
+type Run struct {
+	nodeselect.Holder
+	Option   *site.Option
+	Priority int64
+	Amounts  limits.Amounts
+
+	index       int // Among the running jobs.
+	reservation *Reservation
+	suspended   bool
+	term        cluster.Term // Where its EvictAt is set, it has been told to go.
+	meter
+}
+
+// array is the tasks of one array that are in the system.
+type array struct {
+	tasks         int
+	basicPriority int64
+	open          *Pending // The last of its records in the queue, which further tasks may join.
+}
+
+// JobOf returns the controller's record of one of the engine's jobs.
+func (c *Controller) JobOf(given *engine.Job) *Job { return c.jobs[given.Slot] }
+
+// Running returns the started jobs in order of submission, as Slurm's list has them.
+func (c *Controller) Running() []*Job {
+	return slices.SortedFunc(slices.Values(c.running), bySubmission)
+}
+
+// Submissions returns how many jobs and arrays have been taken in.
+func (c *Controller) Submissions() int64 { return c.submissions }
+
+func bySubmission(a, b *Job) int { return engine.ByOrder(a.Job, b.Job) }
+
+// Admit implements engine.Scheduler (job_allocate).
+func (c *Controller) Admit(given *engine.Job) (refusal string, err error) {
+	r := given.Request()
+	j := &Job{Job: given, arrayID: r.ArrayID, hetID: r.HetID, task: r.ArrayTask.Or(0), submitted: r.Submit}
+	var valid bool
+	j.reservation, valid = c.Reservations.resolve(r.Reservation, given.Warm() != nil)
+	if !valid {
+		return engine.InvalidReservation, nil
+	}
+	desc := c.Describe(&r)
+	desc.InReservation = j.reservation != ""
+	desc.Accepted = given.Warm() != nil && !c.continues()
+	if c.lastDetails == nil || c.lastDetails.JobDesc != desc {
+		c.lastDetails, err = c.DetailsOf(desc)
+		if err != nil {
+			return "", err
+		}
+	}
+	j.Details = c.lastDetails
+	if then := given.Warm(); then == nil || then.State == trace.Pending {
+		refusal = c.refusalOf(j)
+	} else if j.Refusal != "" {
+		j.Details, err = c.RunOnAnyway(j.Details, then.Alloc.Partition)
+	}
+	if refusal == "" && err == nil {
+		c.enter(j)
+	}
+	return refusal, err
+}
+
+// refusalOf also applies the caps on submissions, which a job that was already there at a warm start has passed.
+func (c *Controller) refusalOf(j *Job) string {
+	r := c.Reservations.named(j.reservation)
+	switch {
+	case r != nil && j.QOS != nil && !r.admits(j.Details):
+		return engine.InvalidReservation
+	case j.Refusal != "":
+		return j.Refusal
+	case j.Warm() != nil:
+		return ""
+	case int64(c.Engine.Count()) > c.MaxJobCount.Or(0):
+		return engine.TooManyJobs
+	case j.arrayID.IsSet() && j.task >= c.MaxArraySize.Or(0):
+		return engine.ArrayTooLarge
+	}
+	return j.Options[0].Rules.CheckSubmit()
+}
+
+// enter takes an admitted job into the system.
+func (c *Controller) enter(j *Job) {
+	*engine.At(&c.jobs, j.Job) = j
+	j.Options[0].Rules.Submit(1)
+	id, inArray := j.arrayID.Get()
+	tasks := c.arrays[id]
+	if !inArray || tasks == nil {
+		c.submissions++
+		j.basicPriority = priority.Clamp(float64(basicTop - c.submissions - j.Nice.Or(0)))
+	}
+	if inArray {
+		if tasks == nil {
+			tasks = &array{basicPriority: j.basicPriority}
+			c.arrays[id] = tasks
+		}
+		j.basicPriority = tasks.basicPriority
+		tasks.tasks++
+	}
+	if id, isComponent := j.hetID.Get(); isComponent {
+		c.hets[id] = append(c.hets[id], j)
+	}
+	if c.Oblivious && j.Warm() == nil {
+		c.Shares.Refresh()
+		c.Shares.See(j.Assoc)
+	}
+	c.rewarm(j)
+	c.noteChange()
+}
+
+// Enqueue implements engine.Scheduler.
+func (c *Controller) Enqueue(given *engine.Job) {
+	j := c.JobOf(given)
+	c.timers.lastActive = c.Now()
+	if c.MainInterval == site.Off {
+		c.timers.lastChange = c.Now()
+	}
+	switch {
+	case j.reservation != "" && c.Reservations.named(j.reservation) == nil:
+		given.Reason = reservationDeleted
+	case !slices.ContainsFunc(j.Options, func(o site.Option) bool { return o.Bar == "" }):
+		given.Reason = j.Options[0].Bar
+	default:
+		c.Queue.add(j)
+	}
+}
+
+// Forget implements engine.Scheduler.
+func (c *Controller) Forget(given *engine.Job) {
+	j := c.JobOf(given)
+	c.Queue.remove(j)
+	j.Options[0].Rules.Submit(-1)
+	if id, inArray := j.arrayID.Get(); inArray {
+		c.arrays[id].tasks--
+		if c.arrays[id].tasks == 0 {
+			delete(c.arrays, id)
+		}
+	}
+	if id, isComponent := j.hetID.Get(); isComponent {
+		c.hets[id] = slices.DeleteFunc(c.hets[id], func(other *Job) bool { return other == j })
+		if len(c.hets[id]) == 0 {
+			delete(c.hets, id)
+		}
+	}
+	c.jobs[given.Slot] = nil
+	c.timers.lastChange = c.Now()
+}

@@ -1,0 +1,167 @@
+package slurmctld
+
+import (
+	"cmp"
+
+	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/limits"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/priority"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/site"
+	"github.com/jobtrace/jobtrace/lib/units"
+)
+
+// Outcome is what came of trying to start a job.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Started Outcome = iota
+	NodesBusy
+	OverLimit
+)
+
+// Launch is how a job is to be started.
+type Launch struct {
+	Candidates nodeset.Set
+	Limit      opt.Int
+	Backfilled bool
+}
+
+// Start starts an entry's first job now if it can, preempting others if it must (select_nodes).
+func (c *Controller) Start(e *Entry, l Launch) Outcome {
+	j := e.Jobs[0]
+	span := min(l.Limit.Or(units.Year), units.Year)
+	if c.LicensesShort(e.Line) || e.Rules.CheckResources(e.Least, nil, span) != "" {
+		return OverLimit
+	}
+	var victims []*Job
+	selection, fits := c.Machine.Select(&e.Request, l.Candidates)
+	if !fits {
+		selection, victims, fits = c.Preemption.chooseVictims(e, l.Candidates)
+	}
+	if !fits {
+		if e.Rules.CheckResources(e.Wanted, nil, span) != "" {
+			return OverLimit
+		}
+		return NodesBusy
+	}
+	placed := &selection.Placement
+	placed.Licenses = j.LicenseCounts
+	placed.TimeLimit = l.Limit
+	placed.Backfilled = l.Backfilled
+	r := c.newRun(e.Option, &selection)
+	if e.Rules.CheckResources(r.Amounts, r.Nodes, span) != "" {
+		return OverLimit
+	}
+	if !c.Preemption.preempt(j, victims) {
+		return NodesBusy
+	}
+	r.Priority = priority.Clamp(e.Priority())
+	r.reservation = c.Reservations.of(e.Line)
+	j.SetPriority(r.Priority)
+	c.Queue.remove(j)
+	if err := c.Engine.Start(j.Job, *placed); err != nil {
+		c.fail(err)
+		return Started
+	}
+	c.hold(j, r, c.Now())
+	c.timers.lastChange = c.Now()
+	c.timers.lastActive = c.Now()
+	return Started
+}
+
+func (c *Controller) newRun(o *site.Option, selection *nodeselect.Selection) *Run {
+	selection.Placement.Overrun = cmp.Or(o.Partition.OverTimeLimit, c.OverTimeLimit).Or(0)
+	r := &Run{Option: o, Amounts: c.Catalog.Of(&selection.Placement)}
+	r.Nodes = selection.Nodes
+	r.billing = o.Partition.BillingWeights.Bill(r.Amounts)
+	r.Amounts[limits.Billing] = int64(r.billing)
+	return r
+}
+
+// hold books a job that the engine has started, and has charged up to a moment.
+func (c *Controller) hold(j *Job, r *Run, chargedTo int64) {
+	r.Holder = nodeselect.Holder{Job: j.Job, Placement: &j.Placement, Nodes: r.Nodes, End: limitEnd(j), Whole: r.Option.Whole}
+	r.index = len(c.running)
+	j.Run = r
+	c.running = append(c.running, j)
+	c.Machine.Hold(&r.Holder)
+	c.Preemption.add(j)
+	c.Priorities.startMeter(j, chargedTo)
+	r.Option.Rules.Run(r.Amounts, r.Nodes, 1)
+	for _, o := range c.observers {
+		o.Started(j)
+	}
+	if r.reservation != nil {
+		r.reservation.running++
+		c.Reservations.replaceNodes()
+	}
+}
+
+// Release implements engine.Scheduler.
+func (c *Controller) Release(given *engine.Job) {
+	j := c.JobOf(given)
+	r := j.Run
+	c.Priorities.stopMeter(j)
+	r.Option.Rules.Run(r.Amounts, r.Nodes, -1)
+	c.Preemption.remove(j)
+	c.Machine.Release(&r.Holder)
+	last := c.running[len(c.running)-1]
+	last.Run.index = r.index
+	c.running[r.index] = last
+	c.running = c.running[:len(c.running)-1]
+	for _, o := range c.observers {
+		o.Released(j)
+	}
+	if r.reservation != nil {
+		r.reservation.running--
+		r.reservation.lastUsed = c.Now()
+	}
+	if !c.Since("24.05") {
+		j.keptPriority = opt.Of(r.Priority)
+	}
+	j.Run = nil
+	j.submitted = c.Now()
+	c.noteChange()
+	c.timers.lastEnd = c.Now()
+}
+
+// limitEnd is when the scheduler expects a started job to end. It gives an unlimited one a year.
+func limitEnd(j *Job) int64 { return j.StartedAt + j.Paused + j.Placement.TimeLimit.Or(units.Year) }
+
+// LeftOut reports whether a line's jobs are missing from the present pass's queue: their reservation has not begun,
+// or a limit on the number of jobs holds them (build_job_queue and acct_policy_job_runnable_pre_select).
+func (c *Controller) LeftOut(l *Line) bool { return !c.Reservations.isOpen(l) || c.overCount(l) }
+
+func (c *Controller) overCount(l *Line) bool {
+	return l.overCountIn == c.pass || l.Rules.CheckCounts() != ""
+}
+
+// noteOverCounts comes before a preemption. Slurm builds a pass's queue at its beginning,
+// so a job that a limit holds now stays out of this pass even if the preemption lifts the limit.
+func (c *Controller) noteOverCounts() {
+	for _, l := range c.Queue.lines {
+		if c.overCount(l) {
+			l.overCountIn = c.pass
+		}
+	}
+}
+
+// LicensesShort reports whether a line's jobs lack licenses now, counting those reserved for others (license_job_test).
+func (c *Controller) LicensesShort(l *Line) bool {
+	for kind, count := range l.LicenseCounts {
+		if count > 0 && count > c.Machine.Free.Licenses[kind]-c.Reservations.licensesWithheld(l, kind) {
+			return true
+		}
+	}
+	return false
+}
+
+// ReservesNothing reports whether a job is too young or too low to hold nodes against others.
+func (c *Controller) ReservesNothing(e *Entry) bool {
+	threshold := cmp.Or(e.Rules.MinPriority.Or(0), c.BfMinPrioReserve.Or(0))
+	return threshold > 0 && e.Priority() < float64(threshold) || c.Now()-e.eligibleAt < c.BfMinAgeReserve.Or(0)
+}

@@ -1,0 +1,108 @@
+package slurmctld
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
+)
+
+// chooseVictims returns the nodes on which an entry could start, and the jobs that it must preempt there (_run_now).
+func (p *Preemption) chooseVictims(e *Entry, candidates nodeset.Set) (selection nodeselect.Selection, victims []*Job, fits bool) {
+	c := p.c
+	if m := p.MachineFor(e); m == c.Machine || !m.Fits(&e.Request, candidates) {
+		return selection, nil, false
+	}
+	preemptees := p.preempteesOn(e, candidates)
+	if !c.Linear && !slices.ContainsFunc(preemptees, func(v nodeselect.Preemptee) bool { return !v.Suspends }) {
+		return p.chooseSleepers(e, candidates, preemptees)
+	}
+	chosen := c.Machine.NewSet()
+	for round := 0; ; round++ {
+		selection, taken, fits := c.Machine.SelectPreempting(&e.Request, candidates, preemptees)
+		if !fits {
+			return selection, nil, false
+		}
+		clear(chosen)
+		selection.Nodes.AddTo(chosen)
+		if round > int(c.PreemptReorderCount.Or(0)) || round+1 >= len(preemptees) {
+			for _, v := range preemptees[:taken] {
+				if v.Nodes.Meets(chosen) {
+					victims = append(victims, c.JobOf(v.Job))
+				}
+			}
+			return selection, victims, true
+		}
+		// The job that made it fit goes first, in the hope that fewer of the others are needed.
+		decisive := preemptees[taken-1]
+		copy(preemptees[1:], preemptees[:taken-1])
+		preemptees[0] = decisive
+		if !c.PreemptStrictOrder {
+			slices.SortStableFunc(preemptees[1:taken], func(a, b nodeselect.Preemptee) int {
+				return b.Nodes.CountIn(chosen) - a.Nodes.CountIn(chosen)
+			})
+		}
+	}
+}
+
+// preempteesOn returns the jobs on some nodes that an entry may preempt, in the order in which Slurm tries them.
+func (p *Preemption) preempteesOn(e *Entry, candidates nodeset.Set) []nodeselect.Preemptee {
+	var jobs []*Job
+	for slot, held := range e.view.held {
+		if j := p.c.jobs[slot]; j != nil && j.Run != nil && held != &j.Run.Holder && j.Run.Nodes.Meets(candidates) {
+			jobs = append(jobs, j)
+		}
+	}
+	slices.SortFunc(jobs, p.compareVictims)
+	preemptees := make([]nodeselect.Preemptee, len(jobs))
+	for i, j := range jobs {
+		preemptees[i] = nodeselect.Preemptee{Holder: &j.Run.Holder, Suspends: e.view.held[j.Slot] != nil}
+	}
+	return preemptees
+}
+
+// compareVictims puts first the jobs of the lowest rank, and of those the smallest (_sort_by_prio).
+func (p *Preemption) compareVictims(a, b *Job) int {
+	byRank := cmp.Compare(a.tier(), b.tier())
+	if p.c.PreemptsByQOS {
+		byRank = cmp.Compare(a.QOS.Priority.Or(0), b.QOS.Priority.Or(0))
+	}
+	if p.c.PreemptYoungestFirst {
+		return cmp.Or(cmp.Compare(b.StartedAt, a.StartedAt), byRank, bySubmission(a, b))
+	}
+	return cmp.Or(byRank, a.Run.Nodes.Count()-b.Run.Nodes.Count(), bySubmission(a, b))
+}
+
+// chooseSleepers is chooseVictims where all would be suspended. Slurm then takes their CPUs for free ones, and makes
+// no effort to disturb few jobs. It only spares the higher of the lower partitions, as long as the entry still fits.
+func (p *Preemption) chooseSleepers(e *Entry, candidates nodeset.Set, preemptees []nodeselect.Preemptee) (nodeselect.Selection, []*Job, bool) {
+	c := p.c
+	selection, fits := c.Machine.SelectWithout(&e.Request, candidates, preemptees)
+	tierOf := func(v nodeselect.Preemptee) int64 { return c.JobOf(v.Job).tier() }
+	for c.PreemptsByTier && len(preemptees) > 0 {
+		top := tierOf(slices.MaxFunc(preemptees, func(a, b nodeselect.Preemptee) int { return cmp.Compare(tierOf(a), tierOf(b)) }))
+		lower := slices.DeleteFunc(slices.Clone(preemptees), func(v nodeselect.Preemptee) bool { return tierOf(v) == top })
+		other, stillFits := c.Machine.SelectWithout(&e.Request, candidates, lower)
+		if !stillFits {
+			break
+		}
+		selection, preemptees = other, lower
+	}
+	var victims []*Job
+	free := slices.Clone(c.Engine.Free.CPUs)
+	for _, share := range selection.Placement.Shares {
+		for _, v := range preemptees {
+			j := c.JobOf(v.Job)
+			isThere := slices.ContainsFunc(j.Placement.Shares, func(held engine.Share) bool { return held.Node == share.Node })
+			if isThere && free[share.Node] < share.CPUs && j.Phase() == engine.Running && !slices.Contains(victims, j) {
+				victims = append(victims, j)
+				for _, held := range j.Placement.Shares {
+					free[held.Node] += held.CPUs
+				}
+			}
+		}
+	}
+	return selection, victims, fits
+}

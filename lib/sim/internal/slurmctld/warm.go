@@ -1,0 +1,104 @@
+package slurmctld
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/site"
+	"github.com/jobtrace/jobtrace/lib/trace"
+)
+
+// IsWarmStart reports whether this is the second in which the trace takes up a running system.
+func (c *Controller) IsWarmStart() bool { return c.Loop.Trace.Header.AsOf == opt.Of(c.Now()) }
+
+// rewarm gives a job back what it had at a warm start.
+func (c *Controller) rewarm(j *Job) {
+	then := j.Warm()
+	if then == nil {
+		return
+	}
+	if last := len(then.Attempts) - 1; last >= 0 {
+		j.submitted = then.Attempts[last].End
+	}
+	if saved, known := then.Priority.Get(); known && c.continues() {
+		j.basicPriority = saved
+		if then.State == trace.Pending && len(j.Options) == 1 && then.Eligible.IsSet() && !j.arrayID.IsSet() {
+			j.keptPriority = then.Priority
+		}
+	}
+}
+
+// Adopt implements engine.Scheduler.
+func (c *Controller) Adopt(given *engine.Job, then *trace.Outcome) bool {
+	j := c.JobOf(given)
+	o := &j.Options[max(slices.IndexFunc(j.Options, func(o site.Option) bool { return o.Partition.Name == then.Alloc.Partition }), 0)]
+	selection, found := c.placeAsRecorded(o, then)
+	if !found {
+		return false
+	}
+	term := c.termOf(j)
+	selection.Placement.Licenses = j.LicenseCounts
+	selection.Placement.TimeLimit = cmp.Or(term.TimeLimit, o.Limit)
+	r := c.newRun(o, &selection)
+	r.Priority = then.Priority.Or(0)
+	if j.reservation != "" {
+		r.reservation = c.Reservations.named(j.reservation)
+	}
+	chargedTo := c.Now()
+	if c.continues() {
+		chargedTo = max(given.StartedAt, c.Priorities.lastPeriod)
+	}
+	c.Engine.Pin(given, selection.Placement)
+	c.hold(j, r, chargedTo)
+	if given.Phase() == engine.Suspended {
+		c.Preemption.noteSuspended(j)
+	}
+	if at, evicted := term.EvictAt.Get(); evicted {
+		c.evict(j, max(at, c.Now()+1), trace.State(term.EvictAs), term.Requeue)
+	}
+	return true
+}
+
+// placeAsRecorded rebuilds a running job's shares from its node list and totals. Without a list it selects nodes anew.
+func (c *Controller) placeAsRecorded(o *site.Option, then *trace.Outcome) (nodeselect.Selection, bool) {
+	nodes, unknown, err := c.Hardware.Find(then.Nodelist)
+	if c.Hardware.Flat || nodes == nil && unknown == nil || err != nil {
+		candidates := c.Machine.NewSet()
+		candidates.SetAnd(o.Allowed, c.Up)
+		return c.Machine.Select(&o.Request, candidates)
+	}
+	if unknown != nil {
+		return nodeselect.Selection{}, false
+	}
+	slices.Sort(nodes)
+	nodes = slices.Compact(nodes)
+	cpus := engine.ParseCPUsPerNode(then.Alloc.CPUsPerNode, len(nodes))
+	if cpus == nil {
+		cpus = c.spreadCPUs(then.Alloc.CPUs.Or(o.CPUs), nodes, then.State == trace.Suspended)
+	}
+	return c.Machine.SelectOn(&o.Request, nodes, cpus), true
+}
+
+// spreadCPUs deals a total over nodes as evenly as their free CPUs allow, since records seldom say how it was divided.
+func (c *Controller) spreadCPUs(total int64, nodes []int, suspended bool) []int32 {
+	cpus := make([]int32, len(nodes))
+	room := func(i int) int32 {
+		if suspended {
+			return c.Hardware.Nodes[nodes[i]].Usable.CPUs
+		}
+		return max(c.Engine.Free.CPUs[nodes[i]], 1)
+	}
+	order := make([]int, len(nodes))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(room(a), room(b)) })
+	for done, i := range order {
+		cpus[i] = int32(max(min(total/int64(len(nodes)-done), int64(room(i))), 1))
+		total -= int64(cpus[i])
+	}
+	return cpus
+}
