@@ -116,6 +116,10 @@ func (s *simulation) calibrate(env *cli.Env, t *trace.Trace) error {
 
 // judgeBaseline replays the trace as it is, so that the what-if can carry the verdict.
 func (s *simulation) judgeBaseline(env *cli.Env, t *trace.Trace) error {
+	if s.Engine == "slurm" { // The model's errors say nothing of real Slurm's.
+		t.Header.Baseline = &trace.Verdict{Trust: trace.Unchecked}
+		return nil
+	}
 	scheduler, err := s.plainScheduler(t)
 	if err != nil {
 		return err

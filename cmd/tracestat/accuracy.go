@@ -21,6 +21,7 @@ func (*accuracyCommand) Help() string {
 	return `Examples:
 
     tracebuild | simrun | tracestat accuracy --by partition
+    simrun --sweep PriorityWeightFairshare=0,10000 --repeat 5 march.jsonl | tracestat accuracy
     tracestat accuracy --all --format csv replayed.jsonl`
 }
 
@@ -37,22 +38,25 @@ func (c *accuracyCommand) Run(env *cli.Env) error {
 	if c.All {
 		misses = -1
 	}
-	var documents []*report.Document
+	var all []*metrics.Accuracy
 	err = trace.EachSorted(stream, func(t *trace.Trace) error {
 		accuracy, err := metrics.AccuracyOf(t, options, misses)
 		if err != nil {
 			return err
 		}
-		if accuracy.Jobs+accuracy.OnlyObserved+accuracy.OnlySimulated == 0 {
+		if accuracy.Judgement == nil {
 			return errors.New("no job has both a real and a simulated outcome; simulate real history first, as in: tracebuild | simrun | tracestat accuracy")
 		}
-		document := report.Accuracy(accuracy)
-		document.Notes = append(document.Notes, c.notes()...)
-		documents = append(documents, document)
+		all = append(all, accuracy)
 		return nil
 	})
 	if err != nil {
 		return err
+	}
+	metrics.RankByFit(all)
+	documents := report.Accuracies(all, c.Format)
+	for _, document := range documents {
+		document.Notes = append(document.Notes, c.notes()...)
 	}
 	return c.write(env, documents...)
 }

@@ -52,11 +52,7 @@ var firstOrders = []order{
 }
 
 // setsOrder reports whether the site's configuration says how the queue is ordered.
-func (h *history) setsOrder() bool {
-	s := cmp.Or(h.given.Settings, &cluster.Settings{})
-	weights := []opt.Int{s.PriorityWeightAge, s.PriorityWeightAssoc, s.PriorityWeightFairshare, s.PriorityWeightJobSize, s.PriorityWeightPartition, s.PriorityWeightQOS}
-	return s.PriorityType != "" || len(s.PriorityWeightTRES) > 0 || slices.ContainsFunc(weights, opt.Int.IsSet)
-}
+func (h *history) setsOrder() bool { return h.given.Settings.SetsOrder() }
 
 // orders returns a model with each of some orders, unless the site's own is known.
 func (s *search) orders(base model, orders []order) (candidates []candidate) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/montanaflynn/stats"
 
+	"github.com/jobtrace/jobtrace/lib/metrics/trust"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -14,6 +15,12 @@ import (
 // Accuracy is how near a simulation came to what really happened.
 type Accuracy struct {
 	About
+	// Judgement is nil where no job that really ran can be compared.
+	Judgement *trust.Judgement `json:"judgement,omitempty"`
+	trust.Diagnosis
+	// Rank and Number are its run's place by fit, and its own in the input, from 1. See RankByFit.
+	Rank   int `json:"rank,omitzero"`
+	Number int `json:"-"`
 	Fit
 	// The jobs that were not compared.
 	Pinned        int64 `json:"pinned"` // Started before a warm start, so not simulated.
@@ -21,7 +28,7 @@ type Accuracy struct {
 	OnlyObserved  int64 `json:"ran_only_observed"`
 	OnlySimulated int64 `json:"ran_only_simulated"`
 	Neither       int64 `json:"ran_in_neither"`
-	// On a grid, the fit on the jobs that site speeds were calibrated on, and on those held out.
+	// The fit on the jobs that a calibration was fitted to, and on those held out.
 	Calibration *Fit `json:"calibration,omitempty"`
 	HeldOut     *Fit `json:"held_out,omitempty"`
 
@@ -30,6 +37,8 @@ type Accuracy struct {
 	Misses         []Pair         `json:"largest_misses"`
 	// Sample is some of the pairs, evenly spread, for a chart.
 	Sample []Pair `json:"-"`
+
+	tally *trust.Tally
 }
 
 // Fit is the agreement over jobs that ran both in reality and in the simulation.
@@ -78,12 +87,13 @@ type Pair struct {
 
 func (p *Pair) miss() int64 { return max(p.Error, -p.Error) }
 
-const mostSampled = 1 << 16
+const maxSampled = 1 << 16
 
 // AccuracyOf compares a trace's simulated outcomes with its observed ones. It lists so many
 // of the largest misses; a negative number lists every job.
 func AccuracyOf(t *trace.Trace, options Options, misses int) (*Accuracy, error) {
-	a := &accuracyTally{header: &t.Header, options: options, mostMisses: misses, every: 1, pinnedUntil: warmStart(&t.Header), stopped: stopOf(&t.Header).IsSet()}
+	a := &accuracyTally{header: &t.Header, options: options, maxMisses: misses, every: 1, pairing: trust.PairingOf(&t.Header), diagnoser: trust.NewDiagnoser(t)}
+	a.result.tally = trust.NewTally(&t.Header)
 	for range options.By {
 		a.groups = append(a.groups, map[key]*splitFit{})
 	}
@@ -100,9 +110,9 @@ func AccuracyOf(t *trace.Trace, options Options, misses int) (*Accuracy, error) 
 type accuracyTally struct {
 	header      *trace.Header
 	options     Options
-	mostMisses  int
-	pinnedUntil opt.Int
-	stopped     bool
+	maxMisses   int
+	pairing     trust.Pairing
+	diagnoser   *trust.Diagnoser
 	simulated   bool
 	every       int64 // One pair in so many is sampled.
 	all         splitFit
@@ -116,7 +126,8 @@ type accuracyTally struct {
 type splitFit struct{ all, heldOut fitTally }
 
 func (s *splitFit) add(job *trace.Job, pair *Pair) {
-	if s.all.add(job, pair); job.HeldOut {
+	s.all.add(job, pair)
+	if job.HeldOut {
 		s.heldOut.add(job, pair)
 	}
 }
@@ -124,35 +135,31 @@ func (s *splitFit) add(job *trace.Job, pair *Pair) {
 func (a *accuracyTally) add(job *trace.Job) error {
 	a.options.anchor(a.header.Beginning(job.Submit))
 	a.simulated = a.simulated || job.Simulated
-	if picked, err := a.options.picks(job); err != nil || !picked || !a.options.counts(job) {
+	picked, err := a.options.picks(job)
+	if err != nil {
 		return err
 	}
-	actual := job.Observed
-	if !job.Simulated {
-		actual = &job.Outcome
+	picked = picked && a.options.counts(job)
+	a.diagnoser.Add(job, picked)
+	if !picked {
+		return nil
 	}
-	switch r := &a.result; {
-	case actual != nil && a.pinned(job, actual):
-		r.Pinned++
-	case !job.Simulated || actual == nil || actual.State == trace.Pending && job.Start.IsSet() && a.pinnedUntil.IsSet():
-		r.Unpaired++ // A job that still waited when its history was read has no real start yet.
-	case actual.Start.IsSet() && job.Start.IsSet():
+	a.result.tally.Add(job)
+	switch r := &a.result; a.pairing.Standing(job) {
+	case trust.Paired:
 		return a.addPair(job)
-	case a.stopped && job.State == trace.Pending:
+	case trust.Pinned:
+		r.Pinned++
+	case trust.Unpaired:
 		r.Unpaired++
-	case actual.Start.IsSet():
+	case trust.OnlyReal:
 		r.OnlyObserved++
-	case job.Start.IsSet():
+	case trust.OnlySimulated:
 		r.OnlySimulated++
-	default:
+	case trust.Neither:
 		r.Neither++
 	}
 	return nil
-}
-
-func (a *accuracyTally) pinned(job *trace.Job, actual *trace.Outcome) bool {
-	until, warm := a.pinnedUntil.Get()
-	return warm && job.Submit <= until && actual.Start.Or(actual.End.Or(never)) <= until
 }
 
 func pairOf(job *trace.Job) Pair {
@@ -170,11 +177,13 @@ func pairOf(job *trace.Job) Pair {
 func (a *accuracyTally) addPair(job *trace.Job) error {
 	pair, r := pairOf(job), &a.result
 	a.sample(pair)
-	if a.all.add(job, &pair); !job.HeldOut {
+	a.all.add(job, &pair)
+	if !job.HeldOut {
 		a.calibration.add(job, &pair)
 	}
 	a.errors[classOf(pair.miss(), waitBounds[:])]++
-	if r.Misses = append(r.Misses, pair); a.mostMisses >= 0 && len(r.Misses)/2 > a.mostMisses {
+	r.Misses = append(r.Misses, pair)
+	if a.maxMisses >= 0 && len(r.Misses)/2 > a.maxMisses {
 		a.rankMisses()
 	}
 	for i, grouping := range a.options.By {
@@ -195,28 +204,31 @@ func (a *accuracyTally) sample(pair Pair) {
 		return
 	}
 	a.result.Sample = append(a.result.Sample, pair)
-	if sample := a.result.Sample; len(sample) == mostSampled {
-		for i := range mostSampled / 2 {
+	if sample := a.result.Sample; len(sample) == maxSampled {
+		for i := range maxSampled / 2 {
 			sample[i] = sample[2*i]
 		}
-		a.result.Sample, a.every = sample[:mostSampled/2], 2*a.every
+		a.result.Sample, a.every = sample[:maxSampled/2], 2*a.every
 	}
 }
 
 func (a *accuracyTally) rankMisses() {
 	misses := a.result.Misses
 	slices.SortFunc(misses, func(x, y Pair) int { return cmp.Or(cmp.Compare(y.miss(), x.miss()), cmp.Compare(x.ID, y.ID)) })
-	if a.mostMisses >= 0 {
-		a.result.Misses = misses[:min(len(misses), a.mostMisses)]
+	if a.maxMisses >= 0 {
+		a.result.Misses = misses[:min(len(misses), a.maxMisses)]
 	}
 }
 
 func (a *accuracyTally) finish() *Accuracy {
 	r := &a.result
 	a.rankMisses()
+	r.Judgement = trust.Judge(r.tally)
+	r.Diagnosis = a.diagnoser.Diagnosis(r.Judgement)
 	r.Fit, r.ErrorHistogram = a.all.all.result(), classes(waitLabels[:], a.errors[:])
 	r.Correlation = correlation(r.Sample)
-	if r.HeldOut = a.all.heldOut.resultIfAny(); r.HeldOut != nil {
+	r.HeldOut = a.all.heldOut.resultIfAny()
+	if r.HeldOut != nil {
 		r.Calibration = a.calibration.resultIfAny()
 	}
 	for i, tallies := range a.groups {

@@ -1,10 +1,12 @@
 package metrics
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/metrics/trust"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -60,6 +62,7 @@ type Collector struct {
 	sharing      oversubscriptionTally
 	grid         *GridCollector // Nil on a cluster.
 	reasons      reasonTally
+	trust        *trust.Tally
 	gauges       []*gauge
 	accounts     map[string]string // Each user's default.
 	own          membership        // That of the job in hand, by its own fields.
@@ -77,7 +80,7 @@ func NewCollector(header *trace.Header, machine *cluster.Machine, options Option
 		return nil, err
 	}
 	c := &Collector{
-		header: *header, machine: machine, options: options, hardware: hardware,
+		header: *header, machine: machine, options: options, hardware: hardware, trust: trust.NewTally(header),
 		accounts: defaultAccounts(machine.Associations), roster: rosterFor(options.Roster, header),
 		own: membership{keys: make([]key, len(options.By)), passes: make([]bool, len(options.Metrics))},
 	}
@@ -184,6 +187,7 @@ func (c *Collector) addJob(job *trace.Job) error {
 	c.simulated = c.simulated || job.Simulated
 	c.outcomes = c.outcomes || job.HasOutcome()
 	c.unmodelled.add(job)
+	c.trust.Add(job)
 	if err := c.current.add(job, &job.Outcome, m, added); err != nil {
 		return err
 	}
@@ -214,6 +218,22 @@ func (c *Collector) measure(job *trace.Job, m *membership) (err error) {
 	return nil
 }
 
+// verdict judges a replay by its own jobs, whichever are picked. A what-if has only what simrun noted of its baseline.
+func (c *Collector) verdict(about *About) *trace.Verdict {
+	switch {
+	case about.Kind == Replay && !about.Stale:
+		if judgement := trust.Judge(c.trust); judgement != nil {
+			return &judgement.Verdict
+		}
+		return nil
+	case about.Kind != WhatIf:
+		return nil
+	case !c.replaced:
+		return &trace.Verdict{Trust: trace.NoRecord}
+	}
+	return cmp.Or(about.Verdict, &trace.Verdict{Trust: trace.Unchecked})
+}
+
 // backfilling lists the policies that mark backfilled jobs, so that under them no mark means none.
 var backfilling = []string{"slurm", "easy", "conservative"}
 
@@ -224,6 +244,7 @@ func (c *Collector) Summary() *Summary {
 	}
 	sharesJobs := c.closeRoster()
 	summary := &Summary{About: aboutOf(&c.header, c.simulated, c.outcomes), Schedule: c.current.result(sharesJobs)}
+	summary.Verdict = c.verdict(&summary.About)
 	summary.UnmodelledOptions = c.unmodelled
 	if nodes := c.hardware.nodeCount; nodes > 0 {
 		summary.NodeCount = countOf(nodes)

@@ -44,6 +44,8 @@ type About struct {
 	Repeat            opt.Int      `json:"repeat,omitzero"`
 	Seed              opt.Int      `json:"seed,omitzero"`
 	Stopped           opt.Int      `json:"stopped,omitzero"` // When a simulation was ended early.
+	// Verdict says how far a replay can be trusted, or the one that a what-if goes on from.
+	Verdict *trace.Verdict `json:"verdict,omitempty"`
 	// Header is the trace's own.
 	Header trace.Header `json:"-"`
 }
@@ -69,7 +71,7 @@ func aboutOf(header *trace.Header, simulated, anyOutcome bool) About {
 	}
 	switch {
 	case simulated && len(header.Changes) > 0:
-		about.Kind = WhatIf
+		about.Kind, about.Verdict = WhatIf, header.Baseline
 	case simulated:
 		about.Kind = Replay
 	case anyOutcome:

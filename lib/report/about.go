@@ -49,6 +49,9 @@ func notesOf(about *metrics.About) []string {
 	if len(about.Changes) > 0 {
 		notes = append(notes, "Changed: "+remark.List(about.Changes))
 	}
+	if note := verdictNote(about); note != "" {
+		notes = append(notes, note)
+	}
 	if about.Kind == metrics.Requests {
 		notes = append(notes, "No job has an outcome yet: put simrun before tracestat.")
 	}

@@ -11,7 +11,13 @@ import (
 // Accuracy returns the report on how near a simulation came. Its CSV is the groups, or else the misses.
 func Accuracy(a *metrics.Accuracy) *Document {
 	d := &Document{Title: titleOf(&a.About) + ": simulated against observed", Notes: notesOf(&a.About), Data: a, Sheet: accuracySheet(a)}
-	d.Add("", Figures{
+	if j := a.Judgement; j != nil {
+		d.Notes = append([]string{"Verdict: " + verdictLine(&j.Verdict) + "."}, d.Notes...)
+		d.Add("", judgementBlocks(j)...)
+		d.Add("", baselineAdvice(&a.About, "accuracy")...)
+		addDiagnosis(d, a)
+	}
+	d.Add("Job by job", Figures{
 		{"Jobs compared", Count.OfInt(a.Jobs), leftOut(a)},
 		{"Median start error", Span.Maybe(a.StartError.P50), fmt.Sprintf("%s of starts are within a minute", Percent.Maybe(a.WithinMinute))},
 		{"Bias", Span.Maybe(a.Bias).Signed(), "the simulated mean wait less the real one"},
@@ -19,7 +25,6 @@ func Accuracy(a *metrics.Accuracy) *Document {
 		{"Same final state", Percent.Maybe(a.SameState), sameNodes(a)},
 		{"Run-time error", Percent.Maybe(a.RunTimeError), "of the real run time"},
 	})
-	d.Add("", baselineAdvice(&a.About, "accuracy")...)
 	if a.HeldOut != nil {
 		t := fitTable("jobs")
 		if a.Calibration != nil {
