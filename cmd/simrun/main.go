@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
+	"github.com/jobtrace/jobtrace/lib/experiment"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -17,7 +18,8 @@ Examples:
 	simrun --set PriorityWeightFairshare=50000 --set bf_window=2880 march.jsonl
 	simrun --conf /etc/slurm --set Nodes+=64 march.jsonl
 	simrun --policy easy --cpus 1024 log.jsonl
-	simrun --sweep PriorityWeightAge=0,1000,10000 --repeat 5 march.jsonl | tracestat compare
+	simrun --scenario 'fair: PriorityWeightFairshare=500000' --scenario 'more: Nodes+={8,16}' march.jsonl | tracestat compare
+	simrun --tune Nodes+=0..200 --minimize nodes --require 'p90(wait) < 4h' march.jsonl | tracestat compare
 	simrun --explain 4711 march.jsonl -o /dev/null`
 
 type flags struct {
@@ -52,7 +54,7 @@ func (f *flags) Run(env *cli.Env) error {
 	case f.Experiment.Perform != 0:
 		return f.perform(env)
 	case f.Experiment.given():
-		return f.sweep(env)
+		return f.experiment(env)
 	}
 	if err := f.parse(); err != nil {
 		return cli.Usagef("%w", err)
@@ -65,7 +67,11 @@ func (f *flags) Run(env *cli.Env) error {
 		return err
 	}
 	return f.WriteTrace(env, func(out *trace.Writer) error {
-		return trace.EachSorted(source, func(t *trace.Trace) error { return f.simulate(env, t, out) })
+		namer := experiment.Namer{Several: len(f.Files) > 1}
+		return trace.EachSorted(source, func(t *trace.Trace) error {
+			namer.Name(&t.Header)
+			return f.simulate(env, t, out)
+		})
 	})
 }
 

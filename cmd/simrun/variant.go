@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -21,29 +22,32 @@ import (
 // baseline is the flags that all the runs of an experiment share. Workers get it as JSON.
 type baseline struct {
 	simulation
-	// Mixed means that the slurm policy is swept beside others, which do without what only it takes.
+	// Mixed means that some run has the slurm policy, so that the others do without what only it takes.
 	Mixed bool
 	// Plugins means that some swept value is a program, so that a timeout for programs has a use.
 	Plugins bool
 }
 
-func newBaseline(env *cli.Env, s simulation, design *experiment.Design) (*baseline, error) {
+func newBaseline(env *cli.Env, s simulation, variants []experiment.Variant) (*baseline, error) {
 	if s.Watch.active() || s.Batch.Explain != nil {
 		return nil, cli.Usagef("--explain, --db and --monitor follow a single run, so they do not go with an experiment")
 	}
 	s.Settled = true
 	b := &baseline{simulation: s}
-	for _, axis := range design.Axes {
-		name := keyName(axis.Key)
-		if field := s.sweptField(name); field != nil && *field != "" || name == "cpus" && s.Machine.CPUs != nil {
-			return nil, cli.Usagef("give --%[1]s or --sweep %[1]s, not both", name)
+	for _, variant := range variants {
+		for _, setting := range variant.Settings {
+			name := setting.Name()
+			if field := s.sweptField(name); (field != nil && *field != "" || name == "cpus" && s.Machine.CPUs != nil) && !variant.IsScenario() {
+				return nil, cli.Usagef("give --%[1]s or --sweep %[1]s, not both", name)
+			}
+			b.Plugins = b.Plugins || isPlugin(setting.Value)
 		}
-		b.Mixed = b.Mixed || name == "policy" && slices.Contains(axis.Values, batch.Slurm)
-		b.Plugins = b.Plugins || slices.ContainsFunc(axis.Values, isPlugin)
+		b.Mixed = b.Mixed || cmp.Or(variant.Value("policy"), s.Batch.Policy, batch.Slurm) == batch.Slurm
 	}
-	for _, variant := range design.Variants() {
+	b.Plugins = b.Plugins || isPlugin(s.Batch.Policy) && len(variants) > 1
+	for _, variant := range variants {
 		if _, err := b.vary(env, variant.Settings); err != nil {
-			return nil, blame(variant, cli.Usagef("%w", err))
+			return nil, variant.Blame(cli.Usagef("%w", err))
 		}
 	}
 	return b, b.Machine.load(env)
@@ -57,21 +61,6 @@ func (b baseline) forWorkers() baseline {
 	return b
 }
 
-func blame(variant experiment.Variant, err error) error {
-	if len(variant.Settings) == 0 {
-		return err
-	}
-	return fmt.Errorf("--sweep %s: %w", variant, err)
-}
-
-func keyName(key string) string {
-	return strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(key, "--")), "_", "-")
-}
-
-func addsOrRemoves(key string) bool {
-	return strings.HasSuffix(key, "+") || strings.HasSuffix(key, "-")
-}
-
 // sweptField returns the flag of text that a key of --sweep stands for, or nil.
 func (s *simulation) sweptField(name string) *string {
 	return map[string]*string{"policy": &s.Batch.Policy, "priority": &s.Batch.Priority, "slurm-version": &s.Batch.SlurmVersion,
@@ -83,7 +72,7 @@ func (b *baseline) vary(env *cli.Env, settings []experiment.Setting) (*simulatio
 	s := b.simulation
 	s.Machine.Set, s.Machine.loaded = slices.Clone(s.Machine.Set), nil
 	for _, setting := range settings {
-		name := keyName(setting.Key)
+		name := setting.Name()
 		switch field := s.sweptField(name); {
 		case field != nil:
 			*field = setting.Value
@@ -93,12 +82,12 @@ func (b *baseline) vary(env *cli.Env, settings []experiment.Setting) (*simulatio
 				return nil, fmt.Errorf("%.80q is not a number of CPUs", setting.Value)
 			}
 			s.Machine.CPUs = &cpus
-		case addsOrRemoves(name) && (setting.Value == "" || setting.Value == "0"): // Nothing to add or remove.
+		case setting.AddsOrRemoves() && (setting.Value == "" || setting.Value == "0"): // Nothing to add or remove.
 		default:
 			s.Machine.Set = append(s.Machine.Set, setting.String())
 		}
 	}
-	if b.Mixed && s.Batch.Policy != batch.Slurm {
+	if b.Mixed && !s.usesSlurmRules() {
 		s.dropSlurmOnly(env)
 	}
 	if b.Plugins && !isPlugin(s.Batch.Policy) {
@@ -132,49 +121,35 @@ func (s *simulation) dropSlurmOnly(env *cli.Env) {
 	s.Batch.SlurmVersion, s.Batch.Boot = "", units.Moment{}
 }
 
-// settle calls then with the trace on the machine that all runs begin from, so that
-// files are read, and a machine is inferred, only once.
-func (b *baseline) settle(env *cli.Env, t *trace.Trace, design *experiment.Design, then func(*trace.Trace) error) error {
-	sweepsCPUs := slices.ContainsFunc(design.Axes, func(axis experiment.Axis) bool { return keyName(axis.Key) == "cpus" })
-	if design.Repeats > 1 && design.Jitter == 0 && !t.Machine.IsGrid() && b.Engine != "slurm" {
-		env.Remarks.Sayf("without jitter the repeats are all alike, and say nothing about noise")
-	}
+// settle gives the trace the machine that all runs begin from, so that files are read, and a machine is inferred, only once.
+func (b *baseline) settle(env *cli.Env, t *trace.Trace, variants []experiment.Variant) error {
+	sweepsCPUs := !slices.ContainsFunc(variants, func(v experiment.Variant) bool { return v.Value("cpus") == "" })
 	if t.Machine.IsGrid() || sweepsCPUs && b.Machine.Conf == "" && !b.Fit.Calibrate && !t.MayHaveRecord() {
-		return then(t)
+		return nil
 	}
 	unsettled := b.simulation
 	unsettled.Settled = false
 	if err := unsettled.Batch.parse(); err != nil {
 		unsettled.Batch.options = batch.Options{} // The flags hold only together with a swept policy.
 	}
-	if err := unsettled.prepare(env, t, len(design.Axes) > 0); err != nil {
-		return err
-	}
-	return then(t)
+	return unsettled.prepare(env, t, len(variants) > 1 || len(variants[0].Settings) > 0)
 }
 
 // errRehearsed ends a rehearsal where the run would begin.
 var errRehearsed = errors.New("the model can be built")
 
 // rehearse takes each variant up to its first second on the trace's machine, to find what would fail.
-func (b *baseline) rehearse(env *cli.Env, t *trace.Trace, design *experiment.Design) error {
+func (b *baseline) rehearse(env *cli.Env, e *experiment.Experiment, variants []experiment.Variant) error {
 	said := env.Remarks
 	env.Remarks = nil // The runs will say it.
 	defer func() { env.Remarks = said }()
-	for _, variant := range design.Variants() {
+	return e.Rehearse(variants, func(variant experiment.Variant, t *trace.Trace) error {
 		s, err := b.vary(env, variant.Settings)
-		if err != nil {
-			return err
+		if err == nil {
+			err = s.rehearse(env, t)
 		}
-		var head trace.Buffer
-		if err := errors.Join(t.WriteHead(&head), head.Write(&trace.End{})); err != nil {
-			return err
-		}
-		if err := trace.Each(&head, func(t *trace.Trace) error { return s.rehearse(env, t) }); err != nil {
-			return blame(variant, err)
-		}
-	}
-	return nil
+		return variant.Blame(err)
+	})
 }
 
 func (s *simulation) rehearse(env *cli.Env, t *trace.Trace) error {
@@ -200,9 +175,10 @@ func (s *simulation) rehearse(env *cli.Env, t *trace.Trace) error {
 func (s *simulation) findPrograms() (starts bool, err error) {
 	for _, name := range []string{s.Batch.Policy, s.Grid.Broker, s.Grid.Placement} {
 		command, named := plugin.Command(name)
-		if starts = starts || named; !named {
+		if !named {
 			continue
 		}
+		starts = true
 		program, _, _ := strings.Cut(strings.TrimSpace(command), " ")
 		if _, notFile := os.Stat(command); notFile != nil {
 			if _, err := exec.LookPath(program); err != nil {

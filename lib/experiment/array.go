@@ -38,13 +38,13 @@ var (
 
 // maxTasks returns how large an array may be here, up to Slurm's default.
 func maxTasks(ctx context.Context) int {
-	const most = 1000
+	const slurmsDefault = 1000
 	config, _ := client(ctx, "scontrol", "show", "config") // If Slurm is out of reach, sbatch says so.
 	if found := maxArraySize.FindStringSubmatch(config); found != nil {
 		size, _ := strconv.Atoi(found[1])
-		return max(min(size, most), 1)
+		return max(min(size, slurmsDefault), 1)
 	}
-	return most
+	return slurmsDefault
 }
 
 // submit is not interrupted, because a job could then reach the queue after its cancellation.

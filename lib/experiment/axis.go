@@ -14,11 +14,33 @@ type Axis struct {
 	Values []string `json:"values"`
 }
 
-// Setting is one value of one axis.
+// Setting is one value of one key.
 type Setting struct{ Key, Value string }
 
 // String returns Key=Value.
 func (s Setting) String() string { return s.Key + "=" + s.Value }
+
+// Name returns the key in one spelling: lower case, with hyphens for underscores, and no leading ones.
+func (s Setting) Name() string {
+	return strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(s.Key, "--")), "_", "-")
+}
+
+// AddsOrRemoves reports whether the setting is written with += or -=.
+func (s Setting) AddsOrRemoves() bool {
+	return strings.HasSuffix(s.Key, "+") || strings.HasSuffix(s.Key, "-")
+}
+
+// label returns the setting as a header shows it: without the folders of a program.
+func (s Setting) label() string {
+	if command, isProgram := strings.CutPrefix(s.Value, "exec:"); isProgram {
+		words := strings.Fields(command)
+		for i, word := range words {
+			words[i] = filepath.Base(word)
+		}
+		s.Value = "exec:" + strings.Join(words, " ")
+	}
+	return s.String()
+}
 
 // ParseAxis reads Key=a,b,c. A comma is part of a value after a backslash, inside brackets of any
 // kind, and inside double quotes, which are dropped if they hold the whole value.
@@ -36,7 +58,8 @@ func ParseAxis(text string) (Axis, error) {
 		return Axis{}, errTooManyRuns
 	}
 	for _, value := range values {
-		if value = unquote(strings.TrimSpace(value)); slices.Contains(axis.Values, value) {
+		value = unquote(strings.TrimSpace(value))
+		if slices.Contains(axis.Values, value) {
 			return Axis{}, fmt.Errorf("the value %.80q is given twice", value)
 		}
 		axis.Values = append(axis.Values, value)
@@ -77,18 +100,12 @@ func unquote(value string) string {
 	return value
 }
 
-// labels returns each value as a header shows it: Key=Value, but without the folders of a program.
+// labels numbers the values that would look alike in a header.
 func (a Axis) labels() []string {
 	labels := make([]string, len(a.Values))
 	for i, value := range a.Values {
-		if command, isProgram := strings.CutPrefix(value, "exec:"); isProgram {
-			words := strings.Fields(command)
-			for j, word := range words {
-				words[j] = filepath.Base(word)
-			}
-			value = "exec:" + strings.Join(words, " ")
-		}
-		if labels[i] = (Setting{a.Key, value}).String(); slices.Contains(labels[:i], labels[i]) {
+		labels[i] = Setting{a.Key, value}.label()
+		if slices.Contains(labels[:i], labels[i]) {
 			labels[i] += fmt.Sprintf(" (%d)", i+1)
 		}
 	}

@@ -1,13 +1,12 @@
 package experiment
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/opt"
-	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
@@ -15,14 +14,16 @@ import (
 const (
 	MaxRuns   = 10_000
 	MaxJitter = 365 * units.Day
-	maxSeed   = 1<<53 - 1 - MaxRuns // Each repeat's seed must survive JSON.
+	maxSeed   = 1<<53 - 1 - 2*MaxRuns // Each repeat's seed must survive JSON.
 )
 
 var errTooManyRuns = fmt.Errorf("an experiment may have at most %d runs", MaxRuns)
 
 // Design is all that shapes an experiment's results, beside its traces.
 type Design struct {
-	// Axes are crossed; the last one changes fastest.
+	// Scenarios, if any, are each run in turn, after a baseline with no changes.
+	Scenarios []Scenario `json:"scenarios"`
+	// Axes are crossed with each other and with the scenarios; the last one changes fastest.
 	Axes []Axis `json:"axes"`
 	// Repeats is how often each combination is run. 0 is once, and not counted as a repeat.
 	Repeats int `json:"repeats"`
@@ -48,125 +49,116 @@ func (d *Design) Validate() error {
 	case d.runsPerTrace() > MaxRuns:
 		return errTooManyRuns
 	}
+	var keys []string
 	for _, axis := range d.Axes {
 		if len(axis.Values) == 0 {
 			return fmt.Errorf("%s has no values", axis.Key)
 		}
+		keys = append(keys, axis.Key)
+	}
+	names := map[string]bool{baselineName: true}
+	for _, scenario := range d.Scenarios {
+		if names[scenario.Name] {
+			return fmt.Errorf("two runs would be named %.80q; the baseline is added by itself, and each scenario needs a name of its own", scenario.Name)
+		}
+		names[scenario.Name] = true
+	}
+	return checkDistinct(keys)
+}
+
+// checkDistinct refuses a key that is varied twice. Those that add or remove may be.
+func checkDistinct(keys []string) error {
+	seen := map[string]bool{}
+	for _, key := range keys {
+		setting := Setting{Key: key}
+		if seen[setting.Name()] && !setting.AddsOrRemoves() {
+			return fmt.Errorf("%s is given twice; put its values in one list", key)
+		}
+		seen[setting.Name()] = true
 	}
 	return nil
 }
 
 // runsPerTrace stops counting just past MaxRuns.
 func (d *Design) runsPerTrace() int {
-	runs := min(max(d.Repeats, 1), MaxRuns+1)
+	runs := min(min(max(d.Repeats, 1), MaxRuns+1)*(len(d.Scenarios)+1), MaxRuns+1)
 	for _, axis := range d.Axes {
 		runs = min(runs*len(axis.Values), MaxRuns+1)
 	}
 	return runs
 }
 
-// Variant is one combination of the axes' values.
+// Variant is one scenario with one combination of the axes' values.
 type Variant struct {
 	Settings []Setting
-	labels   []string
+	labels   []string // The settings as a header shows them.
+	name     string
+	scenario int    // Its place in the design, from 1. 0 is none.
+	origin   string // The flag that it comes from.
 }
 
 // String names the variant as a header does.
-func (v Variant) String() string { return strings.Join(v.labels, " ") }
+func (v Variant) String() string { return v.name }
 
-// Variants returns the cross product of a valid design's axes, in sweep order.
+// IsScenario reports whether the variant has the changes of a scenario.
+func (v Variant) IsScenario() bool { return v.scenario > 0 }
+
+// Value returns what the variant sets a key to, by the key's [Setting.Name], or "".
+func (v Variant) Value(name string) string {
+	for _, setting := range slices.Backward(v.Settings) {
+		if setting.Name() == name {
+			return setting.Value
+		}
+	}
+	return ""
+}
+
+// Blame says which variant an error is about. It keeps nil.
+func (v Variant) Blame(err error) error {
+	if err == nil || v.origin == "" {
+		return err
+	}
+	return fmt.Errorf("%s %s: %w", v.origin, v.name, err)
+}
+
+// with returns the variant with one more setting, which its name then shows too.
+func (v Variant) with(setting Setting, label string) Variant {
+	v.Settings, v.labels = append(slices.Clip(v.Settings), setting), append(slices.Clip(v.labels), label)
+	v.name = strings.TrimSpace(v.name + " " + label)
+	return v
+}
+
+const baselineName = "baseline"
+
+// scenarioVariants returns the baseline and the scenarios, or else one variant with no name.
+func (d *Design) scenarioVariants() []Variant {
+	if len(d.Scenarios) == 0 {
+		return []Variant{{}}
+	}
+	variants := []Variant{{name: baselineName}}
+	for i, scenario := range d.Scenarios {
+		v := Variant{Settings: scenario.Settings, name: scenario.Name, scenario: i + 1, origin: "--scenario"}
+		for _, setting := range scenario.Settings {
+			v.labels = append(v.labels, setting.label())
+		}
+		variants = append(variants, v)
+	}
+	return variants
+}
+
+// Variants returns the cross product of a valid design's scenarios and axes, in sweep order.
 func (d *Design) Variants() []Variant {
-	variants := []Variant{{}}
+	variants := d.scenarioVariants()
 	for _, axis := range d.Axes {
 		var crossed []Variant
 		labels := axis.labels()
 		for _, v := range variants {
 			for i, value := range axis.Values {
-				crossed = append(crossed, Variant{append(slices.Clip(v.Settings), Setting{axis.Key, value}), append(slices.Clip(v.labels), labels[i])})
+				v.origin = cmp.Or(v.origin, "--sweep")
+				crossed = append(crossed, v.with(Setting{axis.Key, value}, labels[i]))
 			}
 		}
 		variants = crossed
 	}
 	return variants
-}
-
-// plan is what a folder remembers of its experiment, and what a worker reads.
-type plan struct {
-	Design
-	Inputs []input `json:"inputs"`
-}
-
-// input is one trace in the file of all inputs.
-type input struct {
-	Name   string `json:"name"`
-	Offset int64  `json:"offset"`
-	Size   int64  `json:"size"`
-	Digest string `json:"sha256"`
-}
-
-// run is one simulation of a plan.
-type run struct {
-	trace.Run
-	input    int
-	settings []Setting
-}
-
-// runs lists a plan's runs in sweep order: by trace, then by variant, then by repeat.
-func (p *plan) runs() (runs []run) {
-	total, variants := int64(len(p.Inputs)*p.runsPerTrace()), p.Variants()
-	for i, in := range p.Inputs {
-		for _, variant := range variants {
-			name := variant.String()
-			if in.Name != "" && name != "" {
-				name = ": " + name
-			}
-			for repeat := range int64(max(p.Repeats, 1)) {
-				header := trace.Run{Name: in.Name + name, Settings: variant.labels, Seed: opt.Of(p.Seed + repeat),
-					Number: opt.Of(int64(len(runs) + 1)), Of: opt.Of(total)}
-				if p.Repeats > 0 {
-					header.Repeat = opt.Of(repeat + 1)
-				}
-				runs = append(runs, run{header, i, variant.Settings})
-			}
-		}
-	}
-	return runs
-}
-
-// String names a run in a message.
-func (r run) String() string {
-	var about []string
-	if r.Name != "" {
-		about = append(about, r.Name)
-	}
-	if r.Repeat.IsSet() {
-		about = append(about, "repeat "+r.Repeat.String())
-	}
-	if len(about) == 0 {
-		return "run " + r.Number.String()
-	}
-	return fmt.Sprintf("run %s (%s)", r.Number, strings.Join(about, ", "))
-}
-
-// difference says how another plan would give other results, or returns "".
-func (p *plan) difference(other *plan) string {
-	same := func(a, b Axis) bool { return a.Key == b.Key && slices.Equal(a.Values, b.Values) }
-	switch {
-	case !slices.Equal(p.Inputs, other.Inputs):
-		return "another trace or machine"
-	case !slices.EqualFunc(p.Axes, other.Axes, same):
-		return "other keys or values"
-	case p.Repeats != other.Repeats || p.Jitter != other.Jitter || p.Seed != other.Seed:
-		return "other repeats, jitter or seed"
-	case p.Version != other.Version:
-		return "another version of the simulator"
-	case compact(p.Options) != compact(other.Options):
-		return "other options"
-	}
-	return ""
-}
-
-func compact(options json.RawMessage) string {
-	text, _ := json.Marshal(options) // Options that are not JSON fail when the plan is saved.
-	return string(text)
 }

@@ -46,10 +46,11 @@ func FuzzParseAxis(f *testing.F) {
 }
 
 func TestRunsAreInSweepOrder(t *testing.T) {
-	p := plan{Design{Axes: []Axis{{"policy", []string{"exec:/a/p -x", "exec:/b/p -x"}}, {"cpus", []string{"1", "2"}}}, Repeats: 2, Seed: 7}, []input{{}}}
+	design := Design{Axes: []Axis{{"policy", []string{"exec:/a/p -x", "exec:/b/p -x"}}, {"cpus", []string{"1", "2"}}}, Repeats: 2, Seed: 7}
+	e := Experiment{plan: plan{Design: design}, traces: []given{{inputs: []int{0}}}}
 	var got []string
-	for _, r := range p.runs() {
-		got = append(got, r.String()+" "+r.Seed.String()+"/"+r.Of.String())
+	for _, r := range numbered(e.sweep()) {
+		got = append(got, r.String()+" "+r.Header.Seed.String()+"/"+r.Header.Of.String())
 	}
 	want := []string{
 		"run 1 (policy=exec:p -x cpus=1, repeat 1) 7/8", "run 2 (policy=exec:p -x cpus=1, repeat 2) 8/8",

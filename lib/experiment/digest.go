@@ -20,9 +20,9 @@ type digest struct {
 }
 
 type recurring struct {
-	line        string // As said with the highest count.
-	least, most int64
-	runs        int
+	line     string // As said with the highest count.
+	min, max int64
+	runs     int
 }
 
 // add takes the remarks of one run.
@@ -35,11 +35,12 @@ func (d *digest) add(lines []string) {
 		topic, count := topicOf(line)
 		r := d.byTopic[topic]
 		if r == nil {
-			r = &recurring{line: line, least: count, most: count}
+			r = &recurring{line: line, min: count, max: count}
 			d.byTopic[topic], d.all = r, append(d.all, r)
 		}
-		if r.least = min(r.least, count); count > r.most {
-			r.line, r.most = line, count
+		r.min = min(r.min, count)
+		if count > r.max {
+			r.line, r.max = line, count
 		}
 		if !slices.Contains(seen, r) {
 			seen = append(seen, r)
@@ -64,8 +65,8 @@ func topicOf(line string) (topic string, count int64) {
 func (d *digest) tell(remarks *remark.Log, runs int) {
 	for _, r := range d.all {
 		line := r.line
-		if r.least < r.most {
-			line = fmt.Sprintf("%d to %s", r.least, line)
+		if r.min < r.max {
+			line = fmt.Sprintf("%d to %s", r.min, line)
 		}
 		if r.runs < runs {
 			line += fmt.Sprintf(" (in %d of %d runs)", r.runs, runs)

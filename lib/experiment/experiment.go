@@ -1,5 +1,5 @@
-// Package experiment runs a trace many times, under a sweep of settings and with jittered
-// submit times, and joins the results into one stream in sweep order.
+// Package experiment runs a trace many times, with jittered submit times: under a sweep of settings,
+// under scenarios, or in a search for the best settings. It joins the results into one stream.
 //
 // Each run is a process of its own, which reads its work from a folder and leaves its result
 // there; see [Perform]. An [Executor] only decides where those processes run, so the
@@ -22,11 +22,19 @@ import (
 
 // Experiment is a design and the traces that it is applied to.
 type Experiment struct {
-	plan    plan
-	staged  *os.File // The traces, one after another.
-	size    int64
+	plan   plan
+	traces []given
+	staged *os.File // The inputs, one after another.
+	size   int64
+	// There is one of each of these for each input.
 	headers []trace.Header
 	groups  []jitter.Groups
+}
+
+// given is a trace that was added.
+type given struct {
+	name   string
+	inputs []int // The place of its input: as it is, and then as each scenario has edited it.
 }
 
 // New returns an experiment with no trace yet. Close it.
@@ -34,24 +42,63 @@ func New(design Design) (*Experiment, error) {
 	if err := design.Validate(); err != nil {
 		return nil, err
 	}
-	staged, err := os.CreateTemp("", "jobtrace-input-")
-	if err == nil {
-		err = os.Remove(staged.Name()) // Nothing is left of it, however the process ends.
-	}
+	staged, err := newTempFile()
 	if err != nil {
-		return nil, fmt.Errorf("keeping the input in TMPDIR: %w", err)
+		return nil, err
 	}
 	return &Experiment{plan: plan{Design: design}, staged: staged}, nil
+}
+
+// newTempFile returns a file with no name, so that nothing is left of it however the process ends.
+func newTempFile() (*os.File, error) {
+	file, err := os.CreateTemp("", "jobtrace-traces-")
+	if err == nil {
+		err = os.Remove(file.Name())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("keeping traces in TMPDIR: %w", err)
+	}
+	return file, nil
 }
 
 // Close releases the temporary space.
 func (e *Experiment) Close() { _ = e.staged.Close() }
 
-// Add reads a sorted trace to its end, and keeps it for the runs.
+// Add reads a sorted trace to its end, and keeps it for the runs, also as each scenario edits it.
 func (e *Experiment) Add(t *trace.Trace) error {
-	if (len(e.plan.Inputs)+1)*e.plan.runsPerTrace() > MaxRuns {
+	if (len(e.traces)+1)*e.plan.runsPerTrace() > MaxRuns {
 		return errTooManyRuns
 	}
+	if err := e.stage(t); err != nil {
+		return err
+	}
+	unedited := len(e.plan.Inputs) - 1
+	added := given{inputs: []int{unedited}}
+	byFlags := map[string]int{"": unedited}
+	for _, scenario := range e.plan.Scenarios {
+		flags := strings.Join(scenario.Flags, "\x00")
+		if _, isStaged := byFlags[flags]; !isStaged {
+			if err := e.stageEdited(unedited, scenario); err != nil {
+				return fmt.Errorf("scenario %s: %w", scenario.Name, err)
+			}
+			byFlags[flags] = len(e.plan.Inputs) - 1
+		}
+		added.inputs = append(added.inputs, byFlags[flags])
+	}
+	e.traces = append(e.traces, added)
+	return nil
+}
+
+func (e *Experiment) stageEdited(unedited int, scenario Scenario) error {
+	var edited trace.Spool
+	defer edited.Close()
+	if err := scenario.Edit(&edited, unplaced{e.plan.Inputs[unedited].open(e.staged)}); err != nil {
+		return err
+	}
+	return trace.EachSorted(&edited, e.stage)
+}
+
+func (e *Experiment) stage(t *trace.Trace) error {
 	digest := sha256.New()
 	writer := trace.NewWriter(io.MultiWriter(e.staged, digest))
 	survey := jitter.NewSurvey(&t.Header, e.plan.Jitter)
@@ -68,7 +115,10 @@ func (e *Experiment) Add(t *trace.Trace) error {
 	}
 	in := input{Offset: e.size, Size: end - e.size, Digest: hex.EncodeToString(digest.Sum(nil))}
 	groups, err := survey.Groups(in.open(e.staged))
-	e.size, e.plan.Inputs, e.headers, e.groups = end, append(e.plan.Inputs, in), append(e.headers, t.Header), append(e.groups, groups)
+	e.size = end
+	e.plan.Inputs = append(e.plan.Inputs, in)
+	e.headers = append(e.headers, t.Header)
+	e.groups = append(e.groups, groups)
 	return err
 }
 
@@ -76,29 +126,82 @@ func (in input) open(all io.ReaderAt) trace.Source {
 	return trace.NewReader(io.NewSectionReader(all, in.Offset, in.Size), "the experiment's copy of its input")
 }
 
-// nameInputs tells several traces apart by the edits that they do not share, or else by their places.
-func (e *Experiment) nameInputs() error {
-	if len(e.headers) == 0 {
-		return errors.New("the experiment has no trace")
-	}
-	if len(e.headers) == 1 {
-		return nil
-	}
-	shared := func(change string) bool {
-		return !slices.ContainsFunc(e.headers, func(h trace.Header) bool { return !slices.Contains(h.Changes, change) })
-	}
-	names := map[string]bool{}
-	for i, header := range e.headers {
-		name := strings.Join(slices.DeleteFunc(slices.Clone(header.Changes), shared), "; ")
-		if name = strings.ReplaceAll(name, "tracedit ", ""); name == "" {
-			name = "unchanged"
+// Rehearse calls try with each variant, and the trace that it will run on but with no timeline,
+// so that what would fail is found before the first run starts.
+func (e *Experiment) Rehearse(variants []Variant, try func(Variant, *trace.Trace) error) error {
+	heads := make([]trace.Buffer, len(e.plan.Inputs))
+	errRead := errors.New("the head has been read")
+	for i, in := range e.plan.Inputs {
+		err := trace.Each(in.open(e.staged), func(t *trace.Trace) error {
+			return errors.Join(t.WriteHead(&heads[i]), heads[i].Write(&trace.End{}), errRead)
+		})
+		if !errors.Is(err, errRead) {
+			return err
 		}
-		e.plan.Inputs[i].Name, names[name] = name, true
 	}
-	if len(names) < len(e.headers) {
-		for i := range e.plan.Inputs {
-			e.plan.Inputs[i].Name = fmt.Sprint("trace ", i+1)
+	for _, given := range e.traces {
+		for _, variant := range variants {
+			head := heads[given.inputs[variant.scenario]] // Reading this copy leaves the records in place.
+			if err := trace.Each(&head, func(t *trace.Trace) error { return try(variant, t) }); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// nameInputs tells several traces apart by the edits that they do not share, or else by their places.
+func (e *Experiment) nameInputs() error {
+	if len(e.traces) == 0 {
+		return errors.New("the experiment has no trace")
+	}
+	if len(e.traces) == 1 {
+		return nil
+	}
+	changesOf := func(g given) []string { return e.headers[g.inputs[0]].Changes }
+	shared := slices.DeleteFunc(slices.Clone(changesOf(e.traces[0])), func(change string) bool {
+		return slices.ContainsFunc(e.traces, func(g given) bool { return !slices.Contains(changesOf(g), change) })
+	})
+	names := map[string]bool{}
+	for i, g := range e.traces {
+		e.traces[i].name = changesBeyond(changesOf(g), shared)
+		if e.traces[i].name == "" {
+			e.traces[i].name = "unchanged"
+		}
+		names[e.traces[i].name] = true
+	}
+	if len(names) < len(e.traces) {
+		for i := range e.traces {
+			e.traces[i].name = fmt.Sprint("trace ", i+1)
+		}
+	}
+	return nil
+}
+
+func changesBeyond(changes, shared []string) string {
+	own := slices.DeleteFunc(slices.Clone(changes), func(change string) bool { return slices.Contains(shared, change) })
+	return strings.ReplaceAll(strings.Join(own, "; "), "tracedit ", "")
+}
+
+// Namer names the traces of a stream that is simulated as it is read, with no experiment.
+type Namer struct {
+	Several bool // The stream is known to hold more than one trace, so the first needs a name too.
+
+	first []string // The changes of the first.
+	names []string
+}
+
+// Name gives a header that has no run one that is named by its edits beyond the first trace's, or else by its place.
+func (n *Namer) Name(header *trace.Header) {
+	if len(n.names) == 0 {
+		n.first = header.Changes
+	}
+	name := changesBeyond(header.Changes, n.first)
+	if name == "" || slices.Contains(n.names, name) {
+		name = fmt.Sprint("trace ", len(n.names)+1)
+	}
+	n.names = append(n.names, name)
+	if header.Run == nil && (n.Several || len(n.names) > 1) {
+		header.Run = &trace.Run{Name: name}
+	}
 }

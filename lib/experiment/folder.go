@@ -65,7 +65,8 @@ func (f folder) claim(p *plan, remarks *remark.Log) (release func(), err error) 
 	if err != nil {
 		return nil, err
 	}
-	switch err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); {
+	err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	switch {
 	case errors.Is(err, syscall.EWOULDBLOCK):
 		return nil, errors.Join(fmt.Errorf("%s is in use by another sweep", f.path), lock.Close())
 	case err != nil:
@@ -107,7 +108,8 @@ func (f folder) replace(path string, produce func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	if err = cmp.Or(produce(file), file.Close()); err == nil {
+	err = cmp.Or(produce(file), file.Close())
+	if err == nil {
 		return os.Rename(file.Name(), path)
 	}
 	_ = os.Remove(file.Name()) // Or else it goes with the scratch folder.
@@ -188,16 +190,16 @@ func (f folder) outcome(number int, how string) report {
 
 // printed returns the first lines of a run's log.
 func (f folder) printed(number int) []string {
-	const mostBytes, mostLines = 8 << 10, 20
+	const maxBytes, maxLines = 8 << 10, 20
 	log, err := os.Open(f.log(number))
 	if err != nil {
 		return nil
 	}
-	text, _ := io.ReadAll(io.LimitReader(log, mostBytes)) // A part serves too.
+	text, _ := io.ReadAll(io.LimitReader(log, maxBytes)) // A part serves too.
 	_ = log.Close()
 	lines := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
-	if len(lines) > mostLines || len(text) == mostBytes {
-		lines = append(lines[:min(len(lines), mostLines)], "more was printed, and is left out")
+	if len(lines) > maxLines || len(text) == maxBytes {
+		lines = append(lines[:min(len(lines), maxLines)], "more was printed, and is left out")
 	}
 	return lines
 }

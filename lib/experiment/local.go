@@ -50,7 +50,8 @@ func (w work) runHere(ctx context.Context, number int) error {
 	worker := exec.CommandContext(ctx, w.worker[0], slices.Concat(w.worker[1:], []string{strconv.Itoa(number), w.folder.path})...)
 	worker.Stdout, worker.Stderr, worker.WaitDelay = log, log, timeToStop
 	worker.Cancel = func() error { return worker.Process.Signal(syscall.SIGTERM) }
-	if _, err = worker.StdinPipe(); err == nil { // See endWithParent.
+	_, err = worker.StdinPipe()
+	if err == nil { // See endWithParent.
 		err = worker.Start()
 	}
 	if err != nil {

@@ -46,19 +46,41 @@ type Options struct {
 	Folder   string
 	Remarks  *remark.Log
 	Progress func(ended, runs int64)
+
+	isTrial bool // The runs are a round of a search, whose remarks the last round will make.
 }
 
 // Run writes one trace for each run, in sweep order. A run that fails does not stop the others:
 // its trace is a header and an end with the error, and Run returns an error after the last run.
 // If out has a Flush method, it is called after each trace.
-func (e *Experiment) Run(ctx context.Context, out io.Writer, options Options) (err error) {
-	if options.Executor == nil {
-		options.Executor = Local{}
-	}
+func (e *Experiment) Run(ctx context.Context, out io.Writer, options Options) error {
 	if err := e.nameInputs(); err != nil {
 		return err
 	}
-	c := &collector{Options: options, out: out, headers: e.headers, runs: e.plan.runs(), endings: map[int]string{}}
+	return e.carryOut(ctx, e.sweep(), copyTo(out), options)
+}
+
+// copyTo returns what writes each run's trace to a stream.
+func copyTo(out io.Writer) func(io.Reader) error {
+	return func(text io.Reader) error {
+		if _, err := io.Copy(out, text); err != nil {
+			return err
+		}
+		if buffered, isBuffered := out.(interface{ Flush() error }); isBuffered {
+			return buffered.Flush()
+		}
+		return nil
+	}
+}
+
+// carryOut does some runs, and calls send with the trace of each in their order.
+func (e *Experiment) carryOut(ctx context.Context, runs []run, send func(io.Reader) error, options Options) (err error) {
+	if options.Executor == nil {
+		options.Executor = Local{}
+	}
+	p := e.plan
+	p.Runs = numbered(runs)
+	c := &collector{Options: options, send: send, headers: e.headers, runs: p.Runs, endings: map[int]string{}}
 	path := options.Folder
 	if path == "" {
 		if path, err = os.MkdirTemp(options.Executor.scratch(), "jobtrace-sweep-"); err != nil {
@@ -69,7 +91,7 @@ func (e *Experiment) Run(ctx context.Context, out io.Writer, options Options) (e
 	if c.folder, err = folderAt(path, len(c.runs)); err != nil {
 		return err
 	}
-	release, err := c.folder.claim(&e.plan, options.Remarks)
+	release, err := c.folder.claim(&p, options.Remarks)
 	if err != nil {
 		return err
 	}
@@ -88,7 +110,7 @@ func (e *Experiment) furnish(f folder) error {
 // collector writes the results in order as they come in.
 type collector struct {
 	Options
-	out     io.Writer
+	send    func(io.Reader) error
 	folder  folder
 	headers []trace.Header
 	runs    []run
@@ -137,14 +159,17 @@ func (c *collector) resume() (numbers []int, err error) {
 	for number := 1; number <= len(c.runs); number++ {
 		if c.folder.holds(number) {
 			c.endings[number] = ""
-		} else if numbers = append(numbers, number); err == nil {
-			err = c.folder.forget(number)
+			continue
+		}
+		numbers = append(numbers, number)
+		if err := c.folder.forget(number); err != nil {
+			return nil, err
 		}
 	}
 	if len(c.endings) > 0 {
 		c.Remarks.Sayf("%s holds %d of %s already", c.Folder, len(c.endings), remark.Plural(int64(len(c.runs)), "run"))
 	}
-	return numbers, err
+	return numbers, nil
 }
 
 func (c *collector) writeReady(ctx context.Context) error {
@@ -166,7 +191,8 @@ func (c *collector) writeReady(ctx context.Context) error {
 
 func (c *collector) write(number int, how string) error {
 	report := c.folder.outcome(number, how)
-	if c.said.add(report.Remarks); report.Error != "" {
+	c.said.add(report.Remarks)
+	if report.Error != "" {
 		c.failed++
 		c.Remarks.Sayf("%s failed: %s", c.runs[number-1], report.Error)
 		// It is kept too, or a comparison of the folder's files would not miss it.
@@ -184,21 +210,11 @@ func (c *collector) write(number int, how string) error {
 	return errors.Join(cmp.Or(err, c.send(result)), result.Close())
 }
 
-func (c *collector) send(text io.Reader) error {
-	if _, err := io.Copy(c.out, text); err != nil {
-		return err
-	}
-	if buffered, isBuffered := c.out.(interface{ Flush() error }); isBuffered {
-		return buffered.Flush()
-	}
-	return nil
-}
-
 // failure returns the trace of a run that failed.
 func (c *collector) failure(number int, cause string) io.Reader {
 	r := &c.runs[number-1]
-	header := c.headers[r.input]
-	header.Run, header.Simulation = &r.Run, nil
+	header := c.headers[r.Input]
+	header.Run, header.Simulation = &r.Header, nil
 	var text bytes.Buffer
 	writer := trace.NewWriter(&text)
 	_, _ = writer.Write(&header), writer.Fail(errors.New(cause)) // Add has written this header before.
@@ -208,12 +224,15 @@ func (c *collector) failure(number int, cause string) io.Reader {
 // conclude is given the cause of an early end, if there was one.
 func (c *collector) conclude(cause error) error {
 	if c.written < len(c.runs) {
-		if c.written > 0 { // Whole traces alone would pass for a whole stream.
+		if c.written > 0 && !c.isTrial { // Whole traces alone would pass for a whole stream.
 			_ = c.send(c.failure(c.written+1, "the sweep was stopped"))
 		}
 		return cause
 	}
-	if c.said.tell(c.Remarks, len(c.runs)); c.failed == 0 {
+	if !c.isTrial {
+		c.said.tell(c.Remarks, len(c.runs))
+	}
+	if c.failed == 0 {
 		return nil
 	}
 	err := fmt.Errorf("%d of %s failed", c.failed, remark.Plural(int64(len(c.runs)), "run"))

@@ -35,9 +35,13 @@ func Perform(number int, path string, simulate func(Task) error) error {
 	if err := loadJSON(folder{path: path}.state(planFile), &p); err != nil {
 		return err
 	}
-	runs := p.runs()
+	runs := p.Runs
 	if number < 1 || number > len(runs) {
 		return fmt.Errorf("the experiment in %s has no run %d", path, number)
+	}
+	run := runs[number-1]
+	if err := run.readHeader(); err != nil {
+		return err
 	}
 	f, err := folderAt(path, len(runs))
 	if err != nil {
@@ -46,9 +50,9 @@ func Perform(number int, path string, simulate func(Task) error) error {
 	var r report
 	remarks, checksum := remark.New(func(line string) { r.Remarks = append(r.Remarks, line) }), crc32.NewIEEE()
 	err = f.replace(f.result(number), func(out io.Writer) error {
-		writer, run := trace.NewWriter(io.MultiWriter(out, checksum)), runs[number-1]
+		writer := trace.NewWriter(io.MultiWriter(out, checksum))
 		err := p.read(f, run, remarks, func(t *trace.Trace) error {
-			return simulate(Task{p.Options, run.settings, run.Seed.Or(0), t, writer, remarks})
+			return simulate(Task{p.Options, run.Settings, run.Header.Seed.Or(0), t, writer, remarks})
 		})
 		return cmp.Or(err, writer.Close())
 	})
@@ -76,16 +80,17 @@ func (p *plan) read(f folder, r run, remarks *remark.Log, visit func(*trace.Trac
 		return err
 	}
 	defer func() { _ = file.Close() }() // It was only read.
-	var source trace.Source = unplaced{p.Inputs[r.input].open(file)}
+	var source trace.Source = unplaced{p.Inputs[r.Input].open(file)}
 	if p.Jitter > 0 {
 		var groups []jitter.Groups
 		if err := loadJSON(f.scratch(groupsFile), &groups); err != nil {
 			return err
 		}
-		source = groups[r.input].Apply(source, r.Seed.Or(0), remarks)
+		source = groups[r.Input].Apply(source, r.Header.Seed.Or(0), remarks)
 	}
 	return trace.Each(source, func(t *trace.Trace) error {
-		if t.Header.Run = &r.Run; p.Jitter > 0 {
+		t.Header.Run = &r.Header
+		if p.Jitter > 0 {
 			t.Header.Change(fmt.Sprintf("simrun --jitter %ds", p.Jitter))
 		}
 		return visit(t)

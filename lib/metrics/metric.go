@@ -59,6 +59,7 @@ const (
 	NeverRan     = "never_ran"
 	Preempted    = "preempted"
 	Nodes        = "nodes"
+	CPUs         = "cpus"
 	EnergyUsed   = "energy"
 )
 
@@ -110,7 +111,7 @@ var Table = []Metric{
 		get: func(s *Summary) opt.Float { return opt.OfFloat(s.Lost.Total()) }},
 	{Name: Nodes, Label: "nodes", Unit: Count, Goal: Neither, Optional: true,
 		get: func(s *Summary) opt.Float { return s.NodeCount }},
-	{Name: "cpus", Label: "CPUs", Unit: Count, Goal: Neither, Optional: true,
+	{Name: CPUs, Label: "CPUs", Unit: Count, Goal: Neither, Optional: true,
 		get: func(s *Summary) opt.Float { return s.Resources.CPUs.capacity() }},
 	{Name: EnergyUsed, Label: "energy", Unit: KWh, OfJobs: true, Optional: true,
 		get: func(s *Summary) opt.Float { return s.Energy.total() }},

@@ -114,7 +114,8 @@ func TestThePageStaysSmall(t *testing.T) {
 			}
 			return err
 		}))
-		if t.Logf("%d jobs: %d bytes", jobs, len(page)); len(page) > 5_000_000 {
+		t.Logf("%d jobs: %d bytes", jobs, len(page))
+		if len(page) > 5_000_000 {
 			t.Errorf("the page of %d jobs has %d bytes", jobs, len(page))
 		}
 	}

@@ -72,12 +72,19 @@ func Main(command Command) {
 	os.Exit(env.report(err))
 }
 
+// NewParser returns a parser that reads values as every command does.
+func NewParser(grammar any, options ...kong.Option) (*kong.Kong, error) {
+	return kong.New(grammar, append([]kong.Option{
+		kong.WithHyphenPrefixedParameters(true), kong.KindMapper(reflect.Slice, kong.MapperFunc(decodeList)),
+		kong.TypeMapper(reflect.TypeFor[units.Span](), kong.MapperFunc(decodeSpan)),
+	}, options...)...)
+}
+
 func run(command Command, env *Env) error {
-	parser, err := kong.New(command.Flags, append([]kong.Option{
+	parser, err := NewParser(command.Flags, append([]kong.Option{
 		kong.Name(command.Name), kong.Description(command.Description), kong.Embed(&commonFlags{}, `group:"About this command"`),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}),
-		kong.Help(printHelp), kong.WithHyphenPrefixedParameters(true), kong.KindMapper(reflect.Slice, kong.MapperFunc(decodeList)),
-		kong.TypeMapper(reflect.TypeFor[units.Span](), kong.MapperFunc(decodeSpan)),
+		kong.Help(printHelp),
 	}, command.Options...)...)
 	if err != nil {
 		return err

@@ -23,6 +23,8 @@ type Comparison struct {
 	// Metrics are those that the runs have: first the Asked ones, then the table's.
 	Metrics []*metrics.Metric `json:"-"`
 	Asked   int               `json:"-"`
+
+	isSearch bool
 }
 
 // Failure is a repeat that did not finish.
@@ -63,7 +65,7 @@ type Result struct {
 
 // Compare sets the runs that a reader has measured against the first.
 func (r *Reader) Compare(runs []Run) *Comparison {
-	c := new(Comparison)
+	c := &Comparison{isSearch: r.question != nil}
 	places := map[string]int{}
 	for _, run := range runs {
 		if _, seen := places[run.Name]; !seen {
@@ -181,6 +183,9 @@ func (c *Comparison) measure(v *Variant) {
 		family = append(family, change)
 	}
 	judge(family, noiseLevel)
+	if c.isSearch { // Its goal was chosen before these runs were made, so that is a family of its own.
+		judge(family[:1], noiseLevel)
+	}
 	losses := lossesOf(baseline.cohorts(), v.cohorts(), v.Paired)
 	v.JobsLost = losses.jobs()
 	for i, m := range c.Metrics {

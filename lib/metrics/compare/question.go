@@ -168,7 +168,8 @@ func (q *Question) decide(baseline, winner *Variant) *Decision {
 		d.Tried = append(d.Tried, Trial{t.Settings, t.Runs, t.Value, t.Measured, t.Meets})
 	}
 	d.Sizes = slices.ContainsFunc(q.Keys, SizesNodes)
-	winnerMeets, baselineMeets := true, q.Scenario == ""
+	winnerMeets := winner.Verdict != LosesJobs || q.Scenario != ""
+	baselineMeets := q.Scenario == ""
 	for _, r := range q.Requirements {
 		check := r.check(baseline, winner)
 		d.Checks = append(d.Checks, check)

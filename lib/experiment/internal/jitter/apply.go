@@ -14,7 +14,7 @@ import (
 // Apply returns the surveyed trace with its jobs moved, and in order again.
 // It holds the records of twice the span at a time.
 func (g *Groups) Apply(source trace.Source, seed int64, remarks *remark.Log) trace.Source {
-	return &mover{groups: g, source: source, seed: seed, remarks: remarks, latest: math.MinInt64 / 2}
+	return &mover{groups: g, bursts: bursts{}, source: source, seed: seed, remarks: remarks, latest: math.MinInt64 / 2}
 }
 
 // offset depends on the group and the seed alone, so two edits of one trace are jittered alike.
@@ -23,11 +23,12 @@ func (g *Groups) offset(leader, seed int64) int64 {
 	var dice rand.PCG
 	dice.Seed(uint64(leader)*spread, uint64(seed)*spread)
 	allowed := g.rangeOf(leader)
-	return allowed.Least + int64(dice.Uint64()%uint64(allowed.Most-allowed.Least+1))
+	return allowed.Min + int64(dice.Uint64()%uint64(allowed.Max-allowed.Min+1))
 }
 
 type mover struct {
 	groups  *Groups
+	bursts  bursts
 	source  trace.Source
 	seed    int64
 	remarks *remark.Log
@@ -59,13 +60,15 @@ func (m *mover) take(record trace.Record) {
 	var offset int64
 	switch r := record.(type) {
 	case *trace.End:
-		if m.latest = math.MaxInt64; !m.varied {
-			m.remarks.Sayf("the jitter moves no job against another: a warm start pins them, or arrays and dependencies join them")
+		m.latest = math.MaxInt64
+		if !m.varied {
+			m.remarks.Sayf("the jitter moves no job against another: a warm start pins them, or they are one user's burst, array or chain")
 		}
 	case *trace.Job:
-		offset = m.groups.offset(m.groups.leaderOf(keyOf(r)), m.seed)
+		offset = m.groups.offset(m.groups.leaderOf(m.bursts.keyOf(r, m.groups.Span)), m.seed)
 		m.varied, m.moved = m.varied || m.moved.Or(offset) != offset, opt.Of(offset)
-		if r.Submit += offset; r.Cancel.IsSet() {
+		r.Submit += offset
+		if r.Cancel.IsSet() {
 			r.Cancel = opt.Of(max(r.Cancel.Or(0)+offset, 0))
 		}
 	}

@@ -47,6 +47,7 @@ func jittered(t rapid.TB, header trace.Header, timeline []trace.Record, span, se
 
 func drawJob(t *rapid.T, id, submit int64) *trace.Job {
 	job := &trace.Job{ID: id, Submit: submit, Name: fmt.Sprint(rapid.IntRange(0, 9).Draw(t, "name"))}
+	job.User = rapid.SampledFrom([]string{"", "ana", "ben"}).Draw(t, "user")
 	other := rapid.Int64Range(1, 30).Draw(t, "other")
 	switch rapid.IntRange(0, 7).Draw(t, "kind") {
 	case 1:
@@ -64,8 +65,8 @@ func drawJob(t *rapid.T, id, submit int64) *trace.Job {
 
 // related reports whether a must keep its place against b.
 func related(a, b *trace.Job) bool {
-	return a.ArrayID.IsSet() && a.ArrayID == b.ArrayID || a.HetID.IsSet() && a.HetID == b.HetID ||
-		a.Dependency == "singleton" && a.Name == b.Name ||
+	isPart := a.ArrayID.IsSet() && a.ArrayID == b.ArrayID || a.HetID.IsSet() && a.HetID == b.HetID
+	return isPart && a.User == "" && b.User == "" || a.Dependency == "singleton" && a.Name == b.Name && a.User == b.User ||
 		a.Dependency == fmt.Sprint("afterok:", b.ID) || a.Dependency == fmt.Sprint("afterok:", b.ArrayID)
 }
 
@@ -96,6 +97,9 @@ func TestTheTraceStaysValid(t *testing.T) {
 				t.Fatalf("job %d went from %d to %d", job.ID, was, job.Submit)
 			}
 			for _, later := range after[i+1:] {
+				if job.User != "" && job.User == later.User && later.ID < job.ID {
+					t.Fatalf("%s's jobs %d and %d have swapped", job.User, later.ID, job.ID)
+				}
 				if (related(job, later) || related(later, job)) && (later.ID < job.ID || later.Submit-before[later.ID].Submit != job.Submit-was) {
 					t.Fatalf("jobs %d and %d have parted", job.ID, later.ID)
 				}

@@ -1,7 +1,8 @@
 // Package jitter moves submit times at random, and keeps the trace valid.
 //
-// Jobs that belong together move by the same offset, which keeps their order: the tasks of an array,
-// the components of a heterogeneous job, and all that dependencies join. A [Survey] finds those groups.
+// Jobs that belong together move by the same offset, which keeps their order: a user's burst of
+// submissions, the tasks of an array, the components of a heterogeneous job, and all that
+// dependencies join. A [Survey] finds those groups.
 package jitter
 
 import (
@@ -19,14 +20,33 @@ type Groups struct {
 	Ranges map[int64]interval
 }
 
-type interval struct{ Least, Most int64 }
+type interval struct{ Min, Max int64 }
 
 func (i interval) within(other interval) interval {
-	return interval{max(i.Least, other.Least), min(i.Most, other.Most)}
+	return interval{max(i.Min, other.Min), min(i.Max, other.Max)}
 }
 
-// keyOf returns a number that the records of an array or a heterogeneous job share.
-func keyOf(job *trace.Job) int64 { return job.ArrayID.Or(job.HetID.Or(job.ID)) }
+// bursts finds the submissions of one user that follow each other so closely that jitter could swap them.
+// It holds each user's latest burst.
+type bursts map[string]*burst
+
+type burst struct{ key, lastSubmit int64 }
+
+// keyOf returns a number that the jobs of a burst share. It must be asked of every job, in order.
+// For jobs with no user, it is one that the records of an array or a heterogeneous job share.
+func (b bursts) keyOf(job *trace.Job, span int64) int64 {
+	key := job.ArrayID.Or(job.HetID.Or(job.ID))
+	if job.User == "" {
+		return key
+	}
+	latest := b[job.User]
+	if latest == nil || job.Submit-latest.lastSubmit > 2*span {
+		latest = &burst{key: key}
+		b[job.User] = latest
+	}
+	latest.lastSubmit = job.Submit
+	return latest.key
+}
 
 func (g *Groups) rangeOf(key int64) interval {
 	if narrowed, isNarrowed := g.Ranges[key]; isNarrowed {
@@ -67,6 +87,7 @@ type Survey struct {
 	groups       Groups
 	header       *trace.Header
 	reservations map[string][]int64 // When those of each name are created, and when they end.
+	bursts       bursts
 	targets      trace.IDSet
 	singletons   map[namesake]int64
 	dependencies bool
@@ -74,7 +95,7 @@ type Survey struct {
 
 // NewSurvey returns a survey for a jitter of span seconds either way.
 func NewSurvey(header *trace.Header, span int64) *Survey {
-	return &Survey{groups: Groups{span, map[int64]int64{}, map[int64]interval{}}, header: header,
+	return &Survey{groups: Groups{span, map[int64]int64{}, map[int64]interval{}}, header: header, bursts: bursts{},
 		reservations: map[string][]int64{}, singletons: map[namesake]int64{}}
 }
 
@@ -87,21 +108,22 @@ func (s *Survey) Add(record trace.Record) {
 	case *trace.Reservation:
 		s.reservations[r.Name] = append(s.reservations[r.Name], r.At(), r.End)
 	case *trace.Job:
-		s.confine(r)
+		key := s.bursts.keyOf(r, s.groups.Span)
+		s.confine(r, key)
 		if r.Dependency != "" {
-			s.link(r)
+			s.link(r, key)
 		}
 	}
 }
 
 // confine keeps a job on its side of each moment that gives it its meaning.
-func (s *Survey) confine(job *trace.Job) {
+func (s *Survey) confine(job *trace.Job, key int64) {
 	allowed := interval{-job.Submit, units.MaxTime - max(job.Submit, job.Cancel.Or(0))}
 	keepSide := func(border opt.Int) {
 		if at, exists := border.Get(); exists && job.Submit >= at {
-			allowed.Least = max(allowed.Least, at-job.Submit)
+			allowed.Min = max(allowed.Min, at-job.Submit)
 		} else if exists {
-			allowed.Most = min(allowed.Most, at-1-job.Submit)
+			allowed.Max = min(allowed.Max, at-1-job.Submit)
 		}
 	}
 	if asOf, warm := s.header.AsOf.Get(); warm && job.Submit <= asOf {
@@ -114,20 +136,21 @@ func (s *Survey) confine(job *trace.Job) {
 	for _, border := range s.reservations[job.Reservation] {
 		keepSide(opt.Of(border))
 	}
-	if allowed.Least > -s.groups.Span || allowed.Most < s.groups.Span {
-		leader := s.groups.leaderOf(keyOf(job))
+	if allowed.Min > -s.groups.Span || allowed.Max < s.groups.Span {
+		leader := s.groups.leaderOf(key)
 		s.groups.Ranges[leader] = s.groups.rangeOf(leader).within(allowed)
 	}
 }
 
-func (s *Survey) link(job *trace.Job) {
+func (s *Survey) link(job *trace.Job, key int64) {
 	dependency, _ := trace.ParseDependency(job.Dependency) // The simulation reports one that is malformed.
 	for _, condition := range dependency.Conditions {
-		if s.dependencies = true; condition.Kind != trace.Singleton {
+		s.dependencies = true
+		if condition.Kind != trace.Singleton {
 			s.targets.Add(condition.Target)
-			s.groups.join(keyOf(job), condition.Target)
+			s.groups.join(key, condition.Target)
 		} else if _, known := s.singletons[namesake{job.User, job.Name}]; !known {
-			s.singletons[namesake{job.User, job.Name}] = keyOf(job)
+			s.singletons[namesake{job.User, job.Name}] = key
 		}
 	}
 }
@@ -137,13 +160,17 @@ func (s *Survey) Groups(again trace.Source) (Groups, error) {
 	if !s.dependencies {
 		return s.groups, nil
 	}
+	clear(s.bursts)
 	err := trace.Copy(trace.SinkFunc(func(record trace.Record) error {
 		if job, isJob := record.(*trace.Job); isJob {
-			if s.targets.Has(job.ID) {
-				s.groups.join(keyOf(job), job.ID)
+			key := s.bursts.keyOf(job, s.groups.Span)
+			for _, id := range []int64{job.ID, job.ArrayID.Or(job.HetID.Or(job.ID))} {
+				if s.targets.Has(id) {
+					s.groups.join(key, id)
+				}
 			}
 			if singleton, exists := s.singletons[namesake{job.User, job.Name}]; exists {
-				s.groups.join(keyOf(job), singleton)
+				s.groups.join(key, singleton)
 			}
 		}
 		return nil

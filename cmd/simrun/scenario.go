@@ -1,0 +1,38 @@
+package main
+
+import (
+	"github.com/alecthomas/kong"
+
+	"github.com/jobtrace/jobtrace/cmd/internal/cli"
+	"github.com/jobtrace/jobtrace/cmd/internal/editflags"
+	"github.com/jobtrace/jobtrace/lib/edit"
+	"github.com/jobtrace/jobtrace/lib/experiment"
+	"github.com/jobtrace/jobtrace/lib/trace"
+)
+
+// editParser reads tracedit's flags in a scenario.
+func editParser(env *cli.Env, seed int64) experiment.EditParser {
+	return func(words []string) (func(trace.Sink, trace.Source) error, []string, error) {
+		var grammar struct {
+			editflags.Flags
+			Settings []string `arg:"" optional:"" sep:"none"`
+		}
+		parser, err := cli.NewParser(&grammar, kong.NoDefaultHelp())
+		if err != nil {
+			return nil, nil, err
+		}
+		if _, err := parser.Parse(editflags.GatherInsertPairs(words)); err != nil {
+			return nil, nil, err
+		}
+		if _, err := grammar.Operations(nil, seed); err != nil {
+			return nil, nil, err
+		}
+		return func(out trace.Sink, in trace.Source) error {
+			operations, err := grammar.Operations(env.Remarks, seed) // They serve one trace only.
+			if err != nil {
+				return err
+			}
+			return edit.Apply(out, in, env.Remarks, operations...)
+		}, grammar.Settings, nil
+	}
+}

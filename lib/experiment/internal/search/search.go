@@ -1,0 +1,83 @@
+// Package search finds the best point of a grid whose points are costly and noisy to evaluate.
+// It knows nothing of schedulers. The same problem and observations always give the same requests.
+package search
+
+import (
+	"math/bits"
+	"slices"
+	"sort"
+)
+
+// Key is one dimension of the grid.
+type Key struct {
+	Values  int
+	Ordered bool // Neighbouring values give like results.
+}
+
+// Point is the place of a value for each key.
+type Point []int
+
+// Request asks for one run of a point. Seeds count from 0, and the first use of each costs a run of the baseline too.
+type Request struct {
+	Point Point
+	Seed  int
+}
+
+// Observation is the result of one run.
+type Observation struct {
+	Cost float64 // Lower is better.
+	// Excess is how far each requirement is missed: 0 or less where it is met.
+	Excess []float64
+}
+
+// Problem is a grid, and the way to evaluate its points.
+type Problem struct {
+	Keys []Key
+	Seed int64
+	// Evaluate does the runs of one round, which may go in parallel.
+	Evaluate func([]Request) ([]Observation, error)
+}
+
+// Meets reports whether the runs of a point meet every requirement on average.
+func Meets(observations []Observation) bool {
+	for i := range observations[0].Excess {
+		if excessOf(observations, i).mean > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// BisectionSteps returns the most points that Bisect tries among so many.
+func BisectionSteps(values int) int { return bits.Len(uint(values)) }
+
+// Bisect takes a single key, more of which never breaks a requirement, or if descending less of which.
+// It returns the values that meet the requirements, from the first that does; if none does, only the nearest.
+func (p *Problem) Bisect(repeats int, descending bool) (enough []Point, err error) {
+	points := make([]Point, p.Keys[0].Values)
+	for i := range points {
+		points[i] = Point{i}
+	}
+	if descending {
+		slices.Reverse(points)
+	}
+	first := sort.Search(len(points), func(i int) bool {
+		if err != nil {
+			return true
+		}
+		var observations []Observation
+		observations, err = p.Evaluate(requests(points[i:i+1], 0, repeats))
+		return err != nil || Meets(observations)
+	})
+	return points[min(first, len(points)-1):], err
+}
+
+// requests asks for each point on the seeds from first up to, but not including, end.
+func requests(points []Point, first, end int) (all []Request) {
+	for _, point := range points {
+		for seed := first; seed < end; seed++ {
+			all = append(all, Request{point, seed})
+		}
+	}
+	return all
+}
