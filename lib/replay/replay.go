@@ -43,6 +43,8 @@ type Options struct {
 	Remarks *remark.Log
 	// Ready, if set, is called once the lab is up.
 	Ready func(*lab.Lab) error
+	// Finished, if set, is called once the last job has ended, while the lab is still up.
+	Finished func() error
 	// Progress, if set, is told now and then how many jobs are finished.
 	Progress func(done, total int64)
 }
@@ -77,6 +79,9 @@ func Run(ctx context.Context, t *trace.Trace, sink trace.Sink, options Options) 
 	err = trace.Each(input, func(t *trace.Trace) error {
 		return sim.Run(t, &output, sim.Options{Build: p.start, Remarks: options.Remarks})
 	})
+	if err == nil && options.Finished != nil {
+		err = options.Finished()
+	}
 	if err != nil {
 		return report, err
 	}
