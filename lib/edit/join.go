@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/query"
 	"github.com/jobtrace/jobtrace/lib/remark"
@@ -19,6 +20,7 @@ import (
 // The file is held in memory.
 func Join(scope query.Scope, file io.Reader, name string) (Change, error) {
 	j := &join{name: name, rows: map[jobKey]*joinRow{}}
+	j.remarks = remark.New(func(line string) { j.said = append(j.said, line) })
 	if err := j.read(scope, file); err != nil {
 		return Change{}, err
 	}
@@ -32,12 +34,18 @@ func Join(scope query.Scope, file io.Reader, name string) (Change, error) {
 	return Change{description: "join " + strings.Join(names, " "), fields: names, apply: j.apply, report: j.report}, nil
 }
 
+// A spreadsheet counts days from 1900. Taken as seconds they lie in the first days of 1970.
+const maxSpreadsheetDay = 100_000
+
 type join struct {
 	name     string
 	fields   []*field // By column; nil for the key and for one that names no field.
 	passed   []error  // By column: why it is passed over.
 	key      int
 	bySource bool
+	clock    *tabular.Clock
+	remarks  *remark.Log // Takes what reading has to say,
+	said     []string    // which waits here for the report.
 	rows     map[jobKey]*joinRow
 }
 
@@ -76,14 +84,13 @@ func (j *join) apply(record trace.Record, remarks *remark.Log) (changed bool, er
 }
 
 func (j *join) fill(job *trace.Job, row *joinRow, remarks *remark.Log) (changed bool, err error) {
-	// A spreadsheet counts days from 1900. Taken as seconds they lie in the first days of 1970.
-	const mostDays, realDate = 100_000, 100_000_000
+	const realDate = 100_000_000
 	row.used = true
 	for column, value := range row.values {
 		if !value.Present {
 			continue
 		}
-		if value.Kind == trace.KindTime && value.Number > 0 && value.Number < mostDays && job.Submit > realDate {
+		if value.Kind == trace.KindTime && value.Number > 0 && value.Number < maxSpreadsheetDay && job.Submit > realDate {
 			return false, fmt.Errorf("%s:%d: %s: %s looks like a spreadsheet's day number; save the column as dates such as 2025-03-01T08:00:00",
 				j.name, row.line, j.fields[column].name, value)
 		}
@@ -96,6 +103,9 @@ func (j *join) fill(job *trace.Job, row *joinRow, remarks *remark.Log) (changed 
 }
 
 func (j *join) report(remarks *remark.Log) {
+	for _, line := range j.said {
+		remarks.Sayf("%s", line)
+	}
 	for _, why := range j.passed {
 		if why != nil {
 			remarks.Sayf("warning: %s: passed over a column: %v", j.name, why)

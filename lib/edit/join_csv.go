@@ -2,84 +2,43 @@ package edit
 
 import (
 	"cmp"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
-
-	"github.com/jobtrace/jobtrace/lib/internal/input"
-	"github.com/jobtrace/jobtrace/lib/internal/table"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/query"
+	"github.com/jobtrace/jobtrace/lib/trace"
 )
-
-// mostTitleLines may stand above the row of column names.
-const mostTitleLines = 20
 
 var keyColumns = []string{"id", "job_id", "jobid", "jobidraw", "source_id"}
 
-func (j *join) read(scope query.Scope, file io.Reader) error {
-	content, err := input.Decompress(file)
+func (j *join) read(scope query.Scope, content io.Reader) error {
+	file, err := tabular.Open(content, j.name, j.remarks)
 	if err != nil {
-		return fmt.Errorf("%s: %w", j.name, err)
+		return err
 	}
-	lines := input.NewLines(input.Text(content))
-	titles, separator, err := findTitles(lines)
-	if err != nil {
-		return fmt.Errorf("%s: %w", j.name, err)
+	file.Zone = cmp.Or(scope.Zone, file.Zone)
+	header := file.FindHeader(func(h *tabular.Header) int {
+		if len(h.Names) < 2 || !slices.ContainsFunc(h.Names, isKeyColumn) {
+			return 0
+		}
+		return 1
+	})
+	if header == nil {
+		return fmt.Errorf("%s: found no row of column names with id and a field, such as id,dependency", j.name)
 	}
-	above := int(lines.Number)
-	if err := j.readTitles(scope, titles); err != nil {
-		return fmt.Errorf("%s:%d: %w", j.name, above, err)
+	if err := j.readTitles(scope, header.Names); err != nil {
+		return fmt.Errorf("%s:%d: %w", j.name, header.Line, err)
 	}
-	rows := newCSV(&lineReader{lines: lines}, separator)
-	for {
-		cells, err := rows.Read()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if broken, ok := errors.AsType[*csv.ParseError](err); ok {
-			return fmt.Errorf("%s:%d: %w", j.name, above+broken.StartLine, broken.Err)
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", j.name, err)
-		}
-		line, _ := rows.FieldPos(0)
-		if slices.Equal(cells, titles) { // Two exports, one after the other.
-			continue
-		}
-		if err := j.readRow(cells, above+line); err != nil {
-			return fmt.Errorf("%s:%d: %w", j.name, above+line, err)
-		}
-	}
-}
-
-func newCSV(text io.Reader, separator rune) *csv.Reader {
-	reader := csv.NewReader(text)
-	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
-	return reader
-}
-
-// findTitles reads up to the row that names an id column and another, which also shows the separator.
-func findTitles(lines *input.Lines) (titles []string, separator rune, err error) {
-	for range mostTitleLines {
-		line, err := lines.Next()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, 0, err
-		}
-		for _, separator := range ",;\t|" {
-			titles, _ := newCSV(strings.NewReader(string(line)), separator).Read() // A line that is not CSV is a title.
-			if len(titles) > 1 && slices.ContainsFunc(titles, isKeyColumn) {
-				return titles, separator, nil
-			}
-		}
-	}
-	return nil, 0, errors.New("found no row of column names with id and a field, such as id,dependency")
+	j.clock = file.Clock()
+	j.clock.Numbers = header.Numbers()
+	table := file.Table(header)
+	table.ShortRows = true
+	return table.Each(func(cells []string) error { return j.readRow(cells, int(table.Line)) })
 }
 
 // fieldName reads "Time Limit" as time_limit. The user's own fields keep their letter case.
@@ -113,24 +72,18 @@ func (j *join) readTitles(scope query.Scope, titles []string) error {
 }
 
 func (j *join) readRow(cells []string, line int) error {
-	for i := range cells {
-		cells[i] = plainCell(cells[i])
-	}
-	if strings.Join(cells, "") == "" || strings.HasPrefix(cells[0], "#") && j.key == 0 {
+	if strings.HasPrefix(cells[0], "#") && j.key == 0 {
 		return nil
-	}
-	if j.key >= len(cells) {
-		return errors.New("the row has no job id")
 	}
 	key, err := parseKey(cells[j.key])
 	row := &joinRow{line: line, values: make([]query.Value, len(j.fields))}
 	for i := 0; i < len(cells) && err == nil; i++ {
 		switch {
-		case i == j.key || cells[i] == "" || i < len(j.passed) && j.passed[i] != nil:
-		case i >= len(j.fields) || j.fields[i] == nil:
-			err = fmt.Errorf("%.40q is in a column without a name; a cell that holds the separator needs quotes", cells[i])
+		case i == j.key || cells[i] == "" || j.passed[i] != nil:
+		case j.fields[i] == nil:
+			err = fmt.Errorf("%.40q is in a column without a name; a cell that holds the delimiter needs quotes", cells[i])
 		default:
-			row.values[i], err = j.fields[i].parse(cells[i])
+			row.values[i], err = j.parse(j.fields[i], cells[i])
 		}
 	}
 	if earlier := j.rows[key]; err == nil && earlier != nil && !slices.Equal(earlier.values, row.values) {
@@ -140,32 +93,32 @@ func (j *join) readRow(cells []string, line int) error {
 	return err
 }
 
-// plainCell undoes Windows' encoding, padding, and the apostrophe that keeps a cell from acting as a formula.
-func plainCell(cell string) string {
-	if !utf8.ValidString(cell) {
-		cell, _ = charmap.Windows1252.NewDecoder().String(cell) // Every byte has a meaning there.
+// parse reads a cell as any table's, and then as a value of its field.
+func (j *join) parse(f *field, cell string) (query.Value, error) {
+	plain, err := j.respell(f, tabular.Unguard(cell))
+	if err != nil {
+		return query.Value{}, fmt.Errorf("%s: %w", f.name, err)
 	}
-	if cell = strings.TrimSpace(strings.Trim(cell, "\x1a")); cell != "" && table.Guard(cell[1:]) == cell {
-		return cell[1:]
-	}
-	return cell
+	return f.parse(plain)
 }
 
-// lineReader gives the remaining lines as text, whatever their line ends were.
-type lineReader struct {
-	lines *input.Lines
-	rest  []byte
-}
-
-func (r *lineReader) Read(into []byte) (int, error) {
-	if len(r.rest) == 0 {
-		line, err := r.lines.Next()
-		if err != nil {
-			return 0, err
-		}
-		r.rest = append(slices.Clone(line), '\n')
+// respell returns the number, span or time of a cell in plain digits.
+func (j *join) respell(f *field, cell string) (string, error) {
+	if f.stored == nil {
+		return cell, nil
 	}
-	n := copy(into, r.rest)
-	r.rest = r.rest[n:]
-	return n, nil
+	number, notNumber := j.clock.Numbers.Signed(cell)
+	switch kind := f.stored.Kind; {
+	case kind != trace.KindText && cell != "-1" && tabular.IsAbsent(cell):
+		return "", nil
+	case kind == trace.KindSpan:
+		seconds, err := j.clock.Numbers.Span(cell, 1)
+		return strconv.FormatInt(seconds, 10), err
+	case kind == trace.KindTime && (notNumber != nil || number >= maxSpreadsheetDay):
+		at, err := j.clock.Parse(cell)
+		return strconv.FormatInt(at, 10), err
+	case kind == trace.KindInt, kind == trace.KindFloat, kind == trace.KindMemory && cell[len(cell)-1] <= '9':
+		return strconv.FormatFloat(number, 'f', -1, 64), notNumber
+	}
+	return cell, nil
 }

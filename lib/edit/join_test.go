@@ -15,7 +15,7 @@ func TestJoinReadsFilesAsPeopleSaveThem(t *testing.T) {
 	for name, file := range map[string]string{
 		"plain":       "id,time_limit,x_Tag\n1,1h,=é\n2,,all\n2_1,,one\n8,1h,\n",
 		"spreadsheet": "\ufeffLimits, March;;\r\n\r\nJob ID;Time Limit;x_Tag;\r\n1;01:00:00;'=é;\r\n;;;\r\n2; ;all\r\n2_1;;\"one\"\r\n8;60;",
-		"windows":     "x_Tag\tJobID\ttime_limit\n=\xe9\t1\t3600\nall\t2\none\t2_1\nz\t8\n",
+		"windows":     "x_Tag\tJobID\ttime_limit\n=é\t1\t3600\nall\t2\none\t2_1\nz\t8\n",
 	} {
 		t.Run(name, func(t *testing.T) {
 			change := must(edit.Join(inUTC, strings.NewReader(file), "f.csv"))
@@ -34,7 +34,7 @@ func TestJoinNamesTheBadLine(t *testing.T) {
 		"id,qos\n1,a\n1,b":                "f.csv:3: job 1 has other values on line 2",
 		"id,dependency\n1,after:2,after:": "needs quotes",
 		"id,qos\n1.batch,a":               "f.csv:2: \"1.batch\" is not a job id",
-		"id,qos\n1,\"a":                   "f.csv:2: extraneous or missing",
+		"id,qos\n1,\"a":                   "f.csv:2: a quote is left open",
 		"1,high\n":                        "no row of column names",
 	} {
 		if _, err := edit.Join(inUTC, strings.NewReader(file), "f.csv"); err == nil || !strings.Contains(err.Error(), want) {

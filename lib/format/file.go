@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"regexp"
 
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/internal/input"
@@ -111,6 +112,8 @@ func (f *File) recognise(content *bufio.Reader, binary bool) error {
 	return nil
 }
 
+var slurmConf = regexp.MustCompile(`(?im)^\s*(NodeName|PartitionName|ClusterName|SlurmctldHost)=`)
+
 // describe says what an unrecognised file seems to be, and what to do about it.
 func describe(head []byte) string {
 	for _, known := range []struct{ magic, advice string }{
@@ -125,7 +128,7 @@ func describe(head []byte) string {
 	if bytes.IndexByte(head, 0) >= 0 {
 		return "it is binary, and no known layout fits its records; --from FORMAT says why not"
 	}
-	if bytes.Contains(head, []byte("NodeName=")) && bytes.Contains(head, []byte("PartitionName=")) {
+	if slurmConf.Match(head) {
 		return "it is a slurm.conf, which holds no jobs; give it with --conf"
 	}
 	if bytes.HasPrefix(bytes.TrimSpace(head), []byte("[")) {

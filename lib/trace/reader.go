@@ -101,7 +101,7 @@ func (r *Reader) read() (Record, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", r.name, err)
 		}
-		r.lines = input.NewLines(input.Text(content))
+		r.lines = input.NewLines(input.UncheckedText(content))
 	}
 	for {
 		line, err := r.lines.Next()
@@ -111,7 +111,7 @@ func (r *Reader) read() (Record, error) {
 			}
 			return nil, r.locate(err)
 		}
-		if len(line) == 0 || line[0] != '{' && len(bytes.Trim(line, " \t\r\x1a")) == 0 {
+		if len(line) == 0 || line[0] != '{' && len(bytes.Trim(line, " \t\r")) == 0 {
 			continue
 		}
 		record, err := r.decoder.Decode(line)

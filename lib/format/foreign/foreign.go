@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -70,4 +71,10 @@ func (in *Input) BadRow(line int64, cause error) error {
 	}
 	in.Remarks.Count(1, "bad row", "skipped in "+in.Name)
 	return nil
+}
+
+// Text returns the file for the readers of lines, tables and dates.
+func (in *Input) Text() *tabular.File {
+	return &tabular.File{Reader: in.Reader, Name: in.Name, Remarks: in.Remarks, BadRow: in.BadRow,
+		Delimiter: in.Delimiter, Zone: in.Zone, DateOrder: in.DateOrder, Origin: in.Origin}
 }

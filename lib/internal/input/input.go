@@ -16,9 +16,11 @@ import (
 	"golang.org/x/text/transform"
 )
 
+const bufferSize = 64 << 10
+
 // Decompress returns r's content, unpacked if it starts like gzip, zstd or bzip2.
 func Decompress(r io.Reader) (*bufio.Reader, error) {
-	buffered := bufio.NewReader(r)
+	buffered := bufio.NewReaderSize(r, bufferSize)
 	magic, err := buffered.Peek(6)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
@@ -39,7 +41,7 @@ func Decompress(r io.Reader) (*bufio.Reader, error) {
 	if err != nil {
 		return nil, packed.damaged(err)
 	}
-	return bufio.NewReader(&packed), nil
+	return bufio.NewReaderSize(&packed, bufferSize), nil
 }
 
 type unpacker struct {
@@ -65,16 +67,12 @@ func (u *unpacker) damaged(cause error) error {
 	return fmt.Errorf("the %s data is cut short or corrupt (%s)", u.format, cause.Error())
 }
 
-// Text returns r's text as UTF-8 without a byte-order mark. It recognises UTF-16 by its mark.
-func Text(r *bufio.Reader) *bufio.Reader {
-	mark, _ := r.Peek(3) // A failed read fails again for the caller.
-	switch {
-	case bytes.HasPrefix(mark, []byte("\xff\xfe")), bytes.HasPrefix(mark, []byte("\xfe\xff")):
-		return bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
-	case bytes.HasPrefix(mark, []byte(byteOrderMark)):
-		_, _ = r.Discard(len(byteOrderMark))
-	}
-	return r
+// Text returns r's text as UTF-8. It honours a byte-order mark, and a stray byte becomes U+FFFD.
+func Text(r io.Reader) io.Reader {
+	return transform.NewReader(r, transform.Chain(unicode.BOMOverride(transform.Nop), unicode.UTF8.NewDecoder()))
 }
 
-const byteOrderMark = "\xef\xbb\xbf"
+// UncheckedText is Text for a reader that validates UTF-8 itself, as that of traces does.
+func UncheckedText(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}

@@ -73,7 +73,6 @@ func (l *Lines) fill() {
 	l.end += n
 }
 
-// trimLine also drops a byte-order mark, which joining files leaves in mid-stream.
 func trimLine(line []byte) ([]byte, error) {
 	if last := len(line) - 1; last >= 0 && line[last] == '\r' {
 		line = line[:last]
@@ -81,8 +80,18 @@ func trimLine(line []byte) ([]byte, error) {
 	if len(line) > MaxLine {
 		return nil, errLongLine
 	}
+	return TrimMarks(line), nil
+}
+
+// TrimMarks drops the byte-order mark that joining files leaves before a line, and the Ctrl-Z with
+// which some programs end a file.
+func TrimMarks(line []byte) []byte {
+	const byteOrderMark, endOfFileMark = "\ufeff", 0x1a
+	if last := len(line) - 1; last >= 0 && line[last] == endOfFileMark {
+		line = line[:last]
+	}
 	if len(line) > 0 && line[0] == byteOrderMark[0] {
 		line = bytes.TrimPrefix(line, []byte(byteOrderMark))
 	}
-	return line, nil
+	return line
 }

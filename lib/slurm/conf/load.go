@@ -164,14 +164,14 @@ var signatures = []struct {
 // recognise tells a file's kind from the first line that shows it.
 func recognise(lines []line) fileKind {
 	const longest = 2000
-	for _, l := range lines {
-		text := strings.TrimSpace(l.text[:min(len(l.text), longest)])
+	for i, l := range lines {
+		text := l.text[:min(len(l.text), longest)]
 		for _, signature := range signatures {
-			if signature.line.MatchString(text) {
+			if signature.line.MatchString(strings.TrimSpace(text)) {
 				return signature.kind
 			}
 		}
-		if kind := tableKind(text); kind != otherFile {
+		if kind := tableKind(text, lines[min(i+1, len(lines)-1)].text); kind != otherFile {
 			return kind
 		}
 	}

@@ -179,7 +179,7 @@ func TestBadFiles(t *testing.T) {
 		"it is empty":                          {"slurm.conf", "\n", "topology.conf", "SwitchName=s Nodes=n"},
 		"topology.conf:1: switch x":            {"slurm.conf", "NodeName=n", "topology.conf", "SwitchName=s Switches=x"},
 		"accounts.cfg:1: the parent lost":      {"accounts.cfg", "Parent - 'lost'"},
-		"qos.txt:2: the row has 1 field and":   {"qos.txt", "Name|Priority\nlow"},
+		"qos.txt:2: the row has 1 cell for":    {"qos.txt", "Name|Priority\nlow"},
 		"run it with -P":                       {"qos.txt", "Name Priority\n---- --------\nlon+        1"},
 		"script:1: there is no account bio":    {"script", "add user ann account=bio"},
 		"account a would be its own ancestor":  {"script", "add account a\nadd account b parent=a\nmodify account a set parent=b"},

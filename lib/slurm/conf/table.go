@@ -1,145 +1,100 @@
 package conf
 
 import (
+	"bufio"
 	"cmp"
-	"encoding/csv"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/internal/input"
-	"github.com/jobtrace/jobtrace/lib/remark"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 )
-
-var ruler = regexp.MustCompile(`^-+( +-+)* *$`)
 
 var (
 	headerText    = regexp.MustCompile(`^[A-Za-z"|,;\s]+$`)
-	headerWord    = regexp.MustCompile(`[A-Za-z]+`)
-	wholeAsFloat  = regexp.MustCompile(`^\d+(\.0+|(\.\d+)?[eE]\+\d+)$`)
-	decimalComma  = regexp.MustCompile(`^\d+,(\d{1,2}|\d{4,})$`)
+	looksNumeric  = regexp.MustCompile(`^\d[\d., '\x{a0}\x{202f}]*([eE]\+\d+)?$`)
 	namingColumns = cluster.Words{"Name", "Account", "User", "Cluster", "Partition", "ParName", "ParentName", "QOS", "DefQOS", "Preempt"}
 )
 
-// tableKind tells a table from its header, whose columns may come in any order.
-func tableKind(header string) fileKind {
-	if !headerText.MatchString(header) {
+// tableKind tells a table from its header, whose columns may come in any order. Below is the line after it.
+func tableKind(line, below string) fileKind {
+	if !headerText.MatchString(line) {
 		return otherFile
 	}
-	var names cluster.Words
-	if strings.ContainsAny(header, "|,;\t") {
-		names, _ = delimited(header)(header) // A line that fails has no names.
-		for i := range names {
-			names[i] = strings.TrimSpace(names[i])
-		}
-	} else if names = headerWord.FindAllString(header, -1); slices.ContainsFunc(names, isLowerCase) {
-		return otherFile // It is a sentence.
-	}
+	header := tabular.HeaderOf(line, below, "", scoreHeader)
 	switch {
-	case names.Has("Account") && names.Has("User"):
+	case header == nil:
+		return otherFile
+	case header.Column("account") >= 0 && header.Column("user") >= 0:
 		return associationTable
-	case names.Has("Name") && len(names) > 1:
-		return qosTable
 	}
-	return otherFile
+	return qosTable
 }
 
-func isLowerCase(word string) bool { return word == strings.ToLower(word) }
+func scoreHeader(h *tabular.Header) int {
+	if h.Delimiter == " " || len(h.Names) < 2 { // Sacctmgr rules its columns or delimits them, so this is a sentence.
+		return 0
+	}
+	return max(tabular.Having("account", "user")(h), tabular.Having("name")(h))
+}
 
 // readTable reads what sacctmgr show qos or show associations printed, with -P, -p or aligned.
 func (l *loader) readTable(lines []line) error {
-	for recognise(lines[:1]) == otherFile {
-		lines = lines[1:] // A title.
+	file := &tabular.File{Reader: bufio.NewReaderSize(textOf(lines), tabular.HeadSize), Name: lines[0].file, Remarks: l.remarks}
+	header := file.FindHeader(scoreHeader)
+	if header == nil {
+		return fmt.Errorf("%s: the table's header must be among its first %d lines", file.Name, tabular.MaxTitleLines)
 	}
-	header, rows, split := lines[0], lines[1:], delimited(lines[0].text)
-	if len(rows) > 0 && ruler.MatchString(rows[0].text) {
-		rows, split = rows[1:], aligned(rows[0].text)
-	}
-	keys, err := split(header.text)
-	if err != nil {
-		return header.wrap(err)
-	}
+	table := file.Table(header)
+	table.SlurmNames = true
 	add := l.addQOSRow
-	if recognise(lines[:1]) == associationTable {
-		add = (&associationRows{loader: l}).add
+	if header.Column("account") >= 0 && header.Column("user") >= 0 {
+		add = (&associationRows{loader: l, table: table}).add
 	} else {
 		l.machine.QOS = nil
 	}
-	for _, row := range rows {
-		if row.text == header.text || strings.HasPrefix(row.text, "#") || strings.Trim(row.text, "|,; \t") == "" {
+	return table.Each(func(cells []string) error {
+		pairs, err := rowPairs(header, cells)
+		if err != nil || strings.HasPrefix(cells[0], "#") {
+			return err
+		}
+		return add(pairs)
+	})
+}
+
+// textOf puts lines together again, each under its own number.
+func textOf(lines []line) io.Reader {
+	var text strings.Builder
+	var last int64
+	for _, l := range lines {
+		text.WriteString(strings.Repeat("\n", int(l.number-last-1)) + l.text + "\n")
+		last = l.number
+	}
+	return strings.NewReader(text.String())
+}
+
+func rowPairs(header *tabular.Header, cells []string) (pairs []pair, err error) {
+	for i, name := range header.Names {
+		key, cell := strings.ReplaceAll(name, " ", ""), cells[i]
+		switch {
+		case key == "" || cell == "":
 			continue
-		}
-		cells, err := split(row.text)
-		if err == nil && input.IsTotal(cells[0]) && !isLowerCase(cells[0]) { // Slurm's own names are in lower case.
-			l.remarks.Sayf("%s:%d: left out a row of totals", row.file, row.number)
-			continue
-		}
-		if err == nil && len(cells) != len(keys) {
-			err = fmt.Errorf("the row has %s and the header %d", remark.Plural(int64(len(cells)), "field"), len(keys))
-		}
-		if err == nil {
-			err = add(rowPairs(keys, cells))
-		}
-		if err != nil {
-			return row.wrap(err)
-		}
-	}
-	return nil
-}
-
-func rowPairs(keys, cells []string) []pair {
-	var pairs []pair
-	for i, key := range keys {
-		if key = strings.ReplaceAll(key, " ", ""); key != "" && strings.TrimSpace(cells[i]) != "" {
-			pairs = append(pairs, pair{key: key, value: plainNumber(key, cells[i])})
-		}
-	}
-	return pairs
-}
-
-// plainNumber undoes a spreadsheet's spelling of a number: 12.0, 1E+06 or 0,5.
-func plainNumber(column, cell string) string {
-	number := strings.TrimSpace(cell)
-	if namingColumns.Has(column) {
-		return cell
-	}
-	if decimalComma.MatchString(number) {
-		return strings.Replace(number, ",", ".", 1)
-	}
-	if x, err := strconv.ParseFloat(number, 64); err == nil && wholeAsFloat.MatchString(number) {
-		return strconv.FormatFloat(x, 'f', -1, 64)
-	}
-	return cell
-}
-
-func delimited(header string) func(string) ([]string, error) {
-	separator := '|'
-	if i := strings.IndexAny(header, "|,;\t"); i >= 0 {
-		separator = rune(header[i])
-	}
-	return func(text string) ([]string, error) {
-		reader := csv.NewReader(strings.NewReader(text))
-		reader.Comma, reader.LazyQuotes = separator, true
-		return reader.Read()
-	}
-}
-
-// aligned cuts rows where the dashes under the header are cut.
-func aligned(dashes string) func(string) ([]string, error) {
-	columns := regexp.MustCompile(`-+`).FindAllStringIndex(dashes, -1)
-	return func(text string) ([]string, error) {
-		cells := make([]string, len(columns))
-		for i, column := range columns {
-			cells[i] = strings.TrimSpace(text[min(column[0], len(text)):min(column[1], len(text))])
-			if strings.HasSuffix(cells[i], "+") {
-				return nil, fmt.Errorf("sacctmgr cut %q short to fit its column; run it with -P", cells[i])
+		case header.IsRuled() && strings.HasSuffix(cell, "+"):
+			return nil, fmt.Errorf("sacctmgr cut %q short to fit its column; run it with -P", cell)
+		case looksNumeric.MatchString(cell) && !namingColumns.Has(key):
+			number, err := header.Numbers().Parse(cell)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", key, err)
 			}
+			cell = strconv.FormatFloat(number, 'f', -1, 64)
 		}
-		return cells, nil
+		pairs = append(pairs, pair{key: key, value: cell})
 	}
+	return pairs, nil
 }
 
 func (l *loader) addQOSRow(pairs []pair) error {
@@ -157,6 +112,7 @@ func (l *loader) addQOSRow(pairs []pair) error {
 // associationRows finds parents from a column of them, or else from the indentation of `tree`.
 type associationRows struct {
 	*loader
+	table     *tabular.Table
 	cluster   string
 	ancestors []string
 	margin    int // The indentation of the root.
@@ -166,15 +122,17 @@ type associationRows struct {
 func (t *associationRows) add(pairs []pair) error {
 	var association cluster.Association
 	for _, p := range pairs {
-		value := strings.TrimSpace(p.value)
+		value := p.value
 		switch strings.ToLower(p.key) {
 		case "account":
 			association.Account = value
-			indent := len(p.value) - len(strings.TrimLeft(p.value, " "))
+			indent := t.table.Indent(t.table.Column("account"))
 			if t.ancestors == nil && value == cluster.RootAccount {
 				t.margin = indent
 			}
-			t.placeInTree(&association, max(indent-t.margin, 0), pairs)
+			if !t.table.IsRuled() || t.margin == 0 { // A column that is aligned to the right shows no tree.
+				t.placeInTree(&association, max(indent-t.margin, 0), pairs)
+			}
 		case "user":
 			association.User = value
 		case "cluster":

@@ -12,7 +12,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -26,10 +26,11 @@ var Results = foreign.Format{
 const sizeColumn, summaryColumn = "requestednumberofresources", "nbcomputingmachines"
 
 // findHeader reduces the names to their letters, which also brings those of older versions into line.
-func findHeader(head []byte, whole bool, delimiter string) *text.Header {
-	return text.FindHeader(head, whole, delimiter, func(names []string) int {
+func findHeader(head []byte, whole bool, delimiter string) *tabular.Header {
+	return tabular.FindHeader(head, whole, delimiter, func(header *tabular.Header) int {
+		names := header.Names
 		for i := range names {
-			names[i] = strings.Replace(text.Key(names[i]), "ofprocessors", "ofresources", 1)
+			names[i] = strings.Replace(tabular.Key(names[i]), "ofprocessors", "ofresources", 1)
 		}
 		if slices.Contains(names, sizeColumn) || slices.Contains(names, summaryColumn) {
 			return 1
@@ -43,10 +44,10 @@ type number struct{ value opt.Float }
 
 // UnmarshalCSV reads a cell.
 func (n *number) UnmarshalCSV(cell []byte) error {
-	if text.IsAbsent(string(cell)) || cell[0] == '-' {
+	if tabular.IsAbsent(string(cell)) || cell[0] == '-' {
 		return nil
 	}
-	x, err := text.Numbers{}.Parse(string(cell))
+	x, err := tabular.Numbers{}.Parse(string(cell))
 	if n.value = opt.OfFloat(x); x > mostSeconds {
 		return fmt.Errorf("%.40s is more than the limit of %d", cell, mostSeconds)
 	}
@@ -74,7 +75,7 @@ func readResults(in *foreign.Input, out trace.Sink) error {
 		return fmt.Errorf("%s: cannot be replayed: it has no job_id, submission_time or requested_number_of_resources; "+
 			"Batsim's summary holds no jobs, so import its out_jobs.csv", in.Name)
 	}
-	table := text.NewTable(in, header)
+	table := in.Text().Table(header)
 	decoder, err := csvutil.NewDecoder(table, header.Names...)
 	if err != nil {
 		return fmt.Errorf("%s: %w", in.Name, err)
@@ -142,7 +143,7 @@ func (r *result) fill(job *trace.Job, origin int64) error {
 
 // machineSize is the least that the row's resources, as in 0-3 7, allow. Without them it is 0.
 func (r *result) machineSize() int64 {
-	highest, known := text.Digits(r.Allocated[strings.LastIndexAny(r.Allocated, " -")+1:])
+	highest, known := tabular.Digits(r.Allocated[strings.LastIndexAny(r.Allocated, " -")+1:])
 	if !known {
 		return 0
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -32,7 +32,7 @@ type ids struct{ next int64 }
 
 // of reads 12, or w0!12, which names its workload too.
 func (i *ids) of(in *foreign.Input, name string) int64 {
-	id, isNumber := text.Digits(name[strings.LastIndexByte(name, '!')+1:])
+	id, isNumber := tabular.Digits(name[strings.LastIndexByte(name, '!')+1:])
 	if !isNumber {
 		id = i.next
 		in.Remarks.Count(1, "job", "its id is no number, so it is numbered after those before it")
@@ -61,7 +61,7 @@ type profile struct {
 // workload holds its jobs back, because their run times are in the profiles, which may come last.
 type workload struct {
 	in       *foreign.Input
-	document *text.JSON
+	document *tabular.JSON
 	jobs     trace.Spool
 	ids      ids
 	hasJobs  bool
@@ -71,7 +71,7 @@ type workload struct {
 }
 
 func readWorkload(in *foreign.Input, out trace.Sink) error {
-	w := workload{in: in, document: text.NewJSON(in), runTimes: map[string]opt.Float{}}
+	w := workload{in: in, document: in.Text().JSON(), runTimes: map[string]opt.Float{}}
 	defer w.jobs.Close()
 	if err := w.document.EachMember(w.readMember); err != nil {
 		return err

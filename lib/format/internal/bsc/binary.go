@@ -9,7 +9,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/format/internal/cstruct"
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -27,7 +27,7 @@ type converter struct {
 	variant
 	in    *foreign.Input
 	job   trace.Job
-	units text.UnitCheck
+	units tabular.UnitCheck
 	// unusable counts dependencies and reservations that are only uninitialised memory, or no dependency.
 	unusable int64
 }
@@ -61,8 +61,14 @@ func (c *converter) report(kind string) {
 		meaning += " (where it is 0, min_cpus is the size)"
 	}
 	c.in.Remarks.Sayf("read as %s: %s, and time limits are %s; --tasks-are and --limit-unit change that", kind, meaning, c.limitUnit)
-	c.units.Warn(c.in, c.limitUnit)
+	c.doubtLimits()
 	c.in.Remarks.Count(c.unusable, "field", "left out, holding no valid dependency or reservation (some builders never set them)")
+}
+
+func (c *converter) doubtLimits() {
+	if doubt := c.units.Doubt(c.limitUnit); doubt != nil {
+		c.in.Remarks.Sayf("%s: warning: %v", c.in.Name, doubt)
+	}
 }
 
 func chooseLayout(in *foreign.Input) (layout, error) {
@@ -86,7 +92,7 @@ func readBinary(in *foreign.Input, out trace.Sink) error {
 	for number := int64(1); ; number++ {
 		if next, _ := in.Peek(len(reservationCommand)); bytes.Equal(next, []byte(reservationCommand)) {
 			line, _ := in.ReadSlice('\n') // This is what rsv_trace_builder appends. A failed read fails again.
-			if err := readCommand(in, out, text.String(line), number, in.Origin); err != nil {
+			if err := readCommand(in, out, string(line), number, in.Origin); err != nil {
 				return err
 			}
 			continue

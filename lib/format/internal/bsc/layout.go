@@ -8,7 +8,7 @@ import (
 	"fmt"
 
 	"github.com/jobtrace/jobtrace/lib/format/internal/cstruct"
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 )
 
 // The offsets that all layouts share, and those of the extended one.
@@ -43,11 +43,11 @@ type layout struct {
 }
 
 var layouts = []layout{
-	{232, 160, nameSize, "CSCS", variant{countsTasks, text.Minutes, false}},
-	{1224, 160, 1024, "BSC without manifests", variant{countsNodes, text.Minutes, false}},
-	{2256, 160, 1024, "BSC", variant{countsNodes, text.Minutes, false}},
-	{2280, 184, 1024, "BSC with disaggregated memory", variant{countsNodes, text.Minutes, true}},
-	{2776, 160, 1024, "BSC v19's builders", variant{countsNodes, text.Minutes, false}},
+	{232, 160, nameSize, "CSCS", variant{countsTasks, tabular.Minutes, false}},
+	{1224, 160, 1024, "BSC without manifests", variant{countsNodes, tabular.Minutes, false}},
+	{2256, 160, 1024, "BSC", variant{countsNodes, tabular.Minutes, false}},
+	{2280, 184, 1024, "BSC with disaggregated memory", variant{countsNodes, tabular.Minutes, true}},
+	{2776, 160, 1024, "BSC v19's builders", variant{countsNodes, tabular.Minutes, false}},
 }
 
 func layoutOf(size int) (layout, error) {

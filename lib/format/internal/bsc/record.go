@@ -7,7 +7,7 @@ import (
 	"math"
 
 	"github.com/jobtrace/jobtrace/lib/format/internal/cstruct"
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -64,8 +64,8 @@ func (v variant) toJob(r *record, job *trace.Job) {
 		Tasks: opt.Positive(r.Tasks), CPUsPerTask: opt.Positive(r.CPUsPerTask), TasksPerNode: opt.Positive(r.TasksPerNode),
 		Nodes: opt.Positive(r.MinNodes), Reservation: r.Reservation, Exclusive: r.Shared == 0,
 	}
-	if r.Limit > 0 && r.Limit < units.Unlimited/text.SecondsIn(v.limitUnit) {
-		job.TimeLimit = opt.Of(r.Limit * text.SecondsIn(v.limitUnit))
+	if r.Limit > 0 && r.Limit < units.Unlimited/tabular.SecondsIn(v.limitUnit) {
+		job.TimeLimit = opt.Of(r.Limit * tabular.SecondsIn(v.limitUnit))
 	}
 	if v.tasksAre == countsNodes && r.Tasks > 0 {
 		job.Nodes = job.Tasks
@@ -85,7 +85,7 @@ func (v variant) toJob(r *record, job *trace.Job) {
 
 // recordOf is the record that asks for the same as the job, as nearly as it can.
 func (v variant) recordOf(job *trace.Job) record {
-	r, unit := blank, text.SecondsIn(v.limitUnit)
+	r, unit := blank, tabular.SecondsIn(v.limitUnit)
 	r.ID, r.Submit, r.Duration, r.Limit = job.ID, job.Submit, job.Duration.Or(0), (job.TimeLimit.Or(0)+unit-1)/unit
 	r.User, r.QOS, r.Partition, r.Account, r.Reservation, r.Dependency = job.User, job.QOS, job.Partition, job.Account, job.Reservation, job.Dependency
 	r.TasksPerNode = job.TasksPerNode.Or(0)

@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/internal/input"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/slurm/sbatch"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -37,7 +37,7 @@ var Commands = foreign.Format{
 var Schedule = foreign.Format{
 	Name: "rsv.trace", Summary: "BSC's list of scripts that make reservations, which are read and never run", Read: readSchedule,
 	Recognise: func(head []byte, whole bool) bool {
-		lines := text.FirstLines(head, whole, 1)
+		lines := tabular.FirstLines(head, whole, 1)
 		return len(lines) > 0 && scheduleLine.Match(lines[0])
 	},
 }
@@ -53,7 +53,7 @@ var (
 )
 
 func readSchedule(in *foreign.Input, out trace.Sink) error {
-	return text.EachLine(in, func(line []byte, number int64) error {
+	return in.Text().EachLine(func(line []byte, number int64) error {
 		m := scheduleLine.FindSubmatch(line)
 		if m == nil {
 			return in.BadRow(number, fmt.Errorf("%.60q is not UNIXTIME=SCRIPT", line))
@@ -62,9 +62,9 @@ func readSchedule(in *foreign.Input, out trace.Sink) error {
 		if err != nil {
 			return in.BadRow(number, err)
 		}
-		at, _ := text.Digits(string(m[1]))
+		at, _ := tabular.Digits(string(m[1]))
 		script := *in
-		script.Name, script.Reader = path, input.Text(bufio.NewReader(bytes.NewReader(content)))
+		script.Name, script.Reader = path, bufio.NewReader(input.Text(bytes.NewReader(content)))
 		return readScript(&script, out, opt.Of(in.Origin+at))
 	})
 }
@@ -90,8 +90,8 @@ func readScript(in *foreign.Input, out trace.Sink, runs opt.Int) error {
 	if at, known := runs.Get(); known {
 		out = createdAt(at, out)
 	}
-	err := text.EachLine(in, func(line []byte, number int64) error {
-		if command += text.Trim(text.String(line)); strings.HasSuffix(command, `\`) && len(command) < mostScriptBytes {
+	err := in.Text().EachLine(func(line []byte, number int64) error {
+		if command += tabular.Trim(string(line)); strings.HasSuffix(command, `\`) && len(command) < mostScriptBytes {
 			command = strings.TrimSuffix(command, `\`) + " "
 			return nil
 		}
@@ -174,7 +174,7 @@ func (r *request) set(in *foreign.Input, key, value string) (err error) {
 		n, err = units.ParseLimit(value)
 		r.duration = opt.Of(n)
 	case is("nodecnt", 5), is("nodecount", 5):
-		n, err = text.Numbers{}.Whole(value, math.MaxInt32)
+		n, err = tabular.Numbers{}.Whole(value, math.MaxInt32)
 		r.NodeCount = opt.Positive(n)
 	case is("nodes", 5):
 		r.Nodes = value

@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"math"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -19,7 +18,7 @@ import (
 var Text = foreign.Format{
 	Name: "bsc-text", Summary: `BSC's text traces: simple, "swf" with semicolons, and modular (.mwf)`, Read: readText,
 	Recognise: func(head []byte, whole bool) bool {
-		for _, line := range text.FirstLines(head, whole, 20) {
+		for _, line := range tabular.FirstLines(head, whole, 20) {
 			if !isComment(line) {
 				var fields fieldReader
 				fields.split(string(line))
@@ -62,58 +61,50 @@ type textForm struct {
 func formOf(fields int) *textForm {
 	switch fields {
 	case 10:
-		return &textForm{"BSC's simple text form", variant{countsNodes, text.Minutes, false}, parseSimple, false}
+		return &textForm{"BSC's simple text form", variant{countsNodes, tabular.Minutes, false}, parseSimple, false}
 	case 18, 19:
-		return &textForm{`BSC's "swf" form`, variant{countsNodes, text.Seconds, false}, parseSWF, false}
+		return &textForm{`BSC's "swf" form`, variant{countsNodes, tabular.Seconds, false}, parseSWF, false}
 	case 41:
-		return &textForm{"BSC's modular form of 41 fields", variant{countsNodes, text.Minutes, false}, parseModular, true}
+		return &textForm{"BSC's modular form of 41 fields", variant{countsNodes, tabular.Minutes, false}, parseModular, true}
 	case 42:
-		return &textForm{"BSC's modular form of 42 fields", variant{countsNodes, text.Seconds, false}, parseModular, true}
+		return &textForm{"BSC's modular form of 42 fields", variant{countsNodes, tabular.Seconds, false}, parseModular, true}
 	}
 	return nil
 }
 
 // fieldReader reads a line's fields by their numbers, from 1, and keeps the first failure.
 type fieldReader struct {
-	fields []string
-	record record
-	err    error
+	fields  []string
+	record  record
+	err     error
+	numbers tabular.Numbers
 }
 
 // split cuts a line into its fields, also as a spreadsheet saves them.
 func (f *fieldReader) split(line string) {
-	f.fields, f.err = f.fields[:0], nil
-	switch {
-	case !strings.Contains(line, ";") && strings.Contains(line, "\t"):
-		f.fields = text.SplitLine(line, '\t')
-	case !strings.Contains(line, ";"):
-		f.fields = text.SplitLine(line, ',')
-	case strings.Contains(line, `"`):
-		f.fields = text.SplitLine(line, ';')
-	default:
-		f.fields = text.Split(f.fields, line, ';')
-	}
-	for len(f.fields) > 0 && text.Trim(f.fields[len(f.fields)-1]) == "" {
+	dialect := tabular.DialectOfRow(line, 1, ";", "\t", ",")
+	f.fields, f.numbers, f.err = dialect.Split(f.fields[:0], line), dialect.Numbers(), nil
+	for len(f.fields) > 0 && tabular.Trim(f.fields[len(f.fields)-1]) == "" {
 		f.fields = f.fields[:len(f.fields)-1]
 	}
 }
 
 // word returns "" for -1, which stands for unknown.
 func (f *fieldReader) word(field int) string {
-	if word := text.Trim(f.fields[field-1]); word != "-1" {
+	if word := tabular.Trim(f.fields[field-1]); word != "-1" {
 		return word
 	}
 	return ""
 }
 
 func (f *fieldReader) number(field int) int64 {
-	word := text.Trim(f.fields[field-1])
-	if n, plain := text.Digits(word); plain {
+	word := tabular.Trim(f.fields[field-1])
+	if n, plain := tabular.Digits(word); plain {
 		return n
 	}
-	x, err := strconv.ParseFloat(word, 64)
-	if err != nil || !(math.Abs(x) < 1<<53) {
-		f.err = cmp.Or(f.err, fmt.Errorf("field %d: %.40q is not a number", field, word))
+	x, err := f.numbers.Signed(word)
+	if err != nil {
+		f.err = cmp.Or(f.err, fmt.Errorf("field %d: %w", field, err))
 		return 0
 	}
 	return int64(math.Round(x))
@@ -169,7 +160,7 @@ type textReader struct {
 
 func readText(in *foreign.Input, out trace.Sink) error {
 	var t textReader
-	err := text.EachLine(in, func(line []byte, number int64) error {
+	err := in.Text().EachLine(func(line []byte, number int64) error {
 		if isComment(line) {
 			return nil
 		}
@@ -185,7 +176,7 @@ func readText(in *foreign.Input, out trace.Sink) error {
 	if t.form.modular {
 		in.Remarks.Sayf("read as %s: time limits are %s (--limit-unit changes that); memory, frequency, power, storage, "+
 			"constraints, licences and think times are not used", t.form.name, t.limitUnit)
-		t.units.Warn(in, t.limitUnit)
+		t.doubtLimits()
 	} else {
 		t.report(t.form.name)
 	}
@@ -194,7 +185,7 @@ func readText(in *foreign.Input, out trace.Sink) error {
 
 func (t *textReader) parse(in *foreign.Input, line []byte, number int64) (*trace.Job, error) {
 	f := &t.fields
-	f.split(text.String(line))
+	f.split(string(line))
 	form := formOf(len(f.fields))
 	if t.form == nil && form != nil {
 		t.form, t.converter = form, newConverter(in, form.variant)

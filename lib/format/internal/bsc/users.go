@@ -8,7 +8,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -16,7 +16,7 @@ import (
 var Users = foreign.Format{
 	Name: "users.sim", Summary: "the simulators' list of users; it names the uids of the traces given with it", Read: readAssociations,
 	Recognise: func(head []byte, whole bool) bool {
-		lines, sound := text.FirstLines(head, whole, 20), 0
+		lines, sound := tabular.FirstLines(head, whole, 20), 0
 		for _, line := range lines {
 			if usersOn(line) != nil {
 				sound++
@@ -40,7 +40,7 @@ func usersOn(line []byte) []User {
 	if joined := joinedUsers.FindSubmatch(line); joined != nil {
 		return append(usersOn(joined[1]), usersOn(joined[2])...)
 	}
-	if m := userLine.FindStringSubmatch(text.String(line)); m != nil {
+	if m := userLine.FindStringSubmatch(string(line)); m != nil {
 		return []User{{m[1], m[2], m[3]}}
 	}
 	return nil
@@ -48,7 +48,7 @@ func usersOn(line []byte) []User {
 
 // ReadUsers returns the users in the order of the file.
 func ReadUsers(in *foreign.Input) (users []User, err error) {
-	err = text.EachLine(in, func(line []byte, number int64) error {
+	err = in.Text().EachLine(func(line []byte, number int64) error {
 		found := usersOn(line)
 		if users = append(users, found...); found == nil && !isComment(line) {
 			return in.BadRow(number, fmt.Errorf("%.60q is not name:uid, name:uid:gid or name:uid:group:gid", line))

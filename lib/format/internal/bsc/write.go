@@ -11,7 +11,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/format/internal/loss"
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/trace/merge"
 )
@@ -38,7 +38,7 @@ func NewExporter(out io.Writer, options foreign.ExportOptions) (foreign.Exporter
 	if t := options.TasksAre; t != "" && t != countsTasks && t != countsNodes {
 		return nil, fmt.Errorf("--tasks-are: %q is not tasks or nodes", t)
 	}
-	if u := options.LimitUnit; u != "" && u != text.Seconds && u != text.Minutes {
+	if u := options.LimitUnit; u != "" && u != tabular.Seconds && u != tabular.Minutes {
 		return nil, fmt.Errorf("--limit-unit: %q is not seconds or minutes", u)
 	}
 	e := &exporter{options: options, out: bufio.NewWriter(out), originals: map[int64]int64{}}

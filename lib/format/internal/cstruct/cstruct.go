@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
 )
 
 // Record is a struct's bytes.
@@ -29,7 +29,9 @@ func (r Record) Chars(at, size int) []byte {
 }
 
 // String is Chars as UTF-8.
-func (r Record) String(at, size int) string { return text.String(r.Chars(at, size)) }
+func (r Record) String(at, size int) string {
+	return strings.ToValidUTF8(string(r.Chars(at, size)), "\ufffd")
+}
 
 // IsText reports whether the bytes could be a name, not uninitialised memory.
 func IsText(chars []byte) bool {

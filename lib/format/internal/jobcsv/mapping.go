@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -81,16 +81,16 @@ var jobFields = sync.OnceValue(func() map[string]trace.Field {
 var matches = sync.OnceValue(func() map[string]match {
 	all := map[string]match{}
 	for name := range jobFields() {
-		all[text.Key(name)] = match{field: name}
+		all[tabular.Key(name)] = match{field: name}
 	}
 	for _, names := range commonNames {
 		for rank, name := range names {
 			for suffix, unit := range suffixesOf[names[0]] {
-				if _, taken := all[text.Key(name)+suffix]; !taken {
-					all[text.Key(name)+suffix] = match{names[0], rank, unit}
+				if _, taken := all[tabular.Key(name)+suffix]; !taken {
+					all[tabular.Key(name)+suffix] = match{names[0], rank, unit}
 				}
 			}
-			all[text.Key(name)] = match{field: names[0], rank: rank}
+			all[tabular.Key(name)] = match{field: names[0], rank: rank}
 		}
 	}
 	all["consumedenergyraw"] = match{field: "energy_joules", rank: 1}
@@ -119,6 +119,9 @@ type source struct {
 
 // countKnown says how much the names look like a header.
 func countKnown(names []string, given map[string]string) int {
+	if slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, "=") }) {
+		return 0 // It is a line of settings.
+	}
 	found, _ := mapColumns(names, given)
 	return len(found)
 }
@@ -127,7 +130,7 @@ func countKnown(names []string, given map[string]string) int {
 func mapColumns(names []string, given map[string]string) (found mapping, err error) {
 	found = mapping{}
 	for column, name := range names {
-		m, known := matches()[text.Key(name)]
+		m, known := matches()[tabular.Key(name)]
 		if earlier, taken := found[m.field]; known && (!taken || m.rank < earlier.rank) {
 			found[m.field] = source{m, column}
 		}
@@ -155,7 +158,7 @@ func findColumn(names []string, field, wanted string) (int, error) {
 	if wanted == "" {
 		return -1, nil
 	}
-	if column := slices.IndexFunc(names, func(name string) bool { return text.Key(name) == text.Key(wanted) }); column >= 0 {
+	if column := slices.IndexFunc(names, func(name string) bool { return tabular.Key(name) == tabular.Key(wanted) }); column >= 0 {
 		return column, nil
 	}
 	if number, err := strconv.Atoi(wanted); err == nil && 1 <= number && number <= len(names) {

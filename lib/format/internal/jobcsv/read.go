@@ -1,6 +1,8 @@
 package jobcsv
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -14,7 +16,7 @@ import (
 	"github.com/jszwec/csvutil"
 
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/slurm/history"
@@ -26,24 +28,26 @@ import (
 var Format = foreign.Format{
 	Name: "csv", Summary: "any table with one job a row; --map names columns that are not known", Read: read,
 	Recognise: func(head []byte, whole bool) bool {
-		header := text.FindHeader(head, whole, "", func(names []string) int { return countKnown(names, nil) })
+		header := tabular.FindHeader(head, whole, "", func(h *tabular.Header) int { return countKnown(h.Names, nil) })
 		return header != nil && countKnown(header.Names, nil) >= 2 && !strings.HasPrefix(header.Names[0], "{")
 	},
 }
 
 type reader struct {
 	in      *foreign.Input
-	header  *text.Header
+	header  *tabular.Header
 	mapping mapping
-	clock   *text.Clock
-	numbers text.Numbers
+	clock   *tabular.Clock
+	numbers tabular.Numbers
+	spans   tabular.Spans
 	// others are the fields that are set from their columns as they are.
 	others    []otherField
 	hasStart  bool
 	limitUnit float64
+	bareUnit  string // Of time limits whose column does not name one.
 	converter history.Converter
 	options   trace.Job // Of the current row.
-	limits    text.UnitCheck
+	limits    tabular.UnitCheck
 	ids       idMaker
 
 	bareLimit, bareLimits, bareMemory bool
@@ -56,13 +60,42 @@ type otherField struct {
 }
 
 func read(in *foreign.Input, out trace.Sink) error {
-	r := &reader{in: in, clock: text.NewClock(in)}
+	r := newReader(in)
+	r.learnFromHead()
+	if err := r.read(out); err != nil {
+		return err
+	}
+	return r.report()
+}
+
+func newReader(in *foreign.Input) *reader {
+	return &reader{in: in, clock: in.Text().Clock(), bareUnit: cmp.Or(in.LimitUnit, tabular.Seconds)}
+}
+
+// learnFromHead reads the first rows on trial, so that their run times can show what the spans mean.
+func (r *reader) learnFromHead() {
+	head, whole := r.in.Text().Head()
+	if !whole {
+		head = head[:bytes.LastIndexAny(head, "\r\n")+1]
+	}
+	trial := *r.in
+	trial.Reader, trial.Remarks, trial.SkipBad = bufio.NewReaderSize(bytes.NewReader(head), len(head)+1), nil, true
+	first := newReader(&trial)
+	_ = first.read(trace.SinkFunc(func(trace.Record) error { return nil })) // What fails here fails again.
+	r.spans = first.spans.Settled()
+	if r.in.LimitUnit == "" {
+		r.bareUnit = first.limits.Suggests(r.bareUnit)
+	}
+}
+
+func (r *reader) read(out trace.Sink) error {
+	in := r.in
 	site, err := history.NewSite(in.Site)
 	if err = cmp.Or(err, r.readHeader()); err != nil {
 		return err
 	}
 	r.converter = history.Converter{Site: site, Remarks: in.Remarks}
-	table := text.NewTable(in, r.header)
+	table := in.Text().Table(r.header)
 	decoder, err := csvutil.NewDecoder(table, r.plan()...)
 	if err != nil {
 		return fmt.Errorf("%s: %w", in.Name, err)
@@ -72,7 +105,6 @@ func read(in *foreign.Input, out trace.Sink) error {
 	for {
 		err := decoder.Decode(&row)
 		if errors.Is(err, io.EOF) {
-			r.report()
 			return nil
 		} else if bad, isBad := errors.AsType[*csvutil.DecodeError](err); isBad {
 			err = in.BadRow(table.Line, fmt.Errorf("%s: %w", r.header.Names[r.mapping[bad.Field].column], bad.Err))
@@ -96,7 +128,8 @@ func (r *reader) readHeader() (err error) {
 		return errors.New("--delimiter: a CSV's is one character, and not a quote")
 	}
 	head, end := in.Peek(in.Size())
-	r.header = text.FindHeader(head, end != nil, in.Delimiter, func(names []string) int {
+	r.header = tabular.FindHeader(head, end != nil, in.Delimiter, func(h *tabular.Header) int {
+		names := h.Names
 		if len(in.Columns) > 0 && !slices.Equal(names, in.Columns) {
 			return 0
 		}
@@ -114,24 +147,25 @@ func (r *reader) readHeader() (err error) {
 		return fmt.Errorf("%s: cannot be replayed: no column is known to hold %s; its columns are %s; name them as in --map submit=COLUMN,duration=COLUMN",
 			in.Name, strings.Join(missing, " or "), remark.List(r.header.Names))
 	}
-	r.numbers.EitherMark = r.header.Delimiter == ';'
+	r.numbers = r.header.Numbers()
+	r.spans.Numbers = r.numbers
 	r.clock.Numbers, r.clock.Relative = r.numbers, true
 	r.hasStart = r.mapping.has("start")
 	if r.limitUnit = r.mapping["time_limit"].unit; r.limitUnit == 0 || in.LimitUnit != "" {
-		r.limitUnit = float64(text.SecondsIn(in.LimitUnit))
+		r.limitUnit = float64(tabular.SecondsIn(r.bareUnit))
 	}
 	return nil
 }
 
 // firstLineAs splits the first line at its commonest delimiter, and names the columns as the user has, if at all.
-func firstLineAs(in *foreign.Input, head []byte, whole bool) *text.Header {
-	lines := text.FirstLines(head, whole, 1)
+func firstLineAs(in *foreign.Input, head []byte, whole bool) *tabular.Header {
+	lines := tabular.FirstLines(head, whole, 1)
 	if len(lines) == 0 {
 		return nil
 	}
-	header := text.FindHeader(lines[0], true, in.Delimiter, func(names []string) int { return len(names) })
+	header := tabular.FindHeader(lines[0], true, in.Delimiter, func(h *tabular.Header) int { return len(h.Names) })
 	if header != nil && len(in.Columns) > 0 {
-		return &text.Header{Names: in.Columns, Delimiter: header.Delimiter}
+		return &tabular.Header{Names: in.Columns, Dialect: header.Dialect}
 	}
 	return header
 }
@@ -149,7 +183,7 @@ func (r *reader) plan() []string {
 		} else {
 			r.others = append(r.others, otherField{field, nil, column})
 		}
-		if written := r.header.Names[column]; text.Key(written) != text.Key(field) && r.in.Mapping[field] == "" {
+		if written := r.header.Names[column]; tabular.Key(written) != tabular.Key(field) && r.in.Mapping[field] == "" {
 			guessed = append(guessed, field+"="+written)
 		}
 	}
@@ -187,9 +221,8 @@ func (r *reader) convert(row *row, cells []string, job *trace.Job) error {
 	if max(h.Start.Or(0), h.End.Or(0)) > units.MaxTime {
 		return errors.New("the job ends after the year 9999")
 	}
-	if r.bareLimit && h.TimeLimit.Or(0) > 0 {
-		r.bareLimits = true
-		r.limits.Add(int64(float64(h.TimeLimit.Or(0))/r.limitUnit), h.Elapsed.Or(h.End.Or(0)-h.Start.Or(0)))
+	if err := r.weighSpans(&h, cells); err != nil {
+		return err
 	}
 	// The other columns weigh in as options, and then stand as they are written.
 	r.options = row.options()
@@ -214,6 +247,30 @@ func (r *reader) convert(row *row, cells []string, job *trace.Job) error {
 	return err
 }
 
+// weighSpans compares a row's spans with its other columns, which show in what notation and unit they are.
+func (r *reader) weighSpans(h *history.Row, cells []string) error {
+	var run opt.Int
+	if h.Start.IsSet() && h.End.IsSet() {
+		run = opt.Of(h.End.Or(0) - h.Start.Or(0))
+	}
+	if duration, has := r.mapping["duration"]; has && duration.unit == 0 {
+		again, err := r.spans.Settle(cells[duration.column], 1, run)
+		if again {
+			err = fmt.Errorf("by its start and end, %q is a spreadsheet's way to write a span; save spans as HH:MM:SS", cells[duration.column])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if r.spans.AreRounded() {
+		h.Elapsed = cmp.Or(run, h.Elapsed)
+	} else if r.bareLimit && h.TimeLimit.Or(0) > 0 && r.mapping["time_limit"].unit == 0 {
+		r.bareLimits = true
+		r.limits.Add(int64(float64(h.TimeLimit.Or(0))/r.limitUnit), h.Elapsed.Or(run.Or(0)))
+	}
+	return nil
+}
+
 func (r *reader) setOthers(job *trace.Job, cells []string) error {
 	for _, other := range r.others {
 		if err := r.setOther(job, other, cells[other.column]); err != nil {
@@ -230,39 +287,44 @@ func (r *reader) setOther(job *trace.Job, other otherField, cell string) error {
 	case other.field == nil:
 		value := []byte(cell)
 		if _, err := strconv.ParseFloat(cell, 64); err != nil || !json.Valid(value) {
-			value, _ = json.Marshal(unguard(cell)) // Strings always encode.
+			value, _ = json.Marshal(tabular.Unguard(cell)) // Strings always encode.
 		}
 		job.Extra = job.Extra.With(other.name, string(value))
 		return nil
-	case other.field.Kind != trace.KindText && text.IsAbsent(cell) && cell != "-1":
+	case other.field.Kind != trace.KindText && tabular.IsAbsent(cell) && cell != "-1":
 		return nil
 	case other.field.Kind == trace.KindTime:
 		at, err := r.clock.Parse(cell)
 		other.field.SetInt(job, at)
 		return err
 	}
-	return other.field.Parse(job, unguard(cell))
+	return other.field.Parse(job, tabular.Unguard(cell))
 }
 
-func (r *reader) report() {
+func (r *reader) report() error {
 	in := r.in
 	r.clock.Report()
+	r.spans.Report(in.Text())
 	in.Remarks.Count(r.ids.made, "job", "no id that is a number, so numbered after those before it")
-	if r.bareLimits && r.mapping["time_limit"].unit == 0 {
-		if in.LimitUnit == "" {
-			in.Remarks.Sayf("%s: time limits are read as seconds; --limit-unit changes that", in.Name)
-		}
-		r.limits.Warn(in, cmp.Or(in.LimitUnit, text.Seconds))
-	}
 	if r.bareMemory {
 		in.Remarks.Sayf("%s: memory without a unit is read as MiB; a name such as mem_gb says otherwise", in.Name)
 	}
+	doubt := r.limits.Doubt(r.bareUnit)
+	switch {
+	case doubt != nil && in.LimitUnit != "":
+		in.Remarks.Sayf("%s: warning: %v", in.Name, doubt)
+	case doubt != nil:
+		return fmt.Errorf("%s: %w", in.Name, doubt)
+	case r.bareLimits && in.LimitUnit == "":
+		in.Remarks.Sayf("%s: time limits are read as %s, which fits the run times; --limit-unit changes that", in.Name, r.bareUnit)
+	}
+	return nil
 }
 
 // idMaker gives an id to each row that lacks one.
 type idMaker struct{ highest, made int64 }
 
-func (m *idMaker) set(h *history.Row, label string, numbers text.Numbers) error {
+func (m *idMaker) set(h *history.Row, label string, numbers tabular.Numbers) error {
 	if number, server, _ := strings.Cut(label, "."); server != "" && server[0] > '9' && server != "batch" && server != "extern" {
 		label = number // As PBS writes it: 12.head.
 	}

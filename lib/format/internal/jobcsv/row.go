@@ -7,7 +7,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -25,12 +25,12 @@ type cell struct {
 // UnmarshalCSV reads the cell.
 func (c *cell) UnmarshalCSV(data []byte) error {
 	c.value = opt.Int{}
-	if n, plain := text.Digits(string(data)); plain && n > 0 && n <= c.plainUpTo {
+	if n, plain := tabular.Digits(string(data)); plain && n > 0 && n <= c.plainUpTo {
 		c.value = opt.Of(n)
 		return nil
 	}
 	written := string(data)
-	if text.IsAbsent(written) {
+	if tabular.IsAbsent(written) {
 		return nil
 	}
 	n, err := c.parse(written)
@@ -79,7 +79,7 @@ func (r *reader) newRow() row {
 	at, count := cell{parse: r.clock.Parse}, cell{parse: r.parseCount, plainUpTo: math.MaxInt32}
 	return row{
 		Submit: at, Eligible: at, Start: at, End: at,
-		Wait: r.span("wait"), Duration: r.span("duration"), TimeLimit: cell{parse: r.parseLimit},
+		Wait: r.span("wait"), Duration: r.span("duration"), TimeLimit: r.limit(),
 		Nodes: count, CPUs: count, AllocNodes: count, AllocCPUs: count, Tasks: count, CPUsPerTask: count, TasksPerNode: count, GPUs: count,
 		Memory: r.memory("memory"), MemPerNode: r.memory("mem_per_node"), MemPerCPU: r.memory("mem_per_cpu"), ExitCode: cell{parse: r.parseExitCode},
 	}
@@ -87,18 +87,32 @@ func (r *reader) newRow() row {
 
 func (r *reader) span(field string) cell {
 	unit := cmp.Or(r.mapping[field].unit, 1)
-	return cell{parse: func(s string) (int64, error) { return r.numbers.Span(s, unit) }}
+	parse := r.spanParser(field)
+	return cell{parse: func(s string) (int64, error) { return parse(s, unit) }}
+}
+
+// spanParser leaves a column that names its unit out of the table's notation.
+func (r *reader) spanParser(field string) func(string, float64) (int64, error) {
+	if r.mapping[field].unit != 0 {
+		return r.numbers.Span
+	}
+	return r.spans.Parse
 }
 
 func (r *reader) parseCount(s string) (int64, error) { return r.numbers.Whole(s, math.MaxInt32) }
 
+func (r *reader) limit() cell {
+	parse := r.spanParser("time_limit")
+	return cell{parse: func(s string) (int64, error) { return r.parseLimit(s, parse) }}
+}
+
 // parseLimit returns -1 for the partition's limit, and 0 for none.
-func (r *reader) parseLimit(s string) (int64, error) {
+func (r *reader) parseLimit(s string, parse func(string, float64) (int64, error)) (int64, error) {
 	if s[0] > '9' && strings.HasPrefix(strings.ToLower(s), "partition") {
 		return -1, nil
 	}
 	r.bareLimit = !strings.ContainsFunc(s, func(c rune) bool { return c != '.' && (c < '0' || c > '9') })
-	seconds, err := r.numbers.Span(s, r.limitUnit)
+	seconds, err := parse(s, r.limitUnit)
 	if seconds == units.Unlimited {
 		return 0, err
 	}
@@ -128,18 +142,10 @@ func (r *reader) parseExitCode(s string) (int64, error) {
 	return r.numbers.Whole(code, math.MaxUint32)
 }
 
-// unguard takes off the apostrophe that keeps a spreadsheet from running a text as a formula.
-func unguard(cell string) string {
-	if len(cell) > 1 && cell[0] == '\'' && strings.IndexByte("=+-@\t\r", cell[1]) >= 0 {
-		return cell[1:]
-	}
-	return cell
-}
-
 // toHistory fills in all but the id.
 func (r *row) toHistory(h *history.Row, hasStart bool) (err error) {
 	*h = history.Row{
-		Name: unguard(r.Name), User: unguard(r.User), Account: unguard(r.Account), Partition: unguard(r.Partition), QOS: unguard(r.QOS),
+		Name: tabular.Unguard(r.Name), User: tabular.Unguard(r.User), Account: tabular.Unguard(r.Account), Partition: tabular.Unguard(r.Partition), QOS: tabular.Unguard(r.QOS),
 		Submit: r.Submit.value, Eligible: r.Eligible.value, Start: r.Start.value, End: r.End.value, Elapsed: r.Duration.value,
 		TimeLimit: r.TimeLimit.value, MemPerCPU: r.MemPerCPU.positive(), MemPerNode: r.MemPerNode.positive(),
 		Requested: history.Resources{CPUs: r.cpus(), Nodes: r.Nodes.positive(), Memory: r.Memory.positive()},
@@ -149,7 +155,7 @@ func (r *row) toHistory(h *history.Row, hasStart bool) (err error) {
 	if gpus, asked := r.GPUs.positive().Get(); asked {
 		h.Requested.Gres = fmt.Sprintf("gpu:%d", gpus)
 	}
-	if !text.IsAbsent(r.State) {
+	if !tabular.IsAbsent(r.State) {
 		if h.State, err = history.ParseState(r.State); err != nil {
 			return fmt.Errorf("%w; --map state= leaves the column out", err)
 		}

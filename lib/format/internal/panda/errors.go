@@ -10,7 +10,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 )
 
 const maxJobs = 1 << 40
@@ -30,15 +30,16 @@ func errorColumnsOf(names []string) (c errorColumns) {
 	c.queue, c.jobs = find("queue computingsite pandaqueue site"), find("jobs total totaljobs jobtotal jobstotal njobs")
 	c.code, c.count, c.phase = find("code errorcode piloterrorcode error"), find("count errors failures failed"), find("phase")
 	for column, name := range names {
-		if code, isCode := text.Digits(name); isCode {
+		if code, isCode := tabular.Digits(name); isCode {
 			c.codes = append(c.codes, [2]int64{int64(column), code})
 		}
 	}
 	return c
 }
 
-func findErrors(head []byte, whole bool, delimiter string) *text.Header {
-	return text.FindHeader(head, whole, delimiter, func(names []string) int {
+func findErrors(head []byte, whole bool, delimiter string) *tabular.Header {
+	return tabular.FindHeader(head, whole, delimiter, func(header *tabular.Header) int {
+		names := header.Names
 		const maxOthers = 7 // With more it is a table of jobs, whose columns may have these names too.
 		c := errorColumnsOf(names)
 		if c.queue >= 0 && len(names)-len(c.codes) <= maxOthers && (c.code >= 0 && c.count >= 0 || c.jobs >= 0 && len(c.codes) > 0) {
@@ -56,9 +57,9 @@ type tally struct {
 	hasSuccesses bool
 }
 
-func (r *reader) readErrors(in *foreign.Input, header *text.Header) error {
-	columns, table := errorColumnsOf(header.Names), text.NewTable(in, header)
-	numbers := text.Numbers{EitherMark: header.Delimiter != ','}
+func (r *reader) readErrors(in *foreign.Input, header *tabular.Header) error {
+	columns, table := errorColumnsOf(header.Names), in.Text().Table(header)
+	numbers := tabular.Numbers{EitherMark: header.Delimiter != ","}
 	var order []*tally
 	tallies := map[string]*tally{}
 	for {
@@ -89,9 +90,9 @@ func (r *reader) readErrors(in *foreign.Input, header *text.Header) error {
 	return nil
 }
 
-func (t *tally) addRow(row []string, columns *errorColumns, numbers text.Numbers) (bad error) {
+func (t *tally) addRow(row []string, columns *errorColumns, numbers tabular.Numbers) (bad error) {
 	whole := func(column int, name string, limit int64) (n int64) {
-		if column >= 0 && !text.IsAbsent(row[column]) && bad == nil {
+		if column >= 0 && !tabular.IsAbsent(row[column]) && bad == nil {
 			if n, bad = numbers.Whole(row[column], limit); bad != nil {
 				bad = fmt.Errorf("%s: %w", name, bad)
 			}
@@ -105,11 +106,11 @@ func (t *tally) addRow(row []string, columns *errorColumns, numbers text.Numbers
 	}
 	if columns.code >= 0 {
 		count := cluster.ErrorCount{Code: whole(columns.code, "code", math.MaxInt32), Count: whole(columns.count, "count", maxJobs)}
-		if count.Count > 0 && text.IsAbsent(row[columns.code]) {
+		if count.Count > 0 && tabular.IsAbsent(row[columns.code]) {
 			return errors.New("code is missing")
 		}
 		if columns.phase >= 0 && row[columns.phase] != "" {
-			if count.Phase = phases[text.Key(row[columns.phase])]; count.Phase == "" {
+			if count.Phase = phases[tabular.Key(row[columns.phase])]; count.Phase == "" {
 				return fmt.Errorf("phase: %.40q is not stage_in, compute or stage_out", row[columns.phase])
 			}
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/jszwec/csvutil"
 
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -49,8 +49,9 @@ type jobRow struct {
 	ServerError     string `csv:"taskbuffererrorcode"`
 }
 
-func findJobs(head []byte, whole bool, delimiter string) *text.Header {
-	return text.FindHeader(head, whole, delimiter, func(names []string) int {
+func findJobs(head []byte, whole bool, delimiter string) *tabular.Header {
+	return tabular.FindHeader(head, whole, delimiter, func(header *tabular.Header) int {
+		names := header.Names
 		if names = keys(names); slices.Contains(names, "pandaid") && slices.Contains(names, "computingsite") {
 			return named(names)
 		}
@@ -61,20 +62,20 @@ func findJobs(head []byte, whole bool, delimiter string) *text.Header {
 // jobFile is what the rows of one file are read with.
 type jobFile struct {
 	*reader
-	numbers  text.Numbers
-	clock    *text.Clock
+	numbers  tabular.Numbers
+	clock    *tabular.Clock
 	hasTimes bool // The older export has no start or end.
 	bad      error
 }
 
-func (r *reader) readJobs(in *foreign.Input, header *text.Header, out trace.Sink) error {
+func (r *reader) readJobs(in *foreign.Input, header *tabular.Header, out trace.Sink) error {
 	columns := keys(header.Names)
 	if !slices.Contains(columns, "creationtime") {
 		return fmt.Errorf("%s: the column creationtime is missing", in.Name)
 	}
-	f := &jobFile{reader: r, numbers: text.Numbers{EitherMark: header.Delimiter != ','}, clock: text.NewClock(in), hasTimes: slices.Contains(columns, "starttime")}
+	f := &jobFile{reader: r, numbers: tabular.Numbers{EitherMark: header.Delimiter != ","}, clock: in.Text().Clock(), hasTimes: slices.Contains(columns, "starttime")}
 	f.clock.Numbers = f.numbers
-	table := text.NewTable(in, header)
+	table := in.Text().Table(header)
 	decoder, err := csvutil.NewDecoder(table, columns...)
 	for rows := 0; err == nil; rows++ {
 		var row jobRow
@@ -121,7 +122,7 @@ func (f *jobFile) check(column string, err error) {
 }
 
 func (f *jobFile) whole(column, cell string, limit int64) opt.Int {
-	if text.IsAbsent(cell) {
+	if tabular.IsAbsent(cell) {
 		return opt.Int{}
 	}
 	n, err := f.numbers.Whole(cell, limit)
@@ -130,7 +131,7 @@ func (f *jobFile) whole(column, cell string, limit int64) opt.Int {
 }
 
 func (f *jobFile) time(column, cell string) opt.Int {
-	if text.IsAbsent(cell) {
+	if tabular.IsAbsent(cell) {
 		return opt.Int{}
 	}
 	at, err := f.clock.Parse(cell)
@@ -150,7 +151,7 @@ func (f *jobFile) parse(row *jobRow) *trace.Job {
 	job := &trace.Job{ID: id, Name: row.Name, User: cmp.Or(row.User, userIn(row.Name)), Submit: submit.Or(0),
 		CPUsPerTask: opt.Positive(f.whole("corecount", row.Cores, maxCores).Or(0))}
 	job.Queue, job.Grid = row.Queue, &trace.GridJob{OutputBytes: opt.Positive(f.whole("outputfilebytes", row.OutputBytes, maxBytes).Or(0))}
-	if !text.IsAbsent(row.CPUSeconds) {
+	if !tabular.IsAbsent(row.CPUSeconds) {
 		seconds, err := f.numbers.Parse(row.CPUSeconds)
 		f.check("cpuconsumptiontime", err)
 		job.CPUSeconds, job.Grid.Work = opt.OfFloat(seconds), positive(seconds/float64(job.RequestedCPUs()))
@@ -224,7 +225,7 @@ func (f *jobFile) errorCode(row *jobRow) int64 {
 
 // parseTiming reads the pilot's seconds for getting the job, stage-in, payload, stage-out and setting up.
 func (f *jobFile) parseTiming(cell string) *trace.Staging {
-	if text.IsAbsent(cell) {
+	if tabular.IsAbsent(cell) {
 		return nil
 	}
 	parts := strings.Split(cell, "|")
@@ -233,13 +234,13 @@ func (f *jobFile) parseTiming(cell string) *trace.Staging {
 		return nil
 	}
 	seconds := func(part int) float64 {
-		return float64(f.whole("pilottiming", text.Trim(parts[part]), units.Unlimited).Or(0))
+		return float64(f.whole("pilottiming", tabular.Trim(parts[part]), units.Unlimited).Or(0))
 	}
 	return &trace.Staging{StageIn: seconds(1), Compute: seconds(2), StageOut: seconds(3)}
 }
 
 func (f *jobFile) parseFiles(cell string) (files map[string]amount) {
-	if text.IsAbsent(cell) {
+	if tabular.IsAbsent(cell) {
 		return nil
 	}
 	err := json.Unmarshal([]byte(cell), &files)

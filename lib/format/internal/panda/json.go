@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
 )
 
 // entry is a member of a file of sites or of links, of either generation.
@@ -21,7 +20,7 @@ type entry struct {
 }
 
 func (r *reader) readJSON(in *foreign.Input) error {
-	document := text.NewJSON(in)
+	document := in.Text().JSON()
 	visit := func(name string) error {
 		line := document.Line()
 		if name == "Grid_Name" || name == "Sites_Information" {

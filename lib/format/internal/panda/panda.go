@@ -10,7 +10,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -103,7 +103,7 @@ func readAll(ins []*foreign.Input, out trace.Sink) error {
 func keys(names []string) []string {
 	reduced := make([]string, len(names))
 	for i, name := range names {
-		reduced[i] = text.Key(name)
+		reduced[i] = tabular.Key(name)
 	}
 	return reduced
 }

@@ -4,14 +4,12 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/payload"
 	"github.com/jobtrace/jobtrace/lib/trace"
-	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 type column int
@@ -42,83 +40,60 @@ var columnsByName = map[string]column{
 	"read_bytes": readBytes, "rbytes": readBytes, "write_bytes": writeBytes, "wbytes": writeBytes,
 }
 
-// separators are prmon's own, and those that a spreadsheet saves.
-const separators = "\t;,|"
-
 const largestValue = 1<<53 - 1
 
-// header is the columns of a table, whose order varies between versions.
-type header struct {
-	separator string // Empty for spaces.
-	names     []string
-	unused    []string
+// isHeader finds the columns' names, whose order varies between versions.
+var isHeader = tabular.Having("time", "pss", "vmem")
+
+// layout is how to read the rows of one file.
+type layout struct {
+	names  []string
+	unused []string
+	clock  *tabular.Clock
+	tabular.Numbers
 }
 
-// parseHeader returns nil for any other line.
-func parseHeader(line string) *header {
-	if !strings.ContainsAny(line, "vV") {
-		return nil
+func newLayout(file *tabular.File, header *tabular.Header) *layout {
+	if header.Delimiter == "\t" && slices.Contains(header.Names, "") { // MemoryMonitor pads its header with tabs.
+		header.Delimiter = " "
+		header.Names = slices.DeleteFunc(header.Names, func(name string) bool { return name == "" })
 	}
-	h := new(header)
-	if i := strings.IndexAny(line, separators); i >= 0 {
-		h.separator = line[i : i+1]
-	}
-	h.names = h.split(strings.ToLower(line))
-	for i, name := range h.names {
-		h.names[i] = strings.ReplaceAll(name, " ", "_")
-	}
-	if !slices.Contains(h.names, "time") || !slices.Contains(h.names, "pss") || !slices.Contains(h.names, "vmem") {
-		return nil
-	}
-	for _, name := range h.names {
-		if _, known := columnsByName[name]; !known {
-			h.unused = append(h.unused, name)
+	l := &layout{clock: file.Clock(), Numbers: header.Numbers()}
+	l.clock.Relative = true
+	for _, name := range header.Names {
+		name = strings.ReplaceAll(strings.ToLower(name), " ", "_")
+		l.names = append(l.names, name)
+		if _, known := columnsByName[name]; !known && name != "" {
+			l.unused = append(l.unused, name)
 		}
 	}
-	return h
-}
-
-// split drops empty cells: MemoryMonitor pads its header with tabs, and no value is ever missing.
-func (h *header) split(line string) []string {
-	if h.separator == "" {
-		return strings.Fields(line)
-	}
-	var cells []string
-	for cell := range strings.SplitSeq(line, h.separator) {
-		if cell = strings.Trim(strings.TrimSpace(cell), `"`); cell != "" {
-			cells = append(cells, cell)
-		}
-	}
-	return cells
+	return l
 }
 
 // row is one sample's values. Memory is KiB.
 type row [columnCount]opt.Float
 
-func (h *header) parse(line string, zone *time.Location) (values row, err error) {
-	cells := h.split(line)
-	if len(cells) != len(h.names) {
-		return values, fmt.Errorf("the row has %d values, and the header %d names", len(cells), len(h.names))
-	}
-	for i, name := range h.names {
+func (l *layout) parse(cells []string) (values row, err error) {
+	for i, name := range l.names {
 		c, known := columnsByName[name]
 		if !known {
 			continue
 		}
+		var n int64
 		if c == timeColumn {
-			at, err := units.ParseTime(cells[i], zone)
-			if err != nil {
-				return values, fmt.Errorf("%s: %w", name, err)
-			}
-			values[c] = opt.OfFloat(float64(at))
-		} else if number, err := strconv.ParseFloat(cells[i], 64); err != nil || !values.set(c, number) {
-			return values, fmt.Errorf("%s: %.40q is not a whole number from 0, without separators", name, cells[i])
+			n, err = l.clock.Parse(cells[i])
+		} else {
+			n, err = l.Whole(cells[i], largestValue)
 		}
+		if err != nil {
+			return values, fmt.Errorf("%s: %w", name, err)
+		}
+		values[c] = opt.OfFloat(float64(n))
 	}
 	return values, nil
 }
 
-// set refuses fractions, which prmon never writes: 1.234 could be a spreadsheet's way to group digits.
+// set refuses fractions, which prmon never writes.
 func (r *row) set(c column, number float64) bool {
 	r[c] = opt.OfFloat(number)
 	return number >= 0 && number <= largestValue && number == math.Trunc(number)

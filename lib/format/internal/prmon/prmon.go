@@ -3,13 +3,14 @@ package prmon
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"io"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/payload"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -21,7 +22,7 @@ var Format = foreign.Format{
 	Name:    "prmon",
 	Summary: "prmon's samples or JSON summary",
 	Recognise: func(head []byte, whole bool) bool {
-		return isSummary(head) || slices.ContainsFunc(text.FirstLines(head, whole, 10), func(line []byte) bool { return parseHeader(string(line)) != nil })
+		return isSummary(head) || tabular.FindHeader(head, whole, "", isHeader) != nil
 	},
 	Read: read,
 }
@@ -41,41 +42,40 @@ func read(in *foreign.Input, out trace.Sink) error {
 	if head, _ := in.Peek(64); bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")) {
 		return readSummary(in, out)
 	}
-	var (
-		columns *header
-		job     series
-	)
-	err := text.EachLine(in, func(raw []byte, number int64) error {
-		line := string(raw)
-		if strings.Trim(line, separators+`" `) == "" {
-			return nil
+	file := in.Text()
+	noSamples := fmt.Errorf("%s: it has no sample under a header with Time, pss and vmem", in.Name)
+	header := file.FindHeader(isHeader)
+	if header == nil {
+		return noSamples
+	}
+	columns := newLayout(file, header)
+	if len(columns.unused) > 0 {
+		in.Remarks.Sayf("prmon's %s: left out", strings.Join(columns.unused, ", "))
+	}
+	var job series
+	for table := file.Table(header); ; {
+		cells, err := table.Read()
+		switch {
+		case errors.Is(err, io.EOF) && job.rows == 0:
+			return noSamples
+		case errors.Is(err, io.EOF):
+			return out.Write(job.describe())
+		case err != nil:
+			return err
 		}
-		if found := parseHeader(line); found != nil {
-			if columns = found; len(found.unused) > 0 {
-				in.Remarks.Sayf("prmon's %s: left out", strings.Join(found.unused, ", "))
-			}
-			return nil
-		}
-		if columns == nil {
-			in.Remarks.Count(1, "line", "skipped above the header of "+in.Name)
-			return nil
-		}
-		values, err := columns.parse(line, in.Zone)
+		values, err := columns.parse(cells)
 		if err == nil {
 			err = job.add(values, in)
 		}
-		if err != nil {
-			return in.BadRow(number, err)
+		if err == nil {
+			err = out.Write(&job.last)
+		} else {
+			err = in.BadRow(table.Line, err)
 		}
-		return out.Write(&job.last)
-	})
-	if err != nil {
-		return err
+		if err != nil {
+			return err
+		}
 	}
-	if job.rows == 0 {
-		return fmt.Errorf("%s: it has no sample under a header with Time, pss and vmem", in.Name)
-	}
-	return out.Write(job.describe())
 }
 
 // add makes a row the last sample.

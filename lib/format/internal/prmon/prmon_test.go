@@ -39,7 +39,7 @@ func TestImport(t *testing.T) {
 		},
 		older:                         {`"duration":61,"duration_is":"at_least","peak_memory":2,`, `"read_bytes":3,"write_bytes":4`},
 		summary:                       {`"submit":0,"duration":7,`, `"cpu_seconds":3,"peak_memory":5,`},
-		table + "1700000060\t60\t6\n": {"prmon.txt:5: the row has 3 values, and the header 8 names"},
+		table + "1700000060\t60\t6\n": {"prmon.txt:5: the row has 3 cells for 8 columns"},
 		table + table:                 {"prmon.txt:6: 10 s into the job cannot follow 50 s"},
 		strings.Replace(table, "2048", "2.048", 1): {`prmon.txt:2: pss: "2.048" is not a whole number`},
 		"Time\tpss\tvmem\n":                        {"it has no sample"},

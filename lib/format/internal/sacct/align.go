@@ -7,7 +7,7 @@ const mostStrays = 256
 
 // canHoldDelimiter reports whether a column's text may have been split at a delimiter that sacct did not escape.
 func (l *layout) canHoldDelimiter(c *column) bool {
-	return c.shape >= freeText || c.shape == commaList && l.delimiter == ","
+	return c.shape >= freeText || c.shape == commaList && l.Delimiter == ","
 }
 
 // aligner finds the likeliest way to share out pieces among columns.
@@ -36,7 +36,7 @@ func (l *layout) align(pieces []string) []string {
 	cells := make([]string, len(l.columns))
 	for i, at := 0, 0; i < len(cells); i++ {
 		taken := a.choose(i, at).pieces
-		cells[i], at = strings.Join(pieces[at:at+taken], l.delimiter), at+taken
+		cells[i], at = strings.Join(pieces[at:at+taken], l.Delimiter), at+taken
 	}
 	return cells
 }

@@ -5,7 +5,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/slurm/conf"
 	"github.com/jobtrace/jobtrace/lib/slurm/history"
@@ -18,7 +18,7 @@ const oldPerCPUBit = 1 << 31
 // setMemory reads ReqMem: 4000Mc per CPU or 16Gn per node, or since 21.08 the whole job's.
 func (p *parser) setMemory(cell string) error {
 	amount := strings.TrimRight(cell, "cn?")
-	if text.IsAbsent(cell) {
+	if tabular.IsAbsent(cell) {
 		return nil
 	}
 	mib, err := parseMemory(amount)
@@ -38,10 +38,10 @@ func (p *parser) setMemory(cell string) error {
 // parseMemory reads MiB. Where sacct has rounded to two decimals it takes the roundest amount that
 // prints the same, or else the least: rounding up could ask for more than the node has.
 func parseMemory(amount string) (int64, error) {
-	if mib, plain := text.Digits(strings.TrimSuffix(amount, "M")); plain && mib <= units.MaxMemory {
+	if mib, plain := tabular.Digits(strings.TrimSuffix(amount, "M")); plain && mib <= units.MaxMemory {
 		return mib, nil
 	}
-	if gib, plain := text.Digits(strings.TrimSuffix(amount, "G")); plain && gib <= units.MaxMemory>>10 {
+	if gib, plain := tabular.Digits(strings.TrimSuffix(amount, "G")); plain && gib <= units.MaxMemory>>10 {
 		return gib << 10, nil
 	}
 	mib, err := units.ParseMemory(amount)
@@ -61,11 +61,11 @@ func parseMemory(amount string) (int64, error) {
 
 // bytes reads a step's memory, in which a bare number is bytes.
 func (p *parser) bytes(field *int64, cell string) error {
-	if text.IsAbsent(cell) {
+	if tabular.IsAbsent(cell) {
 		return nil
 	}
 	digits := strings.TrimRight(cell, "KMGTP")
-	amount, err := text.Numbers{}.Parse(digits)
+	amount, err := tabular.Numbers{}.Parse(digits)
 	if err != nil || len(cell) > len(digits)+1 {
 		return fmt.Errorf("%.40q is not an amount of memory", cell)
 	}
@@ -85,7 +85,7 @@ func memoryIn(list string) string {
 }
 
 func (p *parser) tres(field *history.Resources, cell string) (err error) {
-	if text.IsAbsent(cell) {
+	if tabular.IsAbsent(cell) {
 		return nil
 	}
 	if strings.Contains(cell, "energy=") {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 )
 
 // shape is what a column's cells look like. It tells where a row with too many delimiters must be cut.
@@ -71,11 +71,11 @@ var usedColumns = []column{
 	{name: "Eligible", shape: date, set: (*parser).setEligible},
 	{name: "Start", shape: date, set: func(p *parser, cell string) error { return p.time(&p.row.Start, cell) }},
 	{name: "End", shape: date, set: func(p *parser, cell string) error { return p.time(&p.row.End, cell) }},
-	{name: "Elapsed", shape: figure, set: func(p *parser, cell string) error { return p.span(&p.row.Elapsed, cell, 1) }},
-	{name: "ElapsedRaw", shape: figure, set: func(p *parser, cell string) error { return p.span(&p.row.Elapsed, cell, 1) }},
+	{name: "Elapsed", shape: figure, set: (*parser).setElapsed},
+	{name: "ElapsedRaw", shape: figure, set: func(p *parser, cell string) error { return p.rawSpan(&p.row.Elapsed, cell, 1) }},
 	{name: "Suspended", shape: figure, set: func(p *parser, cell string) error { return p.span(&p.row.Suspended, cell, 1) }},
 	{name: "Timelimit", shape: figure, set: (*parser).setLimit},
-	{name: "TimelimitRaw", shape: figure, set: (*parser).setLimit},
+	{name: "TimelimitRaw", shape: figure, set: (*parser).setRawLimit},
 
 	{name: "ReqCPUS", shape: figure, set: func(p *parser, cell string) error { return p.count(&p.row.Requested.CPUs, cell) }},
 	{name: "ReqNodes", shape: figure, set: func(p *parser, cell string) error { return p.count(&p.row.Requested.Nodes, cell) }},
@@ -131,7 +131,7 @@ var columnsByName = sync.OnceValue(func() map[string]*column {
 // columnNamed returns nil for a name that is not sacct's. A name may have a width, as in JobName%30.
 func columnNamed(name string) *column {
 	name, _, _ = strings.Cut(name, "%")
-	return columnsByName()[strings.ToLower(strings.Trim(text.Trim(name), `"`))]
+	return columnsByName()[strings.ToLower(strings.Trim(tabular.Trim(name), `"`))]
 }
 
 // columnBeginning returns the column of a name that a narrow heading has cut short.
@@ -162,17 +162,17 @@ func KnowsColumns(names []string) bool {
 
 // fits reports whether a cell could be one of this shape.
 func (s shape) fits(cell string) bool {
-	cell = text.Trim(cell)
+	cell = tabular.Trim(cell)
 	startsWithDigit := cell != "" && cell[0]-'0' <= 9
 	switch {
 	case cell == "" || s == anyWord || s >= commaList:
 		return true
 	case s == stateName:
 		return !startsWithDigit
-	case s == date && !text.IsAbsent(cell):
+	case s == date && !tabular.IsAbsent(cell):
 		return len(cell) >= 5 && strings.ContainsAny(cell, "0123456789") && !strings.Contains(cell, "=")
 	}
-	return startsWithDigit && !strings.Contains(cell, "=") || text.IsAbsent(cell) || isUnlimited(cell)
+	return startsWithDigit && !strings.Contains(cell, "=") || tabular.IsAbsent(cell) || isUnlimited(cell)
 }
 
 func isUnlimited(cell string) bool {

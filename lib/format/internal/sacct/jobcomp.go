@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -89,10 +89,10 @@ func readCompletionLog(c *collector) error {
 	for i := range keys {
 		columns[i] = keys[i].column
 	}
-	p := parser{clock: text.NewClock(c.in)}
+	p := parser{clock: c.in.Text().Clock()}
 	defer p.clock.Report()
-	return text.EachLine(c.in, func(raw []byte, number int64) error {
-		line := text.Trim(text.String(raw))
+	return c.in.Text().EachLine(func(raw []byte, number int64) error {
+		line := tabular.Trim(string(raw))
 		if !strings.HasPrefix(line, keys[0].key) || !strings.Contains(line, " ProcCnt=") {
 			return c.in.BadRow(number, errors.New("the line does not have the keys from JobId to ProcCnt"))
 		}

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/slurm/slurmjson"
@@ -98,7 +98,7 @@ func (list jsonTRES) amounts() cluster.TRES {
 }
 
 func readJSON(c *collector) error {
-	document := text.NewJSON(c.in)
+	document := c.in.Text().JSON()
 	for {
 		found := false
 		err := document.EachMember(func(name string) error {
@@ -119,7 +119,7 @@ func readJSON(c *collector) error {
 	}
 }
 
-func (c *collector) readJob(document *text.JSON) error {
+func (c *collector) readJob(document *tabular.JSON) error {
 	var job jsonJob
 	var row history.Row
 	line := document.Line()
@@ -201,7 +201,7 @@ func (j *jsonJob) fillUse(row *history.Row) {
 	steps := make([]history.Use, len(j.Steps))
 	for i, step := range j.Steps {
 		steps[i] = history.Use{
-			Step: text.Key(string(step.Step.ID)), CPUMicroseconds: step.Time.Total.microseconds(), Nodes: step.Nodes.Count.Or(1),
+			Step: tabular.Key(string(step.Step.ID)), CPUMicroseconds: step.Time.Total.microseconds(), Nodes: step.Nodes.Count.Or(1),
 			LargestTask: step.TRES.Requested.Max.amounts()["mem"], AllTasks: step.TRES.Requested.Total.amounts()["mem"],
 		}
 	}

@@ -1,24 +1,20 @@
 package sacct
 
 import (
-	"cmp"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/remark"
 )
 
 // layout is how a file's lines divide into columns.
 type layout struct {
-	columns   []*column
-	delimiter string
-	// starts holds where each column begins in sacct's default form, which has widths instead of a delimiter.
-	starts []int
+	columns []*column
+	tabular.Dialect
 	// ids lists the columns in which a step's row shows.
 	ids []int
 	// owners lists some that only a job's own row fills.
@@ -31,68 +27,49 @@ var otherColumn = &column{name: "an unknown column"}
 const xdmodColumns = "JobID,JobIDRaw,Cluster,Partition,QOS,Account,Group,GID,User,UID,Submit,Eligible,Start,End,Elapsed," +
 	"ExitCode,State,NNodes,NCPUS,ReqCPUS,ReqMem,ReqTRES,AllocTRES,Timelimit,NodeList,JobName"
 
-var (
-	firstDelimiter = regexp.MustCompile(`^[\s"]*[A-Za-z]+"?( *[^A-Za-z" ][^A-Za-z" ]*| +)`)
-	ruling         = regexp.MustCompile(`^ *-+( +-+)+ *$`)
-	dashes         = regexp.MustCompile(`-+`)
-)
-
-// headerLayout returns the layout of which line is the header, or nil. Next is the line below it.
-func headerLayout(line, next, delimiter string) *layout {
-	if ruling.MatchString(next) {
-		return ruledLayout(line, next)
-	}
-	if delimiter != "" {
-		return delimitedLayout(line, delimiter)
-	}
-	match := firstDelimiter.FindStringSubmatch(strings.TrimLeft(line, "#,;\t"))
-	if match == nil {
+// headerLayout returns the layout of which line is the header, or nil. Below is the line after it.
+func headerLayout(line, below, delimiter string) *layout {
+	header := tabular.HeaderOf(line, below, delimiter, scoreHeader)
+	if header == nil {
 		return nil
 	}
-	for _, delimiter := range []string{cmp.Or(strings.Trim(match[1], " "), " "), "|", ",", ";", "\t"} {
-		if l := delimitedLayout(line, delimiter); l != nil {
-			return l
-		}
-	}
-	return nil
+	return layoutOf(header)
 }
 
-// delimitedLayout is strict with commas and the like. They mostly mean a table of someone's own,
-// in which a column that is not sacct's may matter and a bare time limit is seconds.
-func delimitedLayout(line, delimiter string) *layout {
-	const manyColumns = 10
-	l := &layout{delimiter: delimiter}
-	named, exact := 0, true
-	for _, name := range l.split(nil, strings.TrimPrefix(line, "#")) {
-		if name = text.Trim(name); name != "" {
-			named, exact = named+1, exact && columnNamed(name) != nil
+func layoutOf(header *tabular.Header) *layout {
+	l := &layout{Dialect: header.Dialect}
+	for _, name := range header.Names {
+		if header.IsRuled() {
+			l.add(columnBeginning(name))
+		} else {
+			l.add(columnNamed(strings.ReplaceAll(name, " ", "")))
 		}
-		l.add(columnNamed(strings.ReplaceAll(name, " ", "")))
 	}
+	return l
+}
+
+// scoreHeader is strict with commas and the like. They mostly mean a table of someone's own,
+// in which a column that is not sacct's may matter and a bare time limit is seconds.
+func scoreHeader(header *tabular.Header) int {
+	const manyColumns = 10
+	named, exact := 0, true
+	for _, name := range header.Names {
+		if name != "" {
+			named++
+			exact = exact && columnNamed(name) != nil
+		}
+	}
+	l := layoutOf(header)
 	known := l.known()
 	if known < 2 || known*10 < named*6 || l.isSpreadsheet() && !exact && (known < manyColumns || known*10 < named*9) {
-		return nil
+		return 0
 	}
-	return l
-}
-
-func ruledLayout(line, rule string) *layout {
-	l := new(layout)
-	for _, span := range dashes.FindAllStringIndex(rule, -1) {
-		l.starts = append(l.starts, span[0])
-	}
-	for _, name := range l.split(nil, line) {
-		l.add(columnBeginning(strings.TrimSpace(name)))
-	}
-	if l.known()*10 < len(l.columns)*6 {
-		return nil
-	}
-	return l
+	return known
 }
 
 // namedLayout is the layout of a file without a header. First is its first line.
 func namedLayout(names []string, delimiter, first string) (*layout, error) {
-	l := &layout{delimiter: delimiter}
+	l := &layout{Dialect: tabular.Dialect{Delimiter: delimiter}}
 	for _, name := range names {
 		c := columnNamed(name)
 		if c == nil {
@@ -101,7 +78,7 @@ func namedLayout(names []string, delimiter, first string) (*layout, error) {
 		l.add(c)
 	}
 	if delimiter == "" {
-		l.delimiter = guessDelimiter(first, len(names))
+		l.Dialect = tabular.DialectOfRow(first, len(names)-1, append(punctuation.FindAllString(first, 8), "|", ",", "|")...)
 	}
 	if cells := l.split(nil, first); len(cells) > len(names) && cells[len(cells)-1] == "" && l.fitsAll(cells[:len(names)]) {
 		l.add(nil) // sacct -p ends each line with the delimiter.
@@ -119,15 +96,6 @@ func columnNames() []string {
 }
 
 var punctuation = regexp.MustCompile(`\|[^\w\s|/(\[."-]+|[|\t;^~#@!]`)
-
-func guessDelimiter(line string, columns int) string {
-	for _, candidate := range append(punctuation.FindAllString(line, 8), "|", ",") {
-		if strings.Count(line, candidate) >= columns-1 {
-			return candidate
-		}
-	}
-	return "|"
-}
 
 // xdmodLayout returns nil unless the line is a row in one of XDMoD's orders.
 func xdmodLayout(line, delimiter string) *layout {
@@ -169,7 +137,7 @@ func (l *layout) has(names ...string) bool {
 }
 
 func (l *layout) isSpreadsheet() bool {
-	return l.delimiter == "," || l.delimiter == ";" || l.delimiter == "\t" || l.delimiter == " "
+	return l.Delimiter == "," || l.Delimiter == ";" || l.Delimiter == "\t" || l.Delimiter == " "
 }
 
 // fitsAll reports whether each cell could be of the column in its place.
@@ -184,33 +152,12 @@ func (l *layout) fitsAll(cells []string) bool {
 
 // split appends a line's cells. Sacct never quotes, but a spreadsheet that has saved its output does.
 func (l *layout) split(cells []string, line string) []string {
-	switch {
-	case l.starts != nil:
-		for i, start := range l.starts {
-			end := len(line)
-			if i+1 < len(l.starts) {
-				end = min(l.starts[i+1], end)
-			}
-			cells = append(cells, line[min(start, end):end])
-		}
-		return cells
-	case l.delimiter == " " && !strings.Contains(line, `"`):
-		return append(cells, strings.Fields(line)...)
-	case len(l.delimiter) > 1:
-		return slices.AppendSeq(cells, strings.SplitSeq(line, l.delimiter))
-	case l.isQuoted(line):
-		reader := csv.NewReader(strings.NewReader(line))
-		reader.Comma = rune(l.delimiter[0])
-		if quoted, err := reader.Read(); err == nil && (l.columns == nil || l.isSpreadsheet() || len(quoted) == len(l.columns)) {
+	if l.IsQuoted(line) {
+		if quoted := l.Split(nil, line); l.isSpreadsheet() || len(quoted) == len(l.columns) {
 			return append(cells, quoted...)
 		}
 	}
-	return text.Split(cells, line, l.delimiter[0])
-}
-
-func (l *layout) isQuoted(line string) bool {
-	at := strings.IndexByte(line, '"')
-	return at == 0 || at > 0 && line[at-1] == l.delimiter[0]
+	return l.SplitPlain(cells, line)
 }
 
 const goodCommand = "sacct --allusers --duplicates --parsable2 --starttime=now-30days --format=JobID,JobIDRaw,User,Account," +

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
 	"github.com/jobtrace/jobtrace/lib/internal/input"
 )
 
@@ -36,7 +35,7 @@ func (l *lines) has(i int) bool {
 	for len(l.ahead) <= i && !l.ended {
 		line, err := l.source.Next()
 		if l.ended = err != nil; err == nil {
-			l.ahead = append(l.ahead, text.String(line))
+			l.ahead = append(l.ahead, string(line))
 		} else if !errors.Is(err, io.EOF) {
 			l.err = fmt.Errorf("%s:%d: %w", l.name, l.source.Number, err)
 		}
@@ -61,7 +60,7 @@ func (l *lines) drop(count int) {
 // quotedRow returns the next line or, where a spreadsheet has quoted a line break, all the lines of its row.
 func (r *textReader) quotedRow() (row string, lineCount int) {
 	first := r.lines.at(0)
-	if !r.isSpreadsheet() || !r.isQuoted(first) {
+	if !r.isSpreadsheet() || !r.IsQuoted(first) {
 		return first, 1
 	}
 	row = first
@@ -77,7 +76,7 @@ func (r *textReader) quotedRow() (row string, lineCount int) {
 // mend reads a row whose texts hold delimiters or line breaks, and says how many lines it takes.
 // It returns nil where no such reading fits.
 func (r *textReader) mend() (cells []string, lineCount int) {
-	if r.starts != nil {
+	if r.IsRuled() {
 		return nil, 0
 	}
 	row, tried := r.lines.at(0), len(r.columns)
@@ -110,15 +109,15 @@ func (r *textReader) isRow(line string) bool {
 // told from damage for certain, so only those that look nothing like a row are taken.
 func (r *textReader) takeTail() (took bool) {
 	last := r.columns[len(r.columns)-1]
-	if last.shape != freeText && last.shape != folder || r.starts != nil || r.isSpreadsheet() {
+	if last.shape != freeText && last.shape != folder || r.IsRuled() || r.isSpreadsheet() {
 		return false
 	}
 	for range mostRowLines {
 		line := r.lines.at(0)
-		if strings.Trim(line, " \t\x1a") == "" || line[0]-'0' <= 9 && !strings.Contains(line, " ") {
+		if strings.Trim(line, " \t") == "" || line[0]-'0' <= 9 && !strings.Contains(line, " ") {
 			break
 		}
-		if delimiters := strings.Count(line, r.delimiter); delimiters > 0 && (last.name == "JobName" || delimiters >= len(r.columns)/3 || line[0]-'0' <= 9) {
+		if delimiters := strings.Count(line, r.Delimiter); delimiters > 0 && (last.name == "JobName" || delimiters >= len(r.columns)/3 || line[0]-'0' <= 9) {
 			break
 		}
 		if last.name == "JobName" {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -16,8 +16,9 @@ import (
 
 // parser turns cells into a row.
 type parser struct {
-	clock   *text.Clock
-	numbers text.Numbers
+	clock   *tabular.Clock
+	numbers tabular.Numbers
+	spans   tabular.Spans
 	// cuts says that a cell which ends in + was too long for its column.
 	cuts      bool
 	cutCells  int64
@@ -31,6 +32,7 @@ type parsed struct {
 	use                  history.Use
 	requested, allocated history.Resources // From the lists of TRES.
 	uid, licenses        string
+	elapsed              string // The cell as it was written.
 }
 
 // parse reads a row's cells. Of a step's it reads only the use.
@@ -40,7 +42,7 @@ func (p *parser) parse(columns []*column, cells []string, isStep bool) error {
 		if c.set == nil || isStep && !c.inSteps {
 			continue
 		}
-		cell := text.Trim(cells[i])
+		cell := tabular.Trim(cells[i])
 		if cell == "" {
 			continue
 		}
@@ -58,7 +60,25 @@ func (p *parser) parse(columns []*column, cells []string, isStep bool) error {
 	if isStep {
 		return nil
 	}
-	return p.finish()
+	if err := p.finish(); err != nil {
+		return err
+	}
+	again, err := p.spans.Settle(p.elapsed, 1, p.runTime())
+	if again {
+		return p.parse(columns, cells, isStep)
+	}
+	if p.spans.AreRounded() {
+		p.row.Elapsed = cmp.Or(p.runTime(), p.row.Elapsed)
+	}
+	return err
+}
+
+// runTime is how long the job ran by its start and end, where the row has both.
+func (p *parser) runTime() opt.Int {
+	if !p.row.Start.IsSet() || !p.row.End.IsSet() {
+		return opt.Int{}
+	}
+	return opt.Of(max(p.row.End.Or(0)-p.row.Start.Or(0)-p.row.Suspended.Or(0), 0))
 }
 
 func (p *parser) finish() error {
@@ -107,10 +127,10 @@ func (p *parser) setState(cell string) (err error) {
 func (p *parser) setExitCode(cell string) error {
 	first, rest, _ := strings.Cut(cell, ":")
 	second, _, _ := strings.Cut(rest, ":")
-	code, isCode := text.Digits(first)
-	signal, isSignal := text.Digits(cmp.Or(second, "0"))
+	code, isCode := tabular.Digits(first)
+	signal, isSignal := tabular.Digits(cmp.Or(second, "0"))
 	p.row.ExitCode, p.row.Signal = opt.Positive(code), opt.Positive(signal)
-	if isCode && isSignal || text.IsAbsent(cell) {
+	if isCode && isSignal || tabular.IsAbsent(cell) {
 		return nil
 	}
 	return fmt.Errorf("%.40q is not an exit code such as 1:0", cell)
@@ -145,7 +165,7 @@ func (p *parser) setEnergy(cell string) error {
 }
 
 func (p *parser) time(field *opt.Int, cell string) error {
-	if text.IsAbsent(cell) {
+	if tabular.IsAbsent(cell) {
 		return nil
 	}
 	at, err := p.clock.Parse(cell)
@@ -164,7 +184,17 @@ func (p *parser) setEligible(cell string) error {
 }
 
 func (p *parser) span(field *opt.Int, cell string, unit float64) error {
-	if text.IsAbsent(cell) {
+	if tabular.IsAbsent(cell) {
+		return nil
+	}
+	seconds, err := p.spans.Parse(cell, unit)
+	*field = opt.Of(seconds)
+	return err
+}
+
+// rawSpan reads a column of plain numbers, which a spreadsheet leaves as they are.
+func (p *parser) rawSpan(field *opt.Int, cell string, unit float64) error {
+	if tabular.IsAbsent(cell) {
 		return nil
 	}
 	seconds, err := p.numbers.Span(cell, unit)
@@ -172,7 +202,15 @@ func (p *parser) span(field *opt.Int, cell string, unit float64) error {
 	return err
 }
 
-func (p *parser) setLimit(cell string) error {
+func (p *parser) setElapsed(cell string) error {
+	p.elapsed = cell
+	return p.span(&p.row.Elapsed, cell, 1)
+}
+
+func (p *parser) setLimit(cell string) error    { return p.limit(cell, (*parser).span) }
+func (p *parser) setRawLimit(cell string) error { return p.limit(cell, (*parser).rawSpan) }
+
+func (p *parser) limit(cell string, read func(*parser, *opt.Int, string, float64) error) error {
 	if strings.EqualFold(cell, "UNLIMITED") || cell == "4294967295" {
 		p.row.TimeLimit = opt.Of(0)
 		return nil
@@ -180,7 +218,7 @@ func (p *parser) setLimit(cell string) error {
 	if isUnlimited(cell) || cell == "0" || cell == "4294967294" {
 		return nil
 	}
-	err := p.span(&p.row.TimeLimit, cell, units.Minute)
+	err := read(p, &p.row.TimeLimit, cell, units.Minute)
 	p.row.TimeLimit = opt.Positive(p.row.TimeLimit.Or(0))
 	return err
 }
@@ -188,7 +226,7 @@ func (p *parser) setLimit(cell string) error {
 // count reads 12, or 1.50K as sacct abbreviates it. Zero is no count.
 func (p *parser) count(field *opt.Int, cell string) error {
 	n, err := p.numbers.Whole(cell, math.MaxInt32)
-	if err != nil && !text.IsAbsent(cell) {
+	if err != nil && !tabular.IsAbsent(cell) {
 		digits, abbreviated := strings.CutSuffix(cell, "K")
 		thousands, failed := p.numbers.Parse(digits)
 		if !abbreviated || failed != nil || thousands > 1<<20 {
@@ -213,7 +251,7 @@ func (p *parser) setTasks(cell string) error {
 }
 
 func (p *parser) setPriority(cell string) error {
-	if text.IsAbsent(cell) {
+	if tabular.IsAbsent(cell) {
 		return nil
 	}
 	priority, err := p.numbers.Whole(cell, math.MaxUint32)
@@ -222,7 +260,7 @@ func (p *parser) setPriority(cell string) error {
 }
 
 func (*parser) gres(field *string, cell string) error {
-	if text.IsAbsent(cell) {
+	if tabular.IsAbsent(cell) {
 		return nil
 	}
 	resources, err := cluster.ParseResources(strings.ReplaceAll(cell, "PER_NODE:", ""))
@@ -238,11 +276,11 @@ func (p *parser) cpuTime(field *int64, cell string) error {
 	}
 	var seconds opt.Int
 	if days, clock, _ := strings.Cut(whole, "-"); len(days) > 4 && clock != "" { // More than a span may be.
-		count, _ := text.Digits(days)
+		count, _ := tabular.Digits(days)
 		*field, whole = min(count, 1<<24)*units.Day*1e6, clock
 	}
-	err := p.span(&seconds, whole, 1)
-	milliseconds, _ := text.Digits((fraction + "000")[:3])
+	err := p.rawSpan(&seconds, whole, 1)
+	milliseconds, _ := tabular.Digits((fraction + "000")[:3])
 	*field += seconds.Or(0)*1e6 + milliseconds*1e3
 	return err
 }

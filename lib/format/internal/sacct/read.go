@@ -8,8 +8,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
-	"github.com/jobtrace/jobtrace/lib/internal/input"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -21,21 +20,16 @@ var Format = foreign.Format{
 	ReadAll: func(ins []*foreign.Input, out trace.Sink) error { return assemble(ins, out, readFile) },
 }
 
-// mostTitleLines may stand above the header.
-const mostTitleLines = 20
-
 var headerlessRow = regexp.MustCompile(`^[^{]*\|.*\|.?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\|`)
 
 func recognise(head []byte, whole bool) bool {
 	if isJSON(head) {
 		return recogniseJSON(head)
 	}
-	lines := text.FirstLines(head, whole, mostTitleLines)
-	for i, line := range lines {
-		if headerLayout(string(line), string(lines[min(i+1, len(lines)-1)]), "") != nil {
-			return true
-		}
+	if tabular.FindHeader(head, whole, "", scoreHeader) != nil {
+		return true
 	}
+	lines := tabular.FirstLines(head, whole, 1)
 	return len(lines) > 0 && (headerlessRow.Match(lines[0]) || xdmodLayout(string(lines[0]), "") != nil)
 }
 
@@ -76,7 +70,7 @@ func readFile(c *collector) error {
 	if head, _ := c.in.Peek(512); isJSON(head) { // A failed read fails again below.
 		return readJSON(c)
 	}
-	r := textReader{collector: c, parser: parser{clock: text.NewClock(c.in)}}
+	r := textReader{collector: c, parser: parser{clock: c.in.Text().Clock()}}
 	r.lines = newLines(c.in)
 	if err := r.findLayout(); err != nil {
 		return err
@@ -113,8 +107,8 @@ type textReader struct {
 }
 
 func (r *textReader) findLayout() (err error) {
-	for i := 0; i < mostTitleLines && r.lines.has(i); i++ {
-		if found := r.headerAt(i); found != nil && (len(r.in.Columns) == 0 || found.starts != nil) {
+	for i := 0; i < tabular.MaxTitleLines && r.lines.has(i); i++ {
+		if found := r.headerAt(i); found != nil && (len(r.in.Columns) == 0 || found.IsRuled()) {
 			r.lines.drop(i + 1)
 			return r.use(found)
 		} else if found != nil {
@@ -122,7 +116,7 @@ func (r *textReader) findLayout() (err error) {
 			break
 		}
 	}
-	for r.lines.has(0) && text.Trim(r.lines.at(0)) == "" {
+	for r.lines.has(0) && tabular.Trim(r.lines.at(0)) == "" {
 		r.lines.drop(1)
 	}
 	var found *layout
@@ -151,9 +145,9 @@ func (r *textReader) use(found *layout) error {
 	if missing := found.missing(); len(missing) > 0 {
 		return cannotReplay(r.in.Name, "these columns are missing: "+strings.Join(missing, ", "))
 	}
-	r.layout, r.parser.cuts = found, found.starts != nil
-	r.parser.numbers.EitherMark = found.delimiter == ";"
-	r.parser.clock.Numbers = r.parser.numbers
+	r.layout, r.parser.cuts = found, found.IsRuled()
+	r.parser.numbers = found.Numbers()
+	r.parser.clock.Numbers, r.parser.spans.Numbers = r.parser.numbers, r.parser.numbers
 	return nil
 }
 
@@ -194,21 +188,16 @@ func (r *textReader) wrongCount(cells []string) error {
 	if len(cells) > len(r.columns) && slices.ContainsFunc(r.columns, r.canHoldDelimiter) {
 		return fmt.Errorf("the row has %d cells for %d columns, and no way to join them fits", len(cells), len(r.columns))
 	}
-	return fmt.Errorf("the row has %s for %d columns", remark.Plural(int64(len(cells)), "cell"), len(r.columns))
+	return tabular.WrongWidth(len(cells), len(r.columns))
 }
 
 // passOver skips an empty row, and follows a header that comes again where dumps were joined.
 func (r *textReader) passOver(line string) (bool, error) {
-	if strings.Trim(line, r.delimiter+" \t\"\x1a") == "" || ruling.MatchString(line) {
+	if r.IsEmpty(line) || r.in.Text().SkipsTotals(r.cells, r.lines.number(0)) {
 		r.lines.drop(1)
 		return true, nil
 	}
-	if input.IsTotal(text.Trim(r.cells[0])) {
-		r.in.Remarks.Sayf("%s:%d: left out a row of totals", r.in.Name, r.lines.number(0))
-		r.lines.drop(1)
-		return true, nil
-	}
-	if first := text.Trim(r.cells[0]); first != "" && first[0] <= '9' && first[0] != '"' {
+	if first := tabular.Trim(r.cells[0]); first != "" && first[0] <= '9' && first[0] != '"' {
 		return false, nil
 	}
 	found := r.headerAt(0)
@@ -221,12 +210,12 @@ func (r *textReader) passOver(line string) (bool, error) {
 
 // stepOf returns the job of a step's row, as the first id column spells it.
 func (r *textReader) stepOf(cells []string) (job string, isStep bool) {
-	job, step, isStep := strings.Cut(text.Trim(cells[r.ids[0]]), ".")
+	job, step, isStep := strings.Cut(tabular.Trim(cells[r.ids[0]]), ".")
 	if !isStep || strings.HasPrefix(step, ".") || strings.Contains(step, "E+") { // A list cut short, or a rounded number.
 		return job, false
 	}
 	// Some tools save the job 12 as 12.0.
-	return job, step != "0" || r.waiting && job == r.jobLabel || !slices.ContainsFunc(r.owners, func(i int) bool { return text.Trim(cells[i]) != "" })
+	return job, step != "0" || r.waiting && job == r.jobLabel || !slices.ContainsFunc(r.owners, func(i int) bool { return tabular.Trim(cells[i]) != "" })
 }
 
 func (r *textReader) parse(cells []string) error {
@@ -242,7 +231,7 @@ func (r *textReader) keep(cells []string, line int64) error {
 	label, isStep := r.stepOf(cells)
 	if isStep {
 		if r.steps++; r.waiting && label == r.jobLabel {
-			_, r.parser.use.Step, _ = strings.Cut(text.Trim(cells[r.ids[0]]), ".")
+			_, r.parser.use.Step, _ = strings.Cut(tabular.Trim(cells[r.ids[0]]), ".")
 			r.stepUse = append(r.stepUse, r.parser.use)
 		} else {
 			r.orphans++
@@ -269,6 +258,7 @@ func (r *textReader) report() {
 		return
 	}
 	r.parser.clock.Report()
+	r.parser.spans.Report(r.in.Text())
 	remarks.Count(r.steps-r.orphans, "step", "not jobs; they give their jobs' CPU time and peak memory where those are recorded")
 	remarks.Count(r.orphans, "step", "left out, because the job's own row is not just above")
 	remarks.Count(r.parser.cutCells, "cell", "cut short by sacct's fixed width; names are kept as cut and the rest is left out (use --parsable2)")

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -20,7 +20,7 @@ var Format = foreign.Format{
 	Name:    "strace",
 	Summary: "the log of strace -f -ttt -e trace=process",
 	Recognise: func(head []byte, whole bool) bool {
-		return slices.ContainsFunc(text.FirstLines(head, whole, 10), anyLine.Match)
+		return slices.ContainsFunc(tabular.FirstLines(head, whole, 10), anyLine.Match)
 	},
 	Read: read,
 }
@@ -37,7 +37,7 @@ type reader struct {
 
 func read(in *foreign.Input, out trace.Sink) error {
 	r := reader{in: in, family: newFamily(out)}
-	if err := text.EachLine(in, r.take); err != nil {
+	if err := in.Text().EachLine(r.take); err != nil {
 		return err
 	}
 	if r.root == nil {

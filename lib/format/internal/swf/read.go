@@ -5,12 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -23,9 +24,9 @@ const implausibleMemory = 1 << 32
 
 func recognise(head []byte, whole bool) bool {
 	var header comments
-	for _, line := range text.FirstLines(head, whole, mostComments) {
+	for _, line := range tabular.FirstLines(head, whole, mostComments) {
 		if comment, isComment := cutComment(line); isComment {
-			header.add(text.String(comment))
+			header.add(string(comment))
 		} else if _, err := new(row).parse(line); err == nil {
 			return true
 		}
@@ -49,11 +50,22 @@ func (r *row) parse(line []byte) (more bool, err error) {
 	if more, err = r.parsePlain(line); err == nil {
 		return more, nil
 	}
-	plain := strings.NewReplacer(";", " ", ",", ".", `"`, "", "\u00a0", " ")
-	if bytes.Count(line, []byte(",")) >= fieldCount-1 && !bytes.ContainsAny(line, ";\t") {
-		plain = strings.NewReplacer(",", " ", `"`, "")
+	saved := strings.ReplaceAll(string(line), "\u00a0", " ")
+	dialect := tabular.DialectOfRow(saved, fieldCount-1, ";", "\t", ",", " ")
+	cells := slices.DeleteFunc(dialect.Split(nil, saved), func(cell string) bool { return tabular.Trim(cell) == "" })
+	if len(cells) < fieldCount {
+		if inOneCell := strings.Trim(saved, `";, `); inOneCell != saved {
+			return r.parse([]byte(inOneCell))
+		}
+		return false, err
 	}
-	return r.parsePlain([]byte(plain.Replace(string(line))))
+	numbers := tabular.Numbers{EitherMark: dialect.Delimiter != ","}
+	for field := range r {
+		if r[field], err = numbers.Signed(tabular.Trim(cells[field])); err != nil {
+			return false, fmt.Errorf("%s: %w", fieldNames[field], err)
+		}
+	}
+	return len(cells) > fieldCount, nil
 }
 
 func (r *row) parsePlain(line []byte) (more bool, err error) {
@@ -122,7 +134,7 @@ type reader struct {
 
 func read(in *foreign.Input, out trace.Sink) error {
 	r := reader{in: in, out: out}
-	if err := text.EachLine(in, r.readLine); err != nil {
+	if err := in.Text().EachLine(r.readLine); err != nil {
 		return err
 	}
 	in.Remarks.Count(r.longLines, "line", "fields after the 18th are ignored")
@@ -153,7 +165,7 @@ func (r *reader) machineSize() int64 {
 func (r *reader) readLine(line []byte, lineNumber int64) error {
 	if comment, isComment := cutComment(line); isComment {
 		if r.jobs == 0 {
-			r.header.add(text.String(comment))
+			r.header.add(string(comment))
 			r.origin = r.header.number("UnixStartTime")
 		}
 		return nil

@@ -7,11 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/format/internal/cstruct"
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -58,7 +58,7 @@ func (d *decoder) string() string {
 	if !cstruct.IsText(chars) {
 		d.err = cmp.Or(d.err, errors.New("a string is not text; the file is damaged"))
 	}
-	return text.String(chars)
+	return strings.ToValidUTF8(string(chars), "\ufffd")
 }
 
 // decode returns what is wrong with a record that could be read.

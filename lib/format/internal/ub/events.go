@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/lib/format/internal/text"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/slurm/sbatch"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -23,7 +23,7 @@ import (
 var Events = foreign.Format{
 	Name: "ub-events", Summary: "the UB simulator's .events", Read: readEvents,
 	Recognise: func(head []byte, whole bool) bool {
-		return slices.ContainsFunc(text.FirstLines(head, whole, 20), func(line []byte) bool {
+		return slices.ContainsFunc(tabular.FirstLines(head, whole, 20), func(line []byte) bool {
 			return bytes.HasPrefix(bytes.TrimSpace(line), []byte("-")) && bytes.Contains(line, []byte(submitEvent))
 		})
 	},
@@ -47,8 +47,8 @@ type eventReader struct {
 
 func readEvents(in *foreign.Input, out trace.Sink) error {
 	r := eventReader{in: in, nextID: 1}
-	err := text.EachLine(in, func(raw []byte, number int64) error {
-		line := text.Trim(text.String(raw))
+	err := in.Text().EachLine(func(raw []byte, number int64) error {
+		line := tabular.Trim(string(raw))
 		if line == "" || line[0] == '#' {
 			return nil
 		}
@@ -124,7 +124,7 @@ func valueOf(words []string, option string) string {
 }
 
 func parseSeconds(option, word string) (float64, error) {
-	if whole, plain := text.Digits(strings.TrimSuffix(word, ".00")); plain && whole <= math.MaxInt32 {
+	if whole, plain := tabular.Digits(strings.TrimSuffix(word, ".00")); plain && whole <= math.MaxInt32 {
 		return float64(whole), nil
 	}
 	seconds, err := strconv.ParseFloat(word, 64)
@@ -168,7 +168,7 @@ func (r *eventReader) takeOwnOptions() error {
 
 func (r *eventReader) finish() {
 	job := &r.job
-	if id, named := text.Digits(strings.TrimPrefix(job.Name, idPrefix)); named && strings.HasPrefix(job.Name, idPrefix) {
+	if id, named := tabular.Digits(strings.TrimPrefix(job.Name, idPrefix)); named && strings.HasPrefix(job.Name, idPrefix) {
 		r.id = cmp.Or(r.id, opt.Of(id))
 	}
 	if !r.id.IsSet() {

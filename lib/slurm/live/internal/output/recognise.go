@@ -107,7 +107,7 @@ func open(content io.Reader) (form, *bufio.Reader, error) {
 		}
 	}
 	if found.subject == "" {
-		found, err = tableFormOf(string(head))
+		found, err = tableFormOf(head)
 		if failure := failureIn(head); err != nil && failure != nil {
 			err = failure
 		}

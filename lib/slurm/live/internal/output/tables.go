@@ -1,12 +1,10 @@
 package output
 
 import (
-	"errors"
 	"io"
-	"slices"
-	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/slurm/conf"
 )
 
@@ -22,29 +20,23 @@ var tableForms = []struct {
 	{[]string{"name", "priority"}, form{QOS, 2, (*Cluster).readQOSTable}},
 }
 
-func tableFormOf(head string) (form, error) {
-	const deepestHeader = 8 // Lines; a title may stand above it.
-	lines := strings.FieldsFunc(head, func(r rune) bool { return r == '\n' })
-	for _, line := range lines[:min(len(lines), deepestHeader)] {
-		columns, _ := columnsOf(line)
-		for _, table := range tableForms {
-			if len(columns) > 1 && !slices.ContainsFunc(table.columns, func(name string) bool { return !slices.Contains(columns, name) }) {
-				return table.form, nil
-			}
+func tableFormOf(head []byte) (form, error) {
+	for _, table := range tableForms {
+		if tabular.FindHeader(head, true, "", delimitedWith(table.columns...)) != nil {
+			return table.form, nil
 		}
 	}
 	return form{}, ErrUnrecognised
 }
 
-var plainName = strings.NewReplacer(" ", "", "_", "", `"`, "")
-
-// columnsOf reads a line as a header, of which it returns the names in lower case.
-func columnsOf(line string) (columns []string, separator string) {
-	separator = "|"
-	if i := strings.IndexAny(line, "|,;\t"); i >= 0 {
-		separator = line[i : i+1]
+// delimitedWith finds the header of a table that was printed with -P, so that no cell is cut short.
+func delimitedWith(columns ...string) tabular.Score {
+	return func(h *tabular.Header) int {
+		if len(h.Names) < 2 || h.IsRuled() || h.Delimiter == " " {
+			return 0
+		}
+		return tabular.Having(columns...)(h)
 	}
-	return strings.Split(plainName.Replace(strings.ToLower(line)), separator), separator
 }
 
 func (c *Cluster) readQOSTable(content io.Reader, name string) error {
@@ -64,27 +56,19 @@ func (c *Cluster) readAssociationTable(content io.Reader, name string) error {
 
 // readShareTable reads sshare -P, which draws the tree by indenting.
 func (c *Cluster) readShareTable(content io.Reader, name string) error {
-	var columns, ancestors []string
-	var separator string
-	return eachLine(content, name, func(line string) error {
-		if !slices.Contains(columns, "rawshares") {
-			columns, separator = columnsOf(line)
-			return nil
-		}
-		if strings.Trim(line, separator+` "`) == "" {
-			return nil
-		}
-		// Only the last columns, which are not needed, can hold a separator in quotes.
-		cells := strings.SplitN(strings.ReplaceAll(line, `"`, ""), separator, len(columns))
-		if len(cells) < len(columns) {
-			return errors.New("the row has fewer cells than the header")
-		}
-		r, depth, parent := new(record), 0, ""
+	file, err := tabular.Open(content, name, c.Remarks)
+	if err != nil {
+		return err
+	}
+	table := file.Table(file.FindHeader(delimitedWith("account", "user", "rawshares"))) // That is how it was recognised.
+	table.SlurmNames = true
+	var ancestors []string
+	return table.Each(func(cells []string) error {
+		r, parent := new(record), ""
 		for i, cell := range cells {
-			if r.pairs = append(r.pairs, pair{columns[i], strings.TrimSpace(cell)}); columns[i] == "account" {
-				depth = min(len(cell)-len(strings.TrimLeft(cell, " ")), len(ancestors))
-			}
+			r.pairs = append(r.pairs, pair{tabular.Key(table.Names[i]), cell})
 		}
+		depth := min(table.Indent(table.Column("account")), len(ancestors))
 		if r.text("user") == "" {
 			if ancestors = append(ancestors[:depth], r.text("account")); depth > 0 {
 				parent = ancestors[depth-1]

@@ -1,4 +1,4 @@
-package text
+package tabular
 
 import (
 	"cmp"
@@ -13,12 +13,17 @@ import (
 
 var (
 	datePattern = regexp.MustCompile(`(?i)^(?:[a-z]{3,9},? )??(\d{1,4}|[a-z]{3,9})([-/. ]) *(\d{1,2}|[a-z]{3,9})[-/., ]+(\d{1,4})` +
-		`(?:(?:T|,? +)(\d{1,2})[:.](\d\d)(?:[:.](\d\d)(?:[.,]\d+)?)? ?([ap]m)?)? ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?$`)
+		`(?:(?:[-T_.:]|,? +)(\d{1,2})[:.](\d\d)(?:[:.](\d\d)(?:[.,]\d+)?)? ?([ap]m)?)? ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?$`)
 	shortDate = regexp.MustCompile(`\b(\d{1,2})[-/](\d{1,2})[-/]\d{2,4}\b`)
 )
 
+// siteLayouts are values of SLURM_TIME_FORMAT that datePattern does not cover.
+var siteLayouts = []string{
+	time.ANSIC, "20060102T150405", "20060102-150405", "20060102_150405", "20060102 15:04:05", "2006-01-02-15-04-05", "2006-01-02_15-04-05",
+}
+
 func (c *Clock) parseDate(cell string) (int64, error) {
-	for _, layout := range []string{time.ANSIC, "20060102T150405"} {
+	for _, layout := range siteLayouts {
 		if t, err := time.Parse(layout, cell); err == nil {
 			return c.fromWall(t.Unix()), nil
 		}
@@ -30,7 +35,7 @@ func (c *Clock) parseDate(cell string) (int64, error) {
 	}
 	year, month, day, known := c.orderDate(m[1], m[2], m[3], m[4])
 	if !known {
-		return 0, fmt.Errorf("%q could have its day or its month first; say which with --date-order dmy or mdy", cell)
+		return 0, fmt.Errorf("%q could have its day or its month first; write the year first, or tell tracebuild with --date-order dmy or mdy", cell)
 	}
 	hour := atoi(m[5])
 	if m[8] != "" {

@@ -1,7 +1,8 @@
-package text
+package tabular
 
 import (
-	"github.com/jobtrace/jobtrace/lib/format/foreign"
+	"fmt"
+
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
@@ -38,15 +39,27 @@ func (c *UnitCheck) Add(limit, duration int64) {
 	}
 }
 
-// Warn speaks up if the numbers suggest another unit than the one they were read in.
-func (c *UnitCheck) Warn(in *foreign.Input, unit string) {
+// Suggests returns the unit that the numbers point to: the one they were read in, unless they speak against it.
+func (c *UnitCheck) Suggests(unit string) string {
 	switch {
 	case c.jobs == 0:
 	case unit == Minutes && 10*c.covered >= 9*c.jobs && 20*c.tight >= c.jobs:
-		in.Remarks.Sayf("%s: warning: the time limits look like seconds: as minutes, %d of %d are at least 60 times the run time; "+
-			"try --limit-unit seconds", in.Name, c.covered, c.jobs)
+		return Seconds
 	case unit == Seconds && 3*c.onlyAsMinutes >= c.jobs:
-		in.Remarks.Sayf("%s: warning: the time limits look like minutes: as seconds, %d of %d are under half the run time; "+
-			"try --limit-unit minutes", in.Name, c.onlyAsMinutes, c.jobs)
+		return Minutes
 	}
+	return unit
+}
+
+// Doubt returns an error that says why, if the numbers suggest another unit than the one they were read in.
+func (c *UnitCheck) Doubt(unit string) error {
+	switch c.Suggests(unit) {
+	case unit:
+		return nil
+	case Seconds:
+		return fmt.Errorf("the time limits look like seconds: as minutes, %d of %d are at least 60 times the run time; "+
+			"try --limit-unit seconds", c.covered, c.jobs)
+	}
+	return fmt.Errorf("the time limits look like minutes: as seconds, %d of %d are under half the run time; "+
+		"try --limit-unit minutes", c.onlyAsMinutes, c.jobs)
 }

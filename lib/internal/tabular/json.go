@@ -1,4 +1,4 @@
-package text
+package tabular
 
 import (
 	"bytes"
@@ -7,12 +7,10 @@ import (
 	"fmt"
 	"io"
 	"strings"
-
-	"github.com/jobtrace/jobtrace/lib/format/foreign"
 )
 
-// mostValueBytes limits what is held of a document at one time.
-const mostValueBytes = 256 << 20
+// maxValueBytes limits what is held of a document at one time.
+const maxValueBytes = 256 << 20
 
 // JSON walks a document too large to hold, and knows its place by line.
 type JSON struct {
@@ -25,9 +23,9 @@ type JSON struct {
 	line   int64
 }
 
-// NewJSON returns a walker of one or more documents.
-func NewJSON(in *foreign.Input) *JSON {
-	j := &JSON{name: in.Name, source: in, line: 1}
+// JSON returns a walker of one or more documents.
+func (f *File) JSON() *JSON {
+	j := &JSON{name: f.Name, source: f, line: 1}
 	j.decoder = json.NewDecoder(readerFunc(j.read))
 	return j
 }
@@ -37,7 +35,7 @@ type readerFunc func([]byte) (int, error)
 func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
 func (j *JSON) read(p []byte) (int, error) {
-	if len(j.unseen) > mostValueBytes {
+	if len(j.unseen) > maxValueBytes {
 		return 0, errors.New("one value is longer than the limit of 256 MiB")
 	}
 	n, err := j.source.Read(p)

@@ -1,4 +1,4 @@
-package text
+package tabular
 
 import (
 	"bytes"
@@ -6,7 +6,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
@@ -16,20 +15,30 @@ type Clock struct {
 	Relative bool
 	Numbers  Numbers
 
-	in                    *foreign.Input
-	head                  []byte // Evidence of the order of day and month.
-	order                 string
-	usedZone              bool
-	noSeconds             bool
-	sawNumber, countsDays bool
+	in        *File
+	head      []byte // Evidence of the order of day and month.
+	order     string
+	usedZone  bool
+	noSeconds bool
+	counting  counting
 	// The zone's offset holds for these wall-clock times, counted as if in UTC.
 	offset, from, until int64
 }
 
-// NewClock returns the clock of a file that has not been read yet.
-func NewClock(in *foreign.Input) *Clock {
-	head, _ := in.Peek(in.Size()) // A failed read fails again for the caller.
-	return &Clock{in: in, head: bytes.Clone(head), order: in.DateOrder}
+// counting is what a file's bare numbers mean as times.
+type counting int
+
+const (
+	noNumberYet counting = iota
+	countsSeconds
+	countsDays   // As a spreadsheet does.
+	spellsDigits // 20250301.
+)
+
+// Clock returns the clock of a file that has not been read yet.
+func (f *File) Clock() *Clock {
+	head, _ := f.Head()
+	return &Clock{in: f, head: bytes.Clone(head), order: f.DateOrder}
 }
 
 // Parse reads Unix seconds or a date in any common spelling.
@@ -55,31 +64,59 @@ func (*Clock) check(at int64, cell string) (int64, error) {
 	return at, nil
 }
 
-// fromNumber lets the file's first number say whether they all count seconds or a spreadsheet's days.
+// fromNumber lets the file's first number say what they all mean.
 func (c *Clock) fromNumber(number float64, cell string) (int64, error) {
-	const (
-		daysBefore1970     = 25569 // A spreadsheet counts from 1900.
-		year2000, year2100 = 36526, 73051
-		milliseconds       = 1e12
-	)
-	likeDays := year2000 <= number && number < year2100
-	if !c.sawNumber {
-		c.sawNumber, c.countsDays = true, likeDays && c.in.Origin == 0 && (!c.Relative || number != math.Trunc(number))
-		if c.countsDays {
-			c.in.Remarks.Sayf("%s: times such as %s are read as a spreadsheet's dates; with --origin they are seconds", c.in.Name, cell)
-		} else if likeDays && c.in.Origin == 0 {
-			c.in.Remarks.Sayf("%s: times such as %s are read as seconds; if they are a spreadsheet's dates, save them as text", c.in.Name, cell)
-		}
+	const daysBefore1970, milliseconds = 25569, 1e12 // A spreadsheet counts from 1900.
+	if c.counting == noNumberYet && number > 0 {
+		c.counting = c.countingOf(number, cell)
 	}
 	switch {
-	case c.countsDays && !likeDays:
+	case number == 0:
+		return c.in.Origin, nil
+	case c.counting == spellsDigits:
+		wall, ok := digitsSeconds(cell)
+		if !ok {
+			return 0, fmt.Errorf("%.40q is not a date in digits like the times above it; with --origin they are all seconds", cell)
+		}
+		return c.check(c.fromWall(wall), cell)
+	case c.counting == countsDays && !isLikeDays(number):
 		return 0, fmt.Errorf("%.40q is not a spreadsheet's date like the times above it; with --origin they are all seconds", cell)
-	case c.countsDays:
+	case c.counting == countsDays:
 		return c.fromWall(int64(math.Round((number - daysBefore1970) * units.Day))), nil
 	case number >= milliseconds:
 		return c.check(int64(number/1000), cell)
 	}
 	return c.check(c.in.Origin+int64(math.Round(number)), cell)
+}
+
+// isLikeDays reports whether a number could be a spreadsheet's date in this century.
+func isLikeDays(number float64) bool { return 36526 <= number && number < 73051 }
+
+func (c *Clock) countingOf(number float64, cell string) counting {
+	_, isDate := digitsSeconds(cell)
+	say := func(how string) { c.in.Remarks.Sayf("%s: times such as %s are read as %s", c.in.Name, cell, how) }
+	switch {
+	case c.in.Origin != 0:
+	case isDate:
+		say("year, month and day; with --origin they are seconds")
+		return spellsDigits
+	case isLikeDays(number) && (!c.Relative || number != math.Trunc(number)):
+		say("a spreadsheet's dates; with --origin they are seconds")
+		return countsDays
+	case isLikeDays(number):
+		say("seconds; if they are a spreadsheet's dates, save them as text")
+	}
+	return countsSeconds
+}
+
+// digitsSeconds reads a date from 1990 to 2099 that is digits alone, as if it were UTC. Ten digits are always Unix seconds.
+func digitsSeconds(cell string) (int64, bool) {
+	const layout = "20060102150405"
+	if len(cell) != 8 && len(cell) != 12 && len(cell) != 14 {
+		return 0, false
+	}
+	t, err := time.Parse(layout[:len(cell)], cell)
+	return t.Unix(), err == nil && 1990 <= t.Year() && t.Year() < 2100
 }
 
 // isoSeconds reads Slurm's own spelling quickly, as if it were UTC.
@@ -97,22 +134,10 @@ func isoSeconds(s string) (int64, bool) {
 	return wall, ok && valid
 }
 
-var daysBefore = [...]int{0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365}
-
 func wallSeconds(year, month, day, hour, minute, second int) (int64, bool) {
-	if year < 1 || month < 1 || month > 12 || day < 1 || hour > 23 || minute > 59 || second > 60 {
-		return 0, false
-	}
-	first, next := daysBefore[month-1], daysBefore[month]
-	if year%4 == 0 && (year%100 != 0 || year%400 == 0) && month >= 2 {
-		if next++; month > 2 {
-			first++
-		}
-	}
-	const daysTo1970 = 719162
-	past := year - 1
-	days := past*365 + past/4 - past/100 + past/400 + first + day - 1 - daysTo1970
-	return int64(days)*units.Day + int64(hour*units.Hour+minute*units.Minute+second), first+day <= next
+	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
+	exists := 1 <= month && month <= 12 && day >= 1 && (day <= 28 || date.Day() == day)
+	return date.Unix() + int64(hour*units.Hour+minute*units.Minute+second), exists && hour <= 23 && minute <= 59 && second <= 60
 }
 
 // fromWall turns a wall-clock time into a Unix one. In the hour that comes twice it takes the first.
