@@ -49,7 +49,7 @@ func (m *model) start(j *job, h *host) bool {
 	a.transfers, a.pinned, a.staging.Transfers = a.space.transfers[:0], a.space.pinned[:0], a.space.moves[:0]
 	doomed := a.fate.phase == cluster.StageIn // It fails before it fetches anything.
 	if !doomed && !a.claimStorage(m) {
-		j.Reason = reasonFull
+		m.explain(j, reasonFull)
 		return false
 	}
 	j.leaveQueue()

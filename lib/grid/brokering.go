@@ -66,7 +66,8 @@ func (m *model) offer(j *job) {
 		if reason := m.hopeless(j); reason != "" {
 			m.reject(j, reason)
 		} else {
-			j.Reason, m.desk.stranded = reasonSiteDown, append(m.desk.stranded, j)
+			m.desk.stranded = append(m.desk.stranded, j)
+			m.explain(j, reasonSiteDown)
 		}
 		return
 	}
@@ -80,7 +81,12 @@ func (m *model) offer(j *job) {
 		if len(m.desk.declined) == 0 {
 			m.desk.reofferAt = m.loop.Now() + reofferAfter
 		}
-		j.Reason, m.desk.declined = reasonUnassigned, append(m.desk.declined, j)
+		m.desk.declined = append(m.desk.declined, j)
+		if j.home != nil && m.obstacle(j, j.home, false) == reasonSiteDown {
+			m.explain(j, reasonSiteDown)
+		} else {
+			m.explain(j, reasonUnassigned)
+		}
 	case assignments[0].Reject != "":
 		m.reject(j, assignments[0].Reject)
 	default:
@@ -96,8 +102,10 @@ func (m *model) assign(j *job, assignment Assignment) error {
 	if s == nil || m.obstacle(j, s, false) != "" {
 		return fmt.Errorf("the site %.80q, which is not among the job's candidates", assignment.Site)
 	}
-	if j.preferred = nil; assignment.Host != "" {
-		if j.preferred = m.hosts[assignment.Host]; j.preferred == nil || j.preferred.site != s {
+	j.preferred = nil
+	if assignment.Host != "" {
+		j.preferred = m.hosts[assignment.Host]
+		if j.preferred == nil || j.preferred.site != s {
 			return fmt.Errorf("the host %.80q, which is not at site %s", assignment.Host, s.Name)
 		}
 	}

@@ -188,6 +188,14 @@ func (m *model) hopeless(j *job) string {
 	return order[closest]
 }
 
+// explain gives a waiting job its reason, and shows it to the run's watchers if that is new.
+func (m *model) explain(j *job, reason string) {
+	if j.Reason != reason {
+		j.Reason = reason
+		m.loop.Changed(&j.Job)
+	}
+}
+
 func (m *model) reject(j *job, reason string) {
 	j.State, j.Reason, j.Site = trace.Rejected, reason, ""
 	m.loop.Remarks.Count(1, "job", "rejected ("+reason+")")

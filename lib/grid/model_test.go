@@ -127,7 +127,7 @@ var workedCases = []struct {
 		{"type":"site_event","time":4,"site":"a","state":"drain"}
 		{"id":2,"submit":5,"duration":10,"queue":"a"}` + "\n" + reads(3, 5, 0), want: `
 		1 COMPLETED a 0-10 0+10+0
-		2 PENDING Unassigned
+		2 PENDING SiteDown
 		3 COMPLETED b 5-25 10+10+0 input:a>b:1000`},
 	// Job 2 takes over the transfer that job 1 began.
 	{name: "a host goes down", setup: setup{retries: 1}, trace: site("a", 1, "") + site("b", 2, "") + link("a", "b", 100, 0) + threeFiles +

@@ -11,15 +11,14 @@ import (
 )
 
 func (m *model) enqueue(j *job, s *site) {
-	j.queuedAt, j.Site = s, s.Name
+	j.queuedAt, j.Site, j.Reason = s, s.Name, ""
 	j.countQueued(+1)
 	if due := readySince(j.Submit, &j.Outcome) + m.queueDelay(j, s); due > m.loop.Now() {
-		j.Reason = reasonQueueDelay
+		m.explain(j, reasonQueueDelay)
 		m.schedule(min(due, units.MaxTime)*ticksPerSecond, arrival{j})
 	} else {
 		arrival{j}.ring(m)
 	}
-	m.loop.Changed(&j.Job)
 }
 
 // arrival ends a job's queue delay.
@@ -29,7 +28,7 @@ func (a arrival) wanted(int64) bool { return a.Ticket != nil }
 
 func (a arrival) ring(m *model) {
 	s := a.queuedAt
-	a.Reason = reasonResources
+	m.explain(a.job, reasonResources)
 	s.queue = append(s.queue, a.job)
 	m.stir(s)
 }

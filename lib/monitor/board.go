@@ -13,6 +13,7 @@ import (
 type board struct {
 	isGrid       bool
 	total        group
+	unplaced     group    // The jobs that belong to none of the groups.
 	groups       []*group // A grid's sites, or a cluster's partitions.
 	groupNamed   map[string]*group
 	defaultGroup *group
@@ -22,6 +23,8 @@ type board struct {
 	jobs         map[int64]standing // Those that are unfinished.
 	links        map[[2]string]*link
 	failures     map[failure]int64
+	reasons      map[string]int64 // On a grid, the waiting jobs by reason.
+	events       int64
 	history      history
 
 	// What the database does not have yet. Without a database unsaved is nil.
@@ -60,8 +63,9 @@ type link struct {
 }
 
 type failure struct {
-	State trace.State `json:"state"`
-	Code  int64       `json:"code,omitempty"`
+	State  trace.State `json:"state"`
+	Code   int64       `json:"code,omitempty"`
+	Reason string      `json:"reason,omitempty"` // For a job that never ran.
 }
 
 // switched is a node event or a site event.
@@ -80,13 +84,14 @@ type standing struct {
 	cpus                  int64
 	nodelist, cpusPerNode string
 	attempts              int
+	reason                string
 }
 
 const shownEvents = 12
 
 func newBoard(machine *cluster.Machine) (*board, error) {
 	b := &board{isGrid: machine.IsGrid(), groupNamed: map[string]*group{}, jobs: map[int64]standing{},
-		outOfService: map[string]trace.Service{}, links: map[[2]string]*link{}, failures: map[failure]int64{}}
+		outOfService: map[string]trace.Service{}, links: map[[2]string]*link{}, failures: map[failure]int64{}, reasons: map[string]int64{}}
 	var err error
 	if b.inventory, err = machine.Inventory(); err != nil {
 		return nil, err
@@ -97,6 +102,9 @@ func newBoard(machine *cluster.Machine) (*board, error) {
 	for _, site := range machine.Sites {
 		for _, n := range b.addGroup(site.Name, b.nodesOf(site.Nodes)) {
 			n.site = site.Name
+		}
+		for _, queue := range site.Queues {
+			b.groupNamed[queue] = b.groupNamed[site.Name]
 		}
 	}
 	if !b.isGrid {
@@ -162,6 +170,7 @@ func (b *board) take(record trace.Record) {
 }
 
 func (b *board) log(event switched) {
+	b.events++
 	b.lastEvents = append(b.lastEvents[max(0, len(b.lastEvents)+1-shownEvents):], event)
 	if b.unsaved != nil {
 		b.unsavedEvents = append(b.unsavedEvents, event)
@@ -177,7 +186,8 @@ func (b *board) setState(n *node, state trace.Service) {
 			g.CPUs -= n.cpus
 		}
 	}
-	if n.state = state; state == trace.Up {
+	n.state = state
+	if state == trace.Up {
 		delete(b.outOfService, n.name)
 	} else {
 		b.outOfService[n.name] = state
@@ -198,7 +208,8 @@ func (b *board) takeLink(activity *grid.LinkActivity) {
 		l = &link{From: activity.From, To: activity.To}
 		b.links[ends] = l
 	}
-	if l.Transfers, l.Bytes = activity.Transfers, activity.Bytes; !l.unsaved {
+	l.Transfers, l.Bytes = activity.Transfers, activity.Bytes
+	if !l.unsaved {
 		l.unsaved, b.unsavedLinks = true, append(b.unsavedLinks, l)
 	}
 }

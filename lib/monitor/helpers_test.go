@@ -1,6 +1,7 @@
 package monitor_test
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -34,11 +35,16 @@ const smallCluster = `{"type":"node","names":"n[1-2]","cpus":4}
 {"id":2,"submit":1000,"duration":300,"time_limit":600,"partition":"debug"}
 `
 
+// policyIn lets a test's trace choose its policy, by the option policy=NAME in its header.
+func policyIn(options []string) string {
+	return strings.TrimPrefix(strings.Join(options, ""), "policy=")
+}
+
 // simulate runs a trace and returns its output.
 func simulate(ctx context.Context, watch monitor.Watch, lines string) (string, error) {
 	var out strings.Builder
 	err := trace.EachSorted(trace.NewReader(strings.NewReader(lines), "test"), func(t *trace.Trace) error {
-		build := batch.Model(batch.Options{Policy: batch.Slurm})
+		build := batch.Model(batch.Options{Policy: cmp.Or(policyIn(t.Header.Options), batch.Slurm)})
 		if t.Machine.IsGrid() {
 			recorded, _ := broker.New("recorded", 1)
 			build = func(loop *sim.Loop) (sim.Model, error) {
@@ -102,7 +108,7 @@ func query(path, statement string) string {
 
 func eventually(t *testing.T, want string, got func() string) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !strings.Contains(got(), want); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(30 * time.Second); !strings.Contains(got(), want); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("got %s; want %s", got(), want)
 		}

@@ -5,17 +5,19 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 func (b *board) takeJob(job *trace.Job) {
 	before, known := b.jobs[job.ID]
-	now := standing{b.groupOf(job), job.State, job.CPUs(), job.Nodelist, job.Alloc.CPUsPerNode, len(job.Attempts)}
+	now := standing{group: b.groupOf(job), state: job.State, cpus: job.CPUs(), nodelist: job.Nodelist,
+		cpusPerNode: job.Alloc.CPUsPerNode, attempts: len(job.Attempts), reason: waitReason(job)}
 	if known {
 		b.count(before, -1)
 	}
 	if last := now.attempts - 1; before.state == trace.Running && last >= before.attempts {
-		b.countFailure(before.group, failure{job.Attempts[last].State, job.Attempts[last].ErrorCode.Or(0)})
+		b.countFailure(before.group, failure{State: job.Attempts[last].State, Code: job.Attempts[last].ErrorCode.Or(0)})
 	}
 	switch job.State {
 	case trace.Pending, trace.Running, trace.Suspended:
@@ -26,11 +28,32 @@ func (b *board) takeJob(job *trace.Job) {
 		b.each(now.group, func(g *group) { g.Completed++ })
 	default:
 		delete(b.jobs, job.ID)
-		b.countFailure(now.group, failure{job.State, job.ErrorCode.Or(0)})
+		kind := failure{State: job.State, Code: job.ErrorCode.Or(0)}
+		if !job.Start.IsSet() {
+			kind.Reason = job.Reason
+		}
+		b.countFailure(now.group, kind)
 	}
 	if b.unsaved != nil {
 		b.unsaved[job.ID] = rowOf(job)
 	}
+}
+
+// waitReason is the model's reason or else, for a job that has not reached the broker, what its request suggests.
+func waitReason(job *trace.Job) string {
+	switch {
+	case job.Reason != "":
+		return job.Reason
+	case job.Held || job.FixedPriority == opt.Of(0):
+		return "JobHeldUser"
+	case job.Dependency != "":
+		return "Dependency"
+	case job.Begin.IsSet():
+		return "BeginTime"
+	case job.ArrayLimit.IsSet():
+		return "JobArrayTaskLimit"
+	}
+	return ""
 }
 
 // groupOf is nil for a job that a grid's broker has not placed, or that names an unknown partition.
@@ -50,9 +73,8 @@ func partitionOf(job *trace.Job) string {
 }
 
 func (b *board) each(g *group, change func(*group)) {
-	if change(&b.total); g != nil {
-		change(g)
-	}
+	change(&b.total)
+	change(cmp.Or(g, &b.unplaced))
 }
 
 func (b *board) countFailure(g *group, kind failure) {
@@ -64,6 +86,9 @@ func (b *board) countFailure(g *group, kind failure) {
 func (b *board) count(job standing, sign int64) {
 	if job.state != trace.Running {
 		b.each(job.group, func(g *group) { g.Pending += sign })
+		if b.isGrid {
+			b.reasons[job.reason] += sign
+		}
 		return
 	}
 	b.each(job.group, func(g *group) { g.Running, g.UsedCPUs = g.Running+sign, g.UsedCPUs+sign*job.cpus })
@@ -73,7 +98,8 @@ func (b *board) count(job standing, sign int64) {
 	nodes := b.nodesOf(job.nodelist)
 	shares, _ := cluster.ParseCPUList(job.cpusPerNode, len(nodes)) // There is none where nodes have equal shares.
 	for i, n := range nodes {
-		if n.jobs += sign; len(shares) == len(nodes) {
+		n.jobs += sign
+		if len(shares) == len(nodes) {
 			n.usedCPUs += sign * shares[i]
 		} else {
 			n.usedCPUs += sign * (job.cpus / int64(len(nodes)))

@@ -12,7 +12,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"sync/atomic"
 	"time"
 
 	"github.com/jobtrace/jobtrace/lib/hostlist"
@@ -23,10 +22,8 @@ import (
 var files embed.FS
 
 const (
-	mostOrders   = 64
-	longestOrder = 64 << 10
-	// lastLook is how long an open page gets to fetch the final status.
-	lastLook = time.Second
+	maxOrders     = 64
+	maxOrderBytes = 64 << 10
 )
 
 // ServerOptions say where the page is served, and how runs begin.
@@ -38,12 +35,11 @@ type ServerOptions struct {
 
 // Server serves the page.
 type Server struct {
-	http   *http.Server
-	port   string
-	token  string
-	shown  atomic.Pointer[snapshot]
-	seen   atomic.Pointer[snapshot] // The last one that a page fetched.
-	orders chan order
+	http     *http.Server
+	port     string
+	token    string
+	audience *audience
+	orders   chan order
 	// These belong to the goroutine of the run.
 	paused bool
 	pace   float64
@@ -64,13 +60,13 @@ func Serve(options ServerOptions) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the monitor cannot be served: %w", err)
 	}
-	s := &Server{port: strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), token: rand.Text(),
-		orders: make(chan order, mostOrders), paused: options.Paused, pace: options.Pace}
-	s.shown.Store(&snapshot{Status: Running})
+	s := &Server{port: strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), token: rand.Text(), audience: newAudience(),
+		orders: make(chan order, maxOrders), paused: options.Paused, pace: options.Pace}
 	page, _ := fs.Sub(files, "page") // The name is valid.
 	routes := http.NewServeMux()
 	routes.Handle("GET /", http.FileServerFS(page))
-	routes.Handle("GET /state", s.withToken(s.serveState))
+	routes.Handle("GET /state", s.withToken(s.audience.serveState))
+	routes.Handle("POST /release", s.withToken(s.audience.release))
 	routes.Handle("POST /steer", s.withToken(s.takeOrder))
 	s.http = &http.Server{Handler: s.guard(http.NewCrossOriginProtection().Handler(routes)), ReadTimeout: time.Minute, WriteTimeout: time.Minute}
 	go func() { _ = s.http.Serve(listener) }() // It ends with Close; a run goes on without its page.
@@ -80,15 +76,8 @@ func Serve(options ServerOptions) (*Server, error) {
 // URL returns the page's address. Whoever has it can steer: the token follows the #, so that no request carries it by accident.
 func (s *Server) URL() string { return "http://127.0.0.1:" + s.port + "/#" + s.token }
 
-// Linger gives an open page a moment to fetch the final status.
-func (s *Server) Linger() {
-	for deadline := time.Now().Add(lastLook); time.Now().Before(deadline); time.Sleep(lastLook / 50) {
-		if seen := s.seen.Load(); seen == nil || seen == s.shown.Load() {
-			time.Sleep(lastLook / 50)
-			return
-		}
-	}
-}
+// Linger gives the open tabs a few seconds to fetch the final status. It returns as soon as they have.
+func (s *Server) Linger() { s.audience.linger() }
 
 // Close stops serving.
 func (s *Server) Close() error { return s.http.Close() }
@@ -118,21 +107,14 @@ func (s *Server) withToken(next http.HandlerFunc) http.HandlerFunc {
 	}
 }
 
-func (s *Server) serveState(w http.ResponseWriter, _ *http.Request) {
-	shown := s.shown.Load()
-	w.Header().Set("Content-Type", "application/json")
-	if json.NewEncoder(w).Encode(shown) == nil {
-		s.seen.Store(shown)
-	}
-}
-
 func (s *Server) takeOrder(w http.ResponseWriter, r *http.Request) {
 	var o order
-	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, longestOrder))
+	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxOrderBytes))
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(&o)
 	if err == nil {
-		err = o.check(s.shown.Load())
+		run, _ := s.audience.latest()
+		err = o.check(run)
 	}
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
@@ -149,7 +131,9 @@ func (s *Server) takeOrder(w http.ResponseWriter, r *http.Request) {
 func (o *order) check(run *snapshot) error {
 	paces, switches := o.Paused != nil || o.Pace != nil, o.Nodes != "" || o.Site != "" || o.State != ""
 	switch {
-	case run.Status != Running && run.Status != Paused:
+	case run == nil:
+		return errors.New("the run has not begun")
+	case run.Status.isOver():
 		return errors.New("the run is over")
 	case paces == switches || switches && (o.Nodes == "") == (o.Site == ""):
 		return errors.New("give paused or pace, or else a state with either nodes or a site")
@@ -159,17 +143,29 @@ func (o *order) check(run *snapshot) error {
 		return nil
 	case o.State != trace.Up && o.State != trace.Drain && o.State != trace.Down:
 		return fmt.Errorf("%.40q is not drain, down or up", o.State)
-	case o.Site != "" && !(run.IsGrid && slices.ContainsFunc(run.Groups, func(g group) bool { return g.Name == o.Site })):
+	case o.Site == "":
+		return o.checkNodes(run)
+	case !run.IsGrid || !slices.ContainsFunc(run.Groups, func(g group) bool { return g.Name == o.Site }):
 		return fmt.Errorf("there is no site %.80q", o.Site)
 	}
+	return nil
+}
+
+func (o *order) checkNodes(run *snapshot) error {
+	if !run.HasNodes {
+		return errors.New("this run takes the machine as one pool of CPUs, so it has no nodes to switch")
+	}
 	names, err := hostlist.Expand(o.Nodes)
-	if err == nil && o.Site == "" && len(names) == 0 {
-		return errors.New("name a node")
+	if err != nil {
+		return err
+	}
+	if len(names) == 0 {
+		return errors.New("name some nodes first, as in n[01-04]")
 	}
 	for _, name := range names {
 		if _, known := run.inventory.Number(name); !known {
 			return fmt.Errorf("there is no node %.80q", name)
 		}
 	}
-	return err
+	return nil
 }

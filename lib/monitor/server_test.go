@@ -19,7 +19,8 @@ func request(t *testing.T, server *monitor.Server, path, order string, change fu
 		method = http.MethodPost
 	}
 	r, _ := http.NewRequest(method, base+path, strings.NewReader(order))
-	if r.Header.Set("Authorization", "Bearer "+token); change != nil {
+	r.Header.Set("Authorization", "Bearer "+token)
+	if change != nil {
 		change(r)
 	}
 	response, err := http.DefaultClient.Do(r)
@@ -94,8 +95,43 @@ func TestASteeredRunRepeatsExactly(t *testing.T) {
 		if strings.Count(output, `"reason":"monitor"`) != 2 || !strings.Contains(output, `"time":1001,`+target+`,"state":"down"`) || strings.Contains(output, "PENDING") {
 			t.Errorf("the switches are not in the output:\n%s", output)
 		}
+		if !strings.Contains(output, `"changes":["simrun --monitor: `+strings.Split(target, `"`)[3]+` down at 1970-01-01T00:16:41Z","simrun --monitor: `) {
+			t.Errorf("the header does not make it a what-if:\n%s", output)
+		}
 		if again, err := simulate(t.Context(), monitor.Watch{}, output); err != nil || again != output {
 			t.Errorf("steered:\n%s\nrepeated:\n%s%v", output, again, err)
 		}
 	}
+}
+
+func TestTheTraceCannotSwitchOnWhatThePageSwitchedOff(t *testing.T) {
+	const outages = `{"type":"site_event","time":1100,"site":"<b>west</b>","state":"down"}
+{"type":"site_event","time":1150,"site":"<b>west</b>","state":"up"}
+{"type":"node_event","time":1160,"nodes":"e[1-2]","state":"up"}
+`
+	server, result := start(t, nil, smallGrid+outages)
+	await(t, server, `"status":"paused"`)
+	steer(t, server, `{"site":"<b>west</b>","state":"down"}`)
+	steer(t, server, `{"nodes":"e1","state":"drain"}`)
+	steer(t, server, `{"paused":false}`)
+	await(t, server, `"stuck":true`)
+	await(t, server, `"drained":"e[1-2]"`)
+	steer(t, server, `{"paused":false}`)
+	output := result()
+	if strings.Count(output, `"reason":"SiteDown"`) != 2 || strings.Count(output, `"reason":"monitor"`) != 4 {
+		t.Errorf("jobs ran at the site:\n%s", output)
+	}
+	if again, err := simulate(t.Context(), monitor.Watch{}, output); err != nil || again != output {
+		t.Errorf("steered:\n%s\nrepeated:\n%s%v", output, again, err)
+	}
+}
+
+func TestAPoolHasNoNodesToSwitch(t *testing.T) {
+	server, result := start(t, nil, `{"type":"pool","cpus":4}`+"\n"+`{"id":1,"submit":0,"duration":9}`)
+	await(t, server, `"status":"paused"`)
+	if got := request(t, server, "steer", `{"nodes":"n1","state":"down"}`, nil); !strings.Contains(got, "no nodes to switch") {
+		t.Error(got)
+	}
+	steer(t, server, `{"paused":false}`)
+	result()
 }

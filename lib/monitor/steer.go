@@ -7,14 +7,11 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// switchReason marks the events that came from the page.
-const switchReason = "monitor"
-
 // helm is how the page has steered one run.
 type helm struct {
-	switches    []switched // Asked for, and not yet handed to the loop.
-	switchedOff bool       // Something was, at some time.
-	stuck       bool
+	switches []switched // Asked for, and not yet handed to the loop.
+	holds    holds
+	stuck    bool
 	// At a set pace, the simulated time anchor belongs to the real time anchoredAt.
 	anchor     int64
 	anchoredAt time.Time
@@ -27,7 +24,8 @@ func (w *watcher) steer(next int64) []trace.Event {
 		w.obey(<-server.orders)
 	}
 	// Ending here would leave no chance to switch things on again.
-	if stuck := next == sim.Never && w.switchedOff && w.board.total.Pending > 0; stuck != w.stuck {
+	stuck := next == sim.Never && !w.holds.isEmpty() && w.board.total.Pending > 0
+	if stuck != w.stuck {
 		w.stuck, server.paused = stuck, server.paused || stuck
 	}
 	for w.err == nil && w.ctx.Err() == nil {
@@ -74,27 +72,16 @@ func (w *watcher) listen(patience time.Duration) {
 }
 
 func (w *watcher) obey(o order) {
-	if w.shownAt = (time.Time{}); o.State != "" {
-		w.switches = append(w.switches, switched{Nodes: o.Nodes, Site: o.Site, State: o.State})
-		w.switchedOff = w.switchedOff || o.State != trace.Up
+	w.showSoon()
+	if o.State != "" {
+		w.switches = append(w.switches, switched{Nodes: o.Nodes, Site: o.Site, State: o.State, Reason: switchReason})
 		return
 	}
-	if w.anchoredAt = (time.Time{}); o.Paused != nil {
+	w.anchoredAt = time.Time{}
+	if o.Paused != nil {
 		w.Server.paused = *o.Paused
 	}
 	if o.Pace != nil {
 		w.Server.pace = *o.Pace
 	}
-}
-
-func (w *watcher) takeSwitches(at int64) (events []trace.Event) {
-	for _, s := range w.switches {
-		if s.Site != "" {
-			events = append(events, &trace.SiteEvent{Time: at, Site: s.Site, State: s.State, Reason: switchReason})
-		} else {
-			events = append(events, &trace.NodeEvent{Time: at, Nodes: s.Nodes, State: s.State, Reason: switchReason})
-		}
-	}
-	w.switches, w.shownAt, w.stuck = nil, time.Time{}, false
-	return events
 }

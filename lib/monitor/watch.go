@@ -14,8 +14,8 @@ import (
 const (
 	// showEvery is how often the page and the database are brought up to date.
 	showEvery = 250 * time.Millisecond
-	// mostUnsaved is how many changed jobs may wait for that.
-	mostUnsaved = 50_000
+	// maxUnsaved is how many changed jobs may wait for that.
+	maxUnsaved = 50_000
 )
 
 // Status is how far a run has got.
@@ -29,6 +29,8 @@ const (
 	Stopped  Status = "stopped" // Early, as it was asked to.
 	Failed   Status = "failed"
 )
+
+func (s Status) isOver() bool { return s != Running && s != Paused }
 
 // Watch is where runs are shown. Either part may be nil.
 type Watch struct {
@@ -49,6 +51,9 @@ func (w Watch) Run(ctx context.Context, t *trace.Trace, out trace.Sink, options 
 		loop.Watch(watching)
 		return build(loop)
 	}
+	if w.Server != nil {
+		options.Steer = func() []trace.Event { return watching.overrule() }
+	}
 	err := sim.Run(t, out, options)
 	if watching == nil {
 		return err
@@ -63,7 +68,8 @@ type watcher struct {
 	board   *board
 	clock   int64 // At a set pace it moves on between the loop's seconds.
 	shownAt time.Time
-	err     error
+	err     error // Of the database.
+	failure error // Of the run.
 	helm
 }
 
@@ -78,12 +84,14 @@ func (w Watch) begin(ctx context.Context, loop *sim.Loop) (*watcher, error) {
 			return nil, err
 		}
 	}
-	return &watcher{Watch: w, ctx: ctx, loop: loop, board: board, clock: loop.Now()}, nil
+	unheld := holds{sites: map[*group]trace.Service{}, nodes: map[*node]trace.Service{}}
+	return &watcher{Watch: w, ctx: ctx, loop: loop, board: board, clock: loop.Now(), helm: helm{holds: unheld}}, nil
 }
 
 // Changed keeps the board up to date.
 func (w *watcher) Changed(record trace.Record) {
-	if w.board.take(record); len(w.board.unsaved) >= mostUnsaved {
+	w.board.take(record)
+	if len(w.board.unsaved) >= maxUnsaved {
 		w.show(Running)
 	}
 }
@@ -100,6 +108,8 @@ func (w *watcher) Wait(next int64) ([]trace.Event, error) {
 	return nil, cmp.Or(w.err, w.ctx.Err())
 }
 
+func (w *watcher) showSoon() { w.shownAt = time.Time{} }
+
 func (w *watcher) showIfDue() {
 	if time.Since(w.shownAt) >= showEvery {
 		w.show(Running)
@@ -111,12 +121,13 @@ func (w *watcher) show(status Status) {
 		w.err = w.Database.save(w.board, status, max(w.clock, w.loop.Now()))
 	}
 	if w.Server != nil {
-		w.Server.shown.Store(w.snapshot(status))
+		w.Server.audience.show(w.snapshot(status))
 	}
 	w.shownAt = time.Now()
 }
 
 func (w *watcher) finish(failure error) error {
+	w.failure = failure
 	switch {
 	case failure != nil:
 		w.show(Failed)

@@ -1,12 +1,12 @@
-"use strict";
 // Names come from the trace, so they only ever go into textContent.
 
-const pollEvery = 250;
-const headers = { Authorization: "Bearer " + location.hash.slice(1) };
+import { clock, draw } from "./chart.js";
+import { follow, isOver, steer } from "./connection.js";
+
 const $ = id => document.getElementById(id);
 const count = n => n.toLocaleString("en-US");
-const clock = seconds => new Date(seconds * 1000).toLocaleString("sv-SE");
 let state = null;
+let lostAt = null;
 let refusal = "";
 
 function bytes(n) {
@@ -18,19 +18,14 @@ function set(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
-function notice(text) {
-  set($("notice"), text);
-  $("notice").hidden = !text;
+function showNotice() {
+  const stuck = "Nothing more can happen, and jobs still wait. Switch something on and resume, or just resume to end the run.";
+  set($("notice"), refusal || state.error || (state.stuck ? stuck : ""));
 }
 
-async function steer(order) {
-  try {
-    const response = await fetch("steer", { method: "POST", headers, body: JSON.stringify(order) });
-    refusal = response.ok ? "" : await response.text();
-  } catch {
-    refusal = "simrun does not answer.";
-  }
-  notice(refusal);
+async function order(request) {
+  refusal = await steer(request);
+  showNotice();
 }
 
 function fill(id, rows) {
@@ -50,41 +45,51 @@ function newGroupRow(index) {
   row.cells[7].className = "grid";
   row.cells[7].appendChild(document.createElement("button")).onclick = () => {
     const site = state.groups[index];
-    steer({ site: site.name, state: wanted(site) === "up" ? "down" : "up" });
+    order({ site: site.name, state: wanted(site) === "up" ? "down" : "up" });
   };
   return row;
 }
 
 // wanted is a site's state once the switches that wait have taken effect.
 function wanted(site) {
-  return (state.waiting ?? []).findLast(s => s.site === site.name)?.state ?? site.state;
+  return state.waiting.findLast(s => s.site === site.name)?.state ?? site.state;
 }
 
-function showGroups(groups) {
+function showGroups() {
   const rows = $("groups").rows;
-  while (rows.length > groups.length) $("groups").deleteRow(-1);
-  groups.forEach((group, index) => {
+  while (rows.length > state.groups.length) $("groups").deleteRow(-1);
+  state.groups.forEach((group, index) => {
     const row = rows[index] ?? newGroupRow(index);
     row.className = group.state;
     set(row.cells[0], group.name + ({ down: " (off)", drain: " (drained)" }[group.state] ?? ""));
+    row.cells[0].title = row.cells[0].textContent;
     row.querySelector("i").style.width = 100 * group.used_cpus / Math.max(group.cpus, 1) + "%";
     set(row.cells[2], count(group.used_cpus) + " / " + count(group.cpus));
     [group.running, group.pending, group.completed, group.failures].forEach((n, i) => set(row.cells[3 + i], count(n)));
     set(row.querySelector("button"), wanted(group) === "up" ? "Switch off" : "Switch on");
   });
+  const { running, pending, completed, failures } = state.unplaced;
+  const numbers = [running, pending, completed, failures];
+  if (state.grid) {
+    fill("unplaced", [["At no site", "", "", ...numbers.map(count), ""]]);
+  } else {
+    fill("unplaced", numbers.some(n => n > 0) ? [["In no partition", "", "", ...numbers.map(count)]] : []);
+  }
 }
 
-function showChart(name, moments, field, least) {
-  const peak = Math.max(...moments.map(m => m[field]));
-  const x = m => 1000 * (m.time - moments[0].time) / Math.max(state.time - moments[0].time, 1);
-  const steps = moments.map(m => `H${x(m)}V${100 - 98 * m[field] / Math.max(peak, least, 1)}`);
-  $(name + "-chart").setAttribute("d", `M0 100${steps.join("")}H1000V100`);
-  set($(name + "-peak"), `peak ${count(peak)} since ${clock(moments[0].time)}`);
+function showCharts() {
+  for (const [name, field, least] of [["use", "used_cpus", state.total.cpus], ["queue", "pending", 0]]) {
+    const peak = state.peaks[field];
+    draw($(name + "-chart"), state.history.map(moment => [moment.time, moment[field]]), Math.max(peak.value, least));
+    set($(name + "-peak"), peak.value ? `peak ${count(peak.value)} at ${clock(peak.time)}` : "");
+  }
 }
 
 function showStatus(status) {
   set($("status"), status);
   $("status").className = status;
+  document.title = status + " · simrun monitor";
+  document.body.classList.toggle("stale", status === "reconnecting");
   set($("pause"), status === "paused" ? "Resume" : "Pause");
   for (const control of document.querySelectorAll("button, select")) control.disabled = status !== "running" && status !== "paused";
 }
@@ -95,46 +100,64 @@ function showPace(pace) {
   if (document.activeElement !== select) select.value = pace;
 }
 
+function showTables() {
+  fill("reasons", state.reasons.map(r => [r.meaning, count(r.count)]));
+  fill("failures", state.failures.map(f => [f.meaning, f.state, f.code ?? "", count(f.count)]));
+  fill("links", state.links.map(l => [l.from + " → " + l.to, count(l.transfers), bytes(l.bytes)]));
+  fill("events", [...state.events, ...state.waiting].reverse().map(e => [
+    e.site ?? e.nodes, e.state, e.reason === "monitor" ? "this page" : "the trace", e.time ? clock(e.time) : "when the clock next moves",
+  ]));
+}
+
 function show() {
   const { total } = state;
   document.body.classList.toggle("of-grid", state.grid);
-  $("node-switches").hidden = state.nodes === 0;
+  $("node-switches").hidden = !state.has_nodes;
   const texts = {
-    clock: clock(state.time), policy: state.policy, "group-kind": state.grid ? "Site" : "Partition",
-    use: Math.round(100 * total.used_cpus / Math.max(total.cpus, 1)) + "%", cpus: count(total.used_cpus) + " of " + count(total.cpus),
-    running: count(total.running), pending: count(total.pending), completed: count(total.completed), failed: count(total.failures),
-    transfers: count(state.transfers), bytes: bytes(state.bytes) + " moved", down: state.down || "none", drained: state.drained || "none",
+    clock: clock(state.time),
+    policy: state.policy,
+    "group-kind": state.grid ? "Site" : "Partition",
+    use: Math.round(100 * total.used_cpus / Math.max(total.cpus, 1)) + "%",
+    cpus: count(total.used_cpus) + " of " + count(total.cpus),
+    running: count(total.running),
+    pending: count(total.pending),
+    completed: count(total.completed),
+    failed: count(total.failures),
+    transfers: count(state.transfers),
+    bytes: bytes(state.bytes) + " moved",
+    down: state.down || "none",
+    drained: state.drained || "none",
   };
   for (const [id, text] of Object.entries(texts)) set($(id), text);
-  showGroups(state.groups ?? []);
-  showChart("use", state.history, "used_cpus", total.cpus);
-  showChart("queue", state.history, "pending", 0);
-  fill("links", (state.links ?? []).map(l => [l.from + " → " + l.to, count(l.transfers), bytes(l.bytes)]));
-  fill("failures", (state.failures ?? []).map(f => [f.state, f.code ?? "", count(f.count)]));
-  fill("events", [...state.events ?? [], ...state.waiting ?? []].reverse()
-    .map(e => [e.site ?? e.nodes, e.state, e.time ? clock(e.time) : "when the clock next moves"]));
+  showGroups();
+  showCharts();
+  showTables();
   showPace(state.pace);
   showStatus(state.status);
-  notice(refusal || (state.stuck ? "Nothing more can happen, and jobs still wait. Switch something on and resume, or just resume to end the run." : ""));
+  showNotice();
 }
 
-async function poll() {
-  try {
-    const response = await fetch("state", { headers });
-    if (!response.ok) return notice(await response.text());
-    state = await response.json();
-  } catch {
-    if (!["finished", "stopped", "failed"].includes(state?.status)) showStatus("disconnected");
-    return;
-  }
-  if (state.history) show();
-  setTimeout(poll, pollEvery);
-}
-
-$("pause").onclick = () => steer({ paused: state.status !== "paused" });
-$("pace").onchange = () => steer({ pace: +$("pace").value });
+$("pause").onclick = () => order({ paused: state.status !== "paused" });
+$("pace").onchange = () => order({ pace: +$("pace").value });
 for (const button of document.querySelectorAll("[data-state]")) {
-  button.onclick = () => steer({ nodes: $("nodes").value.trim() || " ", state: button.dataset.state });
+  button.onclick = () => order({ nodes: $("nodes").value.trim() || " ", state: button.dataset.state });
 }
 addEventListener("hashchange", () => location.reload());
-poll();
+addEventListener("resize", () => state && showCharts());
+
+follow({
+  onState(news) {
+    if (lostAt || isOver(news)) refusal = "";
+    [state, lostAt] = [news, null];
+    show();
+  },
+  onLoss() {
+    lostAt ??= new Date().toLocaleTimeString("sv-SE");
+    showStatus("reconnecting");
+    set($("notice"), `simrun has not answered since ${lostAt}, so these numbers are old. It may have been killed.`);
+  },
+  onRefusal(reason) {
+    showStatus("refused");
+    set($("notice"), reason);
+  },
+});
