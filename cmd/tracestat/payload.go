@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/lib/metrics"
@@ -11,6 +12,7 @@ import (
 
 type payloadCommand struct {
 	cli.Input
+	Compare bool `help:"Set each monitored job against the first, in all and program by program."`
 	selectionFlags
 	reportFlags
 }
@@ -19,6 +21,7 @@ func (*payloadCommand) Help() string {
 	return `Examples:
 
     qsnap payload -- make | tracestat payload
+    tracestat payload --compare before.jsonl after.jsonl
     tracebuild job.strace | tracestat payload
     tracebuild | tracestat payload --by account       who leaves allocated cores idle?`
 }
@@ -28,6 +31,7 @@ func (c *payloadCommand) Run(env *cli.Env) error {
 	if err != nil {
 		return err
 	}
+	var monitored []metrics.MonitoredJob
 	documents, err := reportOnEach(env, &c.Input, c.notes(), func(t *trace.Trace) (*report.Document, error) {
 		use, err := metrics.PayloadOf(t, options)
 		if err != nil {
@@ -36,10 +40,25 @@ func (c *payloadCommand) Run(env *cli.Env) error {
 		if use.Jobs == 0 && len(use.Monitored) == 0 && use.Oversubscription == nil {
 			return nil, errors.New("no job that is counted says what it used; cpu_seconds comes from qsnap payload, prmon, or accounting with job steps")
 		}
+		monitored = append(monitored, use.Monitored...)
 		return report.Payload(use), nil
 	})
 	if err != nil {
 		return err
+	}
+	if c.Compare {
+		return c.compare(env, monitored)
+	}
+	return c.write(env, documents...)
+}
+
+func (c *payloadCommand) compare(env *cli.Env, jobs []metrics.MonitoredJob) error {
+	if len(jobs) < 2 {
+		return fmt.Errorf("--compare needs two jobs from qsnap payload, prmon or strace, and the input has %d", len(jobs))
+	}
+	var documents []*report.Document
+	for i := 1; i < len(jobs); i++ {
+		documents = append(documents, report.PayloadComparison(metrics.ComparePayloads(&jobs[0], &jobs[i])))
 	}
 	return c.write(env, documents...)
 }

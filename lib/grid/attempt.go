@@ -83,15 +83,41 @@ func (m *model) resume(j *job, warm *trace.Outcome) {
 		})
 	}
 	a := &attempt{job: j, host: h, fate: m.drawFate(j, h.site), timing: j.timingOn(h), staging: staging}
-	if a.fate.phase == cluster.StageIn {
-		a.fate = fate{} // It has got past that.
-	}
-	a.since = min(start*ticksPerSecond+int64(min(staging.StageIn, float64(m.loop.Now()))*ticksPerSecond), m.tick)
 	a.reserve(0, h.site)
 	a.occupy(m, start)
-	a.step = computing
-	h.site.StagingIn--
-	a.wait(m, a.computeTime()-a.phaseTime(m))
+	a.since = start * ticksPerSecond
+	a.step = reading
+	stagedIn := min(a.since+int64(min(staging.StageIn, float64(m.loop.Now()))*ticksPerSecond), m.tick)
+	if stagedIn == m.tick && a.phaseTime(m) < a.readTime() {
+		a.wait(m, a.readTime()-a.phaseTime(m))
+		return
+	}
+	if a.fate.phase == cluster.StageIn && stagedIn < m.tick {
+		a.fate = fate{} // It has got past that.
+	}
+	// Step through the phases that lie in the past, on a clock that is set back.
+	now := m.tick
+	m.tick = stagedIn
+	if a.timing.replays {
+		a.fitTransfers(m)
+	}
+	for _, next := range []step{computing, writing} {
+		if next == computing && a.fate.phase == cluster.StageIn {
+			continue
+		}
+		a.enter(m, next)
+		seconds := a.writeTime
+		if next == computing {
+			seconds = a.computeTime
+		}
+		a.due = m.after(seconds())
+		if a.due > now {
+			break
+		}
+		m.tick = a.due
+	}
+	m.tick = now
+	a.wait(m, float64(a.due-now)/ticksPerSecond)
 }
 
 func (a *attempt) occupy(m *model, start int64) {

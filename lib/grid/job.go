@@ -40,6 +40,7 @@ type job struct {
 	destination *site
 
 	queuedAt   *site
+	arrivesAt  int64 // The tick at which its queue delay ends, or 0.
 	preferred  *host
 	lackedData bool // When it was queued.
 	attempt    *attempt
@@ -150,7 +151,7 @@ func (m *model) obstacle(j *job, s *site, ever bool) string {
 	switch {
 	case !s.fits(j.want, false):
 		return reasonTooLarge
-	case j.TimeLimit.Or(0) > s.maxTime:
+	case int64(j.limit) > s.maxTime:
 		return reasonTooLong
 	case !ever && (!s.Up || !s.fits(j.want, true) || j.destination != nil && j.destination.state == trace.Down):
 		return reasonSiteDown

@@ -1,6 +1,9 @@
 package grid
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim/lifecycle"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -30,6 +33,41 @@ func (m *model) admit(j *job) error {
 		m.resume(j, j.Warm)
 	}
 	return nil
+}
+
+// recall takes a job that had ended before a warm start.
+func (m *model) recall(ended *trace.Job) {
+	m.life.Recall(ended)
+	m.precedents.note(ended, m.demandOf(ended))
+	keeper := m.byName[cmp.Or(gridOf(ended).Destination, ended.Site)]
+	if ended.Simulated && ended.State == trace.Completed && keeper != nil {
+		bytes := gridOf(ended).OutputBytes.Or(0)
+		keeper.use(bytes)
+		keeper.store(bytes)
+	}
+}
+
+// update holds or releases a job that has not started, or changes its time limit.
+func (m *model) update(change *trace.JobUpdate) {
+	life := m.life.Find(change.Job)
+	if life == nil || life.Phase() > lifecycle.Eligible || change.Held == nil && !change.TimeLimit.IsSet() {
+		m.loop.Remarks.Count(1, "job update", "ignored, because a grid follows only the holds and time limits of jobs that wait")
+		return
+	}
+	j := m.jobs[life.Slot]
+	isJob := func(other *job) bool { return other == j }
+	if s := j.queuedAt; s != nil {
+		j.leaveQueue()
+		s.queue = slices.DeleteFunc(s.queue, isJob)
+		m.stir(s)
+	}
+	for _, list := range []*[]*job{&m.desk.ready, &m.desk.stranded, &m.desk.declined} {
+		*list = slices.DeleteFunc(*list, isJob)
+	}
+	life.Amend(change)
+	j.limit = float64(life.Requested().TimeLimit.Or(0))
+	m.life.Reconsider(life)
+	m.explain(j, life.Reason)
 }
 
 func (m *model) cancel(j *job, reason string) {

@@ -66,6 +66,9 @@ func New(loop *sim.Loop, options Options) (sim.Model, error) {
 	}
 	m := &model{topology: grid, Options: options, loop: loop, tick: loop.Now() * ticksPerSecond}
 	m.life = m.newTracker()
+	if loop.Trace.Header.AsOf.IsSet() && len(loop.Trace.Machine.Links) > 0 {
+		loop.Remarks.Sayf("a warm start does not know the transfers and copies of the moment: running jobs have their input at hand, and caches are empty")
+	}
 	return m, nil
 }
 
@@ -126,14 +129,13 @@ func (m *model) Apply(record trace.Record) error {
 			return fmt.Errorf("site_event at %d: %w", r.Time, err)
 		}
 	case *trace.Job:
-		m.life.Recall(r)
-		m.precedents.note(r, m.demandOf(r))
+		m.recall(r)
 	case *trace.Reservation:
 		m.loop.Remarks.Count(1, "reservation", "ignored, because a grid has none")
 	case *trace.ConfigChange:
 		m.loop.Remarks.Count(1, "config_change record", "ignored, because a grid has no Slurm settings")
 	case *trace.JobUpdate:
-		m.loop.Remarks.Count(1, "job_update record", "ignored, because a grid does not follow changes to a job")
+		m.update(r)
 	}
 	return m.err
 }

@@ -15,7 +15,8 @@ func (m *model) enqueue(j *job, s *site) {
 	j.countQueued(+1)
 	if due := readySince(j.Submit, &j.Outcome) + m.queueDelay(j, s); due > m.loop.Now() {
 		m.explain(j, reasonQueueDelay)
-		m.schedule(min(due, units.MaxTime)*ticksPerSecond, arrival{j})
+		j.arrivesAt = min(due, units.MaxTime) * ticksPerSecond
+		m.schedule(j.arrivesAt, arrival{j})
 	} else {
 		arrival{j}.ring(m)
 	}
@@ -24,10 +25,11 @@ func (m *model) enqueue(j *job, s *site) {
 // arrival ends a job's queue delay.
 type arrival struct{ *job }
 
-func (a arrival) wanted(int64) bool { return a.Ticket != nil }
+func (a arrival) wanted(tick int64) bool { return tick == a.arrivesAt }
 
 func (a arrival) ring(m *model) {
 	s := a.queuedAt
+	a.arrivesAt = 0
 	m.explain(a.job, reasonResources)
 	s.queue = append(s.queue, a.job)
 	m.stir(s)
@@ -45,7 +47,8 @@ func (j *job) countQueued(sign int64) {
 // leaveQueue takes a job out of its site's figures. The queue itself drops it when it gets there.
 func (j *job) leaveQueue() {
 	j.countQueued(-1)
-	j.queuedAt, j.Site, j.Reason = nil, "", ""
+	j.queuedAt, j.arrivesAt = nil, 0
+	j.Site, j.Reason = "", ""
 }
 
 // stir has a site's queue looked at before the second is over.

@@ -3,6 +3,8 @@ package grid_test
 import (
 	"strings"
 	"testing"
+
+	"github.com/jobtrace/jobtrace/lib/opt"
 )
 
 func TestMeasuredJobs(t *testing.T) {
@@ -48,5 +50,35 @@ func TestMeasuredJobs(t *testing.T) {
 				t.Errorf("got %s (%v), want %s", got, err, c.want)
 			}
 		})
+	}
+}
+
+func TestAStopInAnyPhaseChangesNothing(t *testing.T) {
+	lines := site("a", 1, `,"queue_delay":[3],"storage":100`) +
+		`{"id":1,"submit":0,"queue":"a","grid":{"work":6,"output_bytes":60,"measured":{"site":"a","stage_in":4,"stage_out":3}}}
+		{"id":2,"submit":1,"queue":"a","exit_code":1099,"grid":{"work":0,"measured":{"site":"a","stage_in":5,"stage_out":2}}}
+		{"id":3,"submit":20,"queue":"a","grid":{"work":1,"output_bytes":60}}`
+	const want = "1 COMPLETED a 3-16 4+6+3\n2 FAILED 1099 a 4-11 5+0+2\n3 REJECTED StorageFull"
+	for until := range int64(19) {
+		_, stopped, err := setup{until: opt.Of(until)}.run(lines)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if jobs, _, err := (setup{}).run(stopped); err != nil || story(jobs) != want {
+			t.Errorf("stopped at %d: %s, %v", until, story(jobs), err)
+		}
+	}
+}
+
+func TestAHoldTakesAJobOutOfItsQueue(t *testing.T) {
+	jobs, _, err := setup{}.run(site("a", 1, `,"queue_delay":[5]`) +
+		`{"id":1,"submit":0,"queue":"a","duration":10,"tasks":4}
+		{"id":2,"submit":0,"queue":"a","duration":10,"tasks":4}
+		{"id":3,"submit":0,"queue":"a","duration":10,"tasks":4}
+		{"type":"job_update","time":2,"job":1,"held":true}
+		{"type":"job_update","time":7,"job":3,"held":true}
+		{"type":"job_update","time":40,"job":3,"held":false,"time_limit":4}`)
+	if want := "1 PENDING JobHeldUser\n2 COMPLETED a 5-15 0+10+0\n3 TIMEOUT 1213 a 45-49 0+4+0"; err != nil || story(jobs) != want {
+		t.Errorf("got %s, %v", story(jobs), err)
 	}
 }
