@@ -27,7 +27,7 @@ func (g *Grid) gridParts() []Part {
 type Site struct {
 	Name   string    `json:"name"`
 	Nodes  string    `json:"nodes"`             // A host list. Absent: the site only stores.
-	Queues []string  `json:"queues"`            // Its names in jobs, beside its own.
+	Queues []string  `json:"queues"`            // Its other names. Wherever a site is named, one of these will do.
 	Speed  opt.Float `json:"speed"`             // Of a core. Absent: 1.
 	Setup  opt.Int   `json:"setup" unit:"span"` // What every attempt spends on top of its stage-in.
 	// Idle is the share by which computing outlasts CPU time there, as 0.05 for 5%.
@@ -36,8 +36,8 @@ type Site struct {
 	// time that pilots, and work outside the trace, take.
 	QueueDelay []int64     `json:"queue_delay"`
 	MaxTime    opt.Int     `json:"max_time" unit:"span"` // The longest time limit that it takes.
-	Storage    opt.Float   `json:"storage"`              // Absent: never full.
-	Classes    []HostClass `json:"classes"`
+	Storage    opt.Float   `json:"storage"`              // Bytes. Absent: never full.
+	Classes    []HostClass `json:"classes"`              // Hosts with a speed or disks of their own.
 	Extra      opt.Extra
 }
 
@@ -58,7 +58,7 @@ type HostClass struct {
 type Link struct {
 	From      string  `json:"from"`
 	To        string  `json:"to"`
-	Bandwidth float64 `json:"bandwidth"`
+	Bandwidth float64 `json:"bandwidth"`        // Bytes a second, shared equally by its transfers.
 	Latency   float64 `json:"latency,omitzero"` // Seconds.
 	// Closeness, from 0 (best) to 11, is given where the bandwidth is an estimate.
 	// PanDA's broker then goes by it.
@@ -75,7 +75,7 @@ type Dataset struct {
 	Name      string   `json:"name"`
 	Files     opt.Int  `json:"files" unit:"count"` // Absent: 1.
 	FileBytes int64    `json:"file_bytes"`
-	Replicas  []string `json:"replicas"` // None: it is at hand everywhere.
+	Replicas  []string `json:"replicas"` // The sites that hold it. None: it is at hand everywhere.
 	Extra     opt.Extra
 }
 
@@ -86,7 +86,7 @@ func (d *Dataset) addTo(m *Machine) { m.Datasets = append(m.Datasets, *d) }
 // ErrorTable is how often a queue's jobs failed, and with what.
 type ErrorTable struct {
 	Queue  string       `json:"queue"`
-	Jobs   int64        `json:"jobs"` // Failed or not.
+	Jobs   int64        `json:"jobs"` // The queue's jobs, failed or not.
 	Errors []ErrorCount `json:"errors"`
 	// FromJobs means that the table counts the trace's own jobs. At its own site each of them then
 	// ends as it really did, and only those that go elsewhere draw from a table.
@@ -102,7 +102,7 @@ func (e *ErrorTable) addTo(m *Machine) { m.ErrorTables = append(m.ErrorTables, *
 type ErrorCount struct {
 	Code  int64 `json:"code"`
 	Count int64 `json:"count"`
-	Phase Phase `json:"phase"` // Absent: that of the PanDA pilot's error with this code.
+	Phase Phase `json:"phase"` // One of stage_in, compute and stage_out. Absent: that of the PanDA pilot's error with this code.
 	Extra opt.Extra
 }
 

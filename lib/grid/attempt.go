@@ -2,7 +2,6 @@ package grid
 
 import (
 	"math"
-	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -64,60 +63,6 @@ func (m *model) start(j *job, h *host) bool {
 		a.ring(m)
 	}
 	return true
-}
-
-// resume puts a job that was running at a warm start back on its host, with its input at hand.
-func (m *model) resume(j *job, warm *trace.Outcome) {
-	h := m.hosts[warm.Nodelist]
-	if h == nil || !h.free.holds(j.want) {
-		m.loop.Remarks.Count(1, "job", "running at the warm start, but brokered anew because no known host has room for it")
-		return
-	}
-	start := warm.Start.Or(0)
-	staging := trace.Staging{}
-	if warm.Staging != nil {
-		staging = *warm.Staging
-		staging.Compute, staging.StageOut, staging.FailedIn = 0, 0, ""
-		staging.Transfers = slices.DeleteFunc(slices.Clone(staging.Transfers), func(t trace.Transfer) bool {
-			return t.For == trace.ForOutput || t.For == trace.ForLog
-		})
-	}
-	a := &attempt{job: j, host: h, fate: m.drawFate(j, h.site), timing: j.timingOn(h), staging: staging}
-	a.reserve(0, h.site)
-	a.occupy(m, start)
-	a.since = start * ticksPerSecond
-	a.step = reading
-	stagedIn := min(a.since+int64(min(staging.StageIn, float64(m.loop.Now()))*ticksPerSecond), m.tick)
-	if stagedIn == m.tick && a.phaseTime(m) < a.readTime() {
-		a.wait(m, a.readTime()-a.phaseTime(m))
-		return
-	}
-	if a.fate.phase == cluster.StageIn && stagedIn < m.tick {
-		a.fate = fate{} // It has got past that.
-	}
-	// Step through the phases that lie in the past, on a clock that is set back.
-	now := m.tick
-	m.tick = stagedIn
-	if a.timing.replays {
-		a.fitTransfers(m)
-	}
-	for _, next := range []step{computing, writing} {
-		if next == computing && a.fate.phase == cluster.StageIn {
-			continue
-		}
-		a.enter(m, next)
-		seconds := a.writeTime
-		if next == computing {
-			seconds = a.computeTime
-		}
-		a.due = m.after(seconds())
-		if a.due > now {
-			break
-		}
-		m.tick = a.due
-	}
-	m.tick = now
-	a.wait(m, float64(a.due-now)/ticksPerSecond)
 }
 
 func (a *attempt) occupy(m *model, start int64) {

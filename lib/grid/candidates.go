@@ -29,7 +29,8 @@ func (m *model) viewOf(j *job) *BrokerView {
 	for i, s := range m.sites {
 		var outbound *Link
 		if to != nil && to != s {
-			if outbound = to.linksIn[i]; outbound == nil {
+			outbound = to.linksIn[i]
+			if outbound == nil {
 				continue
 			}
 		}
@@ -37,7 +38,8 @@ func (m *model) viewOf(j *job) *BrokerView {
 		if files > 0 && inbound == nil || !s.Up || limit > s.maxTime || !s.couldHold(bytes+outputBytes) || !s.fits(want, true) {
 			continue
 		}
-		if files -= copies[i].files; files == 0 {
+		files -= copies[i].files
+		if files == 0 {
 			inbound = nil
 		}
 		c := &candidates[count]
@@ -55,7 +57,8 @@ func awayFrom(site int, parcels []parcel) (files, bytes int64, slowest *Link) {
 		if route == heldThere {
 			continue
 		}
-		if files, bytes = files+p.files, bytes+p.bytes; route == nil {
+		files, bytes = files+p.files, bytes+p.bytes
+		if route == nil {
 			return files, bytes, nil
 		}
 		if slowest == nil || route.Bandwidth < slowest.Bandwidth {

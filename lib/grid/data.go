@@ -61,7 +61,8 @@ func (f *file) view() File { return File{f.name, int64(f.index), f.bytes, int64(
 func (t *topology) addDatasets(records []cluster.Dataset, remarks *remark.Log) error {
 	var files int64
 	for _, record := range records {
-		if files += record.Files.Or(1); files > maxFiles {
+		files += record.Files.Or(1)
+		if files > maxFiles {
 			return fmt.Errorf("the datasets have more than the limit of %d files", maxFiles)
 		}
 		if err := t.addDataset(record); err != nil {
@@ -69,7 +70,8 @@ func (t *topology) addDatasets(records []cluster.Dataset, remarks *remark.Log) e
 		}
 	}
 	for _, s := range t.sites {
-		if s.showStorage(); s.stored > s.capacity {
+		s.showStorage()
+		if s.stored > s.capacity {
 			remarks.Count(1, "site", "full from the start, because its replicas exceed its storage")
 		}
 	}

@@ -83,7 +83,8 @@ func (s *site) arrange(hosts []host) {
 	}
 	s.hosts.most = make([]room, 2*leaves)
 	for i, h := range s.hosts.ranked {
-		if h.leaf = leaves + i; h.state == trace.Up {
+		h.leaf = leaves + i
+		if h.state == trace.Up {
 			h.count(+1)
 			s.hosts.set(h.leaf, h.free)
 		}
@@ -105,7 +106,8 @@ func (s *site) fits(want room, onlyUp bool) bool {
 
 // count adds the host to its site's figures, or with -1 takes it out.
 func (h *host) count(sign int64) {
-	if h.shape.up += sign; h.shape.up > 0 {
+	h.shape.up += sign
+	if h.shape.up > 0 {
 		h.site.oneUp = h.shape.room
 	} else {
 		h.site.oneUp = room{}
@@ -120,7 +122,8 @@ func (h *host) setState(state trace.Service) {
 		h.count(-1)
 		h.site.hosts.set(h.leaf, room{})
 	}
-	if h.state = state; state == trace.Up {
+	h.state = state
+	if state == trace.Up {
 		h.count(+1)
 		h.site.hosts.set(h.leaf, h.free)
 	}

@@ -1,7 +1,6 @@
 package grid
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -33,18 +32,6 @@ func (m *model) admit(j *job) error {
 		m.resume(j, j.Warm)
 	}
 	return nil
-}
-
-// recall takes a job that had ended before a warm start.
-func (m *model) recall(ended *trace.Job) {
-	m.life.Recall(ended)
-	m.precedents.note(ended, m.demandOf(ended))
-	keeper := m.byName[cmp.Or(gridOf(ended).Destination, ended.Site)]
-	if ended.Simulated && ended.State == trace.Completed && keeper != nil {
-		bytes := gridOf(ended).OutputBytes.Or(0)
-		keeper.use(bytes)
-		keeper.store(bytes)
-	}
 }
 
 // update holds or releases a job that has not started, or changes its time limit.

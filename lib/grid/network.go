@@ -90,7 +90,8 @@ func (l *link) ring(m *model) {
 		m.arrived(t.replica)
 	}
 	for _, a := range t.waiters {
-		if a.awaited--; a.awaited == 0 {
+		a.awaited--
+		if a.awaited == 0 {
 			a.ring(m)
 		}
 	}
@@ -103,7 +104,8 @@ func (m *model) closeTransfer(t *transfer) {
 	l.transfers[t.index], last.index = last, t.index
 	l.transfers = slices.Delete(l.transfers, len(l.transfers)-1, len(l.transfers))
 	l.Transfers--
-	if t.over = true; t.flows {
+	t.over = true
+	if t.flows {
 		l.catchUp(m.tick)
 		moved = max(0, t.bytes-int64(max(0, t.endsAt-l.served)))
 		l.flowing--

@@ -46,7 +46,8 @@ func (m *model) keeps(r *replica) bool {
 
 // noteUse tells the placement policy that an attempt reads a file, and makes the copies that it asks for.
 func (m *model) noteUse(f *file, a *attempt) {
-	if f.uses++; m.Placement == nil || f.name == "" || f.origin == nil {
+	f.uses++
+	if m.Placement == nil || f.name == "" || f.origin == nil {
 		return
 	}
 	for _, s := range m.sites[len(m.mover.sites):] {

@@ -118,7 +118,8 @@ func checkJob(t *rapid.T, j *trace.Job, held map[string]int64) (moved int64) {
 		}
 		for second := a.Start; second < a.End; second++ {
 			key := fmt.Sprint(a.Nodelist, "@", second)
-			if held[key] += j.CPUs(); held[key] > 4 {
+			held[key] += j.CPUs()
+			if held[key] > 4 {
 				t.Fatalf("%s is overbooked", key)
 			}
 		}

@@ -77,7 +77,8 @@ func (m *model) leavesQueue(j *job, s *site) bool {
 	}
 	h := j.preferred
 	if h == nil || h.state != trace.Up || !h.free.holds(j.want) {
-		if h = s.hosts.first(j.want); h == nil {
+		h = s.hosts.first(j.want)
+		if h == nil {
 			return false
 		}
 	}

@@ -24,7 +24,8 @@ func (a *attempt) claimStorage(m *model) bool {
 		return true
 	}
 	for _, r := range a.pinned {
-		if r.pins--; r.pins == 0 {
+		r.pins--
+		if r.pins == 0 {
 			r.rest()
 		}
 	}
@@ -83,7 +84,8 @@ func (a *attempt) sendLog(m *model) {
 // send takes bytes to the job's destination, if it has one elsewhere that can be reached, and then ends the attempt.
 func (a *attempt) send(m *model, bytes int64, purpose trace.Purpose) {
 	from, to := a.host.site, a.job.destination
-	if a.enter(m, sending); to == nil || to.state == trace.Down || m.link(from, to) == nil || bytes == 0 {
+	a.enter(m, sending)
+	if to == nil || to.state == trace.Down || m.link(from, to) == nil || bytes == 0 {
 		a.end(m, "")
 		return
 	}
@@ -119,7 +121,8 @@ func (a *attempt) forgetTransfers() {
 
 // lose fails an attempt whose transfer was broken off.
 func (a *attempt) lose(m *model) {
-	if a.abandonTransfers(m); a.step == sending {
+	a.abandonTransfers(m)
+	if a.step == sending {
 		a.fate = cmp.Or(a.fate, fate{phase: cluster.StageOut, code: cluster.PilotStageOutFailed})
 		a.end(m, "")
 		return

@@ -43,7 +43,8 @@ func (s *site) use(bytes int64) {
 
 // store keeps bytes that were in use for good.
 func (s *site) store(bytes int64) {
-	if s.inUse -= bytes; s.capacity < endless {
+	s.inUse -= bytes
+	if s.capacity < endless {
 		s.stored += bytes
 	}
 }
@@ -60,8 +61,10 @@ func (m *model) fetch(f *file, from, to *site, purpose trace.Purpose) *replica {
 
 func (m *model) arrived(r *replica) {
 	purpose := r.arriving.purpose
-	if r.arriving = nil; purpose == trace.ForReplica {
-		if r.pins--; r.pins == 0 {
+	r.arriving = nil
+	if purpose == trace.ForReplica {
+		r.pins--
+		if r.pins == 0 {
 			r.rest()
 			m.stir(r.site)
 		}
@@ -69,14 +72,16 @@ func (m *model) arrived(r *replica) {
 }
 
 func (r *replica) pin() {
-	if r.pins++; r.pins == 1 {
+	r.pins++
+	if r.pins == 1 {
 		r.wake()
 	}
 }
 
 // unpin ends one need for a copy. After the last, the placement policy says whether it stays.
 func (m *model) unpin(r *replica) {
-	if r.pins--; r.pins > 0 {
+	r.pins--
+	if r.pins > 0 {
 		return
 	}
 	if r.arriving == nil && m.keeps(r) {
@@ -92,7 +97,8 @@ func (r *replica) rest() {
 	s := r.site
 	s.idle += r.file.bytes
 	s.use(-r.file.bytes)
-	if r.older = s.newest; s.newest == nil {
+	r.older = s.newest
+	if s.newest == nil {
 		s.oldest = r
 	} else {
 		s.newest.newer = r
@@ -121,7 +127,8 @@ func (r *replica) wake() {
 // remove deletes a copy that is in use.
 func (r *replica) remove() {
 	f := r.file
-	if f.copies = slices.DeleteFunc(f.copies, func(c whereabouts) bool { return c.replica == r }); len(f.copies) == 0 {
+	f.copies = slices.DeleteFunc(f.copies, func(c whereabouts) bool { return c.replica == r })
+	if len(f.copies) == 0 {
 		f.copies = nil
 	}
 	r.site.use(-f.bytes)

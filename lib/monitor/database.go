@@ -48,7 +48,8 @@ func (d *Database) begin(header *trace.Header) error {
 		return d.blame(err)
 	}
 	d.db.SetMaxOpenConns(1)
-	if d.run++; d.run == 1 {
+	d.run++
+	if d.run == 1 {
 		err = d.reset()
 	}
 	if err == nil {

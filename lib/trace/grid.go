@@ -17,13 +17,13 @@ type GridRequest struct {
 
 // GridJob is a job's work and data. Amounts of data are bytes.
 type GridJob struct {
-	Work        opt.Float `json:"work"` // Seconds of computing at speed 1. Absent: the job's duration.
-	Inputs      []Input   `json:"inputs"`
+	Work        opt.Float `json:"work"`        // Seconds of computing at speed 1. Absent: the job's duration.
+	Inputs      []Input   `json:"inputs"`      // Files of datasets that it reads.
 	InputBytes  opt.Int   `json:"input_bytes"` // Further input, which no other job reads.
-	Source      string    `json:"source"`      // Where that lies. Absent: at the site of the job's queue.
+	Source      string    `json:"source"`      // Where that lies. Absent: at the site of the job's queue, or with no queue everywhere.
 	OutputBytes opt.Int   `json:"output_bytes"`
-	LogBytes    opt.Int   `json:"log_bytes"`   // What a failed attempt sends instead of its output.
-	Destination string    `json:"destination"` // Absent: the output stays where the job ran.
+	LogBytes    opt.Int   `json:"log_bytes"`   // What a failed attempt sends instead of its output. Absent: 1 MB.
+	Destination string    `json:"destination"` // Where its output goes. Absent: it stays where the job ran.
 	Task        opt.Int   `json:"task"`        // PanDA's task, whose jobs do like work.
 	Measured    *Measured `json:"measured"`    // The rest of its real run time, beside Work.
 	Extra       opt.Extra
@@ -49,8 +49,8 @@ type Input struct {
 
 // GridOutcome is where on a grid an attempt ran, and how it fared there.
 type GridOutcome struct {
-	Site      string   `json:"site"`
-	ErrorCode opt.Int  `json:"error_code"`
+	Site      string   `json:"site"`       // Where it ran, or waits.
+	ErrorCode opt.Int  `json:"error_code"` // What it failed with. A host that goes down gives none.
 	Staging   *Staging `json:"staging"`
 }
 
@@ -59,7 +59,7 @@ type Staging struct {
 	StageIn     float64       `json:"stage_in,omitzero"`
 	Compute     float64       `json:"compute,omitzero"`
 	StageOut    float64       `json:"stage_out,omitzero"`
-	FailedIn    cluster.Phase `json:"failed_in"`
+	FailedIn    cluster.Phase `json:"failed_in"`             // The phase of its failure.
 	LocalBytes  int64         `json:"local_bytes,omitzero"`  // Input that was at the site already.
 	SharedBytes int64         `json:"shared_bytes,omitzero"` // Input that came by a transfer counted elsewhere.
 	Transfers   []Transfer    `json:"transfers"`
@@ -71,7 +71,7 @@ type Transfer struct {
 	From  string  `json:"from"`
 	To    string  `json:"to"`
 	Bytes int64   `json:"bytes"`
-	For   Purpose `json:"for"`
+	For   Purpose `json:"for"` // One of input, output, log, and replica for a copy that its start set off.
 	Extra opt.Extra
 }
 
@@ -91,7 +91,7 @@ const (
 type SiteEvent struct {
 	Time   int64   `json:"time" unit:"time"`
 	Site   string  `json:"site"`
-	State  Service `json:"state"`
+	State  Service `json:"state"` // One of drain, down and up.
 	Reason string  `json:"reason"`
 	Extra  opt.Extra
 }

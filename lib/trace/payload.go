@@ -14,10 +14,10 @@ type Use struct {
 
 // UseDetail is what a monitor inside the job saw.
 type UseDetail struct {
-	Method      string    `json:"method"` // What gave the CPU time: cgroup, subreaper, proc or prmon.
-	WallSeconds opt.Float `json:"wall_seconds"`
+	Method      string    `json:"method"`       // What gave the CPU time: cgroup, subreaper, proc or prmon.
+	WallSeconds opt.Float `json:"wall_seconds"` // The exact run time.
 	Counters
-	Programs []ProgramUse `json:"programs"`
+	Programs []ProgramUse `json:"programs"` // The use by process name.
 	// TeardownSeconds is the CPU time that processes spent after their exit events, which the
 	// programs share by their number of exits. Absent: the kernel gave no exit events.
 	TeardownSeconds opt.Float `json:"teardown_seconds"`
@@ -139,7 +139,7 @@ type HostSample struct {
 	Host       string    `json:"host"`
 	Interval   opt.Int   `json:"interval" unit:"span"`
 	Cores      int64     `json:"cores" unit:"count"`
-	IdleCores  opt.Float `json:"idle_cores"`
+	IdleCores  opt.Float `json:"idle_cores"` // Time spent waiting for I/O is idle.
 	Memory     int64     `json:"memory" unit:"memory"`
 	FreeMemory opt.Int   `json:"free_memory" unit:"memory"` // MemFree, Buffers and Cached.
 	// AvailableMemory is the kernel's estimate, which leaves out cache that cannot be dropped.

@@ -38,7 +38,8 @@ func (p *panda) choose(job *grid.Job, candidates []grid.Candidate) grid.Assignme
 			continue
 		}
 		if w := weight(job, c); w > bar && passes(job, c) {
-			if p.enter(weighed{c.Name, w}); len(p.shortlist) == shortlisted {
+			p.enter(weighed{c.Name, w})
+			if len(p.shortlist) == shortlisted {
 				bar = p.shortlist[shortlisted-1].weight
 			}
 		}
@@ -49,7 +50,8 @@ func (p *panda) choose(job *grid.Job, candidates []grid.Candidate) grid.Assignme
 	}
 	lot := p.random.Float64() * total
 	for i, entry := range p.shortlist {
-		if lot -= entry.weight; lot < 0 || i == len(p.shortlist)-1 {
+		lot -= entry.weight
+		if lot < 0 || i == len(p.shortlist)-1 {
 			return grid.Assignment{Site: entry.site}
 		}
 	}

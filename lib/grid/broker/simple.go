@@ -25,7 +25,8 @@ func (s *simple) choose(job *grid.Job, candidates []grid.Candidate) grid.Assignm
 		if score := quality(host.Speed, float64(host.FreeCores)) + (host.ReadRate+host.WriteRate)/gigabyte; score > best {
 			assignment.Host, best = host.Name, score
 		}
-		if examined++; examined == searchDepth {
+		examined++
+		if examined == searchDepth {
 			break
 		}
 	}

@@ -48,7 +48,8 @@ func (r *recording) Write(record trace.Record) error {
 	case *trace.Job:
 		r.job = *record
 	case *trace.PayloadSample:
-		if r.samples = append(r.samples, *record); r.onSample != nil {
+		r.samples = append(r.samples, *record)
+		if r.onSample != nil {
 			return r.onSample(record)
 		}
 	}

@@ -22,7 +22,8 @@ func TestLoadAndMix(t *testing.T) {
 	asked, used := map[string]float64{}, map[string]float64{}
 	err := payloadpreset.Write(trace.SinkFunc(func(record trace.Record) error {
 		if job, isJob := record.(*trace.Job); isJob {
-			if last = job.Submit; first == 0 {
+			last = job.Submit
+			if first == 0 {
 				first = last
 			}
 			asked[job.Name] += float64(job.CPUs() * job.Duration.Or(0))

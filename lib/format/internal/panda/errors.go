@@ -93,7 +93,8 @@ func (r *reader) readErrors(in *foreign.Input, header *tabular.Header) error {
 func (t *tally) addRow(row []string, columns *errorColumns, numbers tabular.Numbers) (bad error) {
 	whole := func(column int, name string, limit int64) (n int64) {
 		if column >= 0 && !tabular.IsAbsent(row[column]) && bad == nil {
-			if n, bad = numbers.Whole(row[column], limit); bad != nil {
+			n, bad = numbers.Whole(row[column], limit)
+			if bad != nil {
 				bad = fmt.Errorf("%s: %w", name, bad)
 			}
 		}
@@ -110,7 +111,8 @@ func (t *tally) addRow(row []string, columns *errorColumns, numbers tabular.Numb
 			return errors.New("code is missing")
 		}
 		if columns.phase >= 0 && row[columns.phase] != "" {
-			if count.Phase = phases[tabular.Key(row[columns.phase])]; count.Phase == "" {
+			count.Phase = phases[tabular.Key(row[columns.phase])]
+			if count.Phase == "" {
 				return fmt.Errorf("phase: %.40q is not stage_in, compute or stage_out", row[columns.phase])
 			}
 		}

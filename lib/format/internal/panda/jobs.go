@@ -52,7 +52,8 @@ type jobRow struct {
 func findJobs(head []byte, whole bool, delimiter string) *tabular.Header {
 	return tabular.FindHeader(head, whole, delimiter, func(header *tabular.Header) int {
 		names := header.Names
-		if names = keys(names); slices.Contains(names, "pandaid") && slices.Contains(names, "computingsite") {
+		names = keys(names)
+		if slices.Contains(names, "pandaid") && slices.Contains(names, "computingsite") {
 			return named(names)
 		}
 		return 0

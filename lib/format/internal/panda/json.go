@@ -53,7 +53,8 @@ func (r *reader) addEntry(name string, e *entry) error {
 		return r.addSite(name, &e.siteEntry)
 	}
 	from, to, _ := strings.Cut(name, ":")
-	if from, to = cmp.Or(e.Source, from), cmp.Or(e.Destination, to); from == "" || to == "" {
+	from, to = cmp.Or(e.Source, from), cmp.Or(e.Destination, to)
+	if from == "" || to == "" {
 		return errors.New("this is neither a site nor a link, whose name is FROM:TO")
 	}
 	return r.addLink(from, to, &e.linkEntry)

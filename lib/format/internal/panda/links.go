@@ -51,11 +51,13 @@ func (r *reader) addLink(from, to string, e *linkEntry) error {
 		link.Latency = float64(link.closeness) / 100
 	}
 	if rates := e.Mbps.Dashb; e.Bandwidth != nil {
-		if link.Bandwidth = math.Round(float64(*e.Bandwidth)); link.Bandwidth <= 0 {
+		link.Bandwidth = math.Round(float64(*e.Bandwidth))
+		if link.Bandwidth <= 0 {
 			return errors.New("bandwidth must be above 0")
 		}
 	} else if rate := cmp.Or(max(rates.Week, 0), max(rates.Day, 0), max(rates.Hour, 0)); rate > 0 {
-		if link.Bandwidth = math.Ceil(float64(rate) * cmp.Or(r.LinkScale, defaultLinkScale)); r.LinkScale == 0 {
+		link.Bandwidth = math.Ceil(float64(rate) * cmp.Or(r.LinkScale, defaultLinkScale))
+		if r.LinkScale == 0 {
 			r.remarks.Sayf("a link's measured rate is read as REDWOOD reads it, in units of 100 Mbit/s; --link-scale 1e6 reads MB/s, and 125000 Mbit/s")
 		}
 	}

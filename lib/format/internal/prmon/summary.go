@@ -32,7 +32,8 @@ func readSummary(in *foreign.Input, out trace.Sink) error {
 			return fmt.Errorf("%s: Max holds a value that is not a whole number from 0", in.Name)
 		}
 	}
-	if job.last.Elapsed = job.peaks[wallTime].Or(units.Unlimited); job.last.Elapsed >= units.Unlimited {
+	job.last.Elapsed = job.peaks[wallTime].Or(units.Unlimited)
+	if job.last.Elapsed >= units.Unlimited {
 		return fmt.Errorf("%s: Max.wtime is missing, or too long", in.Name)
 	}
 	in.Remarks.Sayf("prmon's summary has no date, so its job is submitted at 0; the table of samples has the same totals, and more")

@@ -82,7 +82,8 @@ func byNumber(a, b *task) int { return cmp.Compare(a.Number, b.Number) }
 
 // setPending replaces a task's unfinished call, and returns the old one.
 func (f *family) setPending(t *task, c call) (old call) {
-	if old, t.pending = t.pending, c; old.makesTask() {
+	old, t.pending = t.pending, c
+	if old.makesTask() {
 		f.cloning--
 	}
 	if c.makesTask() {
@@ -112,21 +113,24 @@ func (f *family) place(t, parent *task) {
 	}
 	t.process = t
 	if parent != nil {
-		if t.Parent, t.Program = opt.Of(parent.Number), cmp.Or(t.Program, parent.Program); t.Thread {
+		t.Parent, t.Program = opt.Of(parent.Number), cmp.Or(t.Program, parent.Program)
+		if t.Thread {
 			t.process = parent
 		}
 	}
 	for _, child := range t.waiting {
 		f.place(child, t.process)
 	}
-	if t.waiting = nil; t.ended {
+	t.waiting = nil
+	if t.ended {
 		f.write(t)
 	}
 }
 
 func (f *family) executed(t *task, program string) {
 	t.Program = program
-	if t.Execs++; f.job.Name == "" {
+	t.Execs++
+	if f.job.Name == "" {
 		f.job.Name = path.Base(program)
 	}
 }
@@ -134,7 +138,8 @@ func (f *family) executed(t *task, program string) {
 func (f *family) end(t *task, micros int64) {
 	f.setPending(t, call{})
 	delete(f.live, t.PID.Or(0))
-	if t.exited, t.ended = micros, true; t.process != nil {
+	t.exited, t.ended = micros, true
+	if t.process != nil {
 		f.write(t)
 	}
 }

@@ -58,7 +58,8 @@ func (r *reader) take(raw []byte, number int64) error {
 		}
 	}
 	joined, broken := cutNotice(r.broken + string(raw))
-	if r.broken, r.bad = "", nil; broken {
+	r.broken, r.bad = "", nil
+	if broken {
 		r.broken = joined
 		return nil
 	}

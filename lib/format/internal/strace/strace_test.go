@@ -148,7 +148,8 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, log string) {
 		var out trace.Buffer
 		in := inputOf(log)
-		if in.SkipBad = true; read(in, &out) != nil {
+		in.SkipBad = true
+		if read(in, &out) != nil {
 			return
 		}
 		var numbers trace.IDSet

@@ -1,0 +1,70 @@
+package grid
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/trace"
+)
+
+// recall takes a job that had ended before a warm start.
+func (m *model) recall(ended *trace.Job) {
+	m.life.Recall(ended)
+	m.precedents.note(ended, m.demandOf(ended))
+	keeper := m.byName[cmp.Or(gridOf(ended).Destination, ended.Site)]
+	if ended.Simulated && ended.State == trace.Completed && keeper != nil {
+		bytes := gridOf(ended).OutputBytes.Or(0)
+		keeper.use(bytes)
+		keeper.store(bytes)
+	}
+}
+
+// resume puts a job that was running at a warm start back on its host, with its input at hand.
+func (m *model) resume(j *job, warm *trace.Outcome) {
+	h := m.hosts[warm.Nodelist]
+	if h == nil || !h.free.holds(j.want) {
+		m.loop.Remarks.Count(1, "job", "running at the warm start, but brokered anew because no known host has room for it")
+		return
+	}
+	start, sofar := warm.Start.Or(0), cmp.Or(warm.Staging, new(trace.Staging))
+	a := &attempt{job: j, host: h, fate: m.drawFate(j, h.site), timing: j.timingOn(h), step: reading, since: start * ticksPerSecond}
+	a.staging = *sofar
+	a.staging.Compute, a.staging.StageOut, a.staging.FailedIn = 0, 0, ""
+	a.staging.Transfers = slices.DeleteFunc(slices.Clone(sofar.Transfers), func(t trace.Transfer) bool {
+		return t.For == trace.ForOutput || t.For == trace.ForLog
+	})
+	if a.fate.phase == cluster.StageIn && sofar.Compute > 0 {
+		a.fate = fate{} // It has got past that.
+	}
+	a.reserve(0, h.site)
+	a.occupy(m, start)
+	stagedIn := min(a.since+int64(min(sofar.StageIn, float64(m.loop.Now()))*ticksPerSecond), m.tick)
+	if stagedIn == m.tick && a.phaseTime(m) < a.readTime() {
+		a.wait(m, a.readTime()-a.phaseTime(m))
+		return
+	}
+	due := a.catchUp(m, stagedIn)
+	a.wait(m, float64(due-m.tick)/ticksPerSecond)
+}
+
+// catchUp goes through the steps that lie between the end of stage-in and now, on a clock that it
+// sets back meanwhile. It returns the tick at which the step that it stops in ends.
+func (a *attempt) catchUp(m *model, stagedIn int64) (due int64) {
+	now := m.tick
+	defer func() { m.tick = now }()
+	m.tick = stagedIn
+	if a.timing.replays {
+		a.fitTransfers(m)
+	}
+	if a.fate.phase != cluster.StageIn {
+		a.enter(m, computing)
+		due = m.after(a.computeTime())
+		if due > now {
+			return due
+		}
+		m.tick = due
+	}
+	a.enter(m, writing)
+	return m.after(a.writeTime())
+}
