@@ -48,7 +48,8 @@ func (s *subject) shift(seconds int64) error {
 	}
 	mapTimes(&s.Header, move)
 	visit := func(record trace.Record) (bool, error) {
-		if mapTimes(record, move); earliest < 0 {
+		mapTimes(record, move)
+		if earliest < 0 {
 			return false, blame(record, fmt.Errorf("the shift puts a time %d s before 1970, where a trace's clock begins", -earliest))
 		}
 		return true, nil

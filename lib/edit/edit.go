@@ -58,7 +58,8 @@ func ApplyMerged(out trace.Sink, in trace.Source, remarks *remark.Log, operation
 		return err
 	}
 	note := Operation{apply: func(s *subject) error {
-		if remarks.Sayf("merged %s", remark.Plural(traces, "trace")); traces > 1 {
+		remarks.Sayf("merged %s", remark.Plural(traces, "trace"))
+		if traces > 1 {
 			s.Header.Change("merge " + remark.Plural(traces, "trace"))
 		}
 		return nil

@@ -56,7 +56,8 @@ func (e *estimates) apply(record trace.Record, remarks *remark.Log) (bool, error
 		limit = max(most, old)
 		remarks.Count(1, "job", "time_limit held to the partition's MaxTime")
 	}
-	if job.TimeLimit = opt.Of(limit); job.TimeMin.Or(0) > limit {
+	job.TimeLimit = opt.Of(limit)
+	if job.TimeMin.Or(0) > limit {
 		job.TimeMin = job.TimeLimit
 	}
 	return limit != old, nil

@@ -48,7 +48,8 @@ func findField(scope query.Scope, name string) (*field, error) {
 	f := &field{name: name, scope: scope}
 	var names []string
 	for i := range fields {
-		switch names = append(names, fields[i].Name); fields[i].Name {
+		names = append(names, fields[i].Name)
+		switch fields[i].Name {
 		case name:
 			f.stored = &fields[i]
 		case rivals[name]:

@@ -115,8 +115,8 @@ func (g *growth) enrol(job *trace.Job) {
 	}
 }
 
-// choose decides how often each family is copied. It goes from the largest to the smallest and
-// carries over what it owes, so that small jobs make up for the luck of the draw among large ones.
+// choose decides how often each family is copied. It goes from the largest to the smallest,
+// so that small jobs make up for the luck of the draw among large ones.
 func (g *growth) choose(remarks *remark.Log) error {
 	var families []*family
 	for id, f := range g.families {
@@ -127,14 +127,15 @@ func (g *growth) choose(remarks *remark.Log) error {
 	slices.SortFunc(families, func(a, b *family) int {
 		return cmp.Or(cmp.Compare(b.cpuSeconds, a.cpuSeconds), cmp.Compare(a.id, b.id))
 	})
-	var owed, before, added float64
-	var jobs, addedJobs, maxCopies int64
+	var before, added float64
 	for _, f := range families {
-		owed += (g.factor - 1) * f.cpuSeconds
-		wanted := math.Floor(owed/f.cpuSeconds + query.Uniform(g.seed, drawCopies, f.id))
-		f.copies = int64(max(math.Floor(g.factor-1), min(wanted, math.Ceil(g.factor-1))))
-		owed -= float64(f.copies) * f.cpuSeconds
 		before += f.cpuSeconds
+	}
+	var jobs, addedJobs, maxCopies int64
+	rest := before
+	for _, f := range families {
+		rest -= f.cpuSeconds
+		f.copies = g.copiesOf(f, (g.factor-1)*before-added, rest)
 		added += float64(f.copies) * f.cpuSeconds
 		jobs += f.jobs
 		addedJobs += f.copies * f.jobs
@@ -151,6 +152,18 @@ func (g *growth) choose(remarks *remark.Log) error {
 	var err error
 	g.idStep, err = idStepAbove(g.highest, maxCopies)
 	return err
+}
+
+// copiesOf returns a family's share of the CPU time that is still owed, rounded up or down at random.
+// Where chance would leave the rest to grow at a very different rate, it rounds to the side that disturbs them less.
+func (g *growth) copiesOf(f *family, owed, rest float64) int64 {
+	share := max(owed, 0) / (f.cpuSeconds + rest)
+	copies := math.Floor(share + query.Uniform(g.seed, drawCopies, f.id))
+	due := (g.factor - 1) * rest
+	if math.Abs(owed-copies*f.cpuSeconds-due) > due/4 {
+		copies = max(math.Floor(share), min(math.Round((owed-due)/f.cpuSeconds), math.Ceil(share)))
+	}
+	return int64(copies)
 }
 
 func (g *growth) withCopies(original trace.Record) trace.Source {

@@ -95,7 +95,8 @@ func (j *join) fill(job *trace.Job, row *joinRow, remarks *remark.Log) (changed 
 				j.name, row.line, j.fields[column].name, value)
 		}
 		did, err := j.fields[column].store(job, value, remarks)
-		if changed = changed || did; err != nil {
+		changed = changed || did
+		if err != nil {
 			return false, err
 		}
 	}

@@ -14,7 +14,8 @@ import (
 func AddOutage(pairs string, zone *time.Location) (Operation, error) {
 	model := trace.NodeEvent{State: trace.Down}
 	times, err := readPeriod(pairs, &model, zone)
-	switch model.State = trace.Service(strings.ToLower(string(model.State))); {
+	model.State = trace.Service(strings.ToLower(string(model.State)))
+	switch {
 	case err != nil:
 	case model.Nodes == "":
 		err = errors.New("nodes is missing")
@@ -33,7 +34,8 @@ func AddOutage(pairs string, zone *time.Location) (Operation, error) {
 		}
 		leaving := model
 		leaving.Time = start
-		if s.add(&leaving); times.hasEnd() {
+		s.add(&leaving)
+		if times.hasEnd() {
 			s.add(&trace.NodeEvent{Time: end, Nodes: model.Nodes, State: trace.Up})
 		}
 		s.Header.Change(fmt.Sprintf("add outage %.200s", pairs))

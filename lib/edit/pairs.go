@@ -17,7 +17,8 @@ var pairOpening = regexp.MustCompile(`(?:^|[\s,]+)([A-Za-z_][\w.]*[:+*/-]?==?)`)
 // A JSON object serves as a list too.
 func Pairs(list string) ([]string, error) {
 	var pairs []string
-	if list = strings.TrimSpace(list); strings.HasPrefix(list, "{") {
+	list = strings.TrimSpace(list)
+	if strings.HasPrefix(list, "{") {
 		return pairsOfObject(list)
 	}
 	openings := slices.DeleteFunc(pairOpening.FindAllStringSubmatchIndex(list, -1), func(opening []int) bool {

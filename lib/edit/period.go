@@ -43,7 +43,8 @@ func readPeriod(list string, record trace.Record, zone *time.Location) (p period
 			p.duration, err = units.ParseLimit(value)
 		default:
 			var change Change
-			if change, err = Set(query.Scope{Record: record, Zone: zone}, name+"="+value); err == nil {
+			change, err = Set(query.Scope{Record: record, Zone: zone}, name+"="+value)
+			if err == nil {
 				_, err = change.apply(record, nil)
 			}
 		}
@@ -65,7 +66,8 @@ func (p period) resolve(s *subject) (start, end int64, err error) {
 	if start, err = s.timeOf(p.start, 0); err != nil {
 		return 0, 0, err
 	}
-	if end, err = s.timeOf(p.end, start+p.duration); err == nil && p.hasEnd() && end <= start {
+	end, err = s.timeOf(p.end, start+p.duration)
+	if err == nil && p.hasEnd() && end <= start {
 		err = fmt.Errorf("the end, %d, is not after the start, %d", end, start)
 	}
 	return start, end, err

@@ -55,7 +55,8 @@ func (p *picker) picks(record trace.Record) (picked bool, err error) {
 	}
 	p.place++
 	p.seen++
-	if picked = p.Index == 0 || p.Index == p.place; picked {
+	picked = p.Index == 0 || p.Index == p.place
+	if picked {
 		picked, err = p.Where.Match(record)
 	}
 	if picked {

@@ -222,7 +222,8 @@ func (s *subject) add(events ...trace.Event) {
 	var ahead trace.Record
 	s.timeline = sourceFunc(func() (record trace.Record, err error) {
 		if ahead == nil {
-			if ahead, err = source.Next(); err != nil && (len(events) == 0 || !errors.Is(err, io.EOF)) {
+			ahead, err = source.Next()
+			if err != nil && (len(events) == 0 || !errors.Is(err, io.EOF)) {
 				return nil, err
 			}
 		}

@@ -77,7 +77,8 @@ func (w *window) note(record trace.Record) error {
 		}
 		return w.states.note(record)
 	}
-	switch w.jobs++; {
+	w.jobs++
+	switch {
 	case job.Submit >= w.end:
 		return nil
 	case job.Submit >= w.start:

@@ -38,7 +38,8 @@ func (n *nodeStates) note(record trace.Record) error {
 	if err != nil {
 		return blame(record, err)
 	}
-	if n.count++; n.latest == nil {
+	n.count++
+	if n.latest == nil {
 		n.latest = map[stateKey]*noted{}
 	}
 	entry := &noted{trace.Clone(record).(trace.Event), n.count}

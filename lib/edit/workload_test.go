@@ -37,7 +37,11 @@ func TestGrowMeetsItsFactorDespiteLargeJobs(t *testing.T) {
 	}
 	for seed, factor := range []float64{1.1, 1.3, 2, 3.5} {
 		var after int64
-		for _, job := range jobsOf(t, run(input.String(), edit.Grow(everyJob, factor, int64(seed)))) {
+		jobs := jobsOf(t, run(input.String(), edit.Grow(everyJob, factor, int64(seed))))
+		if added := float64(len(jobs)-2000) / 2000 / (factor - 1); added < 0.7 || added > 1.3 {
+			t.Errorf("%d jobs at a factor of %g", len(jobs), factor)
+		}
+		for _, job := range jobs {
 			after += job.CPUs() * 100
 			if delay := job.Submit - job.SourceID.Or(job.ID)*60; delay < 0 || delay > 3600 || job.Submit > 1999*60 {
 				t.Fatalf("job %d follows its original by %d s", job.ID, delay)

@@ -45,7 +45,8 @@ func compileColumns(scope query.Scope, specs []string) ([]column, error) {
 	for _, spec := range specs {
 		if spec == "all" {
 			all, err := compileColumns(scope, storedFields(scope.Record))
-			if columns = append(columns, all...); err != nil {
+			columns = append(columns, all...)
+			if err != nil {
 				return nil, err
 			}
 			continue
@@ -95,7 +96,8 @@ func memberColumns(scope query.Scope, unknown *trace.Unknown) ([]column, error) 
 	var columns []column
 	for _, member := range unknown.Extra {
 		c, err := compileColumn(scope, fmt.Sprintf("field(%q)", member.Name))
-		if c.title = member.Name; err != nil {
+		c.title = member.Name
+		if err != nil {
 			return nil, err
 		}
 		columns = append(columns, c)

@@ -76,7 +76,8 @@ func (w *jsonWriter) write(r *row) (err error) {
 	} else {
 		w.line, err = w.appendColumns(w.line[:0], r)
 	}
-	if w.line = append(w.line, '\n'); err == nil {
+	w.line = append(w.line, '\n')
+	if err == nil {
 		_, err = w.out.Write(w.line)
 	}
 	return err

@@ -123,7 +123,8 @@ func (f sourceFunc) Next() (trace.Record, error) { return f() }
 func (f *forecast) source() trace.Source {
 	next := -2
 	return sourceFunc(func() (trace.Record, error) {
-		switch next++; {
+		next++
+		switch {
 		case next < 0:
 			return &f.header, nil
 		case next < len(f.jobs):
@@ -147,7 +148,8 @@ func (d *drawnJob) summary(draws int, asOf int64) *trace.Job {
 		return job
 	}
 	add := func(member string, n int64) { job.Extra = job.Extra.With(member, strconv.FormatInt(n, 10)) }
-	if add(delayMember, middle.start-asOf); draws > 1 {
+	add(delayMember, middle.start-asOf)
+	if draws > 1 {
 		add(earliestMember, d.outcomes[0].start)
 		add(latestMember, d.outcomes[started-1].start)
 	}

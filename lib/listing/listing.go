@@ -150,7 +150,8 @@ func (l *Listing) pick(records func(emit func(trace.Record) error) error, take f
 		if matches, err := l.filter.Match(record); !matches {
 			return err
 		}
-		if l.listed++; len(l.order) > 0 {
+		l.listed++
+		if len(l.order) > 0 {
 			return sorted.add(record, index)
 		}
 		return take(record, index)

@@ -109,7 +109,8 @@ func (b *board) note(measured *trace.NodeState) error {
 	}
 	b.now = opt.Of(measured.Time)
 	for _, name := range names {
-		if b.states[name] = measured.State; measured.State == trace.ActivityUnwatched {
+		b.states[name] = measured.State
+		if measured.State == trace.ActivityUnwatched {
 			delete(b.states, name)
 		}
 	}

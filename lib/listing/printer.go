@@ -39,7 +39,8 @@ func (p *printer) print(v *view, t *trace.Trace) error {
 		}
 		return p.recordsOf(t, emit, v.example.RecordType())
 	}, func(record trace.Record, index int64) error {
-		if r.record, r.index = record, index; p.writer == nil {
+		r.record, r.index = record, index
+		if p.writer == nil {
 			if err := p.open(v, &r); err != nil {
 				return err
 			}
@@ -117,7 +118,8 @@ func (p *printer) open(v *view, first *row) (err error) {
 
 func (p *printer) close() error {
 	open := p.writer
-	if p.writer = nil; open == nil {
+	p.writer = nil
+	if open == nil {
 		return nil
 	}
 	return open.close()

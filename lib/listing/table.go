@@ -48,7 +48,8 @@ func (w *tableWriter) write(r *row) error {
 	if w.text != nil {
 		return w.text.Row(cells...)
 	}
-	if w.held = append(w.held, cells); w.trim && len(w.held) < shortTable {
+	w.held = append(w.held, cells)
+	if w.trim && len(w.held) < shortTable {
 		return nil
 	}
 	return w.release()
@@ -74,7 +75,8 @@ var plainList = strings.NewReplacer(`["`, "", `"]`, "", `","`, ",", `{"`, "", `"
 func (w *tableWriter) release() error {
 	headings := make([]table.Column, len(w.columns))
 	for i, c := range w.columns {
-		if headings[i].Right = c.right; !w.options.NoHeader {
+		headings[i].Right = c.right
+		if !w.options.NoHeader {
 			headings[i].Title = strings.ToUpper(c.title)
 		}
 	}

@@ -3,6 +3,8 @@ package remark
 import (
 	"fmt"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // Suggest returns `; did you mean "x"?` for the known name nearest to a misspelt one,
@@ -14,7 +16,7 @@ func Suggest(misspelt string, known []string) string {
 	}
 	best, fewest := "", len(misspelt)/3+2
 	for _, name := range known {
-		if edits := editDistance(strings.ToLower(misspelt), strings.ToLower(name)); edits < fewest {
+		if edits := levenshtein.ComputeDistance(strings.ToLower(misspelt), strings.ToLower(name)); edits < fewest {
 			best, fewest = name, edits
 		}
 	}
@@ -34,22 +36,4 @@ func List(names []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 	}
 	return strings.Join(names, ", ")
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -29,7 +29,8 @@ func (d dice) gamma(shape, scale float64) float64 {
 	for {
 		x := d.NormFloat64()
 		v := 1 + x/math.Sqrt(9*base)
-		if v = v * v * v; v > 0 && math.Log(d.Float64()) < x*x/2+base-base*v+base*math.Log(v) {
+		v = v * v * v
+		if v > 0 && math.Log(d.Float64()) < x*x/2+base-base*v+base*math.Log(v) {
 			return base * v * scale
 		}
 	}

@@ -86,7 +86,8 @@ func (o *original) read(t *trace.Trace, d dice, remarks *remark.Log) error {
 }
 
 func (o *original) add(job *trace.Job, d dice) {
-	if o.jobs++; o.jobs == 1 {
+	o.jobs++
+	if o.jobs == 1 {
 		o.first = job.Submit
 	}
 	o.last = job.Submit

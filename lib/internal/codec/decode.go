@@ -46,7 +46,8 @@ func (d *Decoder) Value(text []byte, into Object, f *Field) error {
 }
 
 func (d *Decoder) finish() error {
-	if d.peek(); d.pos < len(d.text) {
+	d.peek()
+	if d.pos < len(d.text) {
 		return d.expected("the end of the line")
 	}
 	return nil

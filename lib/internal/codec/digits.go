@@ -47,7 +47,8 @@ func appendNumbered(out []byte, k *key, n uint64) []byte {
 	digits := eightDigits(lead)
 	zeros := bits.TrailingZeros64(digits|1<<56) / 8
 	binary.LittleEndian.PutUint64(room[size:], (digits|zeroDigits)>>(8*zeros&63))
-	if size += 8 - zeros; n >= 1e8 {
+	size += 8 - zeros
+	if n >= 1e8 {
 		binary.LittleEndian.PutUint64(room[size:], eightDigits(n-lead*1e8)|zeroDigits)
 		size += 8
 	}

@@ -16,7 +16,8 @@ func (d *Decoder) foreseen(o Object, previous int, present uint64) (int, uint64)
 		switch f.Form {
 		case OptInt, Int:
 			var n int64
-			if n, size = shortNatural(value[:numberRoom]); size >= len(value) || n > f.Max {
+			n, size = shortNatural(value[:numberRoom])
+			if size >= len(value) || n > f.Max {
 				size = 0
 			} else if size > 0 {
 				o.SetInt(f, n)

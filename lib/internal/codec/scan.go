@@ -149,7 +149,8 @@ func (s *scanner) skip() bool {
 			if depth == 0 {
 				return true
 			}
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				s.pos++
 				return true
 			}
@@ -172,7 +173,8 @@ func TypeOf(object []byte) (string, error) {
 		if err != nil {
 			break
 		}
-		if s.peek(); string(name) != "type" {
+		s.peek()
+		if string(name) != "type" {
 			s.skip()
 			continue
 		}

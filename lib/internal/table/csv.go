@@ -1,7 +1,6 @@
 package table
 
 import (
-	"io"
 	"regexp"
 	"strings"
 )
@@ -22,7 +21,8 @@ func AppendCell(line []byte, cell string) []byte {
 	if isPlain(cell) {
 		return append(line, cell...)
 	}
-	if cell = Guard(cell); !strings.ContainsAny(cell, ",;\t\"\r\n") {
+	cell = Guard(cell)
+	if !strings.ContainsAny(cell, ",;\t\"\r\n") {
 		return append(line, cell...)
 	}
 	return append(append(append(line, '"'), strings.ReplaceAll(cell, `"`, `""`)...), '"')
@@ -36,46 +36,4 @@ func isPlain(cell string) bool {
 		}
 	}
 	return true
-}
-
-// CSV is a Writer of comma-separated values under a row of titles.
-type CSV struct {
-	out    io.Writer
-	titles []string // Until they are written.
-	line   []byte
-}
-
-// NewCSV returns a writer of CSV to out.
-func NewCSV(out io.Writer, columns ...Column) *CSV {
-	c := &CSV{out: out}
-	for _, column := range columns {
-		c.titles = append(c.titles, column.Title)
-	}
-	return c
-}
-
-// Row adds a row.
-func (c *CSV) Row(cells ...string) error {
-	if err := c.Close(); err != nil {
-		return err
-	}
-	c.line = c.line[:0]
-	for i, cell := range cells {
-		if i > 0 {
-			c.line = append(c.line, ',')
-		}
-		c.line = AppendCell(c.line, cell)
-	}
-	c.line = append(c.line, '\n')
-	_, err := c.out.Write(c.line)
-	return err
-}
-
-// Close writes the titles, if no row has.
-func (c *CSV) Close() error {
-	titles := c.titles
-	if c.titles = nil; titles == nil {
-		return nil
-	}
-	return c.Row(titles...)
 }

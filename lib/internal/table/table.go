@@ -7,9 +7,3 @@ type Column struct {
 	Title string
 	Right bool // Aligned to the right, as numbers are.
 }
-
-// Writer takes rows of as many cells as there are columns. Finish with Close.
-type Writer interface {
-	Row(cells ...string) error
-	Close() error
-}

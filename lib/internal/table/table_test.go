@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func write(t *testing.T, w Writer, rows ...[]string) {
+func write(t *testing.T, w *Text, rows ...[]string) {
 	t.Helper()
 	for _, row := range rows {
 		if err := w.Row(row...); err != nil {
@@ -37,9 +37,9 @@ func TestLongTextStreams(t *testing.T) {
 }
 
 func TestCSVCellsStayText(t *testing.T) {
-	var out strings.Builder
-	write(t, NewCSV(&out, Column{Title: "a"}, Column{Title: "b"}), []string{"=cmd()", "-1.5"}, []string{`x,"y"`, " @z"}, []string{"-1+2", ""})
-	if want := "a,b\n'=cmd(),-1.5\n\"x,\"\"y\"\"\",' @z\n'-1+2,\n"; out.String() != want {
-		t.Errorf("got\n%swant\n%s", &out, want)
+	for cell, want := range map[string]string{"=cmd()": "'=cmd()", "-1.5": "-1.5", `x,"y"`: `"x,""y"""`, " @z": "' @z", "-1+2": "'-1+2", "": ""} {
+		if got := string(AppendCell(nil, cell)); got != want {
+			t.Errorf("%q is written as %s, want %s", cell, got, want)
+		}
 	}
 }

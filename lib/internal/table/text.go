@@ -19,7 +19,7 @@ const (
 	gap          = 2
 )
 
-// Text is a Writer of aligned columns. Where no column has a title it writes no heading.
+// Text writes aligned columns. Finish with Close. Where no column has a title it writes no heading.
 type Text struct {
 	out      io.Writer
 	columns  []Column
@@ -44,7 +44,8 @@ func NewText(out io.Writer, columns ...Column) *Text {
 
 // Row adds a row.
 func (t *Text) Row(cells ...string) error {
-	if t.held = append(t.held, t.measure(cells)); t.released || len(t.held) > measuredRows {
+	t.held = append(t.held, t.measure(cells))
+	if t.released || len(t.held) > measuredRows {
 		return t.Close()
 	}
 	return nil

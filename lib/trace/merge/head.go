@@ -42,7 +42,8 @@ func (h *head) addHeader(next *trace.Header, remarks *remark.Log) {
 		merged.Source = mixedSource
 	}
 	if merged.AsOf != next.AsOf {
-		if merged.AsOf = earliest(merged.AsOf, next.AsOf); merged.AsOf.IsSet() {
+		merged.AsOf = earliest(merged.AsOf, next.AsOf)
+		if merged.AsOf.IsSet() {
 			remarks.Sayf("the traces start warm at different times; the merged one starts at the earliest")
 		} else {
 			remarks.Sayf("only some of the traces start warm, so the merged one does not")

@@ -114,7 +114,8 @@ func (n *numbering) settle() error {
 	for step < own.next && step < codec.MaxInteger/100 {
 		step *= 10
 	}
-	if own.offset = (n.earlier + step - 1) / step * step; own.offset+own.next > codec.MaxInteger {
+	own.offset = (n.earlier + step - 1) / step * step
+	if own.offset+own.next > codec.MaxInteger {
 		return errors.New("the traces share job ids that are too large to be moved apart")
 	}
 	return nil
