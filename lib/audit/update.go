@@ -29,6 +29,9 @@ func (a *auditor) takeUpdate(update trace.JobUpdate) {
 	if running {
 		update.Partition = ""
 	}
+	if running && a.isTextbook() {
+		update.TimeLimit = opt.Int{}
+	}
 	if update.TimeLimit.IsSet() {
 		j.limitSetAt = opt.Of(update.Time)
 	}

@@ -90,6 +90,8 @@ func (h *search) try() outcome {
 		return planned
 	case h.Start > h.from:
 		h.later = h.Start
+	case h.c.Since("25.05"):
+		h.later = h.Start + h.resolution
 	default:
 		h.later = h.floor(h.Start) + h.resolution
 	}

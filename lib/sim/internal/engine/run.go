@@ -95,10 +95,23 @@ func (e *Engine) Cancel(job *Job, reason string) {
 		e.Evict(job, e.Now(), trace.Cancelled, false)
 		return
 	}
-	job.ticket.State, job.ticket.End, job.ticket.Reason = trace.Cancelled, opt.Of(e.Now()), reason
+	e.remove(job, trace.Cancelled, reason)
+}
+
+// Expire removes a waiting job that can no longer end by its deadline.
+func (e *Engine) Expire(job *Job) {
+	e.neverRan(job, deadlinePassed)
+	e.remove(job, trace.Deadline, deadlinePassed)
+}
+
+func (e *Engine) remove(job *Job, state trace.State, reason string) {
+	job.ticket.State, job.ticket.End, job.ticket.Reason = state, opt.Of(e.Now()), reason
 	e.scheduler.Forget(job)
 	e.retire(job)
 }
+
+// Requeues reports whether a job whose attempt is ending goes back to the queue.
+func (j *Job) Requeues() bool { return j.fate.requeue }
 
 // Suspend stops a running job's clock and frees its CPUs. It keeps its memory, GRES and licenses.
 func (e *Engine) Suspend(job *Job) {

@@ -20,11 +20,15 @@ const (
 	InvalidReservation = "InvalidReservation"
 	QOSNotAllowed      = "QOSNotAllowed"
 	AccountNotAllowed  = "AccountNotAllowed"
+	GroupNotAllowed    = "GroupNotAllowed"
+	DeadlineTooSoon    = "DeadlineTooSoon"
 	BadConstraints     = "BadConstraints"
 	TooManyJobs        = "MaxJobCount"
 	ArrayTooLarge      = "MaxArraySize"
 	TooMuchMemory      = "MaxMemPerLimit"
 )
+
+const deadlinePassed = "DeadLine" // Slurm's own spelling.
 
 // remedy says how to lift what kept a job from running, in words that can be pasted.
 func (e *Engine) remedy(job *Job, reason string) string {
@@ -35,6 +39,8 @@ func (e *Engine) remedy(job *Job, reason string) string {
 		return fmt.Sprintf("free it with tracedit --where 'id == %d' --unset dependency", job.ID)
 	case strings.Contains(strings.ToLower(reason), "held"):
 		return "release them with tracedit --where 'held || fixed_priority == 0' --unset held --unset fixed_priority"
+	case reason == deadlinePassed, reason == DeadlineTooSoon:
+		return "let them wait with tracedit --unset deadline"
 	case reason == BadConstraints && e.Hardware.Flat:
 		return fmt.Sprintf("make room for it with --cpus %d", job.CPUs)
 	case e.Remedy != nil:

@@ -139,3 +139,6 @@ func wasRunning(outcome *trace.Outcome, moment int64) bool {
 	}
 	return outcome.Start.Or(moment) < moment
 }
+
+// LimitWasUpdated reports whether the job's time limit is no longer the one that it was submitted with.
+func (j *Job) LimitWasUpdated() bool { return j.Requested().TimeLimit != j.ticket.TimeLimit }

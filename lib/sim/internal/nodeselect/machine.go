@@ -26,6 +26,9 @@ type Options struct {
 	BoundedWillRun bool
 	// From 25.05 its result is the end of the last job on the chosen nodes.
 	ExactWillRun bool
+	EvenSpread   bool // From 25.05, --spread-job deals tasks evenly.
+	// From 25.11, LLN counts a chosen node for the CPUs of the last node that it examined.
+	LLNCreditsLast bool
 	// Pool promises that every job takes whole, equal nodes and has them alone.
 	// Nothing is then kept for each node, and placements have no shares.
 	Pool  bool

@@ -35,6 +35,8 @@ func (m *Machine) pick(r *Request, offers []offer, required nodeset.Set, gone ra
 	case p.done():
 	case m.Torus != nil && required == nil:
 		m.Torus.pick(&p, offers)
+	case r.Spread:
+		p.spread(offers)
 	case r.Contiguous:
 		p.bestFit(offers)
 	case m.Linear && p.needsLargeNodes(offers):
@@ -42,7 +44,7 @@ func (m *Machine) pick(r *Request, offers []offer, required nodeset.Set, gone ra
 	case m.BusyNodesFirst && !m.Linear && gone != noneEnded && gone != allEnded:
 		p.inOrder(offers, func(a, b offer) int { return compareTrueFirst(!m.Idle.Has(a.node), !m.Idle.Has(b.node)) })
 	case r.LeastLoaded && !m.Linear:
-		p.inOrder(offers, func(a, b offer) int { return cmp.Compare(p.freeShare(b.node), p.freeShare(a.node)) })
+		p.leastLoaded(offers)
 	case m.PackSerialAtEnd && !m.Linear && r.CPUs == 1 && r.WantNodes == 1:
 		p.inOrder(offers, func(a, b offer) int { return b.node - a.node })
 	case m.Tree != nil:
@@ -61,10 +63,6 @@ func compareTrueFirst(a, b bool) int {
 		return -1
 	}
 	return 1
-}
-
-func (p *picker) freeShare(node int) float64 {
-	return float64(p.roomOn(node, p.r, p.gone).cpus) / float64(p.Hardware.Nodes[node].Usable.CPUs)
 }
 
 func (p *picker) done() bool { return p.nodes <= 0 && p.cpus <= 0 && p.gpus <= 0 }

@@ -26,6 +26,8 @@ type Request struct {
 	GPUs           GresNeed // In total.
 	Whole          bool
 	Contiguous     bool
+	Spread         bool
+	Switches       int // The most leaf switches; 0 is any number.
 	LeastLoaded    bool
 	Allowed        nodeset.Set // Complete narrows this to the nodes that can hold a share of the job.
 	Required       nodeset.Set // Nil for none.
@@ -134,7 +136,7 @@ func (m *Machine) Complete(r *Request) (Selection, bool) {
 // takesWholeByBestFit reports whether the request is for whole nodes, chosen by best fit or as a brick alone.
 func (m *Machine) takesWholeByBestFit(r *Request) bool {
 	return r.Whole && r.WantNodes == r.MinNodes && r.GPUs.Count == 0 && r.Required == nil && !r.Contiguous &&
-		!r.LeastLoaded && (r.Features == nil || r.Features.isSimple()) && m.Tree == nil && !m.BusyNodesFirst &&
+		!r.LeastLoaded && !r.Spread && (r.Features == nil || r.Features.isSimple()) && m.Tree == nil && !m.BusyNodesFirst &&
 		(!m.PackSerialAtEnd || r.CPUs > 1) && r.PartitionCPUs == 0
 }
 

@@ -10,6 +10,7 @@ type scratch struct {
 	offers   []offer
 	ordered  []offer
 	picks    []offer // With the CPUs that are to be used.
+	loads    []load
 	blocks   []block
 	taken    nodeset.Set // The nodes of the picks.
 	vacant   nodeset.Set

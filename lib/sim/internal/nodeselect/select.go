@@ -77,6 +77,9 @@ func (m *Machine) choose(r *Request, offers []offer, required nodeset.Set, gone 
 	}
 	for len(offers) >= r.MinNodes {
 		if m.pick(r, offers, required, gone) {
+			if r.Switches > 0 && gone != allEnded && !m.chooseWithinSwitches(r, offers, required, gone) {
+				return false
+			}
 			for _, pick := range m.picks {
 				m.chosen = m.chosen.Append(nodeset.Run{First: pick.node, Length: 1})
 			}

@@ -50,6 +50,7 @@ func New(seed uint64) *Scenario {
 	d.drawMachine()
 	d.drawEvents()
 	d.drawJobs()
+	d.drawOptions()
 	return &d.Scenario
 }
 

@@ -16,6 +16,7 @@ type Config struct {
 	Multifactor, Oblivious, Linear bool
 	PreemptsByQOS, PreemptsByTier  bool
 	MainInterval, BackfillInterval int64
+	MainGap                        int64 // The least time from one main pass to the next.
 	CalcPeriod                     int64
 
 	needsAssociation, needsQOS, enforcesLimits bool
@@ -34,6 +35,7 @@ func NewConfig(settings *cluster.Settings, version string) Config {
 		PreemptsByTier:      e.PreemptType == "preempt/partition_prio",
 		MainInterval:        interval(e.SchedulerParameters.SchedInterval),
 		BackfillInterval:    interval(e.SchedulerParameters.BfInterval),
+		MainGap:             e.SchedulerParameters.SchedMinInterval.Or(0) / 1e6,
 		CalcPeriod:          e.PriorityCalcPeriod.Or(0),
 		needsAssociation:    e.Enforces("associations"),
 		needsQOS:            e.Enforces("qos"),

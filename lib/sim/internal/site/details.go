@@ -35,17 +35,20 @@ type JobDesc struct {
 	resources
 	User, Licenses           string
 	account, partitions, qos string
+	groups                   string
+	hasDeadline              bool
 	timeLimit, timeMin       opt.Int
 	unlimited                bool // It asked for no time limit, so it gets no default.
 	Nice, FixedPriority      opt.Int
 	InReservation            bool
+	AdminLimit               bool // An administrator has set its time limit, so no other limit on time applies.
 	// Accepted means that Slurm had taken the job before a warm start, so what only bars submissions does not apply.
 	Accepted bool
 }
 
 // Describe returns the description of a request.
 func (s *Site) Describe(r *trace.Job) JobDesc {
-	limit := wholeMinutes(opt.Positive(r.TimeLimit.Or(0)))
+	limit := WholeMinutes(opt.Positive(r.TimeLimit.Or(0)))
 	return JobDesc{
 		resources:     s.resourcesOf(r),
 		User:          r.User,
@@ -53,8 +56,10 @@ func (s *Site) Describe(r *trace.Job) JobDesc {
 		account:       r.Account,
 		partitions:    r.Partition,
 		qos:           r.QOS,
+		groups:        r.Groups,
+		hasDeadline:   r.Deadline.IsSet(),
 		timeLimit:     limit,
-		timeMin:       wholeMinutes(opt.Positive(r.TimeMin.Or(0))),
+		timeMin:       WholeMinutes(opt.Positive(r.TimeMin.Or(0))),
 		unlimited:     r.TimeLimit.IsSet() && !limit.IsSet(),
 		Nice:          r.Nice,
 		FixedPriority: r.FixedPriority,
@@ -62,8 +67,11 @@ func (s *Site) Describe(r *trace.Job) JobDesc {
 	}
 }
 
-// wholeMinutes rounds a limit up as Slurm does. UNLIMITED is no limit.
-func wholeMinutes(limit opt.Int) opt.Int {
+// LeastLimit returns the time that must be left until a job's deadline for it to start.
+func (d *JobDesc) LeastLimit() int64 { return cmp.Or(d.timeMin, d.timeLimit).Or(units.Minute) }
+
+// WholeMinutes rounds a limit up as Slurm does. UNLIMITED is no limit.
+func WholeMinutes(limit opt.Int) opt.Int {
 	if seconds, set := limit.Get(); set && seconds < units.Unlimited {
 		return opt.Of((seconds + units.Minute - 1) / units.Minute * units.Minute)
 	}
@@ -91,7 +99,10 @@ type Option struct {
 	MinSpan   int64   // What backfill plans for: less, if the job has a minimum time.
 	Wanted    limits.Amounts
 	Terms     priority.Terms
-	Bar       string // Why the job pends for ever here.
+	// Preferred is the same on the nodes that the job prefers, or nil. That is tried first, and only for a start now.
+	Preferred    *Option
+	IsPreference bool
+	Bar          string // Why the job pends for ever here.
 }
 
 // DetailsOf works a description out (_job_create).
@@ -174,8 +185,13 @@ func (s *Site) addOptions(d *Details, partitions []*Partition) error {
 			return nil
 		case barred && enforce != "" && enforce != "NO", !d.Accepted && (part.State == "inactive" || part.State == "drain"):
 			refusal = cmp.Or(bar, partitionInactive)
+		case !d.Accepted && !s.allowsGroups(part, d.groups):
+			refusal = engine.GroupNotAllowed
 		case refusal == "":
 			s.completeOption(d, &o, bar)
+			if err := s.addPreference(d, &o); err != nil {
+				return err
+			}
 			if bar == "" && o.Rules.DenyOnLimit && part.State == "" && !d.Accepted {
 				refusal = o.Bar
 			}
@@ -192,21 +208,33 @@ func (s *Site) addOptions(d *Details, partitions []*Partition) error {
 	return nil
 }
 
+// allowsGroups applies AllowGroups (validate_group).
+func (s *Site) allowsGroups(part *Partition, groups string) bool {
+	if len(part.AllowGroups) == 0 {
+		return true
+	}
+	if groups == "" {
+		s.remarks.Sayf("jobs that have no groups field are let into the partitions with AllowGroups")
+		return true
+	}
+	return slices.ContainsFunc(cluster.SplitWords(groups), part.AllowGroups.Has)
+}
+
 // partitionBar sets the option's time limit, and returns the partition's limit that the job breaks (job_limits_check).
 func (s *Site) partitionBar(d *Details, o *Option) string {
 	part, flags := o.Partition, d.QOS.Flags
-	maxTime := wholeMinutes(part.MaxTime)
+	maxTime := WholeMinutes(part.MaxTime)
 	o.Limit = d.timeLimit
 	if !o.Limit.IsSet() {
 		if !d.unlimited {
-			o.Limit = wholeMinutes(part.DefaultTime)
+			o.Limit = WholeMinutes(part.DefaultTime)
 		}
-		if wall := wholeMinutes(o.Rules.MaxWall); wall.IsSet() && wall.Or(0) < o.Limit.Or(maxTime.Or(units.Unlimited)) {
+		if wall := WholeMinutes(o.Rules.MaxWall); wall.IsSet() && wall.Or(0) < o.Limit.Or(maxTime.Or(units.Unlimited)) {
 			o.Limit = wall
 		}
 		o.Limit = cmp.Or(o.Limit, maxTime)
 	}
-	if longest, capped := maxTime.Get(); capped && o.Limit.Or(0) > longest && !flags.Has("PartitionTimeLimit") {
+	if longest, capped := maxTime.Get(); capped && o.Limit.Or(0) > longest && !flags.Has("PartitionTimeLimit") && !d.AdminLimit {
 		if d.timeMin.Or(longest+1) > longest && d.timeLimit.IsSet() {
 			return partitionTimeLimit
 		}
@@ -231,6 +259,13 @@ func (s *Site) partitionBar(d *Details, o *Option) string {
 func (s *Site) completeOption(d *Details, o *Option, bar string) {
 	o.Span = min(o.Limit.Or(units.Year), units.Year)
 	o.MinSpan = min(o.Span, d.timeMin.Or(o.Span))
+	checked := o.MinSpan
+	if d.AdminLimit {
+		checked = min(checked, o.Rules.MaxWall.Or(checked))
+	}
+	if d.hasDeadline { // Backfill then plans for the whole limit.
+		o.MinSpan = o.Span
+	}
 	o.Wanted = o.amounts
 	if d.LicenseCounts != nil {
 		o.Wanted = slices.Clone(o.amounts)
@@ -242,7 +277,7 @@ func (s *Site) completeOption(d *Details, o *Option, bar string) {
 	case "inactive":
 		o.Bar = partitionInactive
 	default:
-		o.Bar = cmp.Or(bar, o.Rules.CheckAlone(o.Wanted, o.MinSpan))
+		o.Bar = cmp.Or(bar, o.Rules.CheckAlone(o.Wanted, checked))
 	}
 	o.Terms = s.Formula.Terms(priority.Job{Assoc: d.Assoc, Partition: o.Partition.Partition, QOS: d.QOS.QOS,
 		Nodes: o.sizeNodes, CPUs: o.sizeCPUs, TimeLimit: o.Span,

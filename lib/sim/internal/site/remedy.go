@@ -70,6 +70,7 @@ func (d *Details) lifting(o *Option, reason string) (assignments []string) {
 		partitionInactive:        {"State=UP"},
 		ReasonReservation:        {"ReqResv=NO"},
 		engine.TooMuchMemory:     {"MaxMemPerNode=0"},
+		engine.GroupNotAllowed:   {"AllowGroups=ALL"},
 		engine.QOSNotAllowed:     {"AllowQos=ALL", "DenyQos="},
 		engine.AccountNotAllowed: {"AllowAccounts=ALL", "DenyAccounts="},
 	}[reason] {

@@ -25,11 +25,12 @@ type resources struct {
 	memPerNode, memPerCPU, gpus                       opt.Int
 	gres, constraint, required, excluded              string
 	exclusive, contiguous                             bool
+	placing
 }
 
 func (s *Site) resourcesOf(r *trace.Job) resources {
 	w := resources{r.Nodes, r.MaxNodes, r.Tasks, r.CPUsPerTask, r.TasksPerNode, r.MemPerNode, r.MemPerCPU, r.GPUs,
-		r.Gres, r.Constraint, r.RequiredNodes, r.ExcludedNodes, r.Exclusive, r.Contiguous}
+		r.Gres, r.Constraint, r.RequiredNodes, r.ExcludedNodes, r.Exclusive, r.Contiguous, placingOf(r)}
 	if !s.Hardware.Flat {
 		return w
 	}
@@ -69,6 +70,7 @@ func (s *Site) shapeOf(w resources, p *Partition) (*Shape, error) {
 		return nil, err
 	}
 	setCounts(r, w, p, s.Hardware.Flat)
+	s.setPlacing(r, w)
 	if r.MaxNodes == 1 && !s.Linear { // select/linear keeps the nodes that are too small in view, which sways its choice.
 		r.NodeCPUs = r.CPUs
 	}

@@ -94,6 +94,8 @@ func (s *Site) loadNodes(byNode bool) (err error) {
 		KillDelay:       s.OverTimeLimit.Or(0) + s.KillWait.Or(0),
 		BoundedWillRun:  s.Since("24.11") && !s.Linear,
 		ExactWillRun:    s.Since("25.05"),
+		EvenSpread:      s.Since("25.05"),
+		LLNCreditsLast:  s.Since("25.11"),
 		Pool:            flat && !byNode && !s.maySuspend(),
 	}
 	switch {

@@ -67,6 +67,7 @@ type Controller struct {
 	running     []*Job // In no order. Suspended jobs are among them.
 	arrays      map[int64]*array
 	hets        map[int64][]*Job
+	alarms      sim.Agenda[*Job]
 	submissions int64
 	lastDetails *site.Details // Of the latest submission.
 	pass        int64         // The number of the present pass, of either scheduler.

@@ -8,7 +8,6 @@ import (
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/limits"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"
-	"github.com/jobtrace/jobtrace/lib/sim/internal/priority"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/site"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -25,6 +24,9 @@ type Job struct {
 
 	arrayID, hetID opt.Int
 	task           int64
+	slot           int // The engine gives its record to a later job.
+	deadline       opt.Int
+	held           bool
 	reservation    string
 	submitted      int64 // A requeue resets it.
 	basicPriority  int64
@@ -69,15 +71,14 @@ func bySubmission(a, b *Job) int { return engine.ByOrder(a.Job, b.Job) }
 // Admit implements engine.Scheduler (job_allocate).
 func (c *Controller) Admit(given *engine.Job) (refusal string, err error) {
 	r := given.Request()
-	j := &Job{Job: given, arrayID: r.ArrayID, hetID: r.HetID, task: r.ArrayTask.Or(0), submitted: r.Submit}
+	j := &Job{Job: given, arrayID: r.ArrayID, hetID: r.HetID, task: r.ArrayTask.Or(0), submitted: r.Submit,
+		slot: given.Slot, deadline: r.Deadline, held: given.IsHeld()}
 	var valid bool
 	j.reservation, valid = c.Reservations.resolve(r.Reservation, given.Warm() != nil)
 	if !valid {
 		return engine.InvalidReservation, nil
 	}
-	desc := c.Describe(&r)
-	desc.InReservation = j.reservation != ""
-	desc.Accepted = given.Warm() != nil && !c.continues()
+	desc := c.describe(j, &r)
 	if c.lastDetails == nil || c.lastDetails.JobDesc != desc {
 		c.lastDetails, err = c.DetailsOf(desc)
 		if err != nil {
@@ -92,6 +93,8 @@ func (c *Controller) Admit(given *engine.Job) (refusal string, err error) {
 	}
 	if refusal == "" && err == nil {
 		c.enter(j)
+		c.watchDeadline(j)
+		c.watchSwitchWait(j, &r)
 	}
 	return refusal, err
 }
@@ -106,6 +109,8 @@ func (c *Controller) refusalOf(j *Job) string {
 		return j.Refusal
 	case j.Warm() != nil:
 		return ""
+	case j.deadline.IsSet() && max(c.Now(), j.Requested().Begin.Or(0)) > j.lastStart():
+		return engine.DeadlineTooSoon
 	case int64(c.Engine.Count()) > c.MaxJobCount.Or(0):
 		return engine.TooManyJobs
 	case j.arrayID.IsSet() && j.task >= c.MaxArraySize.Or(0):
@@ -121,8 +126,7 @@ func (c *Controller) enter(j *Job) {
 	id, inArray := j.arrayID.Get()
 	tasks := c.arrays[id]
 	if !inArray || tasks == nil {
-		c.submissions++
-		j.basicPriority = priority.Clamp(float64(basicTop - c.submissions - j.Nice.Or(0)))
+		c.rankLast(j)
 	}
 	if inArray {
 		if tasks == nil {
@@ -149,6 +153,9 @@ func (c *Controller) Enqueue(given *engine.Job) {
 	c.timers.lastActive = c.Now()
 	if c.MainInterval == site.Off {
 		c.timers.lastChange = c.Now()
+	}
+	if c.Now() > j.lastStart() {
+		c.watchDeadline(j)
 	}
 	switch {
 	case j.reservation != "" && c.Reservations.named(j.reservation) == nil:

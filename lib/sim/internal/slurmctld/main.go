@@ -169,6 +169,7 @@ func (p *mainScheduler) block(e *Entry) {
 	switch r := p.c.Reservations.of(e.Line); {
 	case e.Required.Count() >= e.MinNodes:
 		p.available.AndNot(e.Required)
+	case e.IsPreference:
 	case r != nil:
 		p.blockedReservations = append(p.blockedReservations, r)
 	case !p.c.ReservesNothing(e):

@@ -169,11 +169,7 @@ func (p *Preemption) resumeSuspended() {
 		r := j.Run
 		r.suspended = false
 		r.chargedTo, r.recordedTo = c.Now(), c.Now()
-		p.remove(j)
-		c.Machine.Release(&r.Holder)
-		r.End = limitEnd(j)
-		c.Machine.Hold(&r.Holder)
-		p.add(j)
+		c.moveEnd(j)
 		return true
 	})
 }

@@ -145,6 +145,9 @@ func (q *Queue) add(j *Job) {
 	q.c.Priorities.accrue(p, j.EligibleAt)
 	for i := range j.Options {
 		if o := &j.Options[i]; o.Bar == "" {
+			if o.Preferred != nil {
+				q.addEntry(p, o.Preferred, nil)
+			}
 			q.addEntry(p, o, nil)
 			for _, r := range q.c.Reservations.all {
 				if r.attracts(j) {

@@ -33,6 +33,7 @@ type Launch struct {
 // Start starts an entry's first job now if it can, preempting others if it must (select_nodes).
 func (c *Controller) Start(e *Entry, l Launch) Outcome {
 	j := e.Jobs[0]
+	l.Limit = j.limitBy(l.Limit, c.Now())
 	span := min(l.Limit.Or(units.Year), units.Year)
 	if c.LicensesShort(e.Line) || e.Rules.CheckResources(e.Least, nil, span) != "" {
 		return OverLimit
@@ -122,6 +123,11 @@ func (c *Controller) Release(given *engine.Job) {
 	}
 	if !c.Since("24.05") {
 		j.keptPriority = opt.Of(r.Priority)
+	} else if given.Requeues() { // It gets a new priority (batch_requeue_fini).
+		c.rankLast(j)
+	}
+	if given.Requeues() {
+		c.watchDeadline(j)
 	}
 	j.Run = nil
 	j.submitted = c.Now()
@@ -160,8 +166,8 @@ func (c *Controller) LicensesShort(l *Line) bool {
 	return false
 }
 
-// ReservesNothing reports whether a job is too young or too low to hold nodes against others.
+// ReservesNothing reports whether a job is too young or too low to hold nodes against others, or only prefers them.
 func (c *Controller) ReservesNothing(e *Entry) bool {
 	threshold := cmp.Or(e.Rules.MinPriority.Or(0), c.BfMinPrioReserve.Or(0))
-	return threshold > 0 && e.Priority() < float64(threshold) || c.Now()-e.eligibleAt < c.BfMinAgeReserve.Or(0)
+	return e.IsPreference || threshold > 0 && e.Priority() < float64(threshold) || c.Now()-e.eligibleAt < c.BfMinAgeReserve.Or(0)
 }

@@ -37,6 +37,7 @@ func (c *Controller) Schedule() error {
 		c.restoreQueue()
 		return c.failure // This second's passes ran before the stop.
 	}
+	c.ringAlarms()
 	if c.MainInterval != site.Off {
 		c.runMainIfDue()
 	}
@@ -62,7 +63,7 @@ func (c *Controller) runMainIfDue() {
 		t.lastMain = now
 		t.mainWanted = false
 		c.main.run(depth)
-	case c.HasEpilog && !c.Defer && !c.DeferBatch && t.lastEnd == now:
+	case c.HasEpilog && !c.Defer && !c.DeferBatch && t.lastEnd == now && now >= t.lastMain+c.MainGap:
 		c.main.run(depth)
 	}
 }
@@ -71,7 +72,7 @@ func (c *Controller) shortPassAt() int64 {
 	if !c.timers.mainWanted || c.MainInterval == site.Off {
 		return sim.Never
 	}
-	return c.timers.lastMain + c.BatchSchedDelay.Or(0)
+	return c.timers.lastMain + max(c.BatchSchedDelay.Or(0), c.MainGap)
 }
 
 // backfillAt returns when backfill next runs: after its interval, if anything has changed.
@@ -88,7 +89,7 @@ func (c *Controller) backfillAt() int64 {
 // Next implements engine.Scheduler.
 func (c *Controller) Next() int64 {
 	now := c.Now()
-	next := min(c.shortPassAt(), c.Reservations.next())
+	next := min(c.shortPassAt(), c.Reservations.next(), c.nextAlarm())
 	isBusy := !c.Queue.IsEmpty() && !c.isStuck()
 	if isBusy || c.Queue.IsEmpty() {
 		next = min(next, c.backfillAt())

@@ -1,0 +1,49 @@
+package simtest
+
+import (
+	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/trace"
+)
+
+// drawOptions gives half the scenarios' jobs wishes about their nodes, deadlines and later updates.
+func (d *drawer) drawOptions() {
+	if d.oneIn(2) {
+		return
+	}
+	parameters := &d.Machine.Settings.SchedulerParameters
+	parameters.MaxSwitchWait, parameters.SchedMinInterval = d.maybe(2, 60, 1800), d.maybe(8, 0, 9e6)
+	rarity := pick[int64](d, 4, 10)
+	for i := range d.Jobs {
+		job := &d.Jobs[i]
+		if job.HetID.IsSet() {
+			continue
+		}
+		if d.oneIn(rarity) {
+			job.Prefer = pick(d, "fast", "big", "fast&big")
+		}
+		job.Switches, job.SwitchWait = d.maybe(rarity, 1, 2), d.maybe(2, 0, 1200)
+		job.SpreadJob = d.oneIn(2 * rarity)
+		job.Deadline = d.maybe(rarity, job.Submit+job.TimeLimit.Or(0)-60, job.Submit+job.TimeLimit.Or(0)+1800)
+		if d.oneIn(rarity) {
+			d.drawUpdate(job)
+		}
+	}
+}
+
+func (d *drawer) drawUpdate(job *trace.Job) {
+	update := &trace.JobUpdate{Time: job.Submit + d.between(1, 600), Job: job.ID}
+	d.Events = append(d.Events, update)
+	switch d.between(0, 4) {
+	case 0:
+		update.Held = new(true)
+		d.Events = append(d.Events, &trace.JobUpdate{Time: update.Time + d.between(0, 900), Job: job.ID, Held: new(false)})
+	case 1:
+		update.TimeLimit = opt.Of(job.TimeMin.Or(0) + 60*d.between(1, 60))
+	case 2:
+		update.Nice = opt.Of(d.between(-100, 500))
+	case 3:
+		update.Partition = pick(d, d.Machine.Partitions...).Name
+	default:
+		update.QOS = pick(d, qualities...)
+	}
+}

@@ -1,0 +1,55 @@
+package site
+
+import (
+	"fmt"
+
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"
+	"github.com/jobtrace/jobtrace/lib/trace"
+)
+
+// placing is the part of a request that says where its resources should lie.
+type placing struct {
+	prefer   string
+	switches int
+	spread   bool
+}
+
+func placingOf(r *trace.Job) placing {
+	return placing{prefer: r.Prefer, switches: int(r.Switches.Or(0)), spread: r.SpreadJob}
+}
+
+// WaitsForSwitches reports whether the job still insists on its --switches.
+func (p *placing) WaitsForSwitches() bool { return p.switches > 0 }
+
+// setPlacing follows the counts of nodes.
+func (s *Site) setPlacing(r *nodeselect.Request, w resources) {
+	r.Spread = w.spread && !s.Linear
+	if w.spread && !w.nodes.IsSet() && w.tasks.IsSet() { // It then wants a node for each task (_copy_job_desc_to_job_record).
+		r.MaxNodes = max(r.MinNodes, min(r.MaxNodes, len(s.Hardware.Nodes)))
+		r.WantNodes = r.MaxNodes
+	}
+	// Only the tree's own way of choosing nodes counts switches.
+	if s.Machine.Tree != nil && !r.Spread && !r.Contiguous && (!r.LeastLoaded || s.Linear) {
+		r.Switches = w.switches
+	}
+}
+
+// addPreference gives an option its twin in which --prefer takes the constraint's place, if any nodes could hold that
+// (job_queue_append_internal).
+func (s *Site) addPreference(d *Details, o *Option) error {
+	if d.prefer == "" {
+		return nil
+	}
+	w := d.resources
+	w.constraint, w.prefer = w.prefer, ""
+	shape, err := s.shapeOf(w, o.Partition)
+	if err != nil {
+		return fmt.Errorf("prefer: %w", err)
+	}
+	if shape.refusal == "" {
+		preferred := *o
+		preferred.Shape, preferred.IsPreference = shape, true
+		o.Preferred = &preferred
+	}
+	return nil
+}
