@@ -29,7 +29,7 @@ func (a *auditor) takeUpdate(update trace.JobUpdate) {
 	if running {
 		update.Partition = ""
 	}
-	if running && a.isTextbook() {
+	if a.isTextbook() {
 		update.TimeLimit = opt.Int{}
 	}
 	if update.TimeLimit.IsSet() {

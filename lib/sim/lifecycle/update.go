@@ -51,3 +51,6 @@ func (t *Tracker) Reconsider(job *Job) {
 		t.recheck = append(t.recheck, job)
 	}
 }
+
+// WasUpdated reports whether any update has been applied to the job.
+func (j *Job) WasUpdated() bool { return j.updated != nil }

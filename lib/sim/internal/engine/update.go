@@ -9,7 +9,7 @@ import (
 )
 
 // Updater is a Scheduler that keeps more of a job than its place in the queue.
-// Any other forgets a waiting job whose hold or limit changes, and is offered it again.
+// Any other forgets a job that is held, and is offered it again at its release.
 type Updater interface {
 	// Update takes a job out of the queue, and follows its changed request. A refusal leaves the request as it was.
 	Update(*Job, *trace.JobUpdate) (refusal string, err error)
@@ -35,7 +35,7 @@ func (e *Engine) update(update *trace.JobUpdate) error {
 	}
 	updater, updates := e.scheduler.(Updater)
 	if !updates {
-		e.updateQueued(job, update)
+		e.updateHold(job, update)
 		return nil
 	}
 	undo := job.amend(update)
@@ -57,18 +57,19 @@ func whileRunning(update *trace.JobUpdate) *trace.JobUpdate {
 	return &rest
 }
 
-// updateQueued serves a scheduler that knows only holds and the limits of waiting jobs.
-func (e *Engine) updateQueued(job *Job, update *trace.JobUpdate) {
-	switch {
-	case job.Phase() > Eligible && update.TimeLimit.IsSet():
-		e.Remarks.Count(1, "job update", "ignored, because only the slurm policy changes a running job's limit")
-	case job.Phase() > Eligible:
-		job.amend(update)
-	case update.TimeLimit.IsSet() || update.Held != nil:
-		e.scheduler.Forget(job)
-		job.amend(update)
-		e.life.Reconsider(&job.Job)
+// updateHold serves a scheduler that knows only holds.
+func (e *Engine) updateHold(job *Job, update *trace.JobUpdate) {
+	if update.TimeLimit.IsSet() {
+		e.Remarks.Count(1, "job update", "left without effect on the time limit, which only the slurm policy changes")
 	}
+	if update.Held == nil || *update.Held == job.IsHeld() {
+		return
+	}
+	if job.Phase() == Eligible {
+		e.scheduler.Forget(job)
+	}
+	job.amend(&trace.JobUpdate{Held: update.Held})
+	e.life.Reconsider(&job.Job)
 }
 
 func (j *Job) amend(update *trace.JobUpdate) (undo func()) {
@@ -119,10 +120,12 @@ func (e *Engine) catchUp(job *Job) {
 	_, updates := e.scheduler.(Updater)
 	for _, update := range e.warm.updates[job.ID] {
 		switch {
-		case !wasRunning(job.Warm(), update.Time):
-			job.amend(update)
-		case updates || !update.TimeLimit.IsSet():
+		case !updates:
+			job.amend(&trace.JobUpdate{Held: update.Held})
+		case wasRunning(job.Warm(), update.Time):
 			job.amend(whileRunning(update))
+		default:
+			job.amend(update)
 		}
 	}
 }

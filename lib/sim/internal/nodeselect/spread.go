@@ -66,9 +66,9 @@ func (p *picker) scanForLeastLoaded(offers []load, previous load) (best, last in
 	return best, last
 }
 
-// credit counts the latest pick for so many CPUs, if those are fewer than it was taken for. The job may still use all that it offered.
+// credit counts the latest pick for so many CPUs, if that is no more than it was taken for. The job may then use all that it offered.
 func (p *picker) credit(offered offer, cpus int64) {
-	if pick := &p.picks[len(p.picks)-1]; cpus < pick.cpus {
+	if pick := &p.picks[len(p.picks)-1]; cpus <= pick.cpus {
 		p.cpus += pick.cpus - cpus
 		pick.cpus = offered.cpus
 	}

@@ -19,14 +19,20 @@ func (d *drawer) drawOptions() {
 			continue
 		}
 		if d.oneIn(rarity) {
+			d.drawUpdate(job)
+		}
+		if job.ArrayTask.Or(0) > 0 {
+			like := &d.Jobs[i-1]
+			job.Prefer, job.SpreadJob, job.Deadline = like.Prefer, like.SpreadJob, like.Deadline
+			job.Switches, job.SwitchWait = like.Switches, like.SwitchWait
+			continue
+		}
+		if d.oneIn(rarity) {
 			job.Prefer = pick(d, "fast", "big", "fast&big")
 		}
 		job.Switches, job.SwitchWait = d.maybe(rarity, 1, 2), d.maybe(2, 0, 1200)
 		job.SpreadJob = d.oneIn(2 * rarity)
 		job.Deadline = d.maybe(rarity, job.Submit+job.TimeLimit.Or(0)-60, job.Submit+job.TimeLimit.Or(0)+1800)
-		if d.oneIn(rarity) {
-			d.drawUpdate(job)
-		}
 	}
 }
 

@@ -130,6 +130,9 @@ func (q *Queue) IsEmpty() bool { return q.pending == 0 }
 // add puts a job in the queue.
 func (q *Queue) add(j *Job) {
 	tasks := q.c.arrays[j.arrayID.Or(-1)]
+	if j.WasUpdated() {
+		tasks = nil // An update splits a task from its array (job_array_split).
+	}
 	if tasks != nil && tasks.open.takes(j) {
 		j.Pending = tasks.open
 		i, _ := slices.BinarySearchFunc(j.Pending.Jobs, j, func(a, b *Job) int { return cmp.Compare(a.task, b.task) })
@@ -173,6 +176,9 @@ func (q *Queue) addEntry(p *Pending, o *site.Option, magnet *Reservation) {
 	key := lineKey{o, magnet, first.reservation}
 	e := &Entry{Pending: p, Line: q.joinable[key], order: order{standing: o.Partition.Tier, submitted: p.submitted,
 		id: p.ArrayID.Or(first.ID), task: first.task, variant: int64(len(p.entries))}}
+	if first.WasUpdated() { // A task that has been split off goes before the rest.
+		e.order.task -= 1 << 32
+	}
 	if first.reservation != "" || magnet != nil {
 		e.order.standing += 1 << 54
 	}
