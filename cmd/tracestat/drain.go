@@ -23,16 +23,18 @@ type drainCommand struct {
 	ClassBy drain.ClassBy     `enum:",hardware,features,partition" default:"" placeholder:"WHAT" help:"Class the machine's nodes by hardware (the default), features or partition."`
 	Short   units.Span        `default:"30s" min:"1s" placeholder:"SPAN" help:"Drain is wasted on a job that runs for less (default: ${default})."`
 	Top     int               `default:"10" placeholder:"N" help:"The jobs that each list shows (default: ${default})."`
-	Table   report.DrainTable `enum:",totals,states,classes,periods,sizes,jobs" default:"" placeholder:"NAME" help:"What the CSV holds: totals (the default), states, classes, periods, sizes or jobs."`
+	Table   report.DrainTable `enum:",totals,states,classes,periods,sizes,users,accounts,jobs" default:"" placeholder:"NAME" help:"What the CSV holds: totals (the default), states, classes, periods, sizes, users, accounts or jobs."`
 	reportFlags
 }
 
 func (*drainCommand) Help() string {
 	return `Drain is the time that a node is idle, has no job, and is held for a job or a reservation.
-It is not Slurm's DRAIN state. Amounts are node-seconds.
+It is not Slurm's DRAIN state. Amounts are node-seconds. For a trace without node_state
+records it is estimated from the jobs' starts and node lists.
 
 Examples:
 
+    tracebuild | tracestat drain
     tracebuild | simrun --drain | tracestat drain
     qsnap --watch 8h | tracestat drain --by hour
     tracestat drain moab.log* --class 'xe=[0-22639]' --period old=..2015-01-15 --period new=2015-01-15..
@@ -47,8 +49,8 @@ func (c *drainCommand) Run(env *cli.Env) error {
 	options.Remarks = env.Remarks
 	meter := &drain.Meter{Options: options}
 	names, err := c.measure(env, meter)
-	if errors.Is(err, drain.ErrNoStates) {
-		return fmt.Errorf("%w; they come from simrun --drain, qsnap --watch and Moab server logs", err)
+	if errors.Is(err, drain.ErrNoEvidence) {
+		return fmt.Errorf("%w; states come from simrun --drain, qsnap --watch and Moab server logs", err)
 	}
 	if err != nil {
 		return err

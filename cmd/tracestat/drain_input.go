@@ -11,6 +11,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/lib/format"
+	"github.com/jobtrace/jobtrace/lib/infer"
 	"github.com/jobtrace/jobtrace/lib/metrics/drain"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -58,6 +59,9 @@ func (in *drainInput) measureTraces(env *cli.Env, files []*probedFile, meter *dr
 		reader, name := trace.NewReader(content, file.name), file.name
 		reader.Partial, reader.Remarks = in.Partial, env.Remarks
 		err = trace.EachSorted(reader, func(t *trace.Trace) error {
+			if err := inferNodes(env, t); err != nil {
+				return err
+			}
 			if err := t.WriteAll(meter); err != nil {
 				return err
 			}
@@ -75,6 +79,28 @@ func (in *drainInput) measureTraces(env *cli.Env, files []*probedFile, meter *dr
 		}
 	}
 	return names, nil
+}
+
+// inferNodes gives a history that has no nodes those of its node lists, which an estimate needs.
+func inferNodes(env *cli.Env, t *trace.Trace) error {
+	if t.Machine.HasHardware() {
+		return nil
+	}
+	hasStates, hasLists := false, false
+	err := t.Preview(func(record trace.Record) error {
+		switch r := record.(type) {
+		case *trace.NodeState:
+			hasStates = true
+		case *trace.Job:
+			hasLists = hasLists || r.Nodelist != ""
+		}
+		return nil
+	})
+	if err != nil || hasStates || !hasLists {
+		return err
+	}
+	env.Remarks.Sayf("the trace has no machine, so its nodes are those that jobs ran on; give the real one with tracedit --conf")
+	return infer.Hardware(t, nil)
 }
 
 // importAll makes one trace of the files, as tracebuild would.

@@ -81,6 +81,8 @@ var Table = []Metric{
 		get: func(s *Summary) opt.Float { return s.QueueLength }},
 	{Name: Utilization, alias: "utilisation", Label: "utilisation", Unit: Share, Goal: Higher,
 		get: func(s *Summary) opt.Float { return s.Utilization }},
+	{Name: "drain_share", alias: "drain", Label: "drain", Unit: Share, Optional: true,
+		get: func(s *Summary) opt.Float { return s.Drain }},
 	{Name: OfferedLoad, Label: "offered load", Unit: Share, Goal: Neither,
 		get: func(s *Summary) opt.Float { return s.Arrivals.OfferedLoad }},
 	{Name: "makespan", Label: "makespan", Unit: Seconds, OfJobs: true,

@@ -117,6 +117,8 @@ type Schedule struct {
 	Throughput  opt.Float `json:"jobs_per_hour"`
 	Arrivals    Arrivals  `json:"arrivals"`
 	Energy      *Energy   `json:"energy,omitempty"`
+	// Drain is the share of the schedulable node time that was held idle. Only a comparison measures it.
+	Drain opt.Float `json:"drain_share,omitzero"`
 
 	Wait            Distribution `json:"wait"` // From submission.
 	EligibleWait    Distribution `json:"eligible_wait"`

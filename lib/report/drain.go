@@ -28,6 +28,8 @@ func Drain(r *drain.Result, top int) *Document {
 	d.Add("Over time", drainTimeline(&r.Timeline), drainPeriods(r.Calendar, false))
 	d.Add("By period", drainPeriods(r.Periods, true))
 	d.Add("By job size", drainSizes(r), drainScatter(r))
+	d.Add("By user", drainOwners(r, "user", r.Users, top))
+	d.Add("By account", drainOwners(r, "account", r.Accounts, top))
 	d.Add("Jobs with the most drain", drainJobs(r, top, func(*drain.Job) bool { return true }))
 	d.Add("Outliers for their size", drainJobs(r, top, func(j *drain.Job) bool { return j.Outlier }))
 	d.Add("Never launched", drainJobs(r, top, func(j *drain.Job) bool { return !j.Launched }))
@@ -52,7 +54,13 @@ func DrainRuns(results []*drain.Result, names []string) *Document {
 	return d
 }
 
+// estimateNote gives the error that the manual's page on drain has measured.
+const estimateNote = "Estimated from starts and node lists. On simulations that know the truth, the total is from 1% too low to 23% too high."
+
 func drainNotes(r *drain.Result) (notes []string) {
+	if r.Estimated {
+		notes = append(notes, estimateNote)
+	}
 	if r.Run != "" {
 		notes = append(notes, "Run: "+r.Run)
 	}
@@ -170,6 +178,14 @@ func drainSizes(r *drain.Result) Table {
 	t := Table{Columns: []string{"nodes", "jobs", "drain", "of all", "median job", "per node"}}
 	for _, size := range r.Sizes {
 		t.Add(Text(size.Label), Count.OfInt(size.Jobs), Count.OfInt(size.Drain), shareOfDrain(r, size.Drain), Count.Maybe(size.Median), Span.Maybe(size.PerNode))
+	}
+	return t
+}
+
+func drainOwners(r *drain.Result, kind string, owners []drain.Owner, top int) Table {
+	t := Table{Columns: []string{kind, "jobs", "drain", "of all", "wasted"}, Limit: top}
+	for _, owner := range owners {
+		t.Add(groupName(owner.Name), Count.OfInt(owner.Jobs), Count.OfInt(owner.Drain), shareOfDrain(r, owner.Drain), Count.OfInt(owner.Wasted))
 	}
 	return t
 }

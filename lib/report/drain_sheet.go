@@ -12,12 +12,14 @@ type DrainTable string
 
 // The tables.
 const (
-	DrainTotals  DrainTable = "totals"
-	DrainStates  DrainTable = "states" // By class.
-	DrainClasses DrainTable = "classes"
-	DrainPeriods DrainTable = "periods" // The named ones, then the calendar's.
-	DrainSizes   DrainTable = "sizes"
-	DrainJobs    DrainTable = "jobs"
+	DrainTotals   DrainTable = "totals"
+	DrainStates   DrainTable = "states" // By class.
+	DrainClasses  DrainTable = "classes"
+	DrainPeriods  DrainTable = "periods" // The named ones, then the calendar's.
+	DrainSizes    DrainTable = "sizes"
+	DrainUsers    DrainTable = "users"
+	DrainAccounts DrainTable = "accounts"
+	DrainJobs     DrainTable = "jobs"
 )
 
 // DrainSheet returns one table in full, for a Document's Sheet. Its columns have the names of the JSON.
@@ -39,6 +41,10 @@ func DrainSheet(result *drain.Result, table DrainTable) *Table {
 		return sheetOf(slices.Concat(result.Periods, result.Calendar), (*record).drainPeriod)
 	case DrainSizes:
 		return sheetOf(result.Sizes, (*record).drainSize)
+	case DrainUsers:
+		return sheetOf(result.Users, (*record).drainOwner)
+	case DrainAccounts:
+		return sheetOf(result.Accounts, (*record).drainOwner)
 	case DrainJobs:
 		return sheetOf(result.Jobs, (*record).drainJob)
 	}
@@ -117,6 +123,12 @@ func (r *record) drainSize(s *drain.Size) {
 	r.drainGroup("", &s.Group)
 	r.number("median_node_seconds", s.Median)
 	r.number("seconds_per_node", s.PerNode)
+}
+
+func (r *record) drainOwner(o *drain.Owner) {
+	r.put("name", Text(o.Name))
+	r.drainGroup("", &o.Group)
+	r.count("wasted_node_seconds", o.Wasted)
 }
 
 func (r *record) drainJob(j *drain.Job) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/metrics"
+	"github.com/jobtrace/jobtrace/lib/metrics/drain"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -42,9 +43,14 @@ func (r *Reader) Read(t *trace.Trace, also trace.Sink) (Run, error) {
 		return Run{}, err
 	}
 	s := &setup{machine: t.Machine}
+	meter := &drain.Meter{Options: drain.Options{From: r.Options.From, To: r.Options.To}}
+	unmeasurable := t.WriteHead(meter)
 	err = trace.Copy(trace.SinkFunc(func(record trace.Record) error {
 		if reservation, is := record.(*trace.Reservation); is {
 			s.reservations = append(s.reservations, *reservation)
+		}
+		if unmeasurable == nil {
+			unmeasurable = meter.Write(record)
 		}
 		if also != nil {
 			if err := also.Write(record); err != nil {
@@ -58,6 +64,9 @@ func (r *Reader) Read(t *trace.Trace, also trace.Sink) (Run, error) {
 	}
 	run := Run{Summary: collector.Summary()}
 	run.Name = run.Summary.Run
+	if unmeasurable == nil && meter.Write(&t.End) == nil { // A run without nodes has no drain, and is compared all the same.
+		run.Summary.Drain = meter.Results[0].DrainShare
+	}
 	// One setup serves all repeats, and a sweep may have thousands.
 	if key := fmt.Sprint(run.Name, t.Header.Changes); run.Summary.Repeat.Or(1) == 1 || !r.seen[key] {
 		run.setup, r.seen[key] = s, true

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -22,13 +21,13 @@ const (
 	ByPartition ClassBy = "partition" // A node in several has the class of that combination.
 )
 
-// classesOf names the class of each of the hosts.
-func classesOf(machine *cluster.Machine, hosts []cluster.Host, by ClassBy) (map[string]string, error) {
+// classesOf names the class of each node.
+func classesOf(machine *cluster.Machine, inventory *cluster.Inventory, by ClassBy) (map[string]string, error) {
 	if by == ByPartition {
-		return partitionsOf(machine, hosts)
+		return partitionsOf(machine, inventory)
 	}
-	classes := make(map[string]string, len(hosts))
-	for _, host := range hosts {
+	classes := make(map[string]string, len(inventory.Hosts))
+	for _, host := range inventory.Hosts {
 		features := strings.Join(slices.Sorted(slices.Values(host.Features)), ",")
 		if classes[host.Name] = features; by == ByFeatures {
 			continue
@@ -42,20 +41,15 @@ func classesOf(machine *cluster.Machine, hosts []cluster.Host, by ClassBy) (map[
 	return classes, nil
 }
 
-func partitionsOf(machine *cluster.Machine, hosts []cluster.Host) (map[string]string, error) {
-	classes := make(map[string]string, len(hosts))
+func partitionsOf(machine *cluster.Machine, inventory *cluster.Inventory) (map[string]string, error) {
+	classes := make(map[string]string, len(inventory.Hosts))
 	for _, partition := range machine.Partitions {
-		names, err := hostlist.Expand(partition.Nodes)
+		members, _, err := inventory.Find(partition.Nodes)
 		if err != nil {
 			return nil, fmt.Errorf("partition %s: %w", partition.Name, err)
 		}
-		if strings.EqualFold(partition.Nodes, "ALL") {
-			names = nil
-			for _, host := range hosts {
-				names = append(names, host.Name)
-			}
-		}
-		for _, name := range names {
+		for _, number := range members {
+			name := inventory.Hosts[number].Name
 			classes[name] = strings.TrimPrefix(classes[name]+","+partition.Name, ",")
 		}
 	}

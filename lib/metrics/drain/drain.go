@@ -1,5 +1,6 @@
 // Package drain measures drain time: the time that nodes are held idle so that a job can gather
-// enough of them, or for a reservation. It reads a trace's node_state records.
+// enough of them, or for a reservation. It reads a trace's node_state records, or else
+// estimates the states from the starts and node lists of its jobs.
 //
 // Amounts are node-seconds. Memory follows the nodes, the jobs in hand and the jobs that were drained for.
 package drain
@@ -39,6 +40,8 @@ type Result struct {
 	From   int64        `json:"from"`
 	To     int64        `json:"to"`
 	Nodes  int64        `json:"nodes"`
+	// Estimated means that the trace has no states, so that what nodes were held for was worked out from its jobs.
+	Estimated bool `json:"estimated"`
 	Totals
 	States   []State  `json:"states"`
 	Classes  []Class  `json:"classes"`
@@ -55,7 +58,9 @@ type Result struct {
 	Outliers        Group         `json:"outliers"`
 	Sizes           []Size        `json:"sizes"`
 	Reservations    []Reservation `json:"reservations"` // Most drain first.
-	Jobs            []Job         `json:"jobs"`         // All that have drain, most first.
+	Users           []Owner       `json:"users"`        // Most drain first.
+	Accounts        []Owner       `json:"accounts"`
+	Jobs            []Job         `json:"jobs"` // All that have drain, most first.
 }
 
 // Totals sums up some nodes over some time.

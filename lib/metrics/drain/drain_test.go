@@ -144,7 +144,7 @@ func TestClassesComeFromTheMachine(t *testing.T) {
 }
 
 func TestATraceWithoutStatesIsRefused(t *testing.T) {
-	if err := new(drain.Meter).Write(&trace.End{}); !errors.Is(err, drain.ErrNoStates) {
+	if err := new(drain.Meter).Write(&trace.End{}); !errors.Is(err, drain.ErrNoEvidence) {
 		t.Errorf("got the error %v", err)
 	}
 }

@@ -13,41 +13,70 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// ErrNoStates is the error for a trace without node_state records.
-var ErrNoStates = errors.New("the trace has no node_state records")
-
-// Meter is a Sink for sorted traces, which measures each.
+// Meter is a Sink for sorted traces, which measures each: by its node_state records, or else by an estimate.
 type Meter struct {
 	Options
 	Results []*Result // One for each trace that has ended.
 
-	current *measurement
+	measured  *measurement
+	estimated *estimator // Nil until the timeline begins, and once it has shown a state.
+}
+
+func (m *Meter) newMeasurement() *measurement {
+	return &measurement{options: m.Options, nodes: map[string]*node{}, classes: map[string]*class{}, ledger: newLedger()}
 }
 
 // Write takes a trace's next record.
 func (m *Meter) Write(record trace.Record) error {
-	if m.current == nil {
-		m.current = &measurement{options: m.Options, nodes: map[string]*node{}, classes: map[string]*class{}, ledger: newLedger()}
+	if m.measured == nil {
+		m.measured = m.newMeasurement()
 	}
 	switch r := record.(type) {
 	case *trace.Header:
-		m.current.header = *r
+		m.measured.header = *r
 	case cluster.Part:
-		m.current.machine.Add(r)
-	case *trace.Job:
-		m.current.ledger.record(r)
+		m.measured.machine.Add(r)
 	case *trace.NodeState:
-		if err := m.current.observe(r); err != nil {
+		m.estimated = nil
+		if err := m.measured.observe(r); err != nil {
 			return fmt.Errorf("the node_state record at time %d: %w", r.Time, err)
 		}
 	case *trace.End:
-		result, err := m.current.finish()
-		if m.current = nil; err != nil {
-			return err
-		}
-		m.Results = append(m.Results, result)
+		return m.finish()
+	case *trace.Job:
+		m.measured.ledger.record(r)
+		return m.estimate(r)
+	case trace.Event:
+		return m.estimate(r)
 	}
 	return nil
+}
+
+func (m *Meter) estimate(record trace.Record) (err error) {
+	if m.measured.history != nil || len(m.measured.machine.Nodes) == 0 {
+		return nil
+	}
+	if m.estimated == nil {
+		twin := m.newMeasurement()
+		twin.header, twin.machine = m.measured.header, m.measured.machine
+		if m.estimated, err = newEstimator(twin); err != nil {
+			return err
+		}
+	}
+	return m.estimated.add(record)
+}
+
+func (m *Meter) finish() error {
+	finish := m.measured.finish
+	if m.estimated != nil {
+		finish = m.estimated.finish
+	}
+	m.measured, m.estimated = nil, nil
+	result, err := finish()
+	if err == nil {
+		m.Results = append(m.Results, result)
+	}
+	return err
 }
 
 // measurement follows one trace.
@@ -89,11 +118,11 @@ func (m *measurement) begin(first int64) error {
 	m.now = first
 	m.window = resolve(m.options.From, m.options.To, first).clip(interval{first, math.MaxInt64})
 	m.history = newHistory(&m.options, first, m.window.from)
-	hosts, err := m.machine.Hosts()
+	inventory, err := m.machine.Inventory()
 	if m.classNames = m.options.Classes; err == nil && len(m.classNames) == 0 {
-		m.classNames, err = classesOf(&m.machine, hosts, m.options.ClassBy)
+		m.classNames, err = classesOf(&m.machine, &inventory, m.options.ClassBy)
 	}
-	for _, host := range hosts {
+	for _, host := range inventory.Hosts {
 		m.node(host.Name)
 	}
 	return err
@@ -169,7 +198,7 @@ func (m *measurement) move(n, next *node) {
 
 func (m *measurement) finish() (*Result, error) {
 	if m.history == nil {
-		return nil, ErrNoStates
+		return nil, ErrNoEvidence
 	}
 	// States that were never closed hold to the end of the trace's own window.
 	if end := m.header.To.Or(0); m.level.Basis > 0 && end > m.now {

@@ -136,7 +136,11 @@ func activities(c *output.Cluster, reservations []trace.Reservation, now int64) 
 		if host.States.Has("PLANNED") {
 			holders = slices.Concat(holders, planned.or(host.Name, "planned"))
 		}
-		seen[host.Name] = activity{host.Activity(), strings.Join(holders, ","), strings.Join(running[host.Name], ",")}
+		state := host.Activity()
+		if state == trace.ActivityIdle && host.States.Has("MAINTENANCE") { // Downtime, not drain.
+			state = trace.ActivityDrained
+		}
+		seen[host.Name] = activity{state, strings.Join(holders, ","), strings.Join(running[host.Name], ",")}
 	}
 	return seen
 }

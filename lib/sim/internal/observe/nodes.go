@@ -22,6 +22,8 @@ type board struct {
 	claims     []claim
 	claimed    nodeset.Set
 	touched    nodeset.Set
+	// clearing is the nodes of each coming reservation that a waiting job cannot use, since it would not end in time.
+	clearing map[*slurmctld.Reservation]nodeset.Set
 }
 
 type nodeState struct {
@@ -79,7 +81,11 @@ func (b *board) stateOf(node int, at int64) nodeState {
 		jobs = append(jobs, strconv.FormatInt(h.Job.ID, 10))
 	}
 	state := nodeState{trace.ActivityRunning, b.holdsOn(node, at), strings.Join(jobs, ",")}
-	switch service := c.Engine.Free.Service[node]; {
+	service := c.Engine.Free.Service[node]
+	if service != trace.Down && b.inMaintenance(node, at) {
+		service = trace.Drain
+	}
+	switch {
 	case service == trace.Down:
 		state.activity = trace.ActivityDown
 	case service == trace.Drain && jobs == nil:
@@ -94,7 +100,42 @@ func (b *board) stateOf(node int, at int64) nodeState {
 	return state
 }
 
-// holdsOn lists a node's reservations in order of time: those that are open, those that its planned job must wait out, and that job.
+// inMaintenance reports whether a node is out of service by a reservation. That is downtime, not drain.
+func (b *board) inMaintenance(node int, at int64) bool {
+	return slices.ContainsFunc(b.c.Reservations.All(), func(r *slurmctld.Reservation) bool {
+		return r.Start <= at && at < r.End && r.Nodes.Has(node) && r.IsMaintenance()
+	})
+}
+
+// noteClearing finds the nodes that are kept clear for coming reservations. Backfill's plans do not show
+// all of them, since a job that must wait out a long reservation may start beyond its window.
+func (b *board) noteClearing() {
+	c, before := b.c, b.clearing
+	b.clearing = nil
+	for _, r := range c.Reservations.All() {
+		if r.Start <= c.Now() || c.Queue.IsEmpty() {
+			continue
+		}
+		nodes := c.Machine.NewSet()
+		for _, line := range c.Queue.Lines() {
+			if line.Bar == "" && c.Now()+line.MinSpan > r.Start && !c.LeftOut(line) {
+				nodes.Or(line.Partition.Nodes)
+			}
+		}
+		nodes.And(r.Nodes)
+		nodes.And(c.Machine.Idle)
+		if b.clearing == nil {
+			b.clearing = map[*slurmctld.Reservation]nodeset.Set{}
+		}
+		b.clearing[r] = nodes
+		b.touched.Or(nodes)
+	}
+	for _, nodes := range before {
+		b.touched.Or(nodes)
+	}
+}
+
+// holdsOn lists a node's reservations in order of time: those that are open, those that a job must wait out, and its planned job.
 func (b *board) holdsOn(node int, at int64) string {
 	until, claimed := at, b.claimed.Has(node)
 	if claimed {
@@ -102,7 +143,8 @@ func (b *board) holdsOn(node int, at int64) string {
 	}
 	var reservations []*slurmctld.Reservation
 	for _, r := range b.c.Reservations.All() {
-		if r.Start <= until && at < r.End && r.Nodes.Has(node) {
+		cleared := !claimed && b.clearing[r] != nil && b.clearing[r].Has(node)
+		if cleared || r.Start <= until && at < r.End && r.Nodes.Has(node) {
 			reservations = append(reservations, r)
 		}
 	}
@@ -147,11 +189,13 @@ func (b *board) emitChanges() {
 		b.close()
 		return
 	}
+	b.noteClearing()
 	b.emit(b.touched, b.c.Now(), true)
 	clear(b.touched)
 }
 
 func (b *board) emitAll(at int64) {
+	b.noteClearing()
 	b.emit(b.c.Machine.All, at, false)
 }
 

@@ -301,3 +301,6 @@ func (rs *Reservations) lastChance(quietSince int64) (last int64) {
 	}
 	return last
 }
+
+// IsMaintenance reports whether the reservation takes its nodes out of service.
+func (r *Reservation) IsMaintenance() bool { return r.flags.Has("MAINT") }
