@@ -8,7 +8,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/format/internal/bsc"
-	"github.com/jobtrace/jobtrace/lib/format/internal/sacct"
+	"github.com/jobtrace/jobtrace/lib/format/internal/sacctexport"
 	"github.com/jobtrace/jobtrace/lib/format/internal/swf"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -24,7 +24,7 @@ func Export(name string, out io.Writer, options foreign.ExportOptions) (foreign.
 	case "swf":
 		exporter = swf.NewExporter(out, options)
 	case "sacct":
-		exporter = sacct.NewExporter(out, options)
+		exporter = sacctexport.New(out, options)
 	case "bsc":
 		var err error
 		if exporter, err = bsc.NewExporter(out, options); err != nil {

@@ -14,12 +14,12 @@ import (
 	"github.com/jobtrace/jobtrace/lib/format/internal/native"
 	"github.com/jobtrace/jobtrace/lib/format/internal/panda"
 	"github.com/jobtrace/jobtrace/lib/format/internal/prmon"
-	"github.com/jobtrace/jobtrace/lib/format/internal/sacct"
 	"github.com/jobtrace/jobtrace/lib/format/internal/slurmreplay"
 	"github.com/jobtrace/jobtrace/lib/format/internal/strace"
 	"github.com/jobtrace/jobtrace/lib/format/internal/swf"
 	"github.com/jobtrace/jobtrace/lib/format/internal/ub"
 	"github.com/jobtrace/jobtrace/lib/remark"
+	"github.com/jobtrace/jobtrace/lib/slurm/sacct"
 )
 
 // formats is every format that can be imported. The first that recognises a file reads it,
@@ -27,7 +27,7 @@ import (
 var formats = []foreign.Format{
 	slurmreplay.Format, bsc.Binary, ub.Binary, native.Format,
 	panda.Format, strace.Format, prmon.Format, moab.Format,
-	sacct.CompletionLog, sacct.Format, ub.Events, batsim.Workload, batsim.Results,
+	completionLogFormat, sacctFormat, ub.Events, batsim.Workload, batsim.Results,
 	bsc.Text, swf.Format, bsc.Commands, bsc.Schedule, bsc.Users, jobcsv.Format,
 }
 
@@ -55,7 +55,7 @@ func Implied(options foreign.Options) *foreign.Format {
 	case len(options.Mapping) > 0 || !sacct.KnowsColumns(options.Columns):
 		return &jobcsv.Format
 	case len(options.Columns) > 0:
-		return &sacct.Format
+		return &sacctFormat
 	}
 	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
@@ -101,9 +100,12 @@ func (r *run) hasJSON(ctx context.Context) bool {
 
 func (r *run) takeSnapshots(ctx context.Context) error {
 	withJSON := r.hasJSON(ctx)
-	var url string
 	if withJSON {
-		url = r.startSlurmrestd(ctx)
+		program, err := os.ReadFile(filepath.Join(*commands, "qsnap"))
+		if err := errors.Join(err, r.lab.WriteFile("/tmp/qsnap", program)); err != nil {
+			return err
+		}
+		go r.serveREST(ctx)
 	}
 	textOnly := filepath.Join(r.folder, "text-only")
 	if err := r.hideJSON(textOnly); err != nil {
@@ -117,7 +119,7 @@ func (r *run) takeSnapshots(ctx context.Context) error {
 	calls.Go(func() { failures[0] = r.add(ctx, queueText, textOnly, "qsnap") })
 	if withJSON {
 		calls.Go(func() { failures[1] = r.add(ctx, queueJSON, r.clients, "qsnap") })
-		calls.Go(func() { failures[2] = r.add(ctx, queueREST, r.clients, "qsnap", "--url", url) })
+		calls.Go(func() { failures[2] = r.askREST(ctx) })
 	}
 	calls.Wait()
 	if *keep != "" {
@@ -138,22 +140,27 @@ func (r *run) awaitLastSubmission(ctx context.Context) error {
 			return err
 		}
 		if at.Unix() > last.Submit+3600 {
-			return fmt.Errorf("Slurm did not take job %d", last.ID)
+			return fmt.Errorf("job %d is not in the queue", last.ID)
 		}
 	}
 }
 
-// startSlurmrestd serves on a socket inside the lab until the context ends, and returns its address.
-func (r *run) startSlurmrestd(ctx context.Context) string {
-	const socket = "/tmp/slurmrestd.socket"
-	go func() {
-		said, err := r.lab.Output(ctx, lab.Command{
-			Args: []string{"slurmrestd", "-a", "rest_auth/local", "unix:" + socket}, User: "u01",
-			Env: []string{"SLURMRESTD_SECURITY=disable_unshare_sysv,disable_unshare_files,disable_user_check"},
-		})
-		_ = os.WriteFile(filepath.Join(r.folder, "slurmrestd.log"), fmt.Append(nil, said, err), 0o666) // qsnap reports a server that has died.
-	}()
-	return "unix://" + strings.TrimSuffix(r.lab.Conf(), "/etc/slurm/slurm.conf") + socket
+const restSocket = "/tmp/slurmrestd.socket"
+
+// serveREST runs slurmrestd until the context ends. If it dies early, qsnap reports that.
+func (r *run) serveREST(ctx context.Context) {
+	said, err := r.lab.Output(ctx, lab.Command{
+		Args: []string{"slurmrestd", "-a", "rest_auth/local", "unix:" + restSocket}, User: "u01",
+		Env: []string{"SLURMRESTD_SECURITY=disable_unshare_sysv,disable_unshare_files,disable_user_check"},
+	})
+	_ = os.WriteFile(filepath.Join(r.folder, "slurmrestd.log"), fmt.Append(nil, said, err), 0o666) // It is only a help.
+}
+
+// askREST runs qsnap inside the lab, because slurmrestd trusts only a process that it can see.
+func (r *run) askREST(ctx context.Context) error {
+	var printed, said bytes.Buffer
+	err := r.lab.Run(ctx, lab.Command{Args: []string{"/tmp/qsnap", "--url=unix://" + restSocket}, User: "u01", Stdout: &printed, Stderr: &said})
+	return r.take(queueREST, printed.Bytes(), said.Bytes(), err)
 }
 
 // hideJSON makes a folder of clients that fail as those built without JSON do.
@@ -194,16 +201,23 @@ func (r *run) save(ctx context.Context, name string, args ...string) (path strin
 
 // add runs one of our commands as a user would, and keeps the trace that it writes.
 func (r *run) add(ctx context.Context, way, clients, program string, args ...string) error {
-	command := exec.CommandContext(ctx, filepath.Join(commands, program), args...)
+	command := exec.CommandContext(ctx, filepath.Join(*commands, program), args...)
 	command.Env = []string{"PATH=" + clients, "HOME=" + r.folder, "SLURM_CONF=" + r.lab.Conf(), "TZ=UTC", "TMPDIR=" + os.TempDir()}
 	var said bytes.Buffer
 	command.Stderr = &said
 	text, err := command.Output()
-	if err != nil || strings.Contains(said.String(), "going on without") {
-		return fmt.Errorf("%s: %w: %s", way, errors.Join(err, errors.New("the import is not whole")), &said)
+	return r.take(way, text, said.Bytes(), err)
+}
+
+func (r *run) take(way string, text, said []byte, err error) error {
+	if err == nil && bytes.Contains(said, []byte("going on without")) {
+		err = errors.New("a call failed")
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w: %s", way, err, said)
 	}
 	path := filepath.Join(r.folder, way)
-	if err := errors.Join(os.WriteFile(path+".jsonl", text, 0o666), os.WriteFile(path+".log", said.Bytes(), 0o666)); err != nil {
+	if err := errors.Join(os.WriteFile(path+".jsonl", text, 0o666), os.WriteFile(path+".log", said, 0o666)); err != nil {
 		return err
 	}
 	return trace.Each(trace.NewReader(bytes.NewReader(text), way), func(t *trace.Trace) error {

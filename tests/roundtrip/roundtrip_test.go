@@ -25,8 +25,7 @@ var (
 	keep      = flag.String("keep", "", "a folder in which to keep the traces, the clients' output and Slurm's logs")
 )
 
-// commands is the folder of the built tracebuild and qsnap.
-var commands string
+var commands = flag.String("commands", "", "a folder with the tracebuild and qsnap to check; by default they are built")
 
 func TestMain(m *testing.M) {
 	status, err := runWithCommands(m)
@@ -38,11 +37,15 @@ func TestMain(m *testing.M) {
 }
 
 func runWithCommands(m *testing.M) (status int, err error) {
-	if commands, err = os.MkdirTemp("", "roundtrip-"); err != nil {
+	flag.Parse()
+	if *commands != "" {
+		return m.Run(), nil
+	}
+	if *commands, err = os.MkdirTemp("", "roundtrip-"); err != nil {
 		return 0, err
 	}
-	defer os.RemoveAll(commands)
-	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", commands, "../../cmd/tracebuild", "../../cmd/qsnap")
+	defer os.RemoveAll(*commands)
+	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", *commands, "../../cmd/tracebuild", "../../cmd/qsnap")
 	if output, err := build.CombinedOutput(); err != nil {
 		return 0, fmt.Errorf("building the commands: %w\n%s", err, output)
 	}

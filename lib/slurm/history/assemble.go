@@ -151,6 +151,11 @@ func (a *Assembler) belongs(first, last *Row) bool {
 		a.count("left out, for running on another cluster of the federation")
 	case last.IsRunaway(a.Latest, a.Site.Overtime()):
 		a.runaways = append(a.runaways, strconv.FormatInt(last.number(), 10))
+	case last.unfinished() && last.TimeLimit.Or(0) > 0 && last.isOverdue(last.Elapsed.Or(0), a.Site.Overtime()):
+		// The history ends too early to show that it is a runaway, but it was printed much later.
+		a.count("shown as running long past its time limit; taken to have run for its limit")
+		last.Elapsed = last.TimeLimit
+		return true
 	default:
 		return true
 	}

@@ -146,7 +146,11 @@ func (r *Row) IsRunaway(latest, overtime int64) bool {
 	case !r.Ran():
 		return latest-r.Submit.Or(0) > units.Year && !r.NeverEligible
 	}
+	return r.isOverdue(min(r.Elapsed.Or(units.MaxTime), latest-r.Start.Or(0)), overtime)
+}
+
+// isOverdue reports whether Slurm would have ended the row's job long before it had run so long.
+func (r *Row) isOverdue(runTime, overtime int64) bool {
 	limit := opt.Positive(r.TimeLimit.Or(0)).Or(units.Year)
-	margin := min(overtime, units.Year) + min(max(limit, units.Hour), units.Day)
-	return r.Elapsed.Or(latest-r.Start.Or(0)) > limit+margin
+	return runTime > limit+min(overtime, units.Year)+min(max(limit, units.Hour), units.Day)
 }

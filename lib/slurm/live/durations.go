@@ -10,10 +10,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jobtrace/jobtrace/lib/format"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
+	"github.com/jobtrace/jobtrace/lib/slurm/sacct"
 	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/trace/merge"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
@@ -74,14 +75,14 @@ func (s *Snapshot) Learn(ctx context.Context, from trace.Source) error {
 	return nil
 }
 
+// importHistory gives a sink the jobs in sacct's output, by submission.
 func importHistory(name string, content io.Reader, zone *time.Location, sink trace.Sink) error {
-	file, err := format.Recognise(name, func() (io.ReadCloser, error) { return io.NopCloser(content), nil }, nil)
-	if err != nil {
+	var merger merge.Merger
+	defer merger.Close()
+	if err := new(sacct.Reader).ReadStream(content, name, zone, nil, &merger); err != nil {
 		return err
 	}
-	var importer format.Importer
-	importer.Zone = zone
-	return importer.Import(sink, file)
+	return merger.Finish(sink)
 }
 
 func (p past) add(job *trace.Job, asOf int64) {

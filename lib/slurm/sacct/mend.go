@@ -6,8 +6,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/internal/input"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 )
 
 // The limits of a row that spans lines.
@@ -26,7 +26,7 @@ type lines struct {
 	err    error
 }
 
-func newLines(in *foreign.Input) *lines {
+func newLines(in *tabular.File) *lines {
 	return &lines{name: in.Name, source: input.NewLines(in), first: 1}
 }
 

@@ -1,4 +1,5 @@
-package sacct
+// Package sacctexport writes a trace as sacct would print it.
+package sacctexport
 
 import (
 	"bufio"
@@ -34,8 +35,8 @@ type exporter struct {
 	lost *loss.Tally
 }
 
-// NewExporter returns an exporter of what sacct --parsable2 --duplicates --allocations prints.
-func NewExporter(out io.Writer, options foreign.ExportOptions) foreign.Exporter {
+// New returns an exporter of what sacct --parsable2 --duplicates --allocations prints.
+func New(out io.Writer, options foreign.ExportOptions) foreign.Exporter {
 	e := &exporter{ExportOptions: options, out: bufio.NewWriter(out), lost: loss.New("sacct's output", heldFields, "")}
 	_, _ = e.out.WriteString(exportHeader) // Close reports a failure.
 	return e

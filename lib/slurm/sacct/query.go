@@ -1,4 +1,3 @@
-// Package sacct fetches a site's history through Slurm's own clients, for those who have no login to its database.
 package sacct
 
 import (
@@ -11,12 +10,12 @@ import (
 	"time"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/format"
-	"github.com/jobtrace/jobtrace/lib/format/foreign"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/slurm/internal/client"
 	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/trace/merge"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
@@ -77,22 +76,36 @@ func (q *Query) Write(ctx context.Context, out trace.Sink) error {
 }
 
 func (q *Query) convert(printed io.Reader, out trace.Sink) error {
-	sacct, err := format.Lookup("sacct")
-	if err != nil {
-		return err
-	}
-	file, err := format.Recognise("sacct", func() (io.ReadCloser, error) { return io.NopCloser(printed), nil }, sacct)
-	if err != nil {
-		return err
-	}
-	importer := format.Importer{Options: foreign.Options{Zone: time.UTC, SkipBad: q.SkipBad, Site: q.Machine}, Remarks: q.Remarks}
-	importer.Adjust = func(header *trace.Header, machine *cluster.Machine) {
-		header.AsOf, header.From, header.To = opt.Of(q.Start), opt.Of(q.Start), opt.Of(q.End)
+	merger := merge.Merger{Remarks: q.Remarks}
+	defer merger.Close()
+	merger.Adjust = func(header *trace.Header, machine *cluster.Machine) {
+		header.Source, header.AsOf, header.From, header.To = "sacct", opt.Of(q.Start), opt.Of(q.Start), opt.Of(q.End)
 		if q.Machine != nil {
 			*machine = *q.Machine
 		}
 	}
-	return importer.Import(out, file)
+	reader := Reader{SkipBad: q.SkipBad, Machine: q.Machine}
+	if err := reader.ReadStream(printed, "sacct", time.UTC, q.Remarks, &merger); err != nil {
+		return err
+	}
+	return merger.Finish(out)
+}
+
+// ReadStream is Read for one output, whose times are in the given zone.
+func (r *Reader) ReadStream(printed io.Reader, name string, zone *time.Location, remarks *remark.Log, out trace.Sink) error {
+	file, err := tabular.Open(printed, name, remarks)
+	if err != nil {
+		return err
+	}
+	file.Zone = zone
+	file.BadRow = func(line int64, cause error) error {
+		if !r.SkipBad {
+			return fmt.Errorf("%s:%d: %w", name, line, cause)
+		}
+		remarks.Count(1, "bad row", "skipped in "+name)
+		return nil
+	}
+	return r.Read([]*tabular.File{file}, out)
 }
 
 func (q *Query) fetch(ctx context.Context, step int64, out io.Writer) error {

@@ -1,3 +1,5 @@
+// Package sacct reads what Slurm's sacct prints, in all its forms, and the job completion log.
+// It also runs sacct, for those who have no login to the database.
 package sacct
 
 import (
@@ -7,22 +9,31 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/format/foreign"
+	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// Format is sacct's output as text or JSON. Files are read together, because dumps overlap.
-var Format = foreign.Format{
-	Name: "sacct", Summary: "sacct's output: delimited, fixed width or JSON", Recognise: recognise,
-	ReadAll: func(ins []*foreign.Input, out trace.Sink) error { return assemble(ins, out, readFile) },
+// Reader turns sacct's output into jobs. The zero value is ready to use.
+type Reader struct {
+	Columns []string // Those of a file that has no header.
+	Cluster string   // The one to take from files that hold several.
+	SkipBad bool     // The files' BadRow goes on after a bad row.
+	// Machine, if set, is the one that ran the jobs. It tells what they must have asked for.
+	Machine *cluster.Machine
+}
+
+// Read writes the jobs of text or JSON, in no order of time. Files are read together, because dumps overlap.
+func (r *Reader) Read(files []*tabular.File, out trace.Sink) error {
+	return r.assemble(files, out, readFile)
 }
 
 var headerlessRow = regexp.MustCompile(`^[^{]*\|.*\|.?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\|`)
 
-func recognise(head []byte, whole bool) bool {
+// Recognise reports whether a file that begins with head is sacct's. Whole says that head is all of it.
+func Recognise(head []byte, whole bool) bool {
 	if isJSON(head) {
 		return recogniseJSON(head)
 	}
@@ -35,21 +46,22 @@ func recognise(head []byte, whole bool) bool {
 
 // collector takes one file's rows, each job's followed by its steps'.
 type collector struct {
-	in          *foreign.Input
+	*Reader
+	in          *tabular.File
 	assembler   *history.Assembler
 	jobs, steps int64
 }
 
-func assemble(ins []*foreign.Input, out trace.Sink, read func(*collector) error) error {
+func (r *Reader) assemble(ins []*tabular.File, out trace.Sink, read func(*collector) error) error {
 	first := ins[0]
-	site, err := history.NewSite(first.Site)
+	site, err := history.NewSite(r.Machine)
 	if err != nil {
 		return err
 	}
-	assembler := history.Assembler{Cluster: first.Cluster, Converter: history.Converter{Site: site, Zone: first.Zone, Remarks: first.Remarks}}
+	assembler := history.Assembler{Cluster: r.Cluster, Converter: history.Converter{Site: site, Zone: first.Zone, Remarks: first.Remarks}}
 	defer assembler.Close()
 	for _, in := range ins {
-		c := collector{in: in, assembler: &assembler}
+		c := collector{Reader: r, in: in, assembler: &assembler}
 		if err := read(&c); err != nil {
 			return err
 		}
@@ -70,7 +82,7 @@ func readFile(c *collector) error {
 	if head, _ := c.in.Peek(512); isJSON(head) { // A failed read fails again below.
 		return readJSON(c)
 	}
-	r := textReader{collector: c, parser: parser{clock: c.in.Text().Clock()}}
+	r := textReader{collector: c, parser: parser{clock: c.in.Clock()}}
 	r.lines = newLines(c.in)
 	if err := r.findLayout(); err != nil {
 		return err
@@ -108,7 +120,7 @@ type textReader struct {
 
 func (r *textReader) findLayout() (err error) {
 	for i := 0; i < tabular.MaxTitleLines && r.lines.has(i); i++ {
-		if found := r.headerAt(i); found != nil && (len(r.in.Columns) == 0 || found.IsRuled()) {
+		if found := r.headerAt(i); found != nil && (len(r.Columns) == 0 || found.IsRuled()) {
 			r.lines.drop(i + 1)
 			return r.use(found)
 		} else if found != nil {
@@ -123,8 +135,8 @@ func (r *textReader) findLayout() (err error) {
 	switch first := r.lines.at(0); {
 	case r.lines.err != nil:
 		return r.lines.err
-	case len(r.in.Columns) > 0:
-		if found, err = namedLayout(r.in.Columns, r.in.Delimiter, first); err != nil {
+	case len(r.Columns) > 0:
+		if found, err = namedLayout(r.Columns, r.in.Delimiter, first); err != nil {
 			return err
 		}
 	default:
@@ -193,7 +205,7 @@ func (r *textReader) wrongCount(cells []string) error {
 
 // passOver skips an empty row, and follows a header that comes again where dumps were joined.
 func (r *textReader) passOver(line string) (bool, error) {
-	if r.IsEmpty(line) || r.in.Text().SkipsTotals(r.cells, r.lines.number(0)) {
+	if r.IsEmpty(line) || r.in.SkipsTotals(r.cells, r.lines.number(0)) {
 		r.lines.drop(1)
 		return true, nil
 	}
@@ -258,7 +270,7 @@ func (r *textReader) report() {
 		return
 	}
 	r.parser.clock.Report()
-	r.parser.spans.Report(r.in.Text())
+	r.parser.spans.Report(r.in)
 	remarks.Count(r.steps-r.orphans, "step", "not jobs; they give their jobs' CPU time and peak memory where those are recorded")
 	remarks.Count(r.orphans, "step", "left out, because the job's own row is not just above")
 	remarks.Count(r.parser.cutCells, "cell", "cut short by sacct's fixed width; names are kept as cut and the rest is left out (use --parsable2)")

@@ -1,4 +1,3 @@
-// Package sacct reads what Slurm's sacct prints, in all its forms, and the job completion log; and it writes sacct's parsable form.
 package sacct
 
 import (

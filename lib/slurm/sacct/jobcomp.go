@@ -6,20 +6,20 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// CompletionLog is what Slurm's jobcomp/filetxt writes.
-var CompletionLog = foreign.Format{
-	Name: "jobcomp", Summary: "Slurm's job completion log",
-	Recognise: func(head []byte, _ bool) bool {
-		line, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
-		return bytes.HasPrefix(line, []byte("JobId=")) && bytes.Contains(line, []byte(" UserId=")) && bytes.Contains(line, []byte(" ProcCnt="))
-	},
-	ReadAll: func(ins []*foreign.Input, out trace.Sink) error { return assemble(ins, out, readCompletionLog) },
+// RecogniseCompletionLog reports whether a file that begins with head is what Slurm's jobcomp/filetxt writes.
+func RecogniseCompletionLog(head []byte, _ bool) bool {
+	line, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
+	return bytes.HasPrefix(line, []byte("JobId=")) && bytes.Contains(line, []byte(" UserId=")) && bytes.Contains(line, []byte(" ProcCnt="))
+}
+
+// ReadCompletionLogs is Read for such files.
+func (r *Reader) ReadCompletionLogs(files []*tabular.File, out trace.Sink) error {
+	return r.assemble(files, out, readCompletionLog)
 }
 
 // logKey is one of the log's keys, with the column of sacct's that holds the same.
@@ -89,14 +89,14 @@ func readCompletionLog(c *collector) error {
 	for i := range keys {
 		columns[i] = keys[i].column
 	}
-	p := parser{clock: c.in.Text().Clock()}
+	p := parser{clock: c.in.Clock()}
 	defer p.clock.Report()
-	return c.in.Text().EachLine(func(raw []byte, number int64) error {
+	return c.in.EachLine(func(raw []byte, number int64) error {
 		line := tabular.Trim(string(raw))
 		if !strings.HasPrefix(line, keys[0].key) || !strings.Contains(line, " ProcCnt=") {
 			return c.in.BadRow(number, errors.New("the line does not have the keys from JobId to ProcCnt"))
 		}
-		if c.jobs == 0 && !strings.Contains(line, " SubmitTime=") && !c.in.SkipBad {
+		if c.jobs == 0 && !strings.Contains(line, " SubmitTime=") && !c.SkipBad {
 			return cannotReplay(c.in.Name, "SubmitTime is missing, as in the logs of old versions of Slurm")
 		}
 		splitLogLine(line, keys, cells)

@@ -1,0 +1,30 @@
+package format
+
+import (
+	"github.com/jobtrace/jobtrace/lib/format/foreign"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
+	"github.com/jobtrace/jobtrace/lib/slurm/sacct"
+	"github.com/jobtrace/jobtrace/lib/trace"
+)
+
+var (
+	sacctFormat = foreign.Format{
+		Name: "sacct", Summary: "sacct's output: delimited, fixed width or JSON",
+		Recognise: sacct.Recognise, ReadAll: readAccounting((*sacct.Reader).Read),
+	}
+	completionLogFormat = foreign.Format{
+		Name: "jobcomp", Summary: "Slurm's job completion log",
+		Recognise: sacct.RecogniseCompletionLog, ReadAll: readAccounting((*sacct.Reader).ReadCompletionLogs),
+	}
+)
+
+func readAccounting(read func(*sacct.Reader, []*tabular.File, trace.Sink) error) func([]*foreign.Input, trace.Sink) error {
+	return func(ins []*foreign.Input, out trace.Sink) error {
+		files := make([]*tabular.File, len(ins))
+		for i, in := range ins {
+			files[i] = in.Text()
+		}
+		options := &ins[0].Options
+		return read(&sacct.Reader{Columns: options.Columns, Cluster: options.Cluster, SkipBad: options.SkipBad, Machine: options.Site}, files, out)
+	}
+}
