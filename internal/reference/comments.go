@@ -60,13 +60,16 @@ func (c comments) ofType(of reflect.Type, subject string) string {
 func (c comments) ofField(of reflect.Type, field reflect.StructField) string {
 	text, opensWithName := strings.CutPrefix(strings.TrimSpace(c[of.Name()+"."+field.Name]), field.Name+" ")
 	if opensWithName && !strings.HasPrefix(text, "and ") {
-		text = strings.TrimPrefix(strings.TrimPrefix(text, "is "), "are ")
+		text = linkingVerb.ReplaceAllString(text, "")
 		return respell(strings.ToUpper(text[:1])+text[1:], of, true)
 	}
 	return respell(c[of.Name()+"."+field.Name], of, true)
 }
 
-var goName = regexp.MustCompile(`(^|[.:] )?\b[A-Z]\w*`)
+var (
+	linkingVerb = regexp.MustCompile(`^(is|are|means that) `)
+	goName      = regexp.MustCompile(`(^|[.:] )?\b[A-Z]\w*`)
+)
 
 // respell puts the names that a trace has for a struct's fields in place of Go's.
 // A single word that opens a sentence is left alone, and so is an abbreviation: both are more likely plain English.

@@ -26,7 +26,7 @@ type Node struct {
 	Memory         opt.Int `json:"memory" unit:"memory" slurm:"RealMemory"` // Absent: never short.
 	SpecMemory     opt.Int `json:"spec_memory" unit:"memory" slurm:"MemSpecLimit"`
 	SpecCores      opt.Int `json:"spec_cores" slurm:"CoreSpecCount"`
-	Gres           string  `json:"gres" slurm:"Gres"` // As ParseResources reads it.
+	Gres           string  `json:"gres" slurm:"Gres"` // As in gpu:a100:2.
 	Features       Words   `json:"features" slurm:"Features,Feature"`
 	Weight         opt.Int `json:"weight" slurm:"Weight"`
 	State          string  `json:"state" slurm:"State"` // At the start: "" (up), "drain" or "down".

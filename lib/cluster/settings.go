@@ -41,7 +41,7 @@ type Settings struct {
 	AccountingStorageEnforce Words   `json:"accounting_storage_enforce" slurm:"AccountingStorageEnforce"`
 	EnforcePartLimits        string  `json:"enforce_part_limits" slurm:"EnforcePartLimits"` // NO, ANY or ALL.
 	DependencyParameters     Words   `json:"dependency_parameters" slurm:"DependencyParameters"`
-	Licenses                 string  `json:"licenses" slurm:"Licenses"` // As ParseResources reads it.
+	Licenses                 string  `json:"licenses" slurm:"Licenses"` // As in abc:2,def:1.
 	MaxJobCount              opt.Int `json:"max_job_count" slurm:"MaxJobCount"`
 	MaxArraySize             opt.Int `json:"max_array_size" slurm:"MaxArraySize"`
 	JobRequeue               opt.Int `json:"job_requeue" slurm:"JobRequeue"`

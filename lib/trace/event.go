@@ -6,7 +6,7 @@ import "github.com/jobtrace/jobtrace/lib/opt"
 type NodeEvent struct {
 	Time   int64   `json:"time" unit:"time"`
 	Nodes  string  `json:"nodes"` // A host list.
-	State  Service `json:"state"`
+	State  Service `json:"state"` // One of up; drain, which lets their jobs finish; or down, which fails them.
 	Reason string  `json:"reason"`
 	Extra  opt.Extra
 }

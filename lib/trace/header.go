@@ -10,22 +10,19 @@ const SourceDemo = "demo"
 
 // Header opens a trace. It never holds secrets, paths, hosts or the time of day.
 type Header struct {
-	Version int64  `json:"version,omitzero"`
-	Source  string `json:"source"`
-	Sorted  bool   `json:"sorted"` // The machine comes first and the timeline is in order.
-	Sealed  bool   `json:"sealed"` // The trace is whole only with its End.
-	// AsOf marks a warm start: jobs running then keep their start and nodes, pending jobs
-	// keep their age, and earlier finishers only pass through.
-	AsOf opt.Int `json:"as_of" unit:"time"`
-	// From and To bound the window that was imported, over which utilisation is measured.
+	Version int64   `json:"version,omitzero"`
+	Source  string  `json:"source"`            // What made the trace, such as slurmdbd or demo.
+	Sorted  bool    `json:"sorted"`            // The machine comes first and the timeline is in order.
+	Sealed  bool    `json:"sealed"`            // The trace is whole only with its end record.
+	AsOf    opt.Int `json:"as_of" unit:"time"` // The moment of a warm start.
+	// From is the beginning of the window over which utilisation is measured.
 	From opt.Int `json:"from" unit:"time"`
-	To   opt.Int `json:"to" unit:"time"`
+	To   opt.Int `json:"to" unit:"time"` // The window's end.
 	// Options are those that shaped the trace at its source, as name=value.
 	Options []string `json:"options"`
 	// Changes lists the edits to requests and settings since then. With any, a simulation is a what-if.
-	Changes []string `json:"changes"`
-	// Stale means that the outcomes are older than the last change.
-	Stale      bool        `json:"stale"`
+	Changes    []string    `json:"changes"`
+	Stale      bool        `json:"stale"` // The outcomes are older than the last change.
 	Simulation *Simulation `json:"simulation"`
 	Run        *Run        `json:"run"`
 	// Inferred lists what the source did not say, and simrun concluded from the jobs.
@@ -46,12 +43,10 @@ func (h *Header) Change(description string) {
 
 // Simulation says what made a trace's outcomes.
 type Simulation struct {
-	Engine string `json:"engine"` // native or slurm.
-	Policy string `json:"policy"`
-	// Flat means that the machine was taken as one pool of CPUs, with no nodes.
-	Flat bool `json:"flat"`
-	// Stopped means that the run was ended early, at the header's AsOf.
-	Stopped bool     `json:"stopped"`
+	Engine  string   `json:"engine"` // Either native or slurm.
+	Policy  string   `json:"policy"`
+	Flat    bool     `json:"flat"`    // The machine was taken as one pool of CPUs.
+	Stopped bool     `json:"stopped"` // The run was ended early, at the header's as_of.
 	Options []string `json:"options"` // Others that shaped the run, as name=value.
 	Extra   opt.Extra
 }

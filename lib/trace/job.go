@@ -9,7 +9,7 @@ import (
 
 // Job is a request and, where it is known, its outcome.
 type Job struct {
-	ID        int64   `json:"id"`
+	ID        int64   `json:"id"`        // Below 2^53, and unique in the trace.
 	SourceID  opt.Int `json:"source_id"` // The id before renumbering.
 	Name      string  `json:"name"`
 	User      string  `json:"user"`
@@ -18,12 +18,13 @@ type Job struct {
 	Partition string  `json:"partition"` // May be a comma list.
 	QOS       string  `json:"qos"`       // May be a comma list.
 
-	Submit     int64      `json:"submit" unit:"time"`
-	Begin      opt.Int    `json:"begin" unit:"time"`
-	Cancel     opt.Int    `json:"cancel" unit:"time"`
-	Duration   opt.Int    `json:"duration" unit:"span"` // How long it runs if nothing kills it.
+	Submit   int64   `json:"submit" unit:"time"`   // When it was first submitted.
+	Begin    opt.Int `json:"begin" unit:"time"`    // It does not start earlier.
+	Cancel   opt.Int `json:"cancel" unit:"time"`   // When its owner cancels it.
+	Duration opt.Int `json:"duration" unit:"span"` // How long it runs if nothing kills it. No policy sees this.
+	// DurationIs is at_least for a job that was killed or still runs, and guess where the duration is an estimate.
 	DurationIs DurationIs `json:"duration_is"`
-	TimeLimit  opt.Int    `json:"time_limit" unit:"span"`
+	TimeLimit  opt.Int    `json:"time_limit" unit:"span"` // 0 is none.
 	TimeMin    opt.Int    `json:"time_min" unit:"span"`
 	Deadline   opt.Int    `json:"deadline" unit:"time"` // It is removed once it cannot end by then.
 	Resizes    []Resize   `json:"resizes"`              // In order of time.
@@ -42,14 +43,14 @@ type Job struct {
 	GPUs           opt.Int `json:"gpus" unit:"count"` // For the whole job, as sbatch --gpus.
 	GPUsPerTask    opt.Int `json:"gpus_per_task" unit:"count"`
 	GPUsPerSocket  opt.Int `json:"gpus_per_socket" unit:"count"`
-	GPUType        string  `json:"gpu_type"` // Of GPUs, GPUsPerTask and GPUsPerSocket. Gres names its own types.
+	GPUType        string  `json:"gpu_type"` // The type of the GPUs that are not asked for through Gres.
 	CPUsPerGPU     opt.Int `json:"cpus_per_gpu" unit:"count"`
 	MemPerGPU      opt.Int `json:"mem_per_gpu" unit:"memory"`
 	GresFlags      string  `json:"gres_flags"` // A comma list, such as enforce-binding.
 	Constraint     string  `json:"constraint"`
 	Prefer         string  `json:"prefer"`                  // A constraint that holds only if the job can start with it at once.
-	Switches       opt.Int `json:"switches" unit:"count"`   // The most leaf switches,
-	SwitchWait     opt.Int `json:"switch_wait" unit:"span"` // and how long it waits for that.
+	Switches       opt.Int `json:"switches" unit:"count"`   // The most leaf switches that it may span.
+	SwitchWait     opt.Int `json:"switch_wait" unit:"span"` // How long it waits for that.
 	Licenses       string  `json:"licenses"`                // All of a:1,b:2, or any one of a:1|b:2.
 	Reservation    string  `json:"reservation"`
 	RequiredNodes  string  `json:"required_nodes"`
@@ -62,21 +63,23 @@ type Job struct {
 	NoRequeue      bool    `json:"no_requeue"`
 	Held           bool    `json:"held"`
 	Nice           opt.Int `json:"nice" unit:"signed"`
-	FixedPriority  opt.Int `json:"fixed_priority"`
-	Dependency     string  `json:"dependency"` // As ParseDependency reads it.
+	FixedPriority  opt.Int `json:"fixed_priority"` // Set by an administrator. 0 holds the job.
+	// Dependency is spelt as for sbatch. A number names an ArrayID before an id, and 12_3 is one task.
+	// A target that is absent, or submitted later, is satisfied.
+	Dependency string `json:"dependency"`
 	// Unmodelled lists the job's options that Slurm schedules by and that have no field, as in --tmp,--segment.
 	Unmodelled string `json:"unmodelled"`
 
-	ArrayID    opt.Int `json:"array_id"`
+	ArrayID    opt.Int `json:"array_id"` // An array has one record for each task.
 	ArrayTask  opt.Int `json:"array_task"`
-	ArrayLimit opt.Int `json:"array_limit" unit:"count"`
-	HetID      opt.Int `json:"het_id"`
+	ArrayLimit opt.Int `json:"array_limit" unit:"count"` // The most tasks that run at once.
+	HetID      opt.Int `json:"het_id"`                   // A heterogeneous job has one record for each component.
 	HetOffset  opt.Int `json:"het_offset" unit:"count"`
 	ExitCode   opt.Int `json:"exit_code" unit:"signed"` // Not zero: a job that runs to its end is FAILED.
-	// EndsAs, if set, is the state of a job that runs to its end: CANCELLED for one that its owner stopped at that point.
+	// EndsAs is the state of a job that runs to its end: CANCELLED if its owner stopped it at that point.
 	EndsAs State `json:"ends_as"`
 
-	// AddedBy names the edit that made the job up. SourceID is then the job that it copies or continues.
+	// AddedBy is the edit that made the job up: grow, split or fill. SourceID is then the job that it copies or continues.
 	AddedBy AddedBy `json:"added_by"`
 
 	Fitted
@@ -85,8 +88,8 @@ type Job struct {
 	Outcome
 	// ExpectedStart is Slurm's own estimate for a job that was pending in a snapshot.
 	ExpectedStart opt.Int  `json:"expected_start" unit:"time"`
-	Simulated     bool     `json:"simulated"`
-	Observed      *Outcome `json:"observed"` // What really happened, once a simulation has replaced it.
+	Simulated     bool     `json:"simulated"` // The outcome is a simulation's.
+	Observed      *Outcome `json:"observed"`  // What really happened, once a simulation has replaced it.
 
 	Origin Origin
 }
@@ -128,18 +131,18 @@ const (
 // Outcome is what became of a job: its last attempt, and the earlier ones.
 type Outcome struct {
 	Eligible   opt.Int   `json:"eligible" unit:"time"`
-	Start      opt.Int   `json:"start" unit:"time"` // Absent for a job that never ran.
+	Start      opt.Int   `json:"start" unit:"time"` // Of the last attempt. Absent for a job that never ran.
 	End        opt.Int   `json:"end" unit:"time"`
-	State      State     `json:"state"`
+	State      State     `json:"state"`  // One of Slurm's states, or REJECTED for a job that Slurm would refuse.
 	Reason     string    `json:"reason"` // Why it waits or never ran, in Slurm's words.
 	Nodelist   string    `json:"nodelist"`
 	Restarts   opt.Int   `json:"restarts" unit:"count"`
-	Suspended  opt.Int   `json:"suspended" unit:"span"` // Part of the time from Start to End.
+	Suspended  opt.Int   `json:"suspended" unit:"span"` // The time between Start and End in which it did not run.
 	Priority   opt.Int   `json:"priority"`              // In a simulation, at its start.
 	Backfilled bool      `json:"backfilled"`
-	Alloc      Alloc     `json:"alloc"`
-	Resized    []Resized `json:"resized"` // Nodelist and Alloc are what it began with.
-	Attempts   []Attempt `json:"attempts"`
+	Alloc      Alloc     `json:"alloc"`    // What it held, in total over its nodes.
+	Resized    []Resized `json:"resized"`  // What it held after each change of size.
+	Attempts   []Attempt `json:"attempts"` // Its earlier runs, after which it went back to the queue.
 	GridOutcome
 	UseOutcome
 	// Extra holds the unknown members of the job, or of its observed outcome.
