@@ -1,10 +1,6 @@
 package backfill
 
-import (
-	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"
-	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
-	"github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
-)
+import "github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
 
 // Plans do not outlive a pass, so they matter only as far as they decide which jobs start in it.
 // The fast pass is the plain one less the work that cannot change that. All its shortcuts rest on one fact:
@@ -14,84 +10,50 @@ import (
 type shortcuts struct {
 	round     int64 // It changes with each pass, and with each windfall.
 	windfalls int64
-	classes   map[classKey]*class
-	lines     []lineMemo // By the line's slot.
+	// deferred are the entries that the walk has passed and that have not been considered yet, from the first on.
+	deferred []deferredEntry
+	first    int
+	arrays   int // Those of them with several tasks.
+	classes
 	// hopeful are the lines that may still start a job. The last is the one that was last seen to.
 	hopeful []*slurmctld.Line
-	probe   nodeset.Set
 }
 
-func newShortcuts(c *slurmctld.Controller) shortcuts {
-	return shortcuts{classes: map[classKey]*class{}, probe: c.Machine.NewSet()}
+type deferredEntry struct {
+	*slurmctld.Entry
+	isArray   bool
+	hasBooked bool // Its place in the quotas.
 }
 
-// class is the jobs that fare alike in the node space. What is known of it holds for one round.
-type class struct {
-	classKey
-	round      int64
-	isHopeless bool  // It cannot start now.
-	hopefulAt  int   // It still could after so many changes.
-	bound      int64 // No plan of it can start earlier.
-}
-
-type classKey struct {
-	request *nodeselect.Request
-	machine *nodeselect.Machine
-	span    int64
-}
-
-type lineMemo struct {
-	serial int64
-	class  *class
-}
-
-// maxClasses bounds the cache of classes.
-const maxClasses = 1 << 14
-
-// classOf returns an entry's class.
-func (s *Scheduler) classOf(e *slurmctld.Entry) *class {
-	memo := at(&s.lines, e.Slot)
-	if memo.serial != e.Serial {
-		key := classKey{&e.Request, s.c.Preemption.MachineFor(e), s.spanOf(e.Line)}
-		if len(s.classes) >= maxClasses {
-			clear(s.classes)
-		}
-		if s.classes[key] == nil {
-			s.classes[key] = &class{classKey: key}
-		}
-		*memo = lineMemo{e.Serial, s.classes[key]}
-	}
-	c := memo.class
-	if e.QOS.Within { // Whom it may preempt depends on its priority, so nothing carries over.
-		s.c.Preemption.MachineFor(e)
-		c.round = 0
-	}
-	if c.round != s.round {
-		*c = class{classKey: c.classKey, round: s.round, hopefulAt: -1, bound: s.now}
-	}
-	return c
-}
-
-// runFast ends the pass once no further job can start, and passes over the lines that are out of it.
+// runFast walks ahead to an entry that may start, and only then makes the plans of those before it.
+// It stops making them as soon as they rule that start out, and ends when no further entry may start.
 func (s *Scheduler) runFast() {
 	lines := s.c.Queue.Lines()
 	walk := s.c.Queue.Walk()
+	s.deferred, s.first, s.arrays = s.deferred[:0], 0, 0
 	s.newRound(lines)
 	for s.exit == 0 {
 		if s.windfalls != s.c.Windfalls() {
 			s.newRound(lines)
 		}
-		if !s.anyMayStart(walk) && !s.plansAreWanted() {
+		isWanted := s.plansAreWanted()
+		if !isWanted && !s.anyMayStart(walk) {
 			s.exit = NoneCanStart
 			return
 		}
-		switch e := walk.Next(); {
-		case e == nil:
+		e := walk.Next()
+		switch {
+		case e == nil && isWanted:
 			s.exit = EndOfQueue
-		case s.tested < s.maxJobTest && (s.c.LeftOut(e.Line) || s.quotas.usedUp(e.Line)):
-			walk.SkipLine() // Both last to the end of the pass.
+		case e == nil:
+			s.exit = NoneCanStart
+		case s.tested < s.maxJobTest && s.isOut(e.Line):
+			walk.SkipLine()
 		default:
-			s.consider(e)
+			s.putOff(e)
+			for s.exit == 0 && s.first < len(s.deferred) && (isWanted || s.mayStart(e)) {
+				s.consider(s.takeDeferred())
+			}
 		}
 	}
 }
@@ -102,21 +64,48 @@ func (s *Scheduler) newRound(lines []*slurmctld.Line) {
 	s.hopeful = lines
 }
 
-// plansAreWanted reports whether plans matter for more than the starts of single jobs.
 func (s *Scheduler) plansAreWanted() bool {
 	for _, o := range s.observers {
 		if o.WantsPlans() {
 			return true
 		}
 	}
-	return s.hets != nil
+	return false
+}
+
+// isOut reports whether the pass would pass over the rest of a line. Both causes last to its end.
+func (s *Scheduler) isOut(l *slurmctld.Line) bool { return s.quotas.bookedUp(l) || s.c.LeftOut(l) }
+
+// putOff defers an entry. None that is deferred can start, so each is sure to use a place in its quotas,
+// unless the further tasks of an array before it fill one of several.
+func (s *Scheduler) putOff(e *slurmctld.Entry) {
+	d := deferredEntry{Entry: e, isArray: len(e.Jobs) > 1, hasBooked: s.arrays == 0 || len(s.quotas.of(e.Line)) == 1}
+	if d.hasBooked {
+		s.quotas.book(e.Line, 1)
+	}
+	if d.isArray {
+		s.arrays++
+	}
+	s.deferred = append(s.deferred, d)
+}
+
+func (s *Scheduler) takeDeferred() *slurmctld.Entry {
+	d := s.deferred[s.first]
+	s.first++
+	if d.hasBooked {
+		s.quotas.book(d.Line, -1)
+	}
+	if d.isArray {
+		s.arrays--
+	}
+	return d.Entry
 }
 
 // anyMayStart reports false only if no job in the rest of a walk can start in this round.
 func (s *Scheduler) anyMayStart(walk *slurmctld.Walk) bool {
 	for len(s.hopeful) > 0 {
 		last := len(s.hopeful) - 1
-		if l := s.hopeful[last]; !walk.IsThrough(l) && s.mayStart(l) {
+		if l := s.hopeful[last]; !walk.IsThrough(l) && !s.quotas.bookedUp(l) && s.mayStart(l.Head()) {
 			return true
 		}
 		s.hopeful = s.hopeful[:last]
@@ -124,28 +113,43 @@ func (s *Scheduler) anyMayStart(walk *slurmctld.Walk) bool {
 	return false
 }
 
-// mayStart reports false only if none of a line's jobs can start in this round.
-func (s *Scheduler) mayStart(l *slurmctld.Line) bool {
-	c := s.c
-	if c.LeftOut(l) || s.quotas.usedUp(l) || c.LicensesShort(l) || l.Rules.CheckResources(l.Least, nil, l.MinSpan) != "" {
+// mayStart reports false only if neither an entry nor a later one of its line can start in this round.
+func (s *Scheduler) mayStart(e *slurmctld.Entry) bool {
+	c, class := s.c, s.classOf(e)
+	if class.isHopeless && !e.InReservation() {
 		return false
 	}
-	class := s.classOf(l.Head())
-	if l.InReservation() { // Then the answer is not the class's.
-		return s.mayFitNow(l, class)
+	if c.LeftOut(e.Line) || c.LicensesShort(e.Line) || e.Rules.CheckResources(e.Least, nil, e.MinSpan) != "" {
+		return false
 	}
-	if changes := len(s.space.plans) + int(s.starts); !class.isHopeless && class.hopefulAt != changes {
-		class.hopefulAt = changes
-		class.isHopeless = !s.mayFitNow(l, class)
+	if e.InReservation() { // Then the answer is not the class's.
+		return s.mayFitNow(e.Line, class)
+	}
+	if s.mayHaveLostNodes(class) {
+		class.isHopeless = !s.mayFitNow(e.Line, class)
 	}
 	return !class.isHopeless
 }
 
-func (s *Scheduler) mayFitNow(l *slurmctld.Line, class *class) bool {
-	s.space.availableOver(s.space.indexAt(s.now), s.now+class.span, s.probe)
-	s.probe.And(l.Allowed)
-	if s.c.Reservations.Matter(l, s.now+class.span) && s.c.Reservations.Avoid(l, s.now, class.span, s.probe).From > s.now {
+// mayHaveLostNodes reports whether a start or a plan may have taken nodes from a class since it was last asked.
+func (s *Scheduler) mayHaveLostNodes(c *class) bool {
+	lost := c.startsSeen != s.starts
+	for _, p := range s.space.plans[c.plansSeen:] {
+		lost = lost || p.begin <= s.now+c.span && p.nodes.Meets(c.machine.Open)
+	}
+	c.startsSeen = s.starts
+	c.plansSeen = len(s.space.plans)
+	return lost
+}
+
+func (s *Scheduler) mayFitNow(l *slurmctld.Line, c *class) bool {
+	if c.request.WholeNodes() > c.machine.OpenCount && c.machine.TakesSet(c.request) {
 		return false
 	}
-	return class.machine.MayFit(class.request, s.probe)
+	nodes := s.space.availableOver(s.space.indexAt(s.now), s.now, c.span)
+	if s.c.Reservations.Matter(l, s.now+c.span) {
+		s.probe.SetAnd(nodes, l.Allowed)
+		return s.c.Reservations.Avoid(l, s.now, c.span, s.probe).From == s.now && c.machine.MayFit(c.request, s.probe)
+	}
+	return c.machine.MayFit(c.request, s.allowedOf(c, nodes))
 }

@@ -67,32 +67,3 @@ func (h *search) skipAhead() int64 {
 		first = ns.indexAt(from)
 	}
 }
-
-// raiseBound returns a time before which no plan of a class can start, nor at that time from an earlier try.
-//
-// A plan that starts in a slot needs its nodes available for its span from that slot on, and free of running jobs
-// by its start. Until a slot frees a node, starting later only loses nodes.
-func (s *Scheduler) raiseBound(c *class) int64 {
-	ns := &s.space
-	span := c.span
-	if !s.roundsUp {
-		span -= s.resolution // A plan's end is rounded down, so it may overlap the next.
-	}
-	for i := ns.indexAt(c.bound); i < len(ns.slots); {
-		next := i + 1
-		for next < len(ns.slots) && !ns.slots[next].frees(c.request.Allowed) {
-			next++
-		}
-		if next == len(ns.slots) {
-			break
-		}
-		ns.availableOver(i, c.bound+span, s.probe)
-		s.probe.And(c.request.Allowed)
-		if c.machine.MayFitBy(c.request, s.probe, ns.slots[next].begin) {
-			break
-		}
-		c.bound = ns.slots[next].begin
-		i = next
-	}
-	return c.bound
-}

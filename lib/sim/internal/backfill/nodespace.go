@@ -14,7 +14,10 @@ type nodeSpace struct {
 	records int // The slots ever made, which bf_node_space_size caps. A join gives none back.
 	plans   []plan
 	all     nodeset.Set // What is available past the window.
-	made    []*slot     // For use again in later passes.
+	// Slots and windows are used again in later passes.
+	made        []*slot
+	windows     []*window
+	windowsUsed int
 }
 
 // slot is a stretch of time in which no plan begins or ends.
@@ -25,6 +28,8 @@ type slot struct {
 	licenses []int64
 	// The nodes of the plans that begin with it, and that end just before it. They spare a walk through every slot's whole set.
 	taken, freed nodeset.Sparse
+	windows      []*window
+	vacancies    []vacancy
 }
 
 // plan is nodes and licenses held over a stretch of time.
@@ -37,7 +42,7 @@ type plan struct {
 // reset leaves one slot, in which all is available. Licenses are nil unless they are planned too.
 func (ns *nodeSpace) reset(begin, end int64, nodes nodeset.Set, licenses []int64) {
 	ns.end, ns.all = end, nodes
-	ns.records = 0
+	ns.records, ns.windowsUsed = 0, 0
 	ns.plans = ns.plans[:0]
 	ns.slots = append(ns.slots[:0], ns.newSlot(begin, &slot{avail: nodes, count: nodes.Count(), licenses: licenses}))
 	ns.ends = append(ns.ends[:0], end)
@@ -50,7 +55,8 @@ func (ns *nodeSpace) newSlot(begin int64, like *slot) *slot {
 	s := ns.made[ns.records]
 	ns.records++
 	*s = slot{begin: begin, avail: append(s.avail[:0], like.avail...), count: like.count,
-		licenses: append(s.licenses[:0], like.licenses...), taken: s.taken[:0], freed: s.freed[:0]}
+		licenses: append(s.licenses[:0], like.licenses...), taken: s.taken[:0], freed: s.freed[:0],
+		windows: s.windows[:0], vacancies: s.vacancies[:0]}
 	return s
 }
 
@@ -98,22 +104,11 @@ func (ns *nodeSpace) add(p plan) {
 func (ns *nodeSpace) joinOnePair(first, last int) {
 	for i := first; i < last; i++ {
 		if a, b := ns.slots[i], ns.slots[i+1]; a.count == b.count && slices.Equal(a.avail, b.avail) && slices.Equal(a.licenses, b.licenses) {
+			a.vacancies = a.vacancies[:0] // They were for its old end.
 			ns.slots = slices.Delete(ns.slots, i+1, i+2)
 			ns.ends = slices.Delete(ns.ends, i, i+1)
 			return
 		}
-	}
-}
-
-// availableOver fills a set with the nodes that no plan holds from a slot up to and including a moment.
-func (ns *nodeSpace) availableOver(first int, to int64, nodes nodeset.Set) {
-	if first == len(ns.slots) {
-		copy(nodes, ns.all)
-		return
-	}
-	copy(nodes, ns.slots[first].avail)
-	for i := first + 1; i < len(ns.slots) && ns.ends[i-1] <= to; i++ {
-		ns.slots[i].taken.RemoveFrom(nodes)
 	}
 }
 

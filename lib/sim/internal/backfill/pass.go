@@ -49,7 +49,7 @@ type Scheduler struct {
 	quotas quotas
 	hets   hetPlans
 
-	usable, candidates nodeset.Set // Of the present try.
+	usable, narrowed nodeset.Set // Working space of a try.
 	shortcuts
 }
 
@@ -64,7 +64,7 @@ type config struct {
 
 // New returns a scheduler for the controller. Plain passes skip nothing, and give the same result.
 func New(c *slurmctld.Controller, plain bool) *Scheduler {
-	s := &Scheduler{c: c, plain: plain, usable: c.Machine.NewSet(), candidates: c.Machine.NewSet()}
+	s := &Scheduler{c: c, plain: plain, usable: c.Machine.NewSet(), narrowed: c.Machine.NewSet()}
 	s.config = config{
 		window:        c.BfWindow.Or(0),
 		resolution:    c.BfResolution.Or(0),
@@ -75,7 +75,7 @@ func New(c *slurmctld.Controller, plain bool) *Scheduler {
 		fallsBack:     c.Machine.BoundedWillRun,
 	}
 	s.quotas = newQuotas(&c.Config)
-	s.shortcuts = newShortcuts(c)
+	s.classes = classes{byKey: map[classKey]*class{}, probe: c.Machine.NewSet()}
 	return s
 }
 

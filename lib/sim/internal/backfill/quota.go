@@ -27,7 +27,8 @@ type owner struct {
 
 type quota struct {
 	limit, used int64
-	pass        int64 // The one in which they were used.
+	booked      int64 // For the entries that a fast pass has put off.
+	pass        int64 // The one that the counts are of.
 }
 
 type lineQuotas struct {
@@ -75,28 +76,44 @@ func (q *quotas) of(l *slurmctld.Line) []*quota {
 	return known.quotas
 }
 
-// usedUp reports whether a line's jobs are over a quota.
-func (q *quotas) usedUp(l *slurmctld.Line) bool {
-	for _, x := range q.of(l) {
-		if x.pass == q.pass && x.used >= x.limit {
-			return true
-		}
+// renew clears the counts of an earlier pass.
+func (x *quota) renew(pass int64) {
+	if x.pass != pass {
+		*x = quota{limit: x.limit, pass: pass}
 	}
-	return false
 }
 
 // take counts one of a line's jobs, unless it is over a quota.
 func (q *quotas) take(l *slurmctld.Line) bool {
-	if q.usedUp(l) {
-		return false
-	}
-	for _, x := range q.of(l) {
-		if x.pass != q.pass {
-			x.pass, x.used = q.pass, 0
+	quotas := q.of(l)
+	for _, x := range quotas {
+		x.renew(q.pass)
+		if x.used >= x.limit {
+			return false
 		}
+	}
+	for _, x := range quotas {
 		x.used++
 	}
 	return true
+}
+
+// book sets places aside for a line's jobs, or with a negative count gives them back.
+func (q *quotas) book(l *slurmctld.Line, count int64) {
+	for _, x := range q.of(l) {
+		x.renew(q.pass)
+		x.booked += count
+	}
+}
+
+// bookedUp reports whether a further job of a line would be over a quota.
+func (q *quotas) bookedUp(l *slurmctld.Line) bool {
+	for _, x := range q.of(l) {
+		if x.pass == q.pass && x.used+x.booked >= x.limit {
+			return true
+		}
+	}
+	return false
 }
 
 // mayPlan applies bf_job_part_count_reserve.

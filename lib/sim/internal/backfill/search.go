@@ -3,6 +3,7 @@ package backfill
 import (
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -20,13 +21,14 @@ const (
 // search is the hunt for one job's earliest start: the TRY_LATER loop of _attempt_backfill.
 type search struct {
 	*Scheduler
-	e       *slurmctld.Entry
-	machine *nodeselect.Machine // Without the jobs that it may preempt.
-	span    int64
-	nowOnly bool  // It may start, but gets no plan.
-	counts  bool  // Against bf_max_job_test: a try has found enough nodes that no plan holds.
-	from    int64 // The start that is being tried: Slurm's start_res.
-	later   int64 // The next one to try, or 0: Slurm's later_start.
+	e          *slurmctld.Entry
+	machine    *nodeselect.Machine // Without the jobs that it may preempt.
+	span       int64
+	nowOnly    bool  // It may start, but gets no plan.
+	counts     bool  // Against bf_max_job_test: a try has found enough nodes that no plan holds.
+	from       int64 // The start that is being tried: Slurm's start_res.
+	later      int64 // The next one to try, or 0: Slurm's later_start.
+	candidates nodeset.Set
 	nodeselect.Forecast
 }
 
@@ -130,19 +132,24 @@ func (h *search) findCandidates() bool {
 	if lacksUntil != 0 {
 		return false
 	}
-	h.space.availableOver(first, to, h.candidates)
+	h.candidates = h.space.availableOver(first, h.from, h.span)
 	if !usable.IsSame(c.Machine.All) {
-		h.candidates.And(usable)
+		h.narrow(usable)
 	}
 	isEnough := h.counts || h.candidates.SharesAtLeast(e.MinNodes, h.candidates)
 	if !e.Allowed.IsSame(e.Partition.Nodes) {
-		h.candidates.And(e.Allowed)
+		h.narrow(e.Allowed)
 	}
 	if !isEnough || !h.candidates.Covers(e.Required) || h.candidates.IsEmpty() {
 		return false
 	}
 	h.counts = true
 	return true
+}
+
+func (h *search) narrow(to nodeset.Set) {
+	h.narrowed.SetAnd(h.candidates, to)
+	h.candidates = h.narrowed
 }
 
 // willRun asks when the job could start on the candidates, and reports whether it could at all (_try_sched).

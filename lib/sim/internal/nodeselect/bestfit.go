@@ -12,7 +12,7 @@ type block struct {
 // bestFit is Slurm's default (_eval_nodes_consec): the tightest run of adjacent nodes that is enough, else the largest, and again.
 func (p *picker) bestFit(offers []offer) {
 	p.formBlocks(offers)
-	for p.wantsMore() {
+	for p.wantsMore() && p.cpus <= int64(p.maxNodes)*p.r.largestOffer {
 		best, sufficient := p.bestBlock()
 		if best == nil || p.r.Contiguous && !sufficient {
 			return

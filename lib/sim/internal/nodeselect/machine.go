@@ -51,9 +51,10 @@ type layout struct {
 // A suspended job still holds its nodes here.
 type Machine struct {
 	*layout
-	Free *engine.Free
-	Idle nodeset.Set // Nodes with no job.
-	Open nodeset.Set // Nodes with a free CPU, and free memory where that counts.
+	Free      *engine.Free
+	Idle      nodeset.Set // Nodes with no job.
+	Open      nodeset.Set // Nodes with a free CPU, and free memory where that counts.
+	OpenCount int
 
 	view       int         // Its number among the views of its layout.
 	tenants    [][]tenant  // By node, each in order of rank.
@@ -107,7 +108,7 @@ func NewMachine(hardware *engine.Hardware, options Options) *Machine {
 // A scheduler shows it only some of the holders, such as those that a QOS cannot preempt.
 func (l *layout) NewView() *Machine {
 	m := &Machine{layout: l, Free: l.Hardware.NewFree(), Idle: slices.Clone(l.All), Open: slices.Clone(l.All),
-		view: l.views, shared: l.NewSet()}
+		OpenCount: len(l.Hardware.Nodes), view: l.views, shared: l.NewSet()}
 	if !l.Pool {
 		m.tenants = make([][]tenant, len(l.Hardware.Nodes))
 	}
@@ -141,7 +142,7 @@ func (m *Machine) seat(h *Holder) {
 	m.Free.Add(h.Placement, -1)
 	if m.Pool {
 		h.Nodes.RemoveFrom(m.Idle)
-		h.Nodes.RemoveFrom(m.Open)
+		m.OpenCount -= h.Nodes.TakeFrom(m.Open)
 		return
 	}
 	if h.asleep {
@@ -164,6 +165,7 @@ func (m *Machine) unseat(h *Holder) {
 	if m.Pool {
 		h.Nodes.AddTo(m.Idle)
 		h.Nodes.AddTo(m.Open)
+		m.OpenCount += h.Nodes.Count()
 		return
 	}
 	if h.asleep {
@@ -181,7 +183,14 @@ func (m *Machine) classify(node int) {
 	outOfMemory := m.CountsMemory && m.Free.Memory[node] <= 0 && m.allMemory(node) > 0
 	shared := len(tenants) > 1 || len(tenants) == 1 && !tenants[0].holder.Whole
 	m.Idle.Put(node, len(tenants) == 0)
-	m.Open.Put(node, m.Free.CPUs[node] > 0 && !outOfMemory)
+	isOpen := m.Free.CPUs[node] > 0 && !outOfMemory
+	if m.Open.Has(node) {
+		m.OpenCount--
+	}
+	if isOpen {
+		m.OpenCount++
+	}
+	m.Open.Put(node, isOpen)
 	m.shared.Put(node, shared)
 	m.everShared = m.everShared || shared
 }

@@ -198,17 +198,20 @@ func (m *Machine) gather(r *Request, candidates nodeset.Set, gone rank) []offer 
 
 // mayOffer leaves out candidates that are known to offer nothing, and returns nil if too few remain.
 func (m *Machine) mayOffer(r *Request, candidates nodeset.Set, gone rank) nodeset.Set {
-	var count int
-	switch gone {
-	case allEnded:
+	if gone == allEnded {
 		return candidates
-	case noneEnded:
-		count = m.vacant.SetAnd(candidates, m.Open)
-	default:
-		count = m.openBy(m.vacant, r, candidates, gone)
 	}
-	if count < r.MinNodes {
+	if gone == noneEnded && r.leastOffer <= r.NodeCPUs {
+		if m.vacant.SetAnd(candidates, m.Open) < r.leastNodes {
+			return nil
+		}
+		return m.vacant
+	}
+	switch {
+	case m.openBy(m.vacant, r, candidates, gone) < r.leastNodes:
 		return nil
+	case r.leastOffer > r.NodeCPUs:
+		return candidates // Offers that are too small to be of use still sway the choice.
 	}
 	return m.vacant
 }

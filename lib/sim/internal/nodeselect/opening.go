@@ -8,7 +8,7 @@ import (
 )
 
 // This file answers "could the job possibly fit?" without choosing nodes. A node only gains room as its
-// holders end, so for each request it has an opening: the holder with whose end it first has something to offer.
+// holders end, so for each request it has an opening: the holder with whose end it first makes an offer that is of use.
 // Backfill asks about every node for every job, and the answer holds until a job comes or goes there.
 
 // MayFit reports false only if the job cannot start now on the candidates, nor on fewer of them.
@@ -21,12 +21,17 @@ func (m *Machine) MayFitBy(r *Request, candidates nodeset.Set, moment int64) boo
 	return m.mayFitAfter(r, candidates, lastRankAt(moment))
 }
 
+// VacantBy returns how many of some nodes can at most be empty once every job whose limit falls by a moment has ended.
+func (m *Machine) VacantBy(nodes nodeset.Set, moment int64) int {
+	return nodes.CountIn(m.leases.vacantAfter(m.leases.upTo(lastRankAt(moment))))
+}
+
 func (m *Machine) mayFitAfter(r *Request, candidates nodeset.Set, gone rank) bool {
-	if count := r.wholeNodeCount; m.takesSet(r) && (gone == noneEnded || !m.everShared) {
+	if count := r.wholeNodeCount; m.TakesSet(r) && (gone == noneEnded || !m.everShared) {
 		vacant := m.leases.vacantAfter(m.leases.upTo(gone))
 		return candidates.SharesAtLeast(count, vacant) && (m.Torus == nil || m.Torus.findAmong(count, candidates, vacant) != site{})
 	}
-	if m.openBy(m.vacant, r, candidates, gone) < r.MinNodes {
+	if m.openBy(m.vacant, r, candidates, gone) < r.leastNodes {
 		return false
 	}
 	if r.takesAnyOffers() {
@@ -40,7 +45,7 @@ func (m *Machine) mayFitAfter(r *Request, candidates nodeset.Set, gone rank) boo
 	return total.mayMeet(r)
 }
 
-// openBy fills a set with the candidates that offer a request something in a future, and returns their number.
+// openBy fills a set with the candidates that make a request an offer of use in a future, and returns their number.
 func (m *Machine) openBy(open nodeset.Set, r *Request, candidates nodeset.Set, gone rank) (count int) {
 	if r.Whole && !m.everShared {
 		return open.SetAnd(candidates, m.leases.vacantAfter(m.leases.upTo(gone)))
@@ -65,7 +70,7 @@ func (m *Machine) openBy(open nodeset.Set, r *Request, candidates nodeset.Set, g
 	return count
 }
 
-// firstOpening returns the first future in which any candidate offers a request something.
+// firstOpening returns the first future in which any candidate makes a request an offer of use.
 func (m *Machine) firstOpening(r *Request, candidates nodeset.Set) rank {
 	at := m.openingsOf(r)
 	first := allEnded
@@ -80,13 +85,13 @@ func (m *Machine) firstOpening(r *Request, candidates nodeset.Set) rank {
 
 // openingOf searches a node's holders for its opening.
 func (m *Machine) openingOf(node int, r *Request) rank {
-	if m.offerOf(node, r, noneEnded).cpus > 0 {
+	if m.offerOf(node, r, noneEnded).cpus >= r.leastOffer {
 		return noneEnded
 	}
 	tenants := m.tenants[node]
 	low, high := 0, len(tenants)
 	for low < high {
-		if middle := (low + high) / 2; m.offerOf(node, r, tenants[middle].rank).cpus > 0 {
+		if middle := (low + high) / 2; m.offerOf(node, r, tenants[middle].rank).cpus >= r.leastOffer {
 			high = middle
 		} else {
 			low = middle + 1

@@ -2,6 +2,7 @@ package nodeselect
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
@@ -33,7 +34,11 @@ type Request struct {
 	Required       nodeset.Set // Nil for none.
 	Features       *Features   // Nil for none.
 	wholeNodeCount int         // Where the job takes that many whole nodes and all are alike, else 0.
-	openings       []*openings // By view.
+	// No node offers more than largestOffer CPUs, so every choice that meets the request has at least
+	// leastNodes nodes, each of which offers at least leastOffer.
+	largestOffer, leastOffer int64
+	leastNodes               int
+	openings                 []*openings // By view.
 }
 
 // GresNeed is a count of any of some kinds of GRES.
@@ -114,6 +119,7 @@ func (m *Machine) Complete(r *Request) (Selection, bool) {
 		}
 		o := m.offerOf(k.example, r, allEnded)
 		o.node = 0
+		r.largestOffer = max(r.largestOffer, o.cpus)
 		switch {
 		case o.cpus == 0:
 			r.Allowed = slices.Clone(r.Allowed)
@@ -124,6 +130,7 @@ func (m *Machine) Complete(r *Request) (Selection, bool) {
 			alike = false
 		}
 	}
+	r.boundOffers()
 	if alike && first.cpus > 0 && (m.Pool || m.takesWholeByBestFit(r)) {
 		r.wholeNodeCount = max(r.MinNodes, int((r.CPUs+first.cpus-1)/first.cpus))
 	}
@@ -131,6 +138,15 @@ func (m *Machine) Complete(r *Request) (Selection, bool) {
 		return Selection{}, false
 	}
 	return m.selection(r, allEnded), true
+}
+
+func (r *Request) boundOffers() {
+	r.leastNodes, r.leastOffer = r.MinNodes, max(r.NodeCPUs, 1)
+	if r.largestOffer == 0 || r.Features != nil && !r.Features.isSimple() { // Counts of features may add nodes.
+		return
+	}
+	r.leastNodes = max(r.MinNodes, int(min((r.CPUs+r.largestOffer-1)/r.largestOffer, math.MaxInt32)))
+	r.leastOffer = max(r.leastOffer, r.CPUs-int64(r.MaxNodes-1)*r.largestOffer)
 }
 
 // takesWholeByBestFit reports whether the request is for whole nodes, chosen by best fit or as a brick alone.
@@ -148,5 +164,5 @@ func (r *Request) WholeNodes() int { return r.wholeNodeCount }
 
 // takesAnyOffers reports whether the least that a node can offer is enough of each.
 func (r *Request) takesAnyOffers() bool {
-	return r.GPUs.Count == 0 && r.CPUs <= int64(r.MinNodes)*r.NodeCPUs
+	return r.GPUs.Count == 0 && r.CPUs <= int64(r.leastNodes)*r.leastOffer
 }

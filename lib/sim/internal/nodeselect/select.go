@@ -16,7 +16,7 @@ func (m *Machine) Select(r *Request, candidates nodeset.Set) (Selection, bool) {
 
 // Fits reports whether Select would succeed.
 func (m *Machine) Fits(r *Request, candidates nodeset.Set) bool {
-	if m.takesSet(r) {
+	if m.TakesSet(r) {
 		return m.vacant.SetAnd(candidates, m.Idle) >= r.wholeNodeCount && m.bestFitWhole(r.wholeNodeCount, m.vacant)
 	}
 	if !m.Linear {
@@ -52,8 +52,8 @@ func (m *Machine) FitsEmpty(r *Request, candidates nodeset.Set) bool {
 	return m.fitsAfter(r, candidates, allEnded)
 }
 
-// takesSet reports whether any idle nodes will do for a job, and no others. It is then placed by sets, without offers.
-func (m *Machine) takesSet(r *Request) bool { return r.wholeNodeCount > 0 && m.sleepers == 0 }
+// TakesSet reports whether any idle nodes will do for a job, and no others. It is then placed by sets, without offers.
+func (m *Machine) TakesSet(r *Request) bool { return r.wholeNodeCount > 0 && m.sleepers == 0 }
 
 // fitsAfter chooses nodes in the future in which the holders up to a rank have ended.
 func (m *Machine) fitsAfter(r *Request, candidates nodeset.Set, gone rank) bool {

@@ -29,7 +29,7 @@ func (m *Machine) WillRun(r *Request, candidates nodeset.Set, span Span) (Foreca
 	if m.BoundedWillRun && span.From > span.Now {
 		t.ended = m.leases.upTo(lastRankAt(span.From))
 	}
-	t.bySets = m.takesSet(r) && (!m.everShared || !m.shared.Meets(candidates))
+	t.bySets = m.TakesSet(r) && (!m.everShared || !m.shared.Meets(candidates))
 	if t.bySets {
 		t.vacantCount = m.vacant.SetAnd(m.leases.vacantAfter(t.ended), candidates)
 	} else {
