@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/montanaflynn/stats"
 
@@ -26,14 +27,14 @@ func (e *Experiment) Search(ctx context.Context, s *Searcher, out io.Writer, opt
 		return nil, fmt.Errorf("a search takes one trace, not %d", len(e.traces))
 	}
 	e.plan.Search = &s.Search
-	r := &rounds{Searcher: s, experiment: e, options: options, baselines: map[int]*metrics.Summary{}}
+	r := &rounds{Searcher: s, experiment: e, options: options}
 	r.reader.Options.Metrics = s.question.Metrics()
 	problem := &search.Problem{Seed: e.plan.Seed}
 	problem.Evaluate = func(requests []search.Request) ([]search.Observation, error) { return r.evaluate(ctx, requests) }
 	for _, key := range s.keys {
 		problem.Keys = append(problem.Keys, search.Key{Values: len(key.Values), Ordered: key.ordered})
 	}
-	candidates, err := r.find(problem)
+	candidates, err := r.find(ctx, problem)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +58,7 @@ type rounds struct {
 	experiment  *Experiment
 	options     Options
 	reader      compare.Reader
-	baselines   map[int]*metrics.Summary // By seed, counted from the design's.
+	baselines   []*metrics.Summary
 	trials      []*trial
 	count, runs int
 }
@@ -70,16 +71,53 @@ type trial struct {
 }
 
 // find returns the winner, and in sizing the next sizes, for the case that it falls short on fresh seeds.
-func (r *rounds) find(problem *search.Problem) ([]search.Point, error) {
+func (r *rounds) find(ctx context.Context, problem *search.Problem) ([]search.Point, error) {
 	budget := r.Budget - 2*r.repeats
 	if !r.bisects {
-		winner, err := problem.Optimize(budget)
+		if err := r.runBaseline(ctx, min(max(budget/12, 1), r.repeats)); err != nil {
+			return nil, err
+		}
+		winner, err := problem.Optimize(budget - r.runs)
 		return []search.Point{winner}, err
 	}
-	sizes := problem.Keys[0].Values
-	takesAway := r.keys[0].Key[len(r.keys[0].Key)-1] == '-'
-	enough, err := problem.Bisect(min(budget/(search.BisectionSteps(sizes)+1), r.repeats), takesAway)
+	repeats := min(budget/(search.BisectionSteps(problem.Keys[0].Values)+1), r.repeats)
+	if err := r.runBaseline(ctx, repeats); err != nil {
+		return nil, err
+	}
+	enough, err := problem.Bisect(repeats, strings.HasSuffix(r.keys[0].Key, "-"))
 	return enough[:min(len(enough), 1+sizingRetries)], err
+}
+
+// runBaseline runs it once, or as often as given if a bound depends on its mean.
+func (r *rounds) runBaseline(ctx context.Context, repeats int) error {
+	if !slices.ContainsFunc(r.question.Requirements, compare.Requirement.IsRelative) {
+		repeats = 1
+	}
+	var measured []compare.Run
+	runs := r.experiment.traces[0].repeats(Variant{name: baselineName}, r.experiment.plan.Seed, repeats)
+	if err := r.do(ctx, runs, true, measureInto(&measured, &r.reader)); err != nil {
+		return err
+	}
+	for _, run := range measured {
+		r.baselines = append(r.baselines, run.Summary)
+	}
+	for _, m := range r.question.Metrics() {
+		if !r.ofBaseline(m.Of).IsSet() && r.question.Scenario == "" {
+			return fmt.Errorf("the baseline has no %s: no job counts towards it, or the machine does not say", m.Name)
+		}
+	}
+	return nil
+}
+
+// ofBaseline returns the mean of a value over the baseline's runs.
+func (r *rounds) ofBaseline(of func(*metrics.Summary) opt.Float) opt.Float {
+	var values stats.Float64Data
+	for _, summary := range r.baselines {
+		if value, has := of(summary).Get(); has {
+			values = append(values, value)
+		}
+	}
+	return meanOf(values)
 }
 
 // do carries out one round.
@@ -97,35 +135,17 @@ func (r *rounds) do(ctx context.Context, runs []run, isTrial bool, send func(io.
 	return r.experiment.carryOut(ctx, runs, send, options)
 }
 
-// evaluate runs the requests, and before them the baseline on each seed that is new.
-func (r *rounds) evaluate(ctx context.Context, requests []search.Request) ([]search.Observation, error) {
+func (r *rounds) evaluate(ctx context.Context, requests []search.Request) (observations []search.Observation, err error) {
 	var runs []run
-	var newSeeds []int
-	add := func(v Variant, seed int) {
-		runs = append(runs, r.experiment.traces[0].repeats(v, r.experiment.plan.Seed+int64(seed), 0)...)
-	}
 	for _, request := range requests {
-		if r.baselines[request.Seed] == nil && !slices.Contains(newSeeds, request.Seed) {
-			newSeeds = append(newSeeds, request.Seed)
-			add(Variant{name: baselineName}, request.Seed)
-		}
-	}
-	for _, request := range requests {
-		add(r.variant(request.Point), request.Seed)
+		runs = append(runs, r.experiment.traces[0].repeats(r.variant(request.Point), r.experiment.plan.Seed+int64(request.Seed), 0)...)
 	}
 	var measured []compare.Run
 	if err := r.do(ctx, runs, true, measureInto(&measured, &r.reader)); err != nil {
 		return nil, err
 	}
-	for i, seed := range newSeeds {
-		r.baselines[seed] = measured[i].Summary
-	}
-	if !r.question.Metric.Of(r.baselines[requests[0].Seed]).IsSet() {
-		return nil, fmt.Errorf("the baseline has no %s: no job counts towards it, or the machine does not say", r.question.Metric.Name)
-	}
-	observations := make([]search.Observation, len(requests))
 	for i, request := range requests {
-		observations[i] = r.observe(request, measured[len(newSeeds)+i].Summary)
+		observations = append(observations, r.observe(request, measured[i].Summary))
 	}
 	return observations, nil
 }
@@ -150,7 +170,7 @@ func (r *rounds) observe(request search.Request, s *metrics.Summary) search.Obse
 	if place < 0 {
 		place, r.trials = len(r.trials), append(r.trials, &trial{point: request.Point})
 	}
-	t, baseline := r.trials[place], r.baselines[request.Seed]
+	t, baseline := r.trials[place], r.baselines[0]
 	o := search.Observation{Cost: math.Inf(1)}
 	if value, has := r.question.Metric.Of(s).Get(); has {
 		t.values, o.Cost = append(t.values, value), value
@@ -160,11 +180,7 @@ func (r *rounds) observe(request search.Request, s *metrics.Summary) search.Obse
 	}
 	for i, requirement := range r.question.Requirements {
 		value := requirement.Metric.Of(s)
-		met, excess := requirement.Check(value, requirement.Metric.Of(baseline))
-		if met != (excess <= 0) { // It lies on the bound.
-			excess = map[bool]float64{true: 0, false: 1e-9}[met]
-		}
-		o.Excess = append(o.Excess, excess)
+		o.Excess = append(o.Excess, requirement.Excess(value, r.ofBaseline(requirement.Metric.Of)))
 		if i == 0 && value.IsSet() {
 			t.required = append(t.required, value.Or(0))
 		}

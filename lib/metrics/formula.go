@@ -22,6 +22,7 @@ type formula struct {
 	where     *query.Expr // Nil for all jobs.
 	// ofOutcome means that the condition reads what became of a job, so each run answers it anew.
 	ofOutcome bool
+	isDelay   bool
 }
 
 var (
@@ -85,7 +86,7 @@ func parseMeasure(text string) (*Metric, error) {
 	}
 	m := &Metric{Name: text, Label: text, Goal: Neither, OfJobs: true, formula: &formula{value: value, statistic: statistic}}
 	if slices.Contains(delays, strings.TrimSpace(call[2])) {
-		m.Goal = Lower
+		m.Goal, m.formula.isDelay = Lower, true
 	}
 	kind, _ := value.Kind()
 	m.Unit = map[trace.Kind]Unit{trace.KindSpan: Seconds, trace.KindMemory: MiB}[kind]
@@ -152,7 +153,7 @@ func (g *gauge) add(job *trace.Job, passes, inWindow bool) error {
 		g.passes = passes
 		return g.inner.Write(job)
 	}
-	if g.formula == nil || !passes || !inWindow {
+	if g.formula == nil || !passes || !inWindow || g.formula.isDelay && isAside(job) {
 		return nil
 	}
 	x, present, err := g.formula.value.Number(job)

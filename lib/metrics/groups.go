@@ -114,10 +114,10 @@ func (b *breakdown) add(k key, f fate, cpuSeconds float64) {
 	g.cohort.add(f)
 	g.cpuSeconds += cpuSeconds
 	b.cpuSeconds += cpuSeconds
-	if f.ran {
+	if f.ran && !f.aside {
 		g.wait.add(float64(f.wait))
 	}
-	if f.ended {
+	if f.ended && !f.aside {
 		g.ended++
 		g.bounded += f.bounded
 	}
@@ -127,7 +127,7 @@ func (b *breakdown) result(sharesJobs bool) Breakdown {
 	groups := make([]Group, 0, len(b.groups))
 	for label, g := range b.groups {
 		group := Group{
-			Key: label, Jobs: g.jobs, NeverRan: g.jobs - g.wait.count, Wait: g.wait.distribution(), order: g.order,
+			Key: label, Jobs: g.jobs, NeverRan: g.jobs - g.cohort.all.Ran, Wait: g.wait.distribution(), order: g.order,
 			BoundedSlowdown: ratio(g.bounded, float64(g.ended)), CPUSeconds: g.cpuSeconds, UsageShare: ratio(g.cpuSeconds, b.cpuSeconds),
 			Cohort: g.cohort.result(sharesJobs),
 		}

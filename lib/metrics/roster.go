@@ -15,6 +15,7 @@ import (
 // It takes 16 bytes a job. The zero value is ready to use.
 type Roster struct {
 	origin      string
+	hasPieces   bool // The baseline has split jobs itself.
 	isClosed    bool
 	members     []member // By id, once it is closed.
 	memberships []membership
@@ -67,6 +68,7 @@ func (r *Roster) add(job *trace.Job, m *membership) {
 		r.places[string(r.spelling)] = place
 		r.memberships = append(r.memberships, membership{m.picked, slices.Clone(m.keys), slices.Clone(m.passes)})
 	}
+	r.hasPieces = r.hasPieces || job.AddedBy == trace.AddedBySplit
 	added := memberOf(job)
 	added.membership = place
 	r.members = append(r.members, added)
@@ -77,9 +79,13 @@ func (r *Roster) close() {
 	r.isClosed, r.places = true, nil
 }
 
-// find returns a job's membership in the baseline, or nil if the baseline lacks it.
+// find returns a job's membership in the baseline, or that of the job it is a piece of, or else nil.
 func (r *Roster) find(job *trace.Job) *membership {
-	i, found := slices.BinarySearchFunc(r.members, job.ID, func(m member, id int64) int { return cmp.Compare(m.id, id) })
+	id := job.ID
+	if job.AddedBy == trace.AddedBySplit && !r.hasPieces {
+		id = job.SourceID.Or(id)
+	}
+	i, found := slices.BinarySearchFunc(r.members, id, func(m member, id int64) int { return cmp.Compare(m.id, id) })
 	if !found {
 		return nil
 	}
@@ -116,8 +122,14 @@ type cohortTally struct{ all, shared Cohort }
 
 func (t *cohortTally) add(f fate) {
 	t.all.add(f)
-	if !f.added {
+	switch {
+	case !f.added:
 		t.shared.add(f)
+	case f.continues: // The job that was split waits again, and may still be killed.
+		t.shared.Waited += float64(f.eligibleWait)
+		if f.killed {
+			t.shared.Survived--
+		}
 	}
 }
 
@@ -134,7 +146,7 @@ func (c *Collector) membershipOf(job *trace.Job) (m *membership, added bool, err
 	if c.roster != nil && c.roster.isClosed {
 		if then := c.roster.find(job); then != nil {
 			c.shared++
-			return then, false, nil
+			return then, job.AddedBy == trace.AddedBySplit && !c.roster.hasPieces, nil
 		}
 		added = true
 	}

@@ -20,20 +20,20 @@ type schedule struct {
 	shares     *shareTally
 	breakdowns []*breakdown
 
-	jobs, backfilled     int64
-	firstSubmit, lastEnd int64
-	states               map[trace.State]int64
-	causes               map[Cause]int64
-	wait, eligibleWait   sample
-	runTime              sample
-	slowdown, bounded    sample
-	waitClasses          [len(waitBounds) + 1]int64
-	work                 Work
-	cohort               cohortTally
-	longest              longestTally
-	shapes               shapeTally
-	limits               TimeLimits
-	limitUsed, limitsHit float64
+	jobs, ran, backfilled int64
+	firstSubmit, lastEnd  int64
+	states                map[trace.State]int64
+	causes                map[Cause]int64
+	wait, eligibleWait    sample
+	runTime               sample
+	slowdown, bounded     sample
+	waitClasses           [len(waitBounds) + 1]int64
+	work                  Work
+	cohort                cohortTally
+	longest               longestTally
+	shapes                shapeTally
+	limits                TimeLimits
+	limitUsed, limitsHit  float64
 }
 
 func newSchedule(c *Collector, options Options, firstSubmit int64) *schedule {
@@ -52,11 +52,18 @@ func newSchedule(c *Collector, options Options, firstSubmit int64) *schedule {
 
 // fate is how one job fared.
 type fate struct {
-	ran, ended, killed bool
-	withdrawn          bool // Its owner cancelled it while it waited.
-	added              bool // The baseline lacks the job.
-	wait, run          int64
-	bounded            float64
+	ran, ended, killed      bool
+	continues               bool // It is a later piece of a split job.
+	aside                   bool // As isAside says.
+	withdrawn               bool // Its owner cancelled it while it waited.
+	added                   bool // The baseline lacks the job.
+	wait, eligibleWait, run int64
+	bounded                 float64
+}
+
+// isAside reports whether a job's wait is nobody's: a filler is there to wait, and a later piece of a split job waits for the one before.
+func isAside(job *trace.Job) bool {
+	return job.AddedBy == trace.AddedByFill || job.AddedBy == trace.AddedBySplit
 }
 
 func fateOf(job *trace.Job, outcome *trace.Outcome) fate {
@@ -65,6 +72,7 @@ func fateOf(job *trace.Job, outcome *trace.Outcome) fate {
 		return fate{withdrawn: outcome.State == trace.Cancelled && job.Cancel.IsSet()}
 	}
 	f := fate{ran: true, wait: max(start-job.Submit, 0), ended: outcome.End.IsSet(), killed: isKill(outcome.State)}
+	f.eligibleWait = max(start-max(outcome.Eligible.Or(job.Begin.Or(0)), job.Submit), 0)
 	if f.ended {
 		elapsed := max(outcome.End.Or(0)-start, 0)
 		f.run = max(elapsed-outcome.Suspended.Or(0), 0)
@@ -86,7 +94,7 @@ func (s *schedule) add(job *trace.Job, outcome *trace.Outcome, m *membership, ad
 		return nil
 	}
 	f := fateOf(job, outcome)
-	f.added = added
+	f.added, f.aside, f.continues = added, isAside(job), job.AddedBy == trace.AddedBySplit
 	s.jobs++
 	s.work.add(job, outcome, f)
 	s.cohort.add(f)
@@ -97,6 +105,14 @@ func (s *schedule) add(job *trace.Job, outcome *trace.Outcome, m *membership, ad
 	}
 	if !f.ran {
 		s.causes[Cause{State: stateOf(outcome), Reason: outcome.Reason}]++
+		return nil
+	}
+	s.ran++
+	if outcome.Backfilled {
+		s.backfilled++
+	}
+	s.lastEnd = max(s.lastEnd, outcome.End.Or(0))
+	if f.aside {
 		return nil
 	}
 	s.addStart(job, outcome, f)
@@ -125,17 +141,12 @@ func (s *schedule) addStart(job *trace.Job, outcome *trace.Outcome, f fate) {
 		s.options.Remarks.Count(1, "job", "started before submission; taken as a wait of 0")
 	}
 	s.wait.add(float64(f.wait))
-	eligibleWait := max(start-max(outcome.Eligible.Or(job.Begin.Or(0)), job.Submit), 0)
-	s.eligibleWait.add(float64(eligibleWait))
-	s.longest.add(job, eligibleWait)
+	s.eligibleWait.add(float64(f.eligibleWait))
+	s.longest.add(job, f.eligibleWait)
 	s.waitClasses[classOf(f.wait, waitBounds[:])]++
-	if outcome.Backfilled {
-		s.backfilled++
-	}
 }
 
 func (s *schedule) addEnd(job *trace.Job, outcome *trace.Outcome, f fate) {
-	s.lastEnd = max(s.lastEnd, outcome.End.Or(0))
 	s.runTime.add(float64(f.run))
 	s.bounded.add(f.bounded)
 	if f.run > 0 {
@@ -156,7 +167,7 @@ func (s *schedule) addEnd(job *trace.Job, outcome *trace.Outcome, f fate) {
 
 func (s *schedule) result(sharesJobs bool) Schedule {
 	r := Schedule{
-		Jobs: s.jobs, Ran: s.wait.count, NeverRan: s.jobs - s.wait.count, States: s.states,
+		Jobs: s.jobs, Ran: s.ran, NeverRan: s.jobs - s.ran, States: s.states,
 		Makespan: max(s.lastEnd-s.firstSubmit, 0), Limits: s.limits,
 		Work: s.work, Cohort: s.cohort.result(sharesJobs), Longest: s.longest.result(),
 		Wait: s.wait.distribution(), EligibleWait: s.eligibleWait.distribution(), RunTime: s.runTime.distribution(),

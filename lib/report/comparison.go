@@ -85,6 +85,9 @@ func columnsOf(c *compare.Comparison) (columns []*metrics.Metric) {
 func ranking(c *compare.Comparison) Table {
 	ranked, columns := c.Ranking(), columnsOf(c)
 	t := Table{Title: "Ranked by " + ranked.Label, Columns: []string{"rank", "run", ranked.Label, "change", "verdict"}, maxCell: 32}
+	if len(ranked.Label) > len("bounded slowdown") { // The title has it.
+		t.Columns[2] = "value"
+	}
 	for _, m := range columns {
 		t.Columns = append(t.Columns, strings.TrimPrefix(strings.TrimPrefix(m.Label, "jobs "), "that "))
 	}

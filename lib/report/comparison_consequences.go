@@ -81,14 +81,11 @@ func describeShift(g *compare.Shift) string {
 	return fmt.Sprintf("%s %s", groupName(g.Key), Span.Maybe(g.Change.Mean).Signed())
 }
 
-// costs lists the jobs that a run loses or adds, and the metrics that it makes worse by the largest shares.
+// costs lists the jobs that a run loses, and the metrics that it makes worse by the largest shares.
 func costs(c *compare.Comparison, run *compare.Variant) string {
 	var all []string
 	if run.JobsLost >= 0.5 && run.Verdict != compare.Better && run.Verdict != compare.WithinNoise {
 		all = append(all, fmt.Sprintf("%s of the baseline's jobs lost", Count.Of(run.JobsLost)))
-	}
-	if first := run.Summaries[0]; first.Jobs > first.Cohort.Jobs {
-		all = append(all, fmt.Sprintf("%s jobs added", Count.OfInt(first.Jobs-first.Cohort.Jobs)))
 	}
 	var worse []*metrics.Metric
 	for _, m := range c.Metrics {

@@ -48,8 +48,14 @@ func relative(c *compare.Change) Value {
 }
 
 func verdict(v compare.Verdict) Value {
-	classes := map[compare.Verdict]markup{compare.Better: ` class="better"`, compare.Worse: ` class="worse"`, compare.LosesJobs: ` class="worse"`}
-	return Value{text: string(v), class: classes[v]}
+	switch v {
+	case compare.Better, compare.Meets:
+		return Value{text: string(v), class: ` class="better"`}
+	case compare.Worse, compare.LosesJobs, compare.FallsShort:
+		return Value{text: string(v), class: ` class="worse"`}
+	default:
+		return Text(string(v))
+	}
 }
 
 func verdictOf(c *compare.Change) Value {

@@ -16,15 +16,18 @@ import (
 func SearchConclusion(c *compare.Comparison) string {
 	search, winner, goal := c.Search, &c.Runs[1], c.Ranking()
 	settings, unit, result := strings.Join(search.Settings, " "), unitOf(goal), winner.Metrics[goal.Name]
-	moves := fmt.Sprintf("%s goes from %s to %s", goal.Label, unit.Maybe(c.Baseline().Metrics[goal.Name].Mean), unit.Maybe(result.Mean))
+	moves := fmt.Sprintf("%s: %s, against the baseline's %s", goal.Label, unit.Maybe(result.Mean), unit.Maybe(c.Baseline().Metrics[goal.Name].Mean))
 	var text string
 	switch search.Outcome {
 	case compare.Gain:
-		text = fmt.Sprintf("Best: %s. With it %s (%s).", settings, moves, unit.change(result.Change))
+		text = fmt.Sprintf("The best is %s (%s).", settings, moves)
 	case compare.Met:
-		text = fmt.Sprintf("Best that meets the requirements: %s. With it %s.", settings, moves)
+		text = fmt.Sprintf("The best that meets the requirements is %s (%s).", settings, moves)
 	case compare.NoGain:
 		text = fmt.Sprintf("No gain: nothing that was tried beats the baseline beyond noise, so keep it. The best trial, %s, %s.", settings, shortfall(c))
+		if search.Sizes && len(search.Checks) > 0 && winner.Verdict == compare.Same {
+			text = fmt.Sprintf("No gain from another size: the baseline meets the requirements as it is, so the best is %s.", settings)
+		}
 	case compare.Unmet:
 		text = fmt.Sprintf("Nothing that was tried meets the requirements. The nearest, %s, %s.", settings, shortfall(c))
 	}
@@ -63,7 +66,7 @@ func bottleneck(kinds []metrics.NodeKind) string {
 		return fmt.Sprintf("No resource binds: %s, which have room meanwhile, so limits, priorities or the jobs' shapes hold them.", where)
 	}
 	full := max(k.CPUsFull.Or(0), k.MemoryFull.Or(0), k.GPUsFull.Or(0))
-	return fmt.Sprintf("What binds is %s: %s, where that is %s allocated meanwhile.", k.Binds, where, Percent.Of(full))
+	return fmt.Sprintf("The resource that binds is %s: %s, with %s of their %[1]s allocated meanwhile.", k.Binds, where, Percent.Of(full))
 }
 
 func shapeOf(k *metrics.NodeKind) string {

@@ -183,7 +183,7 @@ func TestRequirementsByHand(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", c.text, err)
 		}
-		if met, _ := r.Check(opt.OfFloat(c.value), opt.OfFloat(c.baseline)); met != c.met {
+		if met := r.Excess(opt.OfFloat(c.value), opt.OfFloat(c.baseline)) <= 0; met != c.met {
 			t.Errorf("%s at %g: %t", c.text, c.value, met)
 		}
 	}

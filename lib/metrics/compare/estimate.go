@@ -45,8 +45,10 @@ const (
 	Lower       Verdict = "lower"
 	Same        Verdict = "same"
 	WithinNoise Verdict = "within noise"
-	Untested    Verdict = "untested"   // There are no repeats, so nothing tells the change from noise.
-	LosesJobs   Verdict = "loses jobs" // Whatever was gained, more jobs were killed or never ran.
+	Untested    Verdict = "untested"    // There are no repeats, so nothing tells the change from noise.
+	LosesJobs   Verdict = "loses jobs"  // Whatever was gained, more jobs were killed or never ran.
+	Meets       Verdict = "meets"       // A search's winner meets requirements that the baseline does not.
+	FallsShort  Verdict = "falls short" // It misses one.
 )
 
 // noiseLevel is the chance that goes with a 95% interval.

@@ -90,7 +90,7 @@ func parseRequirement(text string) (Requirement, error) {
 }
 
 // Bound returns the limit, given the baseline's value of the metric.
-func (r *Requirement) Bound(baseline opt.Float) opt.Float {
+func (r Requirement) Bound(baseline opt.Float) opt.Float {
 	bound, present, err := r.bound.Number(&trace.Job{}, baseline.Or(math.NaN()))
 	if !present || err != nil || math.IsNaN(bound) {
 		return opt.Float{}
@@ -98,21 +98,23 @@ func (r *Requirement) Bound(baseline opt.Float) opt.Float {
 	return opt.OfFloat(bound)
 }
 
-// Check reports whether a value meets the requirement, and by how much it is on the wrong side of the bound.
-func (r *Requirement) Check(value, baseline opt.Float) (met bool, excess float64) {
+// IsRelative reports whether the bound depends on the baseline.
+func (r Requirement) IsRelative() bool { return slices.Contains(r.bound.Reads(), "baseline") }
+
+// Excess returns how far a value is on the wrong side of the bound. It is 0 or less where the requirement is met.
+func (r Requirement) Excess(value, baseline opt.Float) float64 {
 	bound := r.Bound(baseline)
 	if !value.IsSet() || !bound.IsSet() {
-		return false, math.Inf(1)
+		return math.Inf(1)
 	}
-	excess = value.Or(0) - bound.Or(0)
-	switch r.operator {
-	case ">", ">=":
-		excess = -excess
-	case "==":
-		excess = math.Abs(excess)
+	const rounding = 1e-12
+	switch excess := value.Or(0) - bound.Or(0); {
+	case math.Abs(excess) > rounding*math.Abs(bound.Or(0)):
+		return map[byte]float64{'<': excess, '>': -excess, '=': math.Abs(excess)}[r.operator[0]]
+	case r.operator == "<" || r.operator == ">":
+		return rounding
 	}
-	isStrict := len(r.operator) == 1
-	return excess < 0 || !isStrict && excess <= 1e-12*math.Abs(bound.Or(0)), excess
+	return 0
 }
 
 // Decision is the answer to a search, from runs on seeds that the search itself did not use.
@@ -186,18 +188,31 @@ func (q *Question) decide(baseline, winner *Variant) *Decision {
 	default:
 		d.Outcome = Unmet
 	}
+	// The requirements outrank the goal.
+	baseline.Rank, winner.Rank = 2, 1
+	if d.Outcome == NoGain {
+		baseline.Rank, winner.Rank = 1, 2
+	}
+	switch {
+	case d.Outcome == Met:
+		winner.Verdict = Meets
+	case !winnerMeets && winner.Verdict != LosesJobs:
+		winner.Verdict = FallsShort
+	}
 	return d
 }
 
-func (r *Requirement) check(baseline, winner *Variant) Check {
+func (r Requirement) check(baseline, winner *Variant) Check {
 	before, after := baseline.Metrics[r.Metric.Name], winner.Metrics[r.Metric.Name]
-	met, excess := r.Check(after.Mean, before.Mean)
-	baselineMeets, _ := r.Check(before.Mean, before.Mean)
+	excess := r.Excess(after.Mean, before.Mean)
 	margin := after.Margin
-	if slices.Contains(r.bound.Reads(), "baseline") && after.Change != nil {
+	if r.IsRelative() && after.Change != nil {
 		margin = after.Change.Margin
 	}
-	return Check{r.Text, r.Metric, r.Bound(before.Mean), met, baselineMeets, math.Abs(excess) < margin.Or(0)}
+	return Check{
+		Requirement: r.Text, Metric: r.Metric, Bound: r.Bound(before.Mean),
+		Met: excess <= 0, BaselineMeets: r.Excess(before.Mean, before.Mean) <= 0, Narrowly: math.Abs(excess) < margin.Or(0),
+	}
 }
 
 var nodeCountKey = regexp.MustCompile(`(?i)^(nodes?|partitions?\.[^=]+\.nodes)[+-]=`)

@@ -31,10 +31,7 @@ func Diff(from, to *cluster.Machine) Recipe {
 	r.diffSettings(cmp.Or(from.Settings, new(cluster.Settings)), cmp.Or(to.Settings, new(cluster.Settings)))
 	r.diffNodes(from, to)
 	match(from.Partitions, to.Partitions, func(p *cluster.Partition) string { return p.Name }, r.diffPartition)
-	match(from.QOS, to.QOS, func(q *cluster.QOS) string { return q.Name }, r.diffQOS)
-	match(from.Associations, to.Associations, func(a *cluster.Association) string {
-		return strings.Join([]string{a.Account, a.User, a.Partition}, "\x00")
-	}, r.diffAssociation)
+	r.diffAccounting(from, to)
 	return r
 }
 
@@ -152,47 +149,19 @@ func (r *Recipe) run(words ...[]string) {
 	r.Commands = append(r.Commands, shellquote.Join(slices.Concat(words...)...))
 }
 
-var sacctmgr = []string{"sacctmgr", "-i"}
-
-// modify writes the command that changes what differs between two records.
-func (r *Recipe) modify(entity []string, prefix string, from, to cluster.Part) {
-	if pairs := changedPairs(from, to); len(pairs) > 0 {
-		r.assign(prefix, pairs, nil)
-		r.run(sacctmgr, []string{"modify"}, entity, []string{"set"}, pairs)
-	}
-}
-
-func (r *Recipe) diffQOS(from, to *cluster.QOS) {
-	switch {
-	case to == nil:
-		r.run(sacctmgr, []string{"delete", "qos", from.Name})
-		r.Assignments = append(r.Assignments, "QOS-="+from.Name)
-	case from == nil && to.Name != "normal":
-		r.run(sacctmgr, []string{"add", "qos", to.Name}, pairsOf(to, "Name"))
-		r.Assignments = append(r.Assignments, "QOS+="+to.Name)
-	default:
-		r.modify([]string{"qos", to.Name}, "QOS."+to.Name+".", cmp.Or(from, &cluster.QOS{Name: to.Name}), to)
-	}
-}
-
-func (r *Recipe) diffAssociation(from, to *cluster.Association) {
-	a := cmp.Or(to, from)
-	entity, kind, name := []string{"account", a.Account}, "Account", a.Account
-	if a.User != "" {
-		entity, kind, name = []string{"user", a.User, "where", "Account=" + a.Account}, "User", a.User
-	}
-	if a.Partition != "" {
-		entity = append(entity, "Partition="+a.Partition)
-	}
-	switch {
-	case to == nil:
-		r.run(sacctmgr, []string{"delete"}, entity)
-		r.Assignments = append(r.Assignments, kind+"-="+name)
-	case from != nil:
-		r.modify(entity, kind+"."+name+".", from, to)
-	case associationCommand(to) != nil:
-		r.run(sacctmgr, associationCommand(to))
-		r.Assignments = append(r.Assignments, kind+"+="+name)
+func (r *Recipe) diffAccounting(from, to *cluster.Machine) {
+	for _, command := range SacctmgrChanges(from, to) {
+		r.run([]string{"sacctmgr", "-i"}, command)
+		verb, kind, name := command[0], command[1], command[2]
+		kind = map[string]string{"qos": "QOS", "account": "Account", "user": "User"}[kind]
+		switch verb {
+		case "add":
+			r.Assignments = append(r.Assignments, kind+"+="+name)
+		case "remove":
+			r.Assignments = append(r.Assignments, kind+"-="+name)
+		default:
+			r.assign(kind+"."+name+".", command[slices.Index(command[3:], "set")+4:], nil)
+		}
 	}
 }
 

@@ -22,8 +22,8 @@ func Continues(assignment, key string) bool {
 	return isField || cluster.Words{"Like", "Partition", "Account"}.Has(key)
 }
 
-// IsSwitch reports whether a key is a scheduler option that takes no value, such as bf_continue.
+// IsSwitch reports whether a key is a scheduler option that takes no value, such as defer.
 func IsSwitch(key string) bool {
 	f, found := findOption(key)
-	return found && isFlag(f)
+	return found && isFlag(f) || !found && isOption(key)
 }

@@ -17,19 +17,18 @@ type model struct {
 }
 
 func (o *optimizer) model() *model {
-	var points []Point
 	var costs []float64
 	for _, t := range o.tried {
-		points, costs = append(points, t.point), append(costs, t.cost())
+		costs = append(costs, t.cost())
 	}
-	m := &model{cost: fit(o.Keys, points, normalScores(costs))}
+	m := &model{cost: fit(o.Keys, o.tried, normalScores(costs))}
 	for i := range o.tried[0].observations[0].Excess {
 		var excesses []float64
 		for _, t := range o.tried {
-			excesses = append(excesses, excessOf(t.observations, i).mean)
+			excesses = append(excesses, excess(t.observations, i))
 		}
 		if slices.Max(excesses) > 0 {
-			m.requirements = append(m.requirements, fit(o.Keys, points, compressed(excesses)))
+			m.requirements = append(m.requirements, fit(o.Keys, o.tried, compressed(excesses)))
 		}
 	}
 	return m
@@ -72,15 +71,32 @@ func (m *model) chanceToMeet(point Point) float64 {
 	return chance
 }
 
-// ranked orders the points that were run: those that met the requirements by their cost, and then the rest by their chance to.
+// doubt is 0 for a point that is likely to meet the requirements on fresh seeds too, and 1 for one that may have met
+// them by luck. For one that missed them it rises from 2 towards 3 with the amount.
+func (m *model) doubt(t *tried) float64 {
+	const likely = 0.75
+	var missed float64
+	for i := range t.observations[0].Excess {
+		missed = max(missed, excess(t.observations, i))
+	}
+	switch {
+	case missed > 0:
+		return 3 - 1/(1+math.Log1p(missed))
+	case m.chanceToMeet(t.point) < likely:
+		return 1
+	}
+	return 0
+}
+
+// ranked orders the points that were run: those that met the requirements by their cost, and then the rest by how nearly they did.
 // The cost is half the model's, which averages out noise, and half the point's own, in case the model is too smooth.
 func (m *model) ranked(all []*tried) []*tried {
 	scores := map[*tried]float64{}
 	for i, t := range all {
 		predicted, _ := m.cost.predict(t.point)
-		scores[t] = (predicted + m.cost.values[i]) / 2
+		scores[t] = (predicted+m.cost.values[i])/2 + 1 - m.chanceToMeet(t.point)
 		if !Meets(t.observations) {
-			scores[t] = 100 + t.doubt() - m.chanceToMeet(t.point)
+			scores[t] = 100 + m.doubt(t)
 		}
 	}
 	ranked := slices.Clone(all)
@@ -91,7 +107,7 @@ func (m *model) ranked(all []*tried) []*tried {
 // process is a Gaussian process over the grid, with a Matérn 5/2 kernel.
 type process struct {
 	keys         []Key
-	points       []Point
+	points       []*tried
 	values       []float64
 	mean, spread float64
 	lengths      []float64 // For each key, the share of its range over which results stay alike.
@@ -104,7 +120,7 @@ type process struct {
 const maxFitted = 100
 
 // fit finds the likeliest lengths and noise. Their priors are log-normal, about half a range and a tenth.
-func fit(keys []Key, points []Point, values []float64) *process {
+func fit(keys []Key, points []*tried, values []float64) *process {
 	p := &process{keys: keys}
 	p.mean, _ = stats.Mean(values)
 	p.spread, _ = stats.StandardDeviation(values)
@@ -127,7 +143,7 @@ func fit(keys []Key, points []Point, values []float64) *process {
 }
 
 // condition sets the process to some data, and returns the negative logarithm of their likelihood.
-func (p *process) condition(logs []float64, points []Point, values []float64) float64 {
+func (p *process) condition(logs []float64, points []*tried, values []float64) float64 {
 	p.points, p.values, p.lengths = points, values, p.lengths[:0]
 	for _, x := range logs[1:] {
 		p.lengths = append(p.lengths, 0.6*math.Exp(x))
@@ -137,9 +153,9 @@ func (p *process) condition(logs []float64, points []Point, values []float64) fl
 	for i, a := range points {
 		centred.SetVec(i, (values[i]-p.mean)/p.spread)
 		for j, b := range points[:i] {
-			covariance.SetSym(i, j, p.likeness(a, b))
+			covariance.SetSym(i, j, p.likeness(a.point, b.point))
 		}
-		covariance.SetSym(i, i, 1+p.noise)
+		covariance.SetSym(i, i, 1+p.noise/float64(len(a.observations)))
 	}
 	// The noise keeps the matrix positive definite and well conditioned.
 	p.factors.Factorize(covariance)
@@ -165,7 +181,7 @@ func (p *process) likeness(a, b Point) float64 {
 func (p *process) predict(point Point) (mean, deviation float64) {
 	likeness := mat.NewVecDense(len(p.points), nil)
 	for i, other := range p.points {
-		likeness.SetVec(i, p.likeness(point, other))
+		likeness.SetVec(i, p.likeness(point, other.point))
 	}
 	var solved mat.VecDense
 	_ = p.factors.SolveVecTo(&solved, likeness)

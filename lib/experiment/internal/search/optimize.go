@@ -37,14 +37,14 @@ type tried struct {
 }
 
 // Optimize returns the point of the lowest cost among those that meet the requirements, or else the
-// nearest to meeting them. It does at most so many runs, the baseline's included.
+// nearest to meeting them. It does at most so many runs.
 func (p *Problem) Optimize(budget int) (Point, error) {
 	o := &optimizer{Problem: p, random: rand.New(rand.NewPCG(uint64(p.Seed), 0)), byName: map[string]*tried{}}
-	points := max(int(exploreShare*float64(budget))-1, min(len(p.Keys)+2, budget-1))
+	points := max(int(exploreShare*float64(budget)), min(len(p.Keys)+2, budget))
 	if err := o.explore(points); err != nil {
 		return nil, err
 	}
-	return o.race(budget - 1 - len(o.tried))
+	return o.race(budget - len(o.tried))
 }
 
 func (o *optimizer) run(all []Request) error {
@@ -162,7 +162,7 @@ func (o *optimizer) propose(count int) (picks []Point) {
 func (o *optimizer) race(budget int) (Point, error) {
 	ranked := o.model().ranked(o.tried)
 	seeds := min(max(int(math.Sqrt(float64(budget)/2)), 1), maxRaceSeeds)
-	finalists := ranked[:max(min(budget/seeds-1, len(ranked)), 1)]
+	finalists := ranked[:max(min(budget/seeds, len(ranked)), 1)]
 	if len(finalists) == 1 {
 		return finalists[0].point, nil
 	}
@@ -170,12 +170,13 @@ func (o *optimizer) race(budget int) (Point, error) {
 	for _, t := range finalists {
 		points = append(points, t.point)
 	}
-	seeds = min(budget/(len(points)+1), maxRaceSeeds)
+	seeds = min(budget/len(points), maxRaceSeeds)
 	if err := o.run(requests(points, 1, 1+seeds)); err != nil {
 		return nil, err
 	}
+	m := o.model()
 	return slices.MinFunc(finalists, func(a, b *tried) int {
-		return cmp.Or(cmp.Compare(a.doubt(), b.doubt()), cmp.Compare(a.cost(), b.cost()))
+		return cmp.Or(cmp.Compare(m.doubt(a), m.doubt(b)), cmp.Compare(a.cost(), b.cost()))
 	}).point, nil
 }
 
@@ -186,30 +187,10 @@ func (t *tried) cost() (mean float64) {
 	return mean
 }
 
-// doubt is 0 for a point that meets the requirements with room for noise, which fresh seeds will bring.
-// It is 1 for one that only just does, and rises towards 3 with the amount by which they are missed.
-func (t *tried) doubt() (doubt float64) {
-	for i := range t.observations[0].Excess {
-		switch e := excessOf(t.observations, i); {
-		case e.mean > 0:
-			doubt = max(doubt, 3-1/(1+math.Log1p(e.mean)))
-		case e.mean+e.standardError > 0:
-			doubt = max(doubt, 1)
-		}
-	}
-	return doubt
-}
-
-type excess struct{ mean, standardError float64 }
-
-func excessOf(observations []Observation, requirement int) (e excess) {
-	var values stats.Float64Data
+// excess returns the mean amount by which some runs miss a requirement.
+func excess(observations []Observation, requirement int) (mean float64) {
 	for _, observation := range observations {
-		values = append(values, observation.Excess[requirement])
+		mean += observation.Excess[requirement] / float64(len(observations))
 	}
-	e.mean, _ = values.Mean()
-	if len(values) > 1 {
-		e.standardError, _ = stats.SEM(values)
-	}
-	return e
+	return mean
 }

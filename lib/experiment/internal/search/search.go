@@ -17,7 +17,7 @@ type Key struct {
 // Point is the place of a value for each key.
 type Point []int
 
-// Request asks for one run of a point. Seeds count from 0, and the first use of each costs a run of the baseline too.
+// Request asks for one run of a point. Seeds count from 0.
 type Request struct {
 	Point Point
 	Seed  int
@@ -41,7 +41,7 @@ type Problem struct {
 // Meets reports whether the runs of a point meet every requirement on average.
 func Meets(observations []Observation) bool {
 	for i := range observations[0].Excess {
-		if excessOf(observations, i).mean > 0 {
+		if excess(observations, i) > 0 {
 			return false
 		}
 	}

@@ -6,16 +6,11 @@ import (
 	"testing"
 )
 
-// counted returns a problem whose runs are counted, each seed's baseline too.
+// counted returns a problem whose runs are counted.
 func counted(keys []Key, seed int64, runs *int, observe func(Point) Observation) *Problem {
-	seeds := map[int]bool{}
 	return &Problem{Keys: keys, Seed: seed, Evaluate: func(requests []Request) (observations []Observation, err error) {
 		for _, request := range requests {
-			if !seeds[request.Seed] {
-				*runs++
-			}
 			*runs++
-			seeds[request.Seed] = true
 			observations = append(observations, observe(request.Point))
 		}
 		return observations, nil
@@ -39,7 +34,6 @@ func TestOptimizeComesNearTheBestOfANoisyBowl(t *testing.T) {
 		}
 		regret += (cost(winner) - 0.25) / searches
 	}
-	// The best of as many random points, even without noise, is 0.6 above.
 	t.Log(regret)
 	if regret > 0.2 {
 		t.Errorf("the winners cost %.2f more than the best", regret)
@@ -67,7 +61,7 @@ func TestBisectFindsWhatTryingEverySizeFinds(t *testing.T) {
 			enough, err := counted([]Key{{sizes, true}}, 1, &runs, func(p Point) Observation {
 				return Observation{Excess: []float64{float64(needed - size(p))}}
 			}).Bisect(2, descending)
-			if err != nil || size(enough[0]) != min(needed, sizes-1) || runs > 2*(BisectionSteps(sizes)+1) {
+			if err != nil || size(enough[0]) != min(needed, sizes-1) || runs > 2*BisectionSteps(sizes) {
 				t.Errorf("%d are needed; got %v in %d runs, %v", needed, enough[0], runs, err)
 			}
 		}
