@@ -52,6 +52,8 @@ const (
 	MeanWait     = "wait.mean"
 	P90Wait      = "wait.p90"
 	BaselineWait = "baseline_jobs_wait.mean"
+	Turnaround   = "turnaround.mean"
+	BytesMoved   = "bytes_moved"
 	Utilization  = "utilization"
 	OfferedLoad  = "offered_load"
 	Completed    = "completed"
@@ -75,6 +77,14 @@ var Table = []Metric{
 		get: func(s *Summary) opt.Float { return s.Wait.P90 }},
 	{Name: "wait.max", Label: "longest wait", Unit: Seconds, OfJobs: true,
 		get: func(s *Summary) opt.Float { return s.Wait.Max }},
+	{Name: Turnaround, Label: "mean turnaround", Unit: Seconds, OfJobs: true, Optional: true,
+		get: ofGrid(func(g *Grid) opt.Float { return g.Turnaround.Mean })},
+	{Name: "turnaround.p90", Label: "p90 turnaround", Unit: Seconds, OfJobs: true, Optional: true,
+		get: ofGrid(func(g *Grid) opt.Float { return g.Turnaround.P90 })},
+	{Name: "mean_stage_in", Label: "mean stage-in", Unit: Seconds, OfJobs: true, Optional: true,
+		get: ofGrid(func(g *Grid) opt.Float { return g.StageIn })},
+	{Name: BytesMoved, Label: "data moved", Unit: Bytes, OfJobs: true, Optional: true,
+		get: ofGrid(func(g *Grid) opt.Float { return countOf(g.BytesMoved) })},
 	{Name: "bounded_slowdown.mean", Label: "bounded slowdown", OfJobs: true,
 		get: func(s *Summary) opt.Float { return s.BoundedSlowdown.Mean }},
 	{Name: "mean_queue_length", Label: "jobs waiting", OfJobs: true,
@@ -134,6 +144,16 @@ func (m *Metric) Of(s *Summary) opt.Float {
 		return s.Measured[m.Name]
 	}
 	return m.get(s)
+}
+
+// ofGrid makes the getter of a metric that only grids have.
+func ofGrid(get func(*Grid) opt.Float) func(*Summary) opt.Float {
+	return func(s *Summary) opt.Float {
+		if s.Grid == nil {
+			return opt.Float{}
+		}
+		return get(s.Grid)
+	}
 }
 
 func countOf(n int64) opt.Float { return opt.OfFloat(float64(n)) }

@@ -72,7 +72,7 @@ func comparisonNotes(c *compare.Comparison) (notes []string) {
 
 // columnsOf returns the metrics that stand beside the ranking one: those asked for, and what a gain may cost.
 func columnsOf(c *compare.Comparison) (columns []*metrics.Metric) {
-	always := []string{metrics.Utilization, metrics.Completed, metrics.Killed, metrics.NeverRan, metrics.Preempted, metrics.EnergyUsed}
+	always := []string{metrics.Utilization, metrics.Completed, metrics.Killed, metrics.NeverRan, metrics.Preempted, metrics.EnergyUsed, metrics.BytesMoved}
 	for i, m := range c.Metrics {
 		differs := slices.ContainsFunc(c.Runs, func(run compare.Variant) bool { return run.Metrics[m.Name].Change.IsReal() })
 		if m.Name != c.RankedBy && (i < c.Asked || slices.Contains(always, m.Name) || m.Name == metrics.Nodes && differs) {

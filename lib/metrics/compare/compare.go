@@ -127,10 +127,15 @@ func (c *Comparison) chooseMetrics(asked []*metrics.Metric) {
 		add(m)
 	}
 	c.Asked = len(c.Metrics)
+	isGrid := c.anyHas(metrics.Named(metrics.Turnaround))
 	for i := range metrics.Table {
 		m := &metrics.Table[i]
 		if m.Name == metrics.BaselineWait && !c.addsJobs() || m.Optional && !c.anyHas(m) {
 			continue
+		}
+		if isGrid && m.Name == metrics.Utilization { // Cores that wait for data count as used, so more is not better.
+			m = new(*m)
+			m.Goal = metrics.Neither
 		}
 		add(m)
 	}
@@ -139,6 +144,8 @@ func (c *Comparison) chooseMetrics(asked []*metrics.Metric) {
 		c.RankedBy = asked[i].Name
 	case c.addsJobs():
 		c.RankedBy = metrics.BaselineWait
+	case isGrid: // A job that starts at once may then spend hours on a slow link or site.
+		c.RankedBy = metrics.Turnaround
 	default:
 		c.RankedBy = metrics.MeanWait
 	}
