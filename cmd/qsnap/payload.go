@@ -22,8 +22,8 @@ const (
 )
 
 const (
-	mostCores = 1 << 16
-	mostJobID = 1<<53 - 1
+	maxCores = 1 << 16
+	maxJobID = 1<<53 - 1
 )
 
 type payloadCommand struct {
@@ -36,8 +36,10 @@ type payloadCommand struct {
 	Method *string    `enum:"cgroup,subreaper" placeholder:"HOW" help:"Count CPU time by cgroup or subreaper. Default: a cgroup where one can be made."`
 	Linger units.Span `placeholder:"SPAN" help:"How long processes may outlive the command before they are ended. Default: 10s."`
 
+	NoExitEvents bool `help:"Leave short-lived processes unnamed, which spares each fork about 10 µs for every CPU."`
+
 	Confine bool       `group:"Confinement" help:"Pin the job to --cores CPUs once it overuses past the grace period."`
-	Grace   units.Span `group:"Confinement" placeholder:"SPAN" help:"How long it may overuse; 0 pins it from the start. Default: 5m."`
+	Grace   units.Span `group:"Confinement" placeholder:"SPAN" help:"How long it may overuse; 0 pins it before its first instruction. Default: 5m."`
 	Layout  *string    `group:"Confinement" enum:"private,spread,shared,random,unpinned" placeholder:"NAME" help:"Which CPUs: private (the default), spread, shared, random or unpinned."`
 	Seed    int64      `group:"Confinement" default:"1" placeholder:"S" help:"Seed of the random layout."`
 }
@@ -101,12 +103,12 @@ func (c *payloadCommand) runCommand(env *cli.Env, options measure.Options) (err 
 
 func (c *payloadCommand) options(env *cli.Env) (options measure.Options, err error) {
 	options = measure.Options{Cores: givenOrSlurm(c.Cores, "SLURM_CPUS_ON_NODE"), JobID: givenOrSlurm(c.ID, "SLURM_JOB_ID"), Remarks: env.Remarks}
-	options.Interval = c.Every.DurationOr(30 * time.Second)
+	options.Interval, options.NoExitEvents = c.Every.DurationOr(measure.DefaultInterval), c.NoExitEvents
 	switch {
-	case c.Cores != nil && (options.Cores < 1 || options.Cores > mostCores):
-		return options, cli.Usagef("--cores: %d is not between 1 and %d", options.Cores, mostCores)
-	case c.ID != nil && (options.JobID < 1 || options.JobID > mostJobID):
-		return options, cli.Usagef("--id: %d is not between 1 and %d", options.JobID, mostJobID)
+	case c.Cores != nil && (options.Cores < 1 || options.Cores > maxCores):
+		return options, cli.Usagef("--cores: %d is not between 1 and %d", options.Cores, maxCores)
+	case c.ID != nil && (options.JobID < 1 || options.JobID > maxJobID):
+		return options, cli.Usagef("--id: %d is not between 1 and %d", options.JobID, maxJobID)
 	case !c.Confine && (c.Grace.IsSet() || c.Layout != nil):
 		return options, cli.Usagef("--grace and --layout need --confine")
 	case !c.Confine:

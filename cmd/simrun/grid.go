@@ -18,7 +18,7 @@ import (
 
 const (
 	defaultRetries = 3
-	mostRetries    = 1000
+	maxRetries    = 1000
 )
 
 type gridFlags struct {
@@ -73,8 +73,8 @@ func (f *gridFlags) check() error {
 	_, brokerIsPlugin := plugin.Command(f.Broker)
 	_, placementIsPlugin := plugin.Command(f.Placement)
 	switch {
-	case f.Retries != nil && (*f.Retries < 0 || *f.Retries > mostRetries):
-		return fmt.Errorf("--retries: %d is not from 0 to %d", *f.Retries, mostRetries)
+	case f.Retries != nil && (*f.Retries < 0 || *f.Retries > maxRetries):
+		return fmt.Errorf("--retries: %d is not from 0 to %d", *f.Retries, maxRetries)
 	case f.BrokerTimeout.IsSet() && !brokerIsPlugin && !placementIsPlugin:
 		return errors.New("--broker-timeout needs an exec: broker or placement")
 	}

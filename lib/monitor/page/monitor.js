@@ -96,7 +96,10 @@ function showStatus(status) {
 
 function showPace(pace) {
   const select = $("pace");
-  if (![...select.options].some(option => +option.value === pace)) select.add(new Option(pace + " seconds a second", pace));
+  if (![...select.options].some(option => +option.value === pace)) {
+    const [size, unit] = [[86400, "days"], [3600, "hours"], [60, "minutes"]].find(([size]) => pace % size === 0) ?? [1, "seconds"];
+    select.add(new Option(`${pace / size} ${unit} a second`, pace));
+  }
   if (document.activeElement !== select) select.value = pace;
 }
 

@@ -31,6 +31,7 @@ type program struct {
 	used      totals
 	peakPSS   int64
 	exits     int64 // The processes whose exit was reported.
+	sampled   int64 // The CPU microseconds that samples saw.
 	reported  int64 // Its CPU microseconds at the last sample.
 }
 
@@ -61,15 +62,18 @@ func (l *ledger) observe(process proc.Process) *program {
 		a.name = process.Name
 	}
 	var gained totals
-	before := a.switches
+	last := a.switches
 	a.switches = map[int]totals{}
 	for _, thread := range proc.Real.Threads(process.PID) {
 		var now totals
 		now[voluntary], now[involuntary] = proc.Real.Switches(process.PID, thread)
-		a.switches[thread] = now.atLeast(before[thread])
-		gained = gained.plus(now.beyond(before[thread]))
+		a.switches[thread] = now.atLeast(last[thread])
+		gained = gained.plus(now.beyond(last[thread]))
 	}
-	return l.credit(a, (process.User+process.System)*microsPerTick, gained)
+	before := a.micros
+	p := l.credit(a, (process.User+process.System)*microsPerTick, gained)
+	p.sampled += a.micros - before
+	return p
 }
 
 // apply takes an event from the kernel. One about an unknown process leaves its use unattributed.
@@ -144,8 +148,16 @@ func (l *ledger) catchUp(feed *exits.Feed) {
 	}
 }
 
+// knowsSwitches reports whether samples, which alone count context switches, saw most of the program's run.
+func (p *program) knowsSwitches() bool {
+	return p.exits == 0 || 2*p.sampled >= p.used[userMicros]
+}
+
 func (p *program) use(processes, pss int64) trace.ProgramUse {
-	use := trace.ProgramUse{Name: p.name, Processes: processes, CPUSeconds: payload.Round(p.used.cpuSeconds()), Switches: p.used.switches()}
+	use := trace.ProgramUse{Name: p.name, Processes: processes, CPUSeconds: payload.Round(p.used.cpuSeconds())}
+	if p.knowsSwitches() {
+		use.Switches = p.used.switches()
+	}
 	if pss > 0 {
 		use.PSS = mebibytes(pss)
 	}
@@ -179,12 +191,16 @@ func (l *ledger) settle(job totals) (teardown float64) {
 // summary lists every program, and then what the job's totals hold beyond them.
 func (l *ledger) summary(job totals) []trace.ProgramUse {
 	var uses []trace.ProgramUse
+	var listed totals
 	for _, p := range l.programs {
 		uses = append(uses, p.use(p.processes, p.peakPSS))
+		if p.knowsSwitches() {
+			listed = listed.plus(p.used)
+		}
 	}
 	sortPrograms(uses)
 	rest := max(job.cpuSeconds()-l.named.cpuSeconds(), 0)
-	return append(uses, trace.ProgramUse{Name: trace.Unsampled, CPUSeconds: payload.Round(rest), Switches: job.beyond(l.named).switches()})
+	return append(uses, trace.ProgramUse{Name: trace.Unsampled, CPUSeconds: payload.Round(rest), Switches: job.beyond(listed).switches()})
 }
 
 func sortPrograms(uses []trace.ProgramUse) {

@@ -30,8 +30,10 @@ type Options struct {
 	JobID    int64 // 0 for the pid.
 	Cores    int64 // That the job was given; at least 1.
 	Interval time.Duration
-	Confine  *Confinement
-	Remarks  *remark.Log
+	// NoExitEvents spares each fork the cost of exit events, and leaves short-lived processes unnamed.
+	NoExitEvents bool
+	Confine      *Confinement
+	Remarks      *remark.Log
 }
 
 // Confinement says when and how a job that overuses is pinned.

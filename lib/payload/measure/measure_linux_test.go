@@ -165,6 +165,20 @@ func TestExitEventsFindChildrenThatNobodyWaitsFor(t *testing.T) {
 	}
 }
 
+func TestWithoutExitEventsTheRestIsListedAndExplained(t *testing.T) {
+	var r recording
+	r.run(t, Command{Args: []string{"sh", "-c", "for i in $(seq 50); do ls / >/dev/null; done"}}, Options{NoExitEvents: true})
+	if r.program(trace.Unsampled).CPUSeconds < 0.5*r.job.CPUSeconds.Or(0) || r.job.Detail.TeardownSeconds.IsSet() {
+		t.Errorf("got %+v", r.job.Detail)
+	}
+	var said string
+	refused := recorder{Options: Options{Remarks: remark.New(func(line string) { said = line })}}
+	refused.follow(func(*exits.Feed) error { return syscall.EACCES })()
+	if !strings.Contains(said, "not named") || !strings.Contains(said, "permission denied") {
+		t.Errorf("a refusal gave the remark %q", said)
+	}
+}
+
 func TestLedgerCreditsSampledTimeOnlyOnce(t *testing.T) {
 	const shell, child = 1 << 30, 1<<30 + 1 // No real process has these.
 	l := newLedger()

@@ -61,6 +61,9 @@ func (r *recorder) begin(job subject, pid int, name string, began time.Time) {
 
 // follow asks the kernel for the job's exit events, or says why short-lived processes will go unnamed.
 func (r *recorder) follow(start func(*exits.Feed) error) (stop func()) {
+	if r.NoExitEvents {
+		return func() {}
+	}
 	feed, err := openFeed(start)
 	if err != nil {
 		r.Remarks.Sayf("processes that live between two samples are counted but not named, because the kernel gives no exit events: %v", err)
