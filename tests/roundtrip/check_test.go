@@ -41,7 +41,7 @@ func (r *run) checkJobs(t *testing.T) {
 				}
 				continue
 			}
-			want, have := r.options(submitted, submitted, recorded), r.options(got, submitted, recorded)
+			want, have := r.options(submitted, submitted), r.options(got, submitted)
 			if way != withoutLine && way != sacctJSON && !slices.Equal(want, have) {
 				t.Errorf("%s: job %d was submitted with %v, and comes back with %v", way, got.ID, want, have)
 			}
@@ -53,7 +53,7 @@ func (r *run) checkJobs(t *testing.T) {
 }
 
 // options spells a request as for sbatch, less what Slurm fills in by itself and records as if it had been asked for.
-func (r *run) options(job, submitted, recorded *trace.Job) []string {
+func (r *run) options(job, submitted *trace.Job) []string {
 	request := *job
 	request.Account, request.Begin = "", opt.Int{}
 	if request.QOS == "normal" {
@@ -62,13 +62,25 @@ func (r *run) options(job, submitted, recorded *trace.Job) []string {
 	if request.MemPerCPU == r.workload.Settings.DefMemPerCPU {
 		request.MemPerCPU = opt.Int{}
 	}
-	if !submitted.Nodes.IsSet() || len(recorded.Resized) > 0 && request.Nodes == recorded.Resized[0].Alloc.Nodes && job.Resizes == nil {
+	defaults := r.workload.Partitions[1].JobDefaults
+	if request.CPUsPerGPU == defaults.DefCPUPerGPU {
+		request.CPUsPerGPU = opt.Int{}
+	}
+	if request.MemPerGPU == defaults.DefMemPerGPU {
+		request.MemPerGPU = opt.Int{}
+	}
+	if !submitted.Nodes.IsSet() || hasShrunk(job, submitted) {
 		request.Nodes = submitted.Nodes
 	}
 	if !submitted.Tasks.IsSet() {
 		request.Tasks = opt.Int{}
 	}
 	return sbatch.Args(&request)
+}
+
+// hasShrunk reports whether a snapshot shows a job at the size that it has given itself.
+func hasShrunk(job, submitted *trace.Job) bool {
+	return submitted.Resizes != nil && job.Resizes == nil && job.Nodes.Or(0) == submitted.Resizes[0].Nodes
 }
 
 func runOf(job *trace.Job) string {
@@ -84,10 +96,11 @@ func amounts(alloc trace.Alloc) string {
 func (r *run) checkMachines(t *testing.T) {
 	t.Helper()
 	for _, way := range []string{sacctText, queueText, queueJSON, queueREST} {
-		if i := r.imports[way]; i != nil {
-			if diff := gocmp.Diff(describe(t, &r.imports[database].machine), describe(t, &i.machine)); diff != "" {
-				t.Errorf("the database (-) and %s (+) give other machines:\n%s", way, diff)
-			}
+		if r.imports[way] == nil {
+			continue
+		}
+		if diff := gocmp.Diff(describe(t, &r.imports[database].machine), describe(t, &r.completed(way).machine)); diff != "" {
+			t.Errorf("the database (-) and %s (+) give other machines:\n%s", way, diff)
 		}
 	}
 }
@@ -126,6 +139,9 @@ func (r *run) checkAllocations(t *testing.T) {
 			}
 			alone := *job
 			alone.RequiredNodes, alone.Outcome = recorded.Nodelist, trace.Outcome{}
+			if len(recorded.Attempts) > 0 && job.Resizes != nil { // It may have been smaller in its last attempt.
+				continue
+			}
 			got := r.simulate(t, &imported{machine: i.machine, jobs: schedule.Schedule{job.ID: &alone}})[job.ID]
 			if amounts(got.Alloc) != amounts(recorded.Alloc) {
 				t.Errorf("%s: job %d %v held %s, and alone on its nodes gets %s %s",
@@ -163,12 +179,17 @@ func (r *run) replayDifferences(t *testing.T) (differences []string) {
 	return differences
 }
 
-// completed gives an import what its source cannot know: a snapshot's future, the settings that
-// slurmrestd did not offer before 26.05, and the accounting that a file of sacct's lacks.
+// completed gives an import what its source cannot know: a snapshot's future, the settings and
+// partitions' keys that slurmrestd did not offer before 26.05, and the accounting that a file of sacct's lacks.
 func (r *run) completed(way string) *imported {
 	i, stored := *r.imports[way], r.imports[database]
 	if way == queueREST && r.SlurmVersion < "26.05" {
-		i.machine.Settings = stored.machine.Settings
+		i.machine.Settings, i.machine.Partitions = stored.machine.Settings, slices.Clone(i.machine.Partitions)
+		for place, whole := range stored.machine.Partitions {
+			partition := &i.machine.Partitions[place]
+			partition.OverSubscribe, partition.PreemptMode = whole.OverSubscribe, whole.PreemptMode
+			partition.DefCPUPerGPU, partition.DefMemPerGPU = whole.DefCPUPerGPU, whole.DefMemPerGPU
+		}
 	}
 	if way == withoutLine || way == sacctJSON {
 		i.machine.QOS, i.machine.Associations = stored.machine.QOS, stored.machine.Associations
@@ -180,7 +201,7 @@ func (r *run) completed(way string) *imported {
 	for id, job := range r.imports[way].jobs {
 		known := *job
 		known.Duration, known.DurationIs = stored.jobs[id].Duration, ""
-		if resized := stored.jobs[id].Resized; len(resized) > 0 && known.Alloc.Nodes != resized[0].Alloc.Nodes {
+		if !hasShrunk(job, stored.jobs[id]) {
 			known.Resizes = stored.jobs[id].Resizes
 		}
 		i.jobs[id] = &known

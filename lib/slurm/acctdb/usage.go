@@ -28,10 +28,11 @@ func (h *reader) readUsage() error {
 	}
 	ledger := cluster.UsageLedger{From: max(h.window.start-h.lookBack(), 0), Until: h.window.start}
 	var holdings history.Memo[cluster.TRES]
-	columns := strings.Fields("time_start time_end time_suspended state timelimit id_assoc id_qos partition tres_alloc cpus_alloc nodes_alloc")
+	columns := strings.Fields("time_submit time_start time_end time_suspended state timelimit id_assoc id_qos partition tres_alloc cpus_alloc nodes_alloc")
 	clause := fmt.Sprintf("WHERE (time_end > %d OR time_end = 0) AND time_start > 0 AND time_start < %d AND nodes_alloc > 0", ledger.From, ledger.Until)
 	err := h.scan(h.jobTable, columns, clause, func(c cells) error {
 		var r history.Row
+		submit := c.time()
 		h.parseRun(&c, &r)
 		association, qos := c.number(), c.number()
 		owner := cluster.Owner{Partition: strings.Clone(c.text())}
@@ -41,7 +42,8 @@ func (h *reader) readUsage() error {
 		owner.User, owner.Account, owner.QOS = h.accounting.owner(association, qos, 0, false)
 		held, err := holdings.Parse(string(c), h.parseHolding)
 		if owner.Account != "" {
-			ledger.Charge(owner, held, r.Start.Or(0), r.End.Or(h.window.latest), r.Suspended.Or(0))
+			// The row of a later size has the start of the whole run, and is submitted at the resize.
+			ledger.Charge(owner, held, max(r.Start.Or(0), submit), r.End.Or(h.window.latest), r.Suspended.Or(0))
 		}
 		return err
 	})

@@ -47,12 +47,8 @@ func (c *Converter) count(what string) { c.Remarks.Count(1, "job", what) }
 // Job makes the job of some rows, first to last.
 func (c *Converter) Job(job *trace.Job, rows ...*Row) {
 	first, last := rows[0], rows[len(rows)-1]
-	sized := last // The row that shows the request: the first of the last run.
-	for i, row := range rows {
-		if row.Ran() && (i == 0 || rows[i-1].State != trace.Resizing) {
-			sized = row
-		}
-	}
+	trimResized(rows)
+	sized := requestRow(rows)
 	c.setOptions(job, sized, first.Submit.Or(0))
 	c.setNames(job, sized)
 	c.setGroups(job, last)
@@ -63,6 +59,34 @@ func (c *Converter) Job(job *trace.Job, rows ...*Row) {
 	c.setOutcome(job, rows)
 	c.seen.Add(job.ID)
 	c.seen.Add(job.ArrayID.Or(job.ID))
+}
+
+// trimResized makes each later size of a run start where the one before it ended.
+// Slurm gives its row the start of the whole run.
+func trimResized(rows []*Row) {
+	for i, row := range rows[1:] {
+		resized := rows[i].End.Or(0)
+		if early := resized - row.Start.Or(resized); rows[i].State == trace.Resizing && early > 0 {
+			row.Start = opt.Of(min(resized, row.End.Or(resized)))
+			if elapsed, known := row.Elapsed.Get(); known {
+				row.Elapsed = opt.Of(max(elapsed-early, 0))
+			}
+		}
+	}
+}
+
+// requestRow picks the row that shows the request: that of the last run, unless a resize has changed it by then.
+func requestRow(rows []*Row) *Row {
+	picked := rows[len(rows)-1]
+	for _, row := range rows {
+		if row.Ran() {
+			picked = row
+		}
+		if row.State == trace.Resizing {
+			break
+		}
+	}
+	return picked
 }
 
 // setOptions takes the whole request from the options, so that no field needs naming here.

@@ -24,6 +24,9 @@ func (c *Converter) setShape(job *trace.Job, row *Row) {
 		s.cpus, s.nodes, s.memory = held.CPUs.Or(0), held.Nodes.Or(0), held.Memory.Or(0)
 		s.gpus = countOf(c.parseGres(held.Gres), gpu)
 	}
+	if row.Current {
+		s.dropDefaultsByGPU()
+	}
 	s.setCounts()
 	s.setGres()
 	s.setMemory()
@@ -125,6 +128,9 @@ func (s *shape) wantedCPUs() int64 {
 
 // reconcileCPUs accounts for a job that held more CPUs than it asked for.
 func (s *shape) reconcileCPUs() {
+	if s.gpus > 0 && s.cpus > 0 && s.wantedCPUs() > s.cpus && !s.job.CPUsPerGPU.IsSet() {
+		s.job.CPUsPerTask = opt.Of(s.job.CPUsPerTask.Or(1)) // Only --cpus-per-task escapes DefCpuPerGPU.
+	}
 	if s.cpus <= s.job.RequestedCPUs() {
 		return
 	}

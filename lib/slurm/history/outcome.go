@@ -77,6 +77,9 @@ func (c *Converter) setOutcome(job *trace.Job, rows []*Row) {
 		if final[0].Ran() {
 			job.Attempts = append(job.Attempts, final.attempt(job))
 			longest = max(longest, final.runTime())
+			if job.Resizes == nil {
+				job.Resizes = final.resizes()
+			}
 		}
 	}
 	last := final.last()
@@ -99,7 +102,10 @@ func (c *Converter) setRun(job *trace.Job, final run) {
 	attempt, last := final.attempt(job), final.last()
 	job.Start, job.Nodelist, job.Backfilled = final[0].Start, attempt.Nodelist, final[0].Backfilled
 	job.Alloc, job.Resized, job.Suspended = attempt.Alloc, attempt.Resized, attempt.Suspended
-	job.Duration, job.Resizes = opt.Of(final.runTime()), final.resizes()
+	job.Duration = opt.Of(final.runTime())
+	if job.Resizes == nil {
+		job.Resizes = final.resizes()
+	}
 	if attempt.Start < job.Submit {
 		c.count("started before it was submitted, by the recorded times; taken to have been submitted then")
 		job.Submit = attempt.Start

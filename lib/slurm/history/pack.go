@@ -28,8 +28,8 @@ func (r *Row) texts() [22]*string {
 	}
 }
 
-func (r *Row) flags() [6]*bool {
-	return [...]*bool{&r.NeverEligible, &r.Backfilled, &r.Exclusive, &r.Oversubscribe, &r.Requested.Listed, &r.onlyUse}
+func (r *Row) flags() [7]*bool {
+	return [...]*bool{&r.NeverEligible, &r.Backfilled, &r.Exclusive, &r.Oversubscribe, &r.Requested.Listed, &r.Allocated.Listed, &r.onlyUse}
 }
 
 // longNumber stands before a number that does not fit in four bytes.

@@ -170,7 +170,7 @@ func (s *Snapshot) sayUnexplainedCPUs() {
 		busy += host.BusyCPUs
 	}
 	for _, job := range s.cluster.Jobs {
-		if job.State == trace.Running {
+		if job.State == trace.Running || job.State == trace.Suspended {
 			explained += job.CPUs()
 		}
 	}

@@ -99,6 +99,7 @@ func (c *Cluster) Settle() error {
 		return err
 	}
 	c.settleUsage()
+	c.dropInheritedPreemption()
 	if !c.ownLimits {
 		c.dropInherited()
 	}

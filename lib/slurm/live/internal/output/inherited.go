@@ -1,8 +1,10 @@
 package output
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -48,5 +50,20 @@ func dropLimitsOf(own, parent *cluster.Association) {
 	}
 	if slices.Equal(own.QOS, parent.QOS) {
 		own.QOS = nil
+	}
+}
+
+// dropInheritedPreemption takes out the cluster's PreemptMode, which scontrol prints for each partition that has none.
+func (c *Cluster) dropInheritedPreemption() {
+	if !c.Has(Config) {
+		return
+	}
+	spell := func(modes cluster.Words) string {
+		return cmp.Or(strings.ToUpper(strings.Join(slices.Sorted(slices.Values(modes)), ",")), "OFF")
+	}
+	for i := range c.Partitions {
+		if partition := &c.Partitions[i]; spell(partition.PreemptMode) == spell(c.settings().PreemptMode) {
+			partition.PreemptMode = nil
+		}
 	}
 }

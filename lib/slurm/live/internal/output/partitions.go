@@ -73,8 +73,11 @@ func (o object) spellSharing() {
 }
 
 func (c *Cluster) addPartitionObject(o *object) error {
-	for _, path := range []string{"preempt_mode", "preemption_mode"} {
-		(*o)[path] = respell((*o)[path], map[string]string{"CLUSTER_GLOBAL": "", "DISABLED": "OFF", "GANG_SCHEDULE": "GANG"})
+	// Up to 22.05, "disabled" also stands for the cluster's own mode.
+	(*o)["preemption_mode"] = respell((*o)["preemption_mode"], map[string]string{"DISABLED": "", "GANG_SCHEDULE": "GANG"})
+	(*o)["preempt_mode"] = respell((*o)["preempt_mode"], map[string]string{"CLUSTER_GLOBAL": "", "DISABLED": "OFF"})
+	if _, whole := (*o)["partition/exclusive"]; !whole {
+		c.Remarks.Sayf("before 26.05 a partition's JSON lacks some of its settings, such as PreemptMode; give simrun the site's slurm.conf with --conf")
 	}
 	o.spellSharing()
 	o.unpackMemory("defaults/")
