@@ -71,8 +71,8 @@ func New(c *slurmctld.Controller, plain bool) *Scheduler {
 		maxJobTest:    int(c.BfMaxJobTest.Or(0)),
 		maxRecords:    int(c.BfNodeSpaceSize.Or(0)),
 		maxArrayPlans: max(int(c.BfMaxJobArrayResv.Or(0)), 1),
-		roundsUp:      c.Machine.BoundedWillRun,
-		fallsBack:     c.Machine.BoundedWillRun,
+		roundsUp:      c.Since("24.11"),
+		fallsBack:     c.Since("24.11"),
 	}
 	s.quotas = newQuotas(&c.Config)
 	s.classes = classes{byKey: map[classKey]*class{}, probe: c.Machine.NewSet()}

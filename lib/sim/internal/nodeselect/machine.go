@@ -43,6 +43,7 @@ type layout struct {
 	All      nodeset.Set
 	kinds    []kind
 	kindOf   []int32
+	allowed  []nodeset.Set // See intern.
 	views    int
 	scratch
 }

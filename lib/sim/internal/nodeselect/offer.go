@@ -2,6 +2,7 @@ package nodeselect
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
@@ -208,7 +209,7 @@ func (m *Machine) mayOffer(r *Request, candidates nodeset.Set, gone rank) nodese
 		return m.vacant
 	}
 	switch {
-	case m.openBy(m.vacant, r, candidates, gone) < r.leastNodes:
+	case m.openBy(m.vacant, r, candidates, gone, math.MaxInt) < r.leastNodes:
 		return nil
 	case r.leastOffer > r.NodeCPUs:
 		return candidates // Offers that are too small to be of use still sway the choice.

@@ -1,6 +1,7 @@
 package nodeselect
 
 import (
+	"math"
 	"math/bits"
 
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
@@ -31,11 +32,11 @@ func (m *Machine) mayFitAfter(r *Request, candidates nodeset.Set, gone rank) boo
 		vacant := m.leases.vacantAfter(m.leases.upTo(gone))
 		return candidates.SharesAtLeast(count, vacant) && (m.Torus == nil || m.Torus.findAmong(count, candidates, vacant) != site{})
 	}
-	if m.openBy(m.vacant, r, candidates, gone) < r.leastNodes {
-		return false
-	}
 	if r.takesAnyOffers() {
-		return true
+		return m.openBy(m.vacant, r, candidates, gone, r.leastNodes) >= r.leastNodes
+	}
+	if m.openBy(m.vacant, r, candidates, gone, math.MaxInt) < r.leastNodes {
+		return false
 	}
 	var total supply
 	m.offersAmong(r, m.vacant, gone, func(o offer) bool {
@@ -46,7 +47,8 @@ func (m *Machine) mayFitAfter(r *Request, candidates nodeset.Set, gone rank) boo
 }
 
 // openBy fills a set with the candidates that make a request an offer of use in a future, and returns their number.
-func (m *Machine) openBy(open nodeset.Set, r *Request, candidates nodeset.Set, gone rank) (count int) {
+// It may stop once it has found enough.
+func (m *Machine) openBy(open nodeset.Set, r *Request, candidates nodeset.Set, gone rank, enough int) (count int) {
 	if r.Whole && !m.everShared {
 		return open.SetAnd(candidates, m.leases.vacantAfter(m.leases.upTo(gone)))
 	}
@@ -66,6 +68,9 @@ func (m *Machine) openBy(open nodeset.Set, r *Request, candidates nodeset.Set, g
 		}
 		open[i] = found
 		count += bits.OnesCount64(found)
+		if count >= enough {
+			break
+		}
 	}
 	return count
 }

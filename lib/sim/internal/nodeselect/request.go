@@ -107,6 +107,7 @@ func (l *layout) sortKinds() {
 // Complete readies a request for use, and returns what it would be given on the empty machine, if that can hold it.
 // It changes no set in place, so requests may share theirs.
 func (m *Machine) Complete(r *Request) (Selection, bool) {
+	given := r.Allowed
 	if r.Features != nil {
 		r.Allowed = slices.Clone(r.Allowed)
 		r.Allowed.SetAnd(r.Allowed, r.Features.nodes)
@@ -130,6 +131,11 @@ func (m *Machine) Complete(r *Request) (Selection, bool) {
 			alike = false
 		}
 	}
+	if r.Allowed.Covers(given) {
+		r.Allowed = given
+	} else {
+		r.Allowed = m.intern(r.Allowed)
+	}
 	r.boundOffers()
 	if alike && first.cpus > 0 && (m.Pool || m.takesWholeByBestFit(r)) {
 		r.wholeNodeCount = max(r.MinNodes, int((r.CPUs+first.cpus-1)/first.cpus))
@@ -149,11 +155,27 @@ func (r *Request) boundOffers() {
 	r.leastOffer = max(r.leastOffer, r.CPUs-int64(r.MaxNodes-1)*r.largestOffer)
 }
 
+// picksByBestFit reports whether no option or setting gives the request a method of its own, but for a torus.
+func (m *Machine) picksByBestFit(r *Request) bool {
+	return !r.Contiguous && !r.LeastLoaded && !r.Spread && m.Tree == nil && !m.BusyNodesFirst && (!m.PackSerialAtEnd || r.CPUs > 1)
+}
+
 // takesWholeByBestFit reports whether the request is for whole nodes, chosen by best fit or as a brick alone.
 func (m *Machine) takesWholeByBestFit(r *Request) bool {
-	return r.Whole && r.WantNodes == r.MinNodes && r.GPUs.Count == 0 && r.Required == nil && !r.Contiguous &&
-		!r.LeastLoaded && !r.Spread && (r.Features == nil || r.Features.isSimple()) && m.Tree == nil && !m.BusyNodesFirst &&
-		(!m.PackSerialAtEnd || r.CPUs > 1) && r.PartitionCPUs == 0
+	return r.Whole && r.WantNodes == r.MinNodes && r.GPUs.Count == 0 && r.Required == nil && r.PartitionCPUs == 0 &&
+		(r.Features == nil || r.Features.isSimple()) && m.picksByBestFit(r)
+}
+
+// intern returns one copy of equal sets, so that what is learnt of one request's nodes serves for another's.
+func (l *layout) intern(nodes nodeset.Set) nodeset.Set {
+	const maxSets = 256
+	if i := slices.IndexFunc(l.allowed, func(known nodeset.Set) bool { return slices.Equal(known, nodes) }); i >= 0 {
+		return l.allowed[i]
+	}
+	if len(l.allowed) < maxSets {
+		l.allowed = append(l.allowed, nodes)
+	}
+	return nodes
 }
 
 // HasGres reports whether the job asks for any GRES.

@@ -11,6 +11,7 @@ type scratch struct {
 	ordered  []offer
 	picks    []offer // With the CPUs that are to be used.
 	loads    []load
+	rounds   rounds
 	blocks   []block
 	taken    nodeset.Set // The nodes of the picks.
 	vacant   nodeset.Set

@@ -76,6 +76,9 @@ func (m *Machine) choose(r *Request, offers []offer, required nodeset.Set, gone 
 		}
 	}
 	for len(offers) >= r.MinNodes {
+		if required == nil && m.hasKnapsack(r) {
+			offers = m.rounds.withoutDoomedRounds(r, offers)
+		}
 		if m.pick(r, offers, required, gone) {
 			if r.Switches > 0 && gone != allEnded && !m.chooseWithinSwitches(r, offers, required, gone) {
 				return false
