@@ -23,6 +23,7 @@ type Checkpoint struct {
 	Bookings     []Booking    `json:"bookings"`
 	Terms        []Term       `json:"terms"`
 	Reservations []Occurrence `json:"reservations"` // Those that have not ended.
+	Snapshots    []Snapshot   `json:"snapshots"`    // By job. Only a window has them.
 	Extra        opt.Extra
 }
 
@@ -62,6 +63,15 @@ type Term struct {
 	PreemptsAgain opt.Int   `json:"preempts_again" unit:"time"`
 	AccruesFrom   opt.Int   `json:"accrues_from" unit:"time"`
 	Priorities    []float64 `json:"priorities"` // For each of its places in the queue, where they cannot be worked out again.
+}
+
+// Snapshot is how a job stood at the checkpoint, where its record goes on to tell its final outcome.
+type Snapshot struct {
+	Job         int64   `json:"job"`
+	Eligible    opt.Int `json:"eligible" unit:"time"`
+	Priority    opt.Int `json:"priority"`
+	Suspended   opt.Int `json:"suspended" unit:"span"`
+	IsSuspended bool    `json:"is_suspended"`
 }
 
 // Occurrence is a reservation as it stands.

@@ -24,7 +24,7 @@ func Apply(out trace.Sink, in trace.Source, remarks *remark.Log, operations ...O
 		s := &subject{Trace: t, timeline: t, remarks: remarks}
 		defer s.close()
 		for _, operation := range operations {
-			if err := operation.apply(s); err != nil {
+			if err := s.apply(operation); err != nil {
 				return err
 			}
 		}
@@ -37,6 +37,18 @@ func Apply(out trace.Sink, in trace.Source, remarks *remark.Log, operations ...O
 		if operation.report != nil {
 			operation.report(remarks)
 		}
+	}
+	return nil
+}
+
+// apply does one operation. If that is no change, such as anonymising, a checkpoint stays good.
+func (s *subject) apply(operation Operation) error {
+	held, changes := s.CheckpointHolds(), len(s.Header.Changes)
+	if err := operation.apply(s); err != nil {
+		return err
+	}
+	if saved := s.Machine.Checkpoint; held && len(s.Header.Changes) == changes && saved != nil && saved.Digest != "" {
+		s.SealCheckpoint()
 	}
 	return nil
 }

@@ -14,9 +14,13 @@ import (
 // Window cuts out the time from start up to end; either may be no moment. The window starts
 // warm: jobs that run or wait at its start stay, earlier ones become usage records, and nodes
 // keep their state. That needs outcomes, real or simulated; earlier jobs without any are dropped.
-func Window(start, end units.Moment) Operation {
+func Window(start, end units.Moment) Operation { return WindowWith(start, end, nil) }
+
+// WindowWith is Window. From a simulation, it also recovers the scheduler's own state at the start,
+// so that simulating the window gives the schedule of the whole.
+func WindowWith(start, end units.Moment, rerun Rerun) Operation {
 	return Operation{apply: func(s *subject) (err error) {
-		w := &window{}
+		w := &window{rerun: rerun}
 		if w.start, err = s.timeOf(start, 0); err != nil {
 			return err
 		}
@@ -36,6 +40,7 @@ func Window(start, end units.Moment) Operation {
 
 type window struct {
 	start, end                   int64
+	rerun                        Rerun
 	warm                         bool        // Some earlier job has an outcome.
 	targets                      trace.IDSet // What the jobs that stay depend on.
 	carried                      trace.IDSet // The jobs that run or wait at the start.
@@ -46,6 +51,10 @@ type window struct {
 
 func (w *window) cut(s *subject) error {
 	if err := s.sort(); err != nil {
+		return err
+	}
+	checkpoint, err := w.recoverCheckpoint(s)
+	if err != nil {
 		return err
 	}
 	s.eachInTimeline(func(record trace.Record) (bool, error) { return !isAfter(record, w.end-1), w.note(record) })
@@ -64,6 +73,10 @@ func (w *window) cut(s *subject) error {
 		s.Machine.Checkpoint = &cluster.Checkpoint{Boot: saved.Boot} // The rest was the scheduler's state at another time.
 	}
 	w.bound(&s.Header)
+	if checkpoint != nil && s.Header.AsOf.IsSet() {
+		s.Machine.Checkpoint = checkpoint
+		s.SealCheckpoint()
+	}
 	w.report(s.remarks)
 	return nil
 }

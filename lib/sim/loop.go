@@ -11,6 +11,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/internal/agenda"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
@@ -76,23 +77,27 @@ type Loop struct {
 	Trace   *trace.Trace
 	Remarks *remark.Log
 
-	options  Options
-	model    Model
-	watchers []Watcher
-	results  results
-	now      int64
-	warmAt   opt.Int
-	ahead    trace.Record // Read, but not yet due.
-	aheadAt  int64
-	finished int64
-	ended    int64 // Of the finished jobs, those that ran.
-	stopped  bool
+	options   Options
+	model     Model
+	watchers  []Watcher
+	results   results
+	now       int64
+	warmAt    opt.Int
+	snapshots []cluster.Snapshot
+	ahead     trace.Record // Read, but not yet due.
+	aheadAt   int64
+	finished  int64
+	ended     int64 // Of the finished jobs, those that ran.
+	stopped   bool
 }
 
 // Run simulates a sorted trace, and writes it to the sink with new outcomes, in its own order.
 func Run(t *trace.Trace, sink trace.Sink, options Options) (err error) {
 	l := &Loop{Trace: t, Remarks: options.Remarks, options: options, warmAt: t.Header.AsOf}
 	defer l.results.close()
+	if t.CheckpointHolds() {
+		l.snapshots = t.Machine.Checkpoint.Snapshots
+	}
 	if err := l.read(); err != nil {
 		return err
 	}
@@ -300,6 +305,7 @@ func (l *Loop) deliver(record trace.Record) error {
 	ticket := l.results.issue(job)
 	if l.warmAt.IsSet() && job.Submit <= l.now && l.now == l.warmAt.Or(0) {
 		ticket.Warm = outcomeAt(job, l.now)
+		l.applySnapshot(job.ID, ticket.Warm)
 	}
 	ticket.BeginSimulation()
 	ticket.State = trace.Pending

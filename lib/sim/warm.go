@@ -1,8 +1,10 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -46,6 +48,19 @@ func outcomeAt(job *trace.Job, moment int64) *trace.Outcome {
 		}
 	}
 	return then
+}
+
+// applySnapshot corrects a job's warm outcome by what the checkpoint knows of it.
+func (l *Loop) applySnapshot(id int64, then *trace.Outcome) {
+	i, found := slices.BinarySearchFunc(l.snapshots, id, func(s cluster.Snapshot, id int64) int { return cmp.Compare(s.Job, id) })
+	if !found {
+		return
+	}
+	snapshot := &l.snapshots[i]
+	then.Eligible, then.Priority, then.Suspended = snapshot.Eligible, snapshot.Priority, snapshot.Suspended
+	if snapshot.IsSuspended {
+		then.State = trace.Suspended
+	}
 }
 
 func resizedBy(all []trace.Resized, moment int64) []trace.Resized {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/edit"
 	"github.com/jobtrace/jobtrace/lib/remark"
+	"github.com/jobtrace/jobtrace/lib/sim/batch"
 	"github.com/jobtrace/jobtrace/lib/slurm/conf"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -35,7 +36,7 @@ func (f *traceFlags) planTrace(p *plan, remarks *remark.Log) {
 		p.add(edit.Configure(assignments...))
 	}
 	if f.Start.IsSet() || f.End.IsSet() {
-		p.add(edit.Window(f.Start, f.End))
+		p.add(edit.WindowWith(f.Start, f.End, batch.Rerun))
 	}
 }
 

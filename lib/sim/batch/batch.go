@@ -6,7 +6,6 @@ package batch
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -141,8 +140,9 @@ func (m *model) Stop() error {
 		err = cmp.Or(m.explain(), err)
 	}
 	if m.loop.Stopped() {
-		m.checkpoint.Digest = digest(m.loop.Trace)
+		m.checkpoint.Snapshots = nil // The jobs' own records now say as much.
 		m.loop.Trace.Machine.Checkpoint = m.checkpoint
+		m.loop.Trace.SealCheckpoint()
 	}
 	return err
 }
@@ -152,31 +152,6 @@ func (m *model) Close() error {
 		return nil
 	}
 	return m.closer.Close()
-}
-
-// takeCheckpoint returns what still holds of the trace's checkpoint.
-func takeCheckpoint(t *trace.Trace) *cluster.Checkpoint {
-	switch saved := t.Machine.Checkpoint; {
-	case saved == nil || !t.Header.AsOf.IsSet():
-		return &cluster.Checkpoint{}
-	case saved.Digest != digest(t):
-		return &cluster.Checkpoint{Boot: saved.Boot}
-	default:
-		return new(*saved)
-	}
-}
-
-// digest sums up all that a checkpoint depends on.
-func digest(t *trace.Trace) string {
-	sum := sha256.New()
-	fmt.Fprintln(sum, t.Header.Changes, t.Header.Simulation.Policy, t.Header.Simulation.Options)
-	for _, part := range t.Machine.Parts() {
-		if _, isCheckpoint := part.(*cluster.Checkpoint); !isCheckpoint {
-			line, _ := trace.Append(nil, part) // The writer reports a record that is out of range.
-			sum.Write(line)
-		}
-	}
-	return fmt.Sprintf("%.8x", sum.Sum(nil))
 }
 
 func newFlat(loop *sim.Loop, o Options) (sim.Model, error) {
