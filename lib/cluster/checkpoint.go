@@ -23,7 +23,7 @@ type Checkpoint struct {
 	Bookings     []Booking    `json:"bookings"`
 	Terms        []Term       `json:"terms"`
 	Reservations []Occurrence `json:"reservations"` // Those that have not ended.
-	Snapshots    []Snapshot   `json:"snapshots"`    // By job. Only a window has them.
+	Snapshots    []Snapshot   `json:"snapshots"`    // By job.
 	Extra        opt.Extra
 }
 
@@ -54,24 +54,39 @@ type Budget struct {
 
 // Term is what the scheduler has decided of a job, beyond what its record says.
 type Term struct {
-	Job       int64   `json:"job"`
-	TimeLimit opt.Int `json:"time_limit" unit:"span"` // As shortened by backfill.
-	EvictAt   opt.Int `json:"evict_at" unit:"time"`
-	EvictAs   string  `json:"evict_as"` // The state that it then ends in.
-	Requeue   bool    `json:"requeue"`
+	Job         int64     `json:"job"`
+	TimeLimit   opt.Int   `json:"time_limit" unit:"span"` // As shortened by backfill.
+	EvictAt     opt.Int   `json:"evict_at" unit:"time"`
+	EvictAs     string    `json:"evict_as"` // The state that it then ends in.
+	Requeue     bool      `json:"requeue"`
+	Shares      []Holding `json:"shares"`
+	Reservation string    `json:"reservation"` // The magnetic one that it runs in.
 	// These are of a waiting job.
 	PreemptsAgain opt.Int   `json:"preempts_again" unit:"time"`
 	AccruesFrom   opt.Int   `json:"accrues_from" unit:"time"`
 	Priorities    []float64 `json:"priorities"` // For each of its places in the queue, where they cannot be worked out again.
 }
 
-// Snapshot is how a job stood at the checkpoint, where its record goes on to tell its final outcome.
+// Holding is what a job holds of each of some adjacent nodes.
+type Holding struct {
+	First  int64   `json:"first,omitzero"` // The node's number in the machine, from 0.
+	Nodes  int64   `json:"nodes"`
+	CPUs   int64   `json:"cpus"`
+	Spare  int64   `json:"spare,omitzero"` // Of those, the threads that only fill up a core.
+	Memory int64   `json:"memory,omitzero"`
+	Gres   []int64 `json:"gres"`
+}
+
+// Snapshot is how a job stood at the checkpoint. In a window, its record goes on to tell its final outcome.
 type Snapshot struct {
 	Job         int64   `json:"job"`
 	Eligible    opt.Int `json:"eligible" unit:"time"`
 	Priority    opt.Int `json:"priority"`
 	Suspended   opt.Int `json:"suspended" unit:"span"`
 	IsSuspended bool    `json:"is_suspended"`
+	// A condition of a dependency stays met once it has been, even if it would not be met now.
+	DependencyMet bool    `json:"dependency_met"`
+	ConditionsMet []int64 `json:"conditions_met"` // By their places in it, from 0.
 }
 
 // Occurrence is a reservation as it stands.

@@ -20,7 +20,7 @@ func Window(start, end units.Moment) Operation { return WindowWith(start, end, n
 // so that simulating the window gives the schedule of the whole.
 func WindowWith(start, end units.Moment, rerun Rerun) Operation {
 	return Operation{apply: func(s *subject) (err error) {
-		w := &window{rerun: rerun}
+		w := &window{rerun: rerun, reservations: map[string]bool{}}
 		if w.start, err = s.timeOf(start, 0); err != nil {
 			return err
 		}
@@ -41,9 +41,10 @@ func WindowWith(start, end units.Moment, rerun Rerun) Operation {
 type window struct {
 	start, end                   int64
 	rerun                        Rerun
-	warm                         bool        // Some earlier job has an outcome.
-	targets                      trace.IDSet // What the jobs that stay depend on.
-	carried                      trace.IDSet // The jobs that run or wait at the start.
+	warm                         bool            // Some earlier job has an outcome.
+	targets                      trace.IDSet     // What the jobs that stay depend on.
+	carried                      trace.IDSet     // The jobs that run or wait at the start.
+	reservations                 map[string]bool // Those that the jobs which stay name.
 	usage                        cluster.UsageLedger
 	states                       nodeStates
 	jobs, inside, active, unsure int64
@@ -106,6 +107,7 @@ func (w *window) note(record trace.Record) error {
 		w.active, w.warm = w.active+1, true
 		w.carried.Add(job.ID)
 	}
+	w.reservations[job.Reservation] = true
 	for _, target := range targetsOf(job) {
 		w.targets.Add(target)
 	}
@@ -137,7 +139,7 @@ func (w *window) keeps(record trace.Record) bool {
 	case *trace.ConfigChange:
 		return true
 	case *trace.Reservation:
-		return r.Start < w.end && (r.End > w.start || recurs(r))
+		return r.Start < w.end && (r.End > w.start || recurs(r) || r.Name != "" && w.reservations[r.Name])
 	}
 	at, timed := trace.TimeOf(record)
 	return !timed || at >= w.start

@@ -2,7 +2,6 @@ package edit
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -39,7 +38,7 @@ func (w *window) recoverCheckpoint(s *subject) (*cluster.Checkpoint, error) {
 		s.remarks.Sayf("simulating the trace again gives other starts, so the window has no checkpoint, and its replay may differ from the whole")
 		return nil, nil
 	}
-	return stopped.withJobs(), nil
+	return stopped.checkpoint, nil
 }
 
 // startSum sums up which job started when.
@@ -62,30 +61,17 @@ func (sum *startSum) add(record trace.Record, until int64) {
 	note(job.Start.Or(until + 1))
 }
 
-// stoppedRun keeps of a stopped run what the jobs' final outcomes do not tell.
+// stoppedRun keeps what is wanted of a stopped run.
 type stoppedRun struct {
 	at         int64
 	checkpoint *cluster.Checkpoint
-	jobs       []cluster.Snapshot
 	starts     startSum
 }
 
 func (r *stoppedRun) Write(record trace.Record) error {
 	r.starts.add(record, r.at)
-	switch record := record.(type) {
-	case *cluster.Checkpoint:
-		r.checkpoint = trace.Clone(record).(*cluster.Checkpoint)
-	case *trace.Job:
-		if record.Submit <= r.at && !record.End.IsSet() && record.State != trace.Rejected {
-			r.jobs = append(r.jobs, cluster.Snapshot{Job: record.ID, Eligible: record.Eligible, Priority: record.Priority,
-				Suspended: record.Suspended, IsSuspended: record.State == trace.Suspended})
-		}
+	if checkpoint, isCheckpoint := record.(*cluster.Checkpoint); isCheckpoint {
+		r.checkpoint = trace.Clone(checkpoint).(*cluster.Checkpoint)
 	}
 	return nil
-}
-
-func (r *stoppedRun) withJobs() *cluster.Checkpoint {
-	slices.SortFunc(r.jobs, func(a, b cluster.Snapshot) int { return cmp.Compare(a.Job, b.Job) })
-	r.checkpoint.Snapshots = r.jobs
-	return r.checkpoint
 }

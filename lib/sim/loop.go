@@ -305,7 +305,7 @@ func (l *Loop) deliver(record trace.Record) error {
 	ticket := l.results.issue(job)
 	if l.warmAt.IsSet() && job.Submit <= l.now && l.now == l.warmAt.Or(0) {
 		ticket.Warm = outcomeAt(job, l.now)
-		l.applySnapshot(job.ID, ticket.Warm)
+		l.applySnapshot(ticket)
 	}
 	ticket.BeginSimulation()
 	ticket.State = trace.Pending

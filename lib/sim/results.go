@@ -3,6 +3,7 @@ package sim
 import (
 	"reflect"
 
+	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -15,8 +16,9 @@ var slotSize, jobSize = int(reflect.TypeFor[result]().Size()), int(reflect.TypeF
 type Ticket struct {
 	trace.Job
 	// Warm is the outcome as it stood at a warm start, for a job submitted by then.
-	Warm  *trace.Outcome
-	place int64
+	Warm     *trace.Outcome
+	Snapshot *cluster.Snapshot // What a checkpoint adds to that, or nil.
+	place    int64
 }
 
 // results writes records in input order, whatever the order in which jobs finish.
@@ -74,7 +76,8 @@ func (r *results) issue(job *trace.Job) *Ticket {
 	ticket := r.tickets[len(r.tickets)-1]
 	r.tickets = r.tickets[:len(r.tickets)-1]
 	ticket.Job = *job
-	ticket.Warm, ticket.place = nil, r.nextPlace()
+	ticket.Warm, ticket.Snapshot = nil, nil
+	ticket.place = r.nextPlace()
 	return ticket
 }
 

@@ -51,12 +51,13 @@ func outcomeAt(job *trace.Job, moment int64) *trace.Outcome {
 }
 
 // applySnapshot corrects a job's warm outcome by what the checkpoint knows of it.
-func (l *Loop) applySnapshot(id int64, then *trace.Outcome) {
-	i, found := slices.BinarySearchFunc(l.snapshots, id, func(s cluster.Snapshot, id int64) int { return cmp.Compare(s.Job, id) })
+func (l *Loop) applySnapshot(ticket *Ticket) {
+	i, found := slices.BinarySearchFunc(l.snapshots, ticket.ID, func(s cluster.Snapshot, id int64) int { return cmp.Compare(s.Job, id) })
 	if !found {
 		return
 	}
-	snapshot := &l.snapshots[i]
+	snapshot, then := &l.snapshots[i], ticket.Warm
+	ticket.Snapshot = snapshot
 	then.Eligible, then.Priority, then.Suspended = snapshot.Eligible, snapshot.Priority, snapshot.Suspended
 	if snapshot.IsSuspended {
 		then.State = trace.Suspended

@@ -140,7 +140,7 @@ func (m *model) Stop() error {
 		err = cmp.Or(m.explain(), err)
 	}
 	if m.loop.Stopped() {
-		m.checkpoint.Snapshots = nil // The jobs' own records now say as much.
+		m.checkpoint.Snapshots = m.Snapshots()
 		m.loop.Trace.Machine.Checkpoint = m.checkpoint
 		m.loop.Trace.SealCheckpoint()
 	}

@@ -88,7 +88,9 @@ func (t *Tracker) carryOver(job *Job, then *trace.Outcome) {
 		job.StartedAt, job.EligibleAt = then.Start.Or(0), then.Eligible.Or(ticket.Submit)
 		return
 	}
-	if job.dependency != nil && (then.Eligible.Or(sim.Never) <= t.loop.Now() || then.Attempts != nil) {
+	if ticket.Snapshot != nil {
+		job.restore(ticket.Snapshot)
+	} else if job.dependency != nil && (then.Eligible.Or(sim.Never) <= t.loop.Now() || then.Attempts != nil) {
 		job.dependency.waiveSingleton()
 	}
 	if last := len(then.Attempts) - 1; last >= 0 && then.Eligible.Or(0) < then.Attempts[last].End {

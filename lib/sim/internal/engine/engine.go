@@ -3,6 +3,10 @@
 package engine
 
 import (
+	"cmp"
+	"slices"
+
+	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/lifecycle"
@@ -60,6 +64,7 @@ type Engine struct {
 	life      *lifecycle.Tracker
 	ends      sim.Agenda[endAlarm]
 	jobs      []*Job // By slot; those not in use are gone.
+	snapshots []cluster.Snapshot
 	tally     tally
 	warm      *warmStart // Nil except in the first second of one.
 }
@@ -181,9 +186,16 @@ func (e *Engine) Stop() error {
 		if !e.loop.Stopped() {
 			e.neverRan(job, job.Reason)
 		}
+		e.snapshots = append(e.snapshots, job.Snapshot())
 		e.loop.Finish(job.ticket)
 	}
 	return e.tally.report(e.Remarks, e.loop.Stopped())
+}
+
+// Snapshots returns how the unfinished jobs stood at the stop, by id.
+func (e *Engine) Snapshots() []cluster.Snapshot {
+	slices.SortFunc(e.snapshots, func(a, b cluster.Snapshot) int { return cmp.Compare(a.Job, b.Job) })
+	return e.snapshots
 }
 
 // Jobs yields every job in the system, in no particular order.

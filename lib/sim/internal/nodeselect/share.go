@@ -55,10 +55,16 @@ func (m *Machine) sharePicks(r *Request, gone rank) Selection {
 	if m.CountsThreads && !r.Whole {
 		m.countThreads(&p)
 	}
-	if m.Torus != nil && len(p.Shares) > 1 && r.Required == nil {
-		p.Gain = m.Torus.Gain
-	}
+	p.Gain = m.GainOf(r, len(p.Shares))
 	return Selection{nodes, p}
+}
+
+// GainOf returns the share of its run time that a job on so many nodes saves by their being close together.
+func (m *Machine) GainOf(r *Request, nodes int) float64 {
+	if m.Torus == nil || nodes == 1 || r.Required != nil {
+		return 0
+	}
+	return m.Torus.Gain
 }
 
 // countThreads leaves out of a placement's count the threads that only fill up its cores.

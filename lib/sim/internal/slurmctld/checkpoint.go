@@ -49,6 +49,10 @@ func (c *Controller) saveTerms() (terms []cluster.Term) {
 		j, term := c.JobOf(given), cluster.Term{}
 		if j.Run != nil {
 			term = j.Run.term
+			term.Shares = c.saveShares(j)
+			if r := j.Run.reservation; r != nil && j.reservation == "" {
+				term.Reservation = r.Name
+			}
 			if j.Placement.TimeLimit != j.Run.Option.Limit {
 				term.TimeLimit = j.Placement.TimeLimit
 			}
@@ -63,7 +67,7 @@ func (c *Controller) saveTerms() (terms []cluster.Term) {
 				term.Priorities = append(term.Priorities, p.entries[i].Priority())
 			}
 		}
-		if cmp.Or(term.TimeLimit, term.EvictAt, term.PreemptsAgain, term.AccruesFrom).IsSet() || term.Priorities != nil {
+		if cmp.Or(term.TimeLimit, term.EvictAt, term.PreemptsAgain, term.AccruesFrom).IsSet() || term.Priorities != nil || term.Shares != nil || term.Reservation != "" {
 			term.Job = j.ID
 			terms = append(terms, term)
 		}

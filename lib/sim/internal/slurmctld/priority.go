@@ -115,6 +115,9 @@ func (p *Priorities) setFirst(e *Entry) (agesPlainly bool) {
 		e.order.priority = float64(kept)
 		return false
 	}
+	if c.isResuming() && c.termOf(e.Jobs[0]).Priorities != nil {
+		return false // It is about to be given the priority that it had.
+	}
 	return c.options.Ranking == nil && !e.Jobs[0].Options[0].Rules.LimitsAccrue
 }
 

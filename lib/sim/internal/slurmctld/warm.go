@@ -35,18 +35,19 @@ func (c *Controller) rewarm(j *Job) {
 func (c *Controller) Adopt(given *engine.Job, then *trace.Outcome) bool {
 	j := c.JobOf(given)
 	o := &j.Options[max(slices.IndexFunc(j.Options, func(o site.Option) bool { return o.Partition.Name == then.Alloc.Partition }), 0)]
-	selection, found := c.placeAsRecorded(o, then)
+	term := c.termOf(j)
+	selection, found := c.restoreShares(o, term.Shares)
+	if !found {
+		selection, found = c.placeAsRecorded(o, then)
+	}
 	if !found {
 		return false
 	}
-	term := c.termOf(j)
 	selection.Placement.Licenses = j.LicenseCounts
 	selection.Placement.TimeLimit = cmp.Or(term.TimeLimit, o.Limit)
 	r := c.newRun(o, &selection)
 	r.Priority = then.Priority.Or(0)
-	if j.reservation != "" {
-		r.reservation = c.Reservations.named(j.reservation)
-	}
+	r.reservation = c.Reservations.named(cmp.Or(term.Reservation, j.reservation))
 	chargedTo := c.Now()
 	if c.continues() {
 		chargedTo = max(given.StartedAt, c.Priorities.lastPeriod)

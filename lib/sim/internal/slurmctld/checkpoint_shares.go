@@ -1,0 +1,66 @@
+package slurmctld
+
+import (
+	"slices"
+
+	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/site"
+)
+
+// A job's record gives its totals, but not how they lie on its nodes, nor on a pool which CPUs are its own.
+
+// saveShares describes what a job holds of each node, or returns nil if its record says as much.
+func (c *Controller) saveShares(j *Job) (saved []cluster.Holding) {
+	p := &j.Placement
+	if !c.Hardware.Flat && len(p.Shares) == 1 && p.Shares[0].Gres == nil && p.Spare == nil {
+		return nil
+	}
+	i := 0
+	for node := range j.Run.Nodes.All {
+		h := cluster.Holding{First: int64(node), Nodes: 1, CPUs: 1}
+		if !c.Hardware.Flat {
+			share := &p.Shares[i]
+			h = cluster.Holding{First: int64(share.Node), Nodes: 1, CPUs: int64(share.CPUs), Memory: share.Memory, Gres: share.Gres}
+			if p.Spare != nil {
+				h.Spare = int64(p.Spare[i])
+			}
+		}
+		i++
+		if last := len(saved) - 1; last >= 0 && continuesRun(&saved[last], &h) {
+			saved[last].Nodes++
+		} else {
+			saved = append(saved, h)
+		}
+	}
+	return saved
+}
+
+func continuesRun(run, next *cluster.Holding) bool {
+	return run.First+run.Nodes == next.First && run.CPUs == next.CPUs && run.Spare == next.Spare &&
+		run.Memory == next.Memory && slices.Equal(run.Gres, next.Gres)
+}
+
+// restoreShares is the reverse of saveShares. It reports false for shares that the machine cannot have.
+func (c *Controller) restoreShares(o *site.Option, saved []cluster.Holding) (s nodeselect.Selection, valid bool) {
+	p := &s.Placement
+	p.Partition = o.Partition.Name
+	hasSpare := slices.ContainsFunc(saved, func(h cluster.Holding) bool { return h.Spare > 0 })
+	for _, h := range saved {
+		if h.First < 0 || h.Nodes < 1 || h.First+h.Nodes > int64(len(c.Hardware.Nodes)) || len(h.Gres) > len(c.Hardware.Nodes[h.First].Usable.Gres) {
+			return s, false
+		}
+		s.Nodes = s.Nodes.Append(nodeset.Run{First: int(h.First), Length: int(h.Nodes)})
+		p.CPUs += h.Nodes * (h.CPUs - h.Spare)
+		for node := h.First; node < h.First+h.Nodes && !c.Machine.Pool; node++ {
+			p.Shares = append(p.Shares, engine.Share{Node: int32(node), CPUs: int32(h.CPUs), Memory: h.Memory, Gres: h.Gres})
+			if hasSpare {
+				p.Spare = append(p.Spare, int32(h.Spare))
+			}
+		}
+	}
+	p.Gain = c.Machine.GainOf(&o.Request, len(p.Shares))
+	return s, saved != nil
+}
