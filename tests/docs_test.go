@@ -108,3 +108,26 @@ func (e example) check(t *testing.T, folder string) {
 		t.Errorf("$ %s\nprinted:\n%s%.4000s\nbut the page shows:\n%s", e.command, &stderr, &stdout, strings.Join(e.shown, "\n"))
 	}
 }
+
+var goBlock = regexp.MustCompile("(?ms)^```go\n(.*?)^```")
+
+func TestLibraryPageRuns(t *testing.T) {
+	t.Parallel()
+	root, program := repoRoot(t), filepath.Join(t.TempDir(), "main.go")
+	page, err := os.ReadFile(filepath.Join(root, "docs/dev/library.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(program, goBlock.FindSubmatch(page)[1], 0o600); err != nil {
+		t.Fatal(err)
+	}
+	run := exec.Command("go", "run", program)
+	run.Dir = root
+	// Doubled, the jobs no longer fit side by side, so the second waits for 100 s.
+	run.Stdin = strings.NewReader(`{"type":"pool","cpus":4}
+		{"id":1,"submit":0,"tasks":2,"duration":100}
+		{"id":2,"submit":0,"tasks":2,"duration":100}`)
+	if output, err := run.CombinedOutput(); err != nil || string(output) != "mean wait: 50\n" {
+		t.Errorf("%v: %s", err, output)
+	}
+}

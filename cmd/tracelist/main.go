@@ -32,7 +32,7 @@ type command struct {
 	cli.Output
 	Show     string   `placeholder:"VIEW" suggest:"${views}" help:"What to list: ${views}, or any type of record."`
 	Where    []string `sep:"none" placeholder:"EXPR" help:"List only the records for which this is true."`
-	Fields   []string `sep:"none" placeholder:"LIST" help:"Columns, apart by commas: fields, expressions, TITLE=expression, index, trace, run, repeat or all."`
+	Fields   []string `sep:"none" placeholder:"LIST" help:"Columns, separated by commas: fields, expressions, TITLE=expression, index, trace, run, repeat or all."`
 	Sort     []string `sep:"none" placeholder:"LIST" help:"Order by these fields or expressions; -wait puts the longest first."`
 	Format   string   `enum:"table,csv,json,swf,sacct,bsc" default:"table" help:"One of ${enum}."`
 	NoHeader bool     `help:"Leave out the titles of a table or CSV."`
@@ -47,18 +47,8 @@ type command struct {
 }
 
 func main() {
-	cli.Main(cli.Command{Name: "tracelist", Description: description, Flags: &command{}, Rewrite: attachSortKeys,
+	cli.Main(cli.Command{Name: "tracelist", Description: description, Flags: &command{},
 		Options: []kong.Option{kong.Vars{"views": strings.Join(listing.Views(), ", ")}}})
-}
-
-// attachSortKeys turns --sort -wait into --sort=-wait, because kong takes -wait for flags.
-func attachSortKeys(args []string) []string {
-	for i := 0; i+1 < len(args) && args[i] != "--"; i++ {
-		if args[i] == "--sort" && !strings.HasPrefix(args[i+1], "--") {
-			args = slices.Replace(args, i, i+2, "--sort="+args[i+1])
-		}
-	}
-	return args
 }
 
 func (c *command) Run(env *cli.Env) error {

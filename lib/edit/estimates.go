@@ -52,8 +52,8 @@ func (e *estimates) apply(record trace.Record, remarks *remark.Log) (bool, error
 		return false, nil
 	}
 	limit := e.limit(job, duration, old)
-	if most := e.longest(job); limit > most && limit > old {
-		limit = max(most, old)
+	if allowed := e.longest(job); limit > allowed && limit > old {
+		limit = max(allowed, old)
 		remarks.Count(1, "job", "time_limit held to the partition's MaxTime")
 	}
 	job.TimeLimit = opt.Of(limit)
@@ -77,11 +77,11 @@ func (e *estimates) limit(job *trace.Job, duration, old int64) int64 {
 
 // longest is the highest limit that all of the job's partitions allow.
 func (e *estimates) longest(job *trace.Job) int64 {
-	most, asked := int64(units.Unlimited), strings.Split(job.Partition, ",")
+	allowed, asked := int64(units.Unlimited), strings.Split(job.Partition, ",")
 	for i := range e.partitions {
 		if p := &e.partitions[i]; slices.Contains(asked, p.Name) || job.Partition == "" && p.Default {
-			most = min(most, p.MaxTime.Or(most))
+			allowed = min(allowed, p.MaxTime.Or(allowed))
 		}
 	}
-	return most
+	return allowed
 }

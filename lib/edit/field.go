@@ -19,14 +19,14 @@ import (
 // field is a stored field, or an unknown member, that a change writes.
 type field struct {
 	name    string
-	stored  *trace.Field // Nil for an unknown member.
-	rival   *trace.Field // A field that cannot stand beside it.
+	stored  *trace.Field   // Nil for an unknown member.
+	rivals  []*trace.Field // The fields that cannot stand beside it.
 	current *query.Expr
 	scope   query.Scope
 }
 
-// rivals are the fields of a job that exclude each other, as sbatch's options do.
-var rivals = map[string]string{"mem_per_node": "mem_per_cpu", "mem_per_cpu": "mem_per_node"}
+// memoryRequests exclude each other, as sbatch's options do.
+var memoryRequests = []string{"mem_per_node", "mem_per_cpu", "mem_per_gpu"}
 
 func isUsers(name string) bool { return strings.HasPrefix(name, "x_") }
 
@@ -49,16 +49,18 @@ func findField(scope query.Scope, name string) (*field, error) {
 	var names []string
 	for i := range fields {
 		names = append(names, fields[i].Name)
-		switch fields[i].Name {
-		case name:
+		switch {
+		case fields[i].Name == name:
 			f.stored = &fields[i]
-		case rivals[name]:
-			f.rival = &fields[i]
+		case slices.Contains(memoryRequests, name) && slices.Contains(memoryRequests, fields[i].Name):
+			f.rivals = append(f.rivals, &fields[i])
 		}
 	}
 	_, unknownType := scope.Record.(*trace.Unknown)
+	unknownMember := (unknownType || anyMember) && name != "type" && !slices.Contains(scope.Names(), name)
+	usersOwn := isUsers(name) && !strings.Contains(name, ".")
 	switch {
-	case f.stored != nil, (unknownType || anyMember) && name != "type" && !slices.Contains(scope.Names(), name), isUsers(name) && !strings.Contains(name, "."):
+	case f.stored != nil || unknownMember || usersOwn:
 		var err error
 		f.current, err = scope.Compile(fmt.Sprintf("field(%q)", name))
 		return f, err
@@ -115,7 +117,7 @@ func (f *field) check(value query.Value) (err error) {
 	case "dependency":
 		_, err = trace.ParseDependency(value.Text)
 	case "gres", "licenses":
-		_, err = cluster.ParseResources(value.Text)
+		_, err = cluster.ParseResources(strings.ReplaceAll(value.Text, "|", ","))
 	case "required_nodes", "excluded_nodes", "nodes", "names":
 		if value.Kind == trace.KindText {
 			_, err = hostlist.Expand(value.Text)
@@ -139,9 +141,11 @@ func (f *field) store(record trace.Record, value query.Value, remarks *remark.Lo
 	if err := f.storeField(record, value); err != nil {
 		return false, blame(record, fmt.Errorf("%s: %w", f.name, err))
 	}
-	if value.Present && f.rival != nil && f.rival.IsSet(record) {
-		f.rival.Unset(record)
-		remarks.Count(1, "job", "lost "+f.rival.Name+", which cannot stand beside "+f.name)
+	for _, rival := range f.rivals {
+		if value.Present && rival.IsSet(record) {
+			rival.Unset(record)
+			remarks.Count(1, "job", "lost "+rival.Name+", which cannot stand beside "+f.name)
+		}
 	}
 	after, err := f.current.Value(record)
 	return after != before, err

@@ -44,8 +44,8 @@ type join struct {
 	key      int
 	bySource bool
 	clock    *tabular.Clock
-	remarks  *remark.Log // Takes what reading has to say,
-	said     []string    // which waits here for the report.
+	remarks  *remark.Log // Writes to said.
+	said     []string    // The remarks on reading the file, which wait for the report.
 	rows     map[jobKey]*joinRow
 }
 

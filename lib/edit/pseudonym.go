@@ -39,6 +39,9 @@ var (
 	siteNames      = nameKind{word: "site"}
 )
 
+// scrubbedKinds are sought in free text, in this order.
+var scrubbedKinds = []nameKind{userNames, accountNames, groupNames, partitionNames, qosNames, featureNames, licenseNames, siteNames, clusterNames}
+
 // CheckRevealed makes sure that Anonymise can keep all that a list names: the kinds cluster,
 // partition, qos, node, feature, license, gres and site, and fields or types of record that start with x_.
 func CheckRevealed(list []string) error {
@@ -60,7 +63,12 @@ type pseudonyms struct {
 }
 
 func newPseudonyms(key []byte, revealed []string) *pseudonyms {
-	p := &pseudonyms{mac: hmac.New(sha256.New, key), revealed: map[string]bool{}, given: map[string]map[string]string{}, stems: map[string]string{}}
+	p := &pseudonyms{
+		mac:      hmac.New(sha256.New, key),
+		revealed: map[string]bool{},
+		given:    map[string]map[string]string{},
+		stems:    map[string]string{},
+	}
 	for _, word := range revealed {
 		p.revealed[word] = CheckRevealed([]string{word}) == nil
 	}
@@ -156,7 +164,7 @@ func (p *pseudonyms) scrub(text string) string {
 
 func (p *pseudonyms) known(word string) string {
 	lower := strings.ToLower(word)
-	for _, kind := range [...]nameKind{userNames, accountNames, groupNames, partitionNames, qosNames, featureNames, licenseNames, siteNames, clusterNames} {
+	for _, kind := range scrubbedKinds {
 		for _, spelling := range [...]string{word, lower} {
 			if pseudonym := p.given[kind.word][spelling]; pseudonym != "" {
 				return pseudonym

@@ -49,7 +49,8 @@ func (r *repetition) measure(record trace.Record) bool {
 	case *trace.Job:
 		r.highest = max(r.highest, highestNumber(typed))
 		if r.repeats(typed) {
-			r.jobs, r.first, r.last = r.jobs+1, min(r.first, typed.Submit), max(r.last, typed.Submit)
+			r.jobs++
+			r.first, r.last = min(r.first, typed.Submit), max(r.last, typed.Submit)
 		}
 	case *trace.Reservation:
 		r.once[typed.Name] = r.once[typed.Name] || typed.Start < r.from || recurs(typed)
@@ -58,7 +59,8 @@ func (r *repetition) measure(record trace.Record) bool {
 }
 
 func recurs(reservation *trace.Reservation) bool {
-	return slices.ContainsFunc([]string{"hourly", "daily", "weekday", "weekend", "weekly", "time_float"}, cluster.SplitWords(reservation.Flags).Has)
+	recurring := []string{"hourly", "daily", "weekday", "weekend", "weekly", "time_float"}
+	return slices.ContainsFunc(recurring, cluster.SplitWords(reservation.Flags).Has)
 }
 
 func (r *repetition) plan(header *trace.Header) error {

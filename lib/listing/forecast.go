@@ -74,7 +74,9 @@ func (f *forecasts) add(t *trace.Trace) error {
 
 func (f *forecasts) runOf(header *trace.Header) *forecast {
 	for _, run := range f.runs {
-		if a, b := run.header.Run, header.Run; a != nil && b != nil && a.Name == b.Name && a.Repeat != b.Repeat && run.header.AsOf == header.AsOf {
+		a, b := run.header.Run, header.Run
+		otherDraw := a != nil && b != nil && a.Name == b.Name && a.Repeat != b.Repeat
+		if otherDraw && run.header.AsOf == header.AsOf {
 			return run
 		}
 	}

@@ -17,12 +17,15 @@ import (
 var (
 	// roundings keep their operand's unit; curves give a plain number.
 	roundings = map[string]func(float64) float64{"abs": math.Abs, "floor": math.Floor, "ceil": math.Ceil, "round": math.Round}
-	curves    = map[string]func(float64) float64{"sqrt": math.Sqrt, "exp": math.Exp, "log": math.Log, "log2": math.Log2, "log10": math.Log10}
-	readers   = map[string]trace.Kind{"time": trace.KindTime, "span": trace.KindSpan, "memory": trace.KindMemory}
+	curves    = map[string]func(float64) float64{
+		"sqrt": math.Sqrt, "exp": math.Exp, "log": math.Log, "log2": math.Log2, "log10": math.Log10,
+	}
+	readers = map[string]trace.Kind{"time": trace.KindTime, "span": trace.KindSpan, "memory": trace.KindMemory}
 )
 
 func functionNames() []string {
-	names := slices.Concat([]string{"has", "field", "random"}, slices.Collect(maps.Keys(curves)), slices.Collect(maps.Keys(readers)), builtin.Names)
+	names := slices.Concat([]string{"has", "field", "random"},
+		slices.Collect(maps.Keys(curves)), slices.Collect(maps.Keys(readers)), builtin.Names)
 	slices.Sort(names)
 	return names
 }

@@ -15,11 +15,11 @@ type shaped struct {
 	duration, tasks, cpusPerTask, tasksPerNode int64 // With no tasksPerNode, tasks go anywhere.
 	step                                       float64
 	// vary turns a run time or a task count into that of the next job. varyStep does so for the step.
-	vary      func(d dice, given int64) float64
-	varyStep  func(d dice, given float64) float64
-	mostTasks int64
-	users     []string
-	drawn     int
+	vary     func(d dice, given int64) float64
+	varyStep func(d dice, given float64) float64
+	maxTasks int64
+	users    []string
+	drawn    int
 }
 
 // The defaults of BSC's trace_builder, which fixed and random replace.
@@ -82,7 +82,7 @@ func (s *shaped) workload(options Options) (*workload, error) {
 	if nodes < needed {
 		return nil, fmt.Errorf("%d tasks at %d a node need %d nodes, but the machine has %d", s.tasks, perNode, needed, nodes)
 	}
-	s.mostTasks = nodes * perNode
+	s.maxTasks = nodes * perNode
 	w := plainWorkload(nodes, cpusPerNode)
 	w.newSource = func(d dice) source {
 		fresh := *s
@@ -98,7 +98,7 @@ func (s *shaped) fill(job *trace.Job) {
 	duration := whole(s.vary(s.dice, s.duration), 1, units.Year)
 	job.User, job.Partition = s.users[s.drawn%len(s.users)], plainPartition
 	job.Duration, job.TimeLimit = opt.Of(duration), opt.Of((duration+units.Minute-1)/units.Minute*units.Minute)
-	job.Tasks = opt.Of(whole(s.vary(s.dice, s.tasks), 1, s.mostTasks))
+	job.Tasks = opt.Of(whole(s.vary(s.dice, s.tasks), 1, s.maxTasks))
 	job.CPUsPerTask, job.TasksPerNode = opt.Of(s.cpusPerTask), opt.Positive(s.tasksPerNode)
 	s.drawn++
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/remark"
 )
 
-const mostUsers = 1 << 20
+const maxUsers = 1 << 20
 
 var (
 	userLine = regexp.MustCompile(`^([\pL\pN_][\pL\pN_.@$-]*)\s*(?::.*)?$`)
@@ -37,8 +37,8 @@ func ReadUsers(r io.Reader, name string, remarks *remark.Log) ([]string, error) 
 		if err == nil {
 			found, err = usersOn(strings.TrimSpace(string(line)))
 		}
-		if len(users) >= mostUsers {
-			err = fmt.Errorf("there are more than the limit of %d users", mostUsers)
+		if len(users) >= maxUsers {
+			err = fmt.Errorf("there are more than the limit of %d users", maxUsers)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", name, lines.Number, err)

@@ -134,7 +134,8 @@ func (f *Flags) changes(p *plan, scope query.Scope) (changes []edit.Change) {
 		p.fail(err)
 		changes = append(changes, change)
 	}
-	changes = slices.Concat(changes, assignments(p, "edit_trace's options", scope, f.bscAssignments()), assignments(p, "--set", scope, f.Set))
+	changes = append(changes, assignments(p, "edit_trace's options", scope, f.bscAssignments())...)
+	changes = append(changes, assignments(p, "--set", scope, f.Set)...)
 	for _, name := range f.Unset {
 		change, err := edit.Unset(scope, name)
 		p.check("--unset", err)

@@ -123,7 +123,10 @@ func (d *Decoder) lookUp(o Object, isRecord bool) (*Field, error) {
 	member := opt.Member{Name: d.intern(name), JSON: d.intern(value)}
 	if _, repeated := extra.Get(member.Name); repeated {
 		*extra = extra.With(member.Name, member.JSON)
-	} else if *extra = append(*extra, member); len(*extra) > maxUnknown {
+		return nil, nil
+	}
+	*extra = append(*extra, member)
+	if len(*extra) > maxUnknown {
 		return nil, fmt.Errorf("the record has more than the limit of %d fields", maxUnknown)
 	}
 	return nil, nil

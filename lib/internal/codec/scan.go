@@ -94,13 +94,13 @@ func (s *scanner) memberName() ([]byte, error) {
 
 // natural reads plain digits, or leaves anything else where it is.
 func (s *scanner) natural() (n int64, ok bool) {
-	const mostDigits = 18
+	const maxDigits = 18
 	text, end := s.text, s.pos
 	for ; end < len(text) && text[end]-'0' <= 9; end++ {
 		n = n*10 + int64(text[end]-'0')
 	}
 	digits := end - s.pos
-	if digits == 0 || digits > mostDigits || digits > 1 && text[s.pos] == '0' ||
+	if digits == 0 || digits > maxDigits || digits > 1 && text[s.pos] == '0' ||
 		end < len(text) && (text[end] == '.' || text[end]|0x20 == 'e') {
 		return 0, false
 	}

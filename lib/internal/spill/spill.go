@@ -196,12 +196,14 @@ func (r *run) advance() error {
 		r.large = slices.Grow(r.large[:0], int(size))[:size]
 		r.item = r.large
 		_, err = io.ReadFull(r.reader, r.item)
-	} else if r.item, err = r.reader.Peek(int(size)); err == nil {
-		_, err = r.reader.Discard(int(size))
+	} else {
+		r.item, err = r.reader.Peek(int(size))
+		_, _ = r.reader.Discard(len(r.item)) // It cannot fail for what was peeked at.
 	}
 	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
-	} else if err == nil {
+	}
+	if err == nil {
 		r.key = r.item[:keySize]
 	}
 	return err
