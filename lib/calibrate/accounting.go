@@ -23,7 +23,7 @@ func (s *search) fitCaps() error {
 		return nil
 	}
 	var general, personal []evidence.Cap
-	for _, c := range s.evidence.Caps(s.isFitted) {
+	for _, c := range s.likelyCaps {
 		switch {
 		case s.best.hasCap(c):
 		case c.IsPersonal():

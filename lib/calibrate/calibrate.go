@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/lib/metrics/evidence"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/sim/batch"
@@ -54,8 +55,9 @@ type search struct {
 	first   score
 	steps   []step
 
-	tried        map[trial]bool
-	outagesTried int
+	tried                    map[trial]bool
+	likelyCaps               []evidence.Cap
+	holdsTried, outagesTried int
 }
 
 // step is a conclusion that was tried.
@@ -85,7 +87,20 @@ func (s *search) run() error {
 		return err
 	}
 	s.score, s.first = scores[0], scores[0]
-	for _, fit := range []func() error{s.fitSizes, s.fitCaps, s.fitHolds, s.fitOutages, s.fitPartitions, s.fitOutages, s.fitOrder, s.refitCaps, s.refine} {
+	s.likelyCaps = s.evidence.Caps(s.isFitted)
+	stages := []func() error{
+		func() error { return s.fitHolds(s.likelyCaps) },
+		s.fitSizes,
+		s.fitCaps,
+		func() error { return s.fitHolds(s.best.caps) }, // Now also of the jobs whose caps were dropped.
+		s.fitOutages,
+		s.fitPartitions,
+		s.fitOutages, // Now also of the partitions that got nodes.
+		s.fitOrder,
+		s.refitCaps,
+		s.refine,
+	}
+	for _, fit := range stages {
 		if err := fit(); err != nil {
 			return err
 		}
@@ -134,7 +149,7 @@ func (s *search) helps(c *candidate, with score) bool {
 
 // note records a step. One that revises the last conclusion about its subject takes that one's place.
 func (s *search) note(next step) {
-	revisable := next.subject == trace.AboutOrder || next.subject == trace.AboutBackfill || next.subject == trace.AboutOutages
+	revisable := next.subject != trace.AboutLimits
 	at := slices.IndexFunc(s.steps, func(earlier step) bool {
 		return earlier.subject == next.subject && (revisable || earlier.text == next.text)
 	})

@@ -55,19 +55,20 @@ func resize(job *trace.Job) {
 	}
 }
 
-// fitHolds tries the holds and dependencies that the record proves, apart from waits that a cap explains.
-func (s *search) fitHolds() error {
+// fitHolds tries the holds and dependencies that the record proves, apart from waits that some caps would explain.
+func (s *search) fitHolds(caps []evidence.Cap) error {
 	capped := map[*evidence.Run]bool{}
-	for _, c := range s.best.caps {
+	for _, c := range caps {
 		for _, r := range c.Pressed {
 			capped[r] = true
 		}
 	}
 	holds := s.evidence.Holds(func(r *evidence.Run) bool { return capped[r] })
 	holds = slices.DeleteFunc(holds, func(hold evidence.Hold) bool { return s.jobs[hold.Run.Place].InferredWait.IsSet() })
-	if len(holds) == 0 {
+	if len(holds) == s.holdsTried {
 		return nil
 	}
+	s.holdsTried = len(holds)
 	c := candidate{model: s.best, local: true}
 	c.holds = make(map[int]evidence.Hold, len(holds))
 	var chained, explained, waited int64
