@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"slices"
@@ -23,6 +24,7 @@ type batchFlags struct {
 	Boot          units.Moment   `placeholder:"TIME" help:"When the controller started, which sets the phase of its timers."`
 	ExactDepth    bool           `help:"Run the plain scheduling passes, which skip no work. The output is the same, so this checks the fast ones."`
 	Explain       *int64         `placeholder:"JOB" help:"Tell on standard error why this job waited."`
+	Advise        *int64         `placeholder:"JOB" help:"Try the changes that its owner could make to this job, and tell on standard error the start that each gives."`
 	At            []units.Moment `placeholder:"TIME" help:"Add the queue, priorities, shares and nodes at this time to the output. Repeatable."`
 	Every         units.Span     `min:"1s" placeholder:"SPAN" help:"Add them at this interval."`
 	Drain         bool           `help:"Add each change of a node's state, and what it is held idle for."`
@@ -32,7 +34,7 @@ type batchFlags struct {
 
 func (f *batchFlags) given() bool {
 	return f.Policy != "" && f.Policy != batch.Slurm || f.Priority != "" || f.SlurmVersion != "" || f.Boot.IsSet() || f.ExactDepth ||
-		f.Explain != nil || len(f.At) > 0 || f.Every.IsSet() || f.Drain
+		f.Explain != nil || f.Advise != nil || len(f.At) > 0 || f.Every.IsSet() || f.Drain
 }
 
 func (f *batchFlags) parse() error {
@@ -55,18 +57,28 @@ func (f *batchFlags) builder(env *cli.Env, t *trace.Trace, assignments []string)
 	if err != nil {
 		return nil, err
 	}
-	if _, isPlugin := plugin.Command(f.Policy); isPlugin {
-		options.Context = env.Interruptible()
-	}
+	options.Context = contextFor(env, f.Policy)
 	for _, assignment := range assignments {
-		if key := strings.ToLower(assignment); f.Policy != "" && f.Policy != batch.Slurm && !strings.HasPrefix(key, "node") {
-			return nil, cli.Usagef("--set %s cannot take effect: policy %s knows only the number of CPUs", assignment, f.Policy)
+		switch {
+		case f.Policy == "" || f.Policy == batch.Slurm:
+		case !batch.TextbookHeeds(assignment):
+			return nil, cli.Usagef("--set %s cannot take effect: policy %s takes the place of Slurm's scheduler", assignment, f.Policy)
+		case t.Machine.Pool != nil && !strings.HasPrefix(strings.ToLower(assignment), "node"):
+			return nil, cli.Usagef("--set %s cannot take effect: on a flat pool, policy %s knows only the number of CPUs", assignment, f.Policy)
 		}
 	}
 	if f.Priority != "" {
 		t.Header.Change("simrun --priority " + f.Priority)
 	}
 	return batch.Model(options), nil
+}
+
+// contextFor returns what ends a policy's program on an interrupt. Without a program, the signal ends simrun itself.
+func contextFor(env *cli.Env, policy string) context.Context {
+	if _, isPlugin := plugin.Command(policy); isPlugin {
+		return env.Interruptible()
+	}
+	return context.Background()
 }
 
 // optionsFor returns the scheduler's options, with their times fixed for a trace.

@@ -20,7 +20,7 @@ Examples:
 	simrun --policy easy --cpus 1024 log.jsonl
 	simrun --scenario 'fair: PriorityWeightFairshare=500000' --scenario 'more: Nodes+={8,16}' march.jsonl | tracestat compare
 	simrun --tune Nodes+=0..200 --minimize nodes --require 'p90(wait) < 4h' march.jsonl | tracestat compare
-	simrun --explain 4711 march.jsonl -o /dev/null`
+	simrun --explain 4711 --advise 4711 march.jsonl -o /dev/null`
 
 type flags struct {
 	cli.Input
@@ -80,7 +80,11 @@ func (s *simulation) parse() error {
 	if err := errors.Join(s.Fit.parse(), s.Batch.parse(), s.Stop.parse(), s.Replay.parse(s.Engine)); err != nil {
 		return err
 	}
-	if s.Engine == "slurm" && (s.Batch.given() || s.Stop.given() || s.Watch.active()) {
+	var err error
+	if s.Batch.options.Oversubscription, err = s.Oversubscribe.options(); err != nil {
+		return err
+	}
+	if s.Engine == "slurm" && (s.Batch.given() || s.Oversubscribe.Oversubscribe || s.Stop.given() || s.Watch.active()) {
 		return errors.New("--engine slurm runs the Slurm that is installed to the end; the flags of the native scheduler, of stopping and of watching do not apply")
 	}
 	return nil
@@ -122,16 +126,12 @@ func (s *simulation) withModel(env *cli.Env, t *trace.Trace, run func(*trace.Tra
 	if err := s.Machine.assign(t, s.Batch.SlurmVersion); err != nil {
 		return err
 	}
-	build, err := s.Oversubscribe.builder(env, t)
-	switch {
-	case err != nil:
-		return err
-	case build != nil && (s.Batch.given() || s.Engine == "slurm"):
-		return cli.Usagef("oversubscription has a scheduler of its own; the flags of the others do not apply")
-	case build == nil && s.Engine != "slurm":
-		if build, err = s.Batch.builder(env, t, s.Machine.Set); err != nil {
-			return err
-		}
+	if s.Engine == "slurm" {
+		return run(t, nil)
 	}
-	return run(t, build)
+	build, err := s.Batch.builder(env, t, s.Machine.Set)
+	if err != nil {
+		return err
+	}
+	return s.Batch.withAdvice(env, t, func(t *trace.Trace) error { return run(t, build) })
 }

@@ -29,8 +29,8 @@ type baseline struct {
 }
 
 func newBaseline(env *cli.Env, s simulation, variants []experiment.Variant) (*baseline, error) {
-	if s.Watch.active() || s.Batch.Explain != nil {
-		return nil, cli.Usagef("--explain, --db and --monitor follow a single run, so they do not go with an experiment")
+	if s.Watch.active() || s.Batch.Explain != nil || s.Batch.Advise != nil {
+		return nil, cli.Usagef("--explain, --advise, --db and --monitor follow a single run, so they do not go with an experiment")
 	}
 	s.Settled = true
 	b := &baseline{simulation: s}
@@ -113,8 +113,7 @@ func (s *simulation) dropSlurmOnly(env *cli.Env) {
 	}
 	s.Machine.Set = slices.DeleteFunc(s.Machine.Set, func(assignment string) bool {
 		key, _, _ := strings.Cut(assignment, "=")
-		_, refusal := (&batchFlags{Policy: batch.FCFS}).builder(env, nil, []string{assignment})
-		return drop(key, refusal != nil)
+		return drop(key, !batch.TextbookHeeds(assignment))
 	})
 	drop("slurm-version", s.Batch.SlurmVersion != "")
 	drop("--boot", s.Batch.Boot.IsSet())

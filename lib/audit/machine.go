@@ -13,6 +13,7 @@ type machine struct {
 	records          *cluster.Machine
 	settings         cluster.Effective
 	leaves           []map[*node]bool // The nodes of each leaf switch.
+	textbook         bool             // The policy enforces no limits on users and accounts.
 	flat             bool             // There are no nodes, partitions or limits, but at most a pool.
 	cpus             *stock           // All of them; nil where the trace has no machine.
 	inventory        cluster.Inventory
@@ -49,6 +50,7 @@ type partition struct {
 
 func (a *auditor) readMachine(m *cluster.Machine) (err error) {
 	a.records, a.settings = m, m.Settings.Effective("")
+	a.textbook = a.isTextbook()
 	a.flat = m.Pool != nil || a.header.Simulation != nil && a.header.Simulation.Flat
 	if err := a.readNodes(m); err != nil {
 		return err
@@ -84,7 +86,7 @@ func (a *auditor) readMachine(m *cluster.Machine) (err error) {
 // readConfiguration reads the part of the records that can change within a trace.
 func (m *machine) readConfiguration() error {
 	m.settings = m.records.Settings.Effective("")
-	m.accounting = readAccounting(m.records, m.settings.Enforces("limits"))
+	m.accounting = readAccounting(m.records, m.settings.Enforces("limits") && !m.textbook)
 	return m.readPartitions(m.records.Partitions)
 }
 

@@ -67,7 +67,7 @@ func (a *auditor) checkHold(r *run) {
 }
 
 func (a *auditor) takeConfigChange(change *trace.ConfigChange) (err error) {
-	if a.flat {
+	if a.flat || a.textbook {
 		return nil
 	}
 	if a.records, err = conf.Change(a.records, change, a.header); err != nil {

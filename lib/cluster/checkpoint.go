@@ -21,6 +21,7 @@ type Checkpoint struct {
 	Standings    []Standing   `json:"standings"`
 	Budgets      []Budget     `json:"budgets"`
 	Bookings     []Booking    `json:"bookings"`
+	IdleNodes    []IdleNodes  `json:"idle_nodes"`
 	Terms        []Term       `json:"terms"`
 	Reservations []Occurrence `json:"reservations"` // Those that have not ended.
 	Snapshots    []Snapshot   `json:"snapshots"`    // By job.
@@ -103,4 +104,14 @@ type Occurrence struct {
 type Booking struct {
 	Job   int64 `json:"job"`
 	Start int64 `json:"start" unit:"time"`
+	// These are its place on a machine with nodes.
+	Partition   string `json:"partition"`
+	Nodelist    string `json:"nodelist"`
+	CPUsPerNode string `json:"cpus_per_node"`
+}
+
+// IdleNodes are nodes that power saving has not yet switched off.
+type IdleNodes struct {
+	Nodes string `json:"nodes"`
+	Since int64  `json:"since" unit:"time"`
 }

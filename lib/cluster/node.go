@@ -99,6 +99,10 @@ type Partition struct {
 	AllowQOS          Words   `json:"allow_qos" slurm:"AllowQos"` // Empty: all.
 	DenyQOS           Words   `json:"deny_qos" slurm:"DenyQos"`
 	NeedsReservation  bool    `json:"needs_reservation" slurm:"ReqResv"`
+	// These three replace the cluster's on the partition's nodes.
+	SuspendTime    opt.Int `json:"suspend_time" unit:"span" slurm:"SuspendTime"`
+	SuspendTimeout opt.Int `json:"suspend_timeout" unit:"span" slurm:"SuspendTimeout"`
+	ResumeTimeout  opt.Int `json:"resume_timeout" unit:"span" slurm:"ResumeTimeout"`
 	// BillingWeights are per CPU, per MiB, per node and so on, by TRES name.
 	BillingWeights Weights `json:"billing_weights" slurm:"TRESBillingWeights"`
 	JobDefaults

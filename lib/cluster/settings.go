@@ -52,6 +52,7 @@ type Settings struct {
 	MessageTimeout           opt.Int `json:"message_timeout" unit:"span" slurm:"MessageTimeout"`
 	HasEpilog                bool    `json:"has_epilog"` // An Epilog is set, so each job's end runs the scheduler at once.
 	JobDefaults
+	PowerSaving
 	Extra opt.Extra
 }
 

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/slurm/conf"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -25,7 +26,9 @@ func (p *pseudonyms) ruleFor(holder, field string) (_ rule, known bool) {
 		return listOf(p.named(accountNames)), true
 	case "groups", "allow_groups":
 		return listOf(p.named(groupNames)), true
-	case "partition":
+	case "suspend_exc_nodes":
+		return p.excludedNodes, true
+	case "partition", "suspend_exc_parts":
 		return listOf(p.named(partitionNames)), true
 	case "qos", "default_qos", "allow_qos", "deny_qos", "preempt":
 		return listOf(p.named(qosNames)), true
@@ -99,6 +102,16 @@ func (p *pseudonyms) ruleForOwnField(field string) rule {
 	return nil
 }
 
+func (p *pseudonyms) excludedNodes(text string) string {
+	items, _ := cluster.ParseExcludedNodes(text) // What cannot be read is dropped.
+	hidden := make([]string, len(items))
+	for i, item := range items {
+		item.Nodes = p.hosts(item.Nodes)
+		hidden[i] = item.String()
+	}
+	return strings.Join(hidden, ",")
+}
+
 // setting anonymises the value of one of Slurm's keys.
 func (p *pseudonyms) setting(key, value string) string {
 	field, holdsNames := map[string]string{
@@ -106,7 +119,7 @@ func (p *pseudonyms) setting(key, value string) string {
 		"allowaccounts": "account", "denyaccounts": "account", "partition": "partition", "allowgroups": "groups",
 		"qos": "qos", "qoslevel": "qos", "defaultqos": "qos", "defqos": "qos", "allowqos": "qos", "denyqos": "qos", "preempt": "qos",
 		"node": "nodes", "nodes": "nodes", "features": "features", "feature": "features", "gres": "gres",
-		"licenses": "licenses", "clustername": "cluster_name",
+		"suspendexcnodes": "suspend_exc_nodes", "suspendexcparts": "partition", "licenses": "licenses", "clustername": "cluster_name",
 	}[strings.ToLower(key)]
 	if !holdsNames {
 		return p.tres(value)

@@ -26,6 +26,13 @@ const (
 	defaultAccount = "default"
 )
 
+func keepNodesOn(m *cluster.Machine) {
+	m.Settings.PowerSaving = cluster.PowerSaving{}
+	for i := range m.Partitions {
+		m.Partitions[i].SuspendTime = opt.Int{}
+	}
+}
+
 // machineFor returns the machine on which Slurm can run a trace's jobs.
 func machineFor(given *cluster.Machine, s survey, options Options) (*cluster.Machine, error) {
 	m := given.Clone()
@@ -33,6 +40,10 @@ func machineFor(given *cluster.Machine, s survey, options Options) (*cluster.Mac
 	if m.Settings.TopologyPlugin == "topology/torus" {
 		return nil, errors.New("topology/torus exists only in the native engine")
 	}
+	if m.SavesPower() {
+		options.Remarks.Sayf("power saving exists only in the native engine, so Slurm's nodes stay on")
+	}
+	keepNodesOn(m)
 	if m.Pool != nil {
 		if err := spreadPool(m, options.Remarks); err != nil {
 			return nil, err

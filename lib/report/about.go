@@ -91,6 +91,9 @@ func baselineCommand(about *metrics.About, subcommand string) Command {
 	if !slices.ContainsFunc(about.Changes, func(change string) bool { return strings.Contains(change, "--policy") }) {
 		simrun += policyFlags[about.Policy]
 	}
+	if run := about.Header.Simulation; run != nil && slices.Contains(run.Options, "oversubscribe") {
+		simrun += " --oversubscribe"
+	}
 	return Command(strings.TrimSpace(sourceCommand(&about.Header) + " | " + simrun + " | tracestat " + subcommand))
 }
 

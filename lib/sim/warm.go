@@ -40,7 +40,7 @@ func outcomeAt(job *trace.Job, moment int64) *trace.Outcome {
 	}
 	if job.State == trace.Pending {
 		then.Reason, then.Priority, then.Restarts = job.Reason, job.Priority, job.Restarts
-	} else if job.Start.Or(Never) <= moment {
+	} else if job.Start.Or(Never) <= moment || awaitsResume(job) {
 		*then = job.Outcome
 		then.End, then.Extra, then.Resized = opt.Int{}, nil, resizedBy(job.Resized, moment)
 		if job.State != trace.Suspended {
@@ -62,6 +62,11 @@ func (l *Loop) applySnapshot(ticket *Ticket) {
 	if snapshot.IsSuspended {
 		then.State = trace.Suspended
 	}
+}
+
+// awaitsResume reports whether a stopped simulation left a job on nodes that were still resuming, with its start ahead.
+func awaitsResume(job *trace.Job) bool {
+	return job.Simulated && job.Start.IsSet() && (job.State == trace.Running || job.State == trace.Suspended)
 }
 
 func resizedBy(all []trace.Resized, moment int64) []trace.Resized {

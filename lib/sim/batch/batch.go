@@ -17,8 +17,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
-	"github.com/jobtrace/jobtrace/lib/sim/internal/textbook"
-	"github.com/jobtrace/jobtrace/lib/sim/lifecycle"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/oversub"
 	"github.com/jobtrace/jobtrace/lib/sim/plugin"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -43,6 +42,8 @@ type Options struct {
 	Context context.Context
 	// Priority is an expression that orders the queue, highest first. See PriorityScope.
 	Priority string
+	// Oversubscription, if set, simulates what jobs really use, on top of the policy.
+	Oversubscription *Oversubscription
 
 	// The rest is for the slurm policy alone.
 
@@ -80,31 +81,56 @@ func (o *Options) Validate() error {
 func Model(options Options) func(*sim.Loop) (sim.Model, error) {
 	return func(loop *sim.Loop) (sim.Model, error) {
 		o, t := options, loop.Trace
-		o.inherit(t.Header.Simulation)
+		if err := o.inherit(t.Header.Simulation); err != nil {
+			return nil, err
+		}
 		if err := o.Validate(); err != nil {
 			return nil, err
 		}
 		if !t.Machine.HasHardware() {
 			return nil, errors.New("the trace has no nodes and no pool")
 		}
-		t.Header.Simulation = &trace.Simulation{Policy: o.policyName(), Flat: t.Machine.Pool != nil || o.policyName() != Slurm}
+		t.Header.Simulation = &trace.Simulation{Policy: o.policyName(), Flat: t.Machine.Pool != nil}
 		if o.Priority != "" {
 			t.Header.Simulation.Options = []string{priorityOption + o.Priority}
 		}
+		t.Header.Simulation.Options = append(t.Header.Simulation.Options, describeOversubscription(o.Oversubscription)...)
+		build := newTextbook
 		if o.policyName() == Slurm {
-			return newSlurm(loop, o)
+			build = newSlurm
 		}
-		return newFlat(loop, o)
+		m, err := build(loop, o)
+		if err != nil {
+			return nil, err
+		}
+		if o.Oversubscription != nil {
+			m.Overlay = oversub.New(m.Engine, *o.Oversubscription)
+		}
+		return m, nil
 	}
+}
+
+// Unobserved returns the options without those that only ask for reports.
+func (o *Options) Unobserved() Options {
+	quiet := *o
+	quiet.At, quiet.Every, quiet.Drain, quiet.Explain = nil, 0, false, opt.Int{}
+	return quiet
+}
+
+// Resumable reports whether a run that is stopped and taken up again gives the uninterrupted schedule.
+// A policy of your own may keep a state, and oversubscription keeps progress only to the second.
+func (o *Options) Resumable() bool {
+	_, isPlugin := plugin.Command(o.Policy)
+	return !isPlugin && o.Custom == nil && o.Oversubscription == nil
 }
 
 // priorityOption is how a trace's header remembers the expression that ranked the queue.
 const priorityOption = "priority="
 
 // inherit lets a stopped run go on as it was.
-func (o *Options) inherit(earlier *trace.Simulation) {
+func (o *Options) inherit(earlier *trace.Simulation) (err error) {
 	if earlier == nil || !earlier.Stopped || o.Policy != "" || o.Custom != nil {
-		return
+		return nil
 	}
 	o.Policy = earlier.Policy
 	for _, option := range earlier.Options {
@@ -112,6 +138,13 @@ func (o *Options) inherit(earlier *trace.Simulation) {
 			o.Priority = expression
 		}
 	}
+	if o.Policy == oversubscribeOption {
+		o.Policy = FCFS
+	}
+	if o.Oversubscription == nil {
+		o.Oversubscription, err = readOversubscription(earlier.Options)
+	}
+	return err
 }
 
 // policyName is the policy as a header may name it: without a path.
@@ -141,6 +174,9 @@ func (m *model) Stop() error {
 	}
 	if m.loop.Stopped() {
 		m.checkpoint.Snapshots = m.Snapshots()
+		if m.Power != nil {
+			m.checkpoint.IdleNodes = m.Power.Idle()
+		}
 		m.loop.Trace.Machine.Checkpoint = m.checkpoint
 		m.loop.Trace.SealCheckpoint()
 	}
@@ -152,49 +188,4 @@ func (m *model) Close() error {
 		return nil
 	}
 	return m.closer.Close()
-}
-
-func newFlat(loop *sim.Loop, o Options) (sim.Model, error) {
-	cpus, err := poolSize(&loop.Trace.Machine, loop.Remarks, o.policyName())
-	if err != nil {
-		return nil, err
-	}
-	e := engine.New(loop, engine.NewPool(cpus))
-	e.Rules.Remember = lifecycle.DefaultMinJobAge
-	m := &model{Engine: e, loop: loop, checkpoint: takeCheckpoint(loop.Trace)}
-	if command, isPlugin := plugin.Command(o.Policy); isPlugin {
-		o.Plugin.Role = "scheduler"
-		program, err := plugin.Start[View, Decision](cmp.Or(o.Context, context.Background()), command, o.Plugin)
-		if err != nil {
-			return nil, err
-		}
-		o.Custom, m.closer = program, program
-	}
-	var ranking textbook.Ranking
-	rank, err := rankingOf(e, o.Priority)
-	if rank != nil {
-		ranking = func(job *engine.Job) (float64, error) { return rank(job, e.Now()) }
-	}
-	switch {
-	case o.Custom != nil:
-		e.Use(newCustom(e, o.Custom))
-	case o.Policy == Conservative:
-		e.Use(textbook.NewConservative(e, ranking, m.checkpoint))
-	default:
-		e.Use(textbook.NewEasy(e, o.Policy == Easy, ranking))
-	}
-	return m, err
-}
-
-func poolSize(machine *cluster.Machine, remarks *remark.Log, policy string) (int64, error) {
-	if machine.Pool != nil {
-		return machine.Pool.CPUs, nil
-	}
-	hardware, err := engine.NewHardware(machine)
-	if err != nil {
-		return 0, err
-	}
-	remarks.Sayf("policy %s takes the machine as one pool of %s: nodes, memory, GRES, partitions, priorities and limits play no part",
-		policy, remark.Plural(hardware.CPUs, "CPU"))
-	return hardware.CPUs, nil
 }

@@ -7,11 +7,10 @@ import (
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/textbook"
-	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// Policy is a scheduling policy of your own, on a pool of CPUs. While jobs wait, it is asked
-// once in each second in which a job arrives or ends, or which it asked to be woken in.
+// Policy is a scheduling policy of your own. It says which jobs start, and the machine finds their nodes.
+// While jobs wait, it is asked in each second in which a job arrives or ends, or which it asked to be woken in.
 type Policy = sim.Policy[View, Decision]
 
 // View is what a policy sees. Its lists are lent for the call, and changing them changes nothing.
@@ -31,11 +30,14 @@ type Job struct {
 	Account   string `json:"account,omitempty"`
 	Partition string `json:"partition,omitempty"`
 	QOS       string `json:"qos,omitempty"`
-	CPUs      int64  `json:"cpus"`
+	CPUs      int64  `json:"cpus"`            // Those that it asks for or, once it runs, holds.
+	Nodes     int64  `json:"nodes,omitempty"` // Likewise, where it names a number or runs on nodes.
+	GPUs      int64  `json:"gpus,omitempty"`
 	TimeLimit int64  `json:"time_limit"` // A year for a job that has none.
 	Submit    int64  `json:"submit"`
 	Eligible  int64  `json:"eligible"`
 	Start     int64  `json:"start"` // Of a running job.
+	Fits      bool   `json:"fits"`  // A queued job could start now, if no other did.
 }
 
 // Decision starts a queued job now, or, where Wake is set, asks for a call at that later time.
@@ -44,99 +46,139 @@ type Decision struct {
 	Wake  int64 `json:"wake,omitempty"`
 }
 
-// mostIdleWakes ends a policy that keeps asking to be woken on an empty machine and starts nothing.
-const mostIdleWakes = 100_000
+// maxIdleWakes ends a policy that keeps asking to be woken on an empty machine and starts nothing.
+const maxIdleWakes = 100_000
 
-// custom runs a Policy on the engine.
+// custom is the textbook.Policy that asks a Policy.
 type custom struct {
-	textbook.Pool
+	engine         *engine.Engine
+	machine        textbook.Machine
 	policy         Policy
 	queue, running []Job
+	queued         []*engine.Job // The jobs of queue.
 	lent           View
-	queued         map[int64]*engine.Job
 	wake           int64
 	idleWakes      int
 }
 
-func newCustom(e *engine.Engine, policy Policy) *custom {
-	return &custom{Pool: textbook.Pool{Engine: e}, policy: policy, queued: map[int64]*engine.Job{}, wake: sim.Never,
-		lent: View{Queue: []Job{}, Running: []Job{}}}
+func newCustom(e *engine.Engine, machine textbook.Machine, policy Policy) *custom {
+	return &custom{engine: e, machine: machine, policy: policy, wake: sim.Never, lent: View{Queue: []Job{}, Running: []Job{}}}
 }
 
-func viewOf(job *engine.Job) Job {
+func (c *custom) viewOf(job *engine.Job) Job {
 	r := job.Request()
-	return Job{ID: r.ID, Name: r.Name, User: r.User, Account: r.Account, Partition: r.Partition, QOS: r.QOS, CPUs: job.CPUs,
-		TimeLimit: textbook.Estimate(job), Submit: r.Submit, Eligible: job.EligibleAt, Start: job.StartedAt}
-}
-
-func without(jobs []Job, job *engine.Job) []Job {
-	i := slices.IndexFunc(jobs, func(j Job) bool { return j.ID == job.ID })
-	return slices.Delete(jobs, i, i+1)
-}
-
-func (c *custom) Adopt(job *engine.Job, then *trace.Outcome) bool {
-	fits := c.Pool.Adopt(job, then)
-	if fits {
-		c.running = append(c.running, viewOf(job))
-	}
-	return fits
+	return Job{ID: r.ID, Name: r.Name, User: r.User, Account: r.Account, Partition: r.Partition, QOS: r.QOS,
+		CPUs: job.CPUs, Nodes: r.Nodes.Or(0), GPUs: r.RequestedGPUs(), TimeLimit: c.machine.Estimate(job),
+		Submit: r.Submit, Eligible: job.EligibleAt}
 }
 
 func (c *custom) Enqueue(job *engine.Job) {
-	c.queue, c.queued[job.ID] = append(c.queue, viewOf(job)), job
+	i := len(c.queue)
+	for i > 0 && c.queue[i-1].Eligible > job.EligibleAt { // One that comes back keeps its place.
+		i--
+	}
+	c.queue, c.queued = slices.Insert(c.queue, i, c.viewOf(job)), slices.Insert(c.queued, i, job)
 }
 
-func (c *custom) Release(job *engine.Job) { c.running = without(c.running, job) }
+func (c *custom) Dequeue(job *engine.Job) {
+	i := slices.Index(c.queued, job)
+	c.queue, c.queued = slices.Delete(c.queue, i, i+1), slices.Delete(c.queued, i, i+1)
+}
 
-func (c *custom) Forget(job *engine.Job) {
-	if job.Phase() == engine.Eligible {
-		c.queue = without(c.queue, job)
-		delete(c.queued, job.ID)
+func (c *custom) Hold(job *engine.Job) {
+	view := c.viewOf(job)
+	view.Start, view.CPUs, view.TimeLimit = job.StartedAt, job.Placement.CPUs, job.Placement.TimeLimit.Or(view.TimeLimit)
+	if job.Placement.Shares != nil {
+		view.Nodes, view.Partition = int64(len(job.Placement.Shares)), job.Placement.Partition
 	}
+	i := len(c.running)
+	for i > 0 && c.running[i-1].Start > view.Start {
+		i--
+	}
+	c.running = slices.Insert(c.running, i, view)
+}
+
+func (c *custom) Release(job *engine.Job) {
+	c.running = slices.DeleteFunc(c.running, func(j Job) bool { return j.ID == job.ID })
 }
 
 func (c *custom) Next() int64 { return c.wake }
 
+func (*custom) Stop() {}
+
 func (c *custom) Schedule() error {
-	now := c.Engine.Now()
-	if c.wake <= now || len(c.queue) == 0 {
+	if c.wake <= c.engine.Now() || len(c.queue) == 0 {
 		c.wake = sim.Never
 	}
-	if len(c.queue) == 0 {
-		return nil
+	// A start that is declined leaves CPUs that the policy had counted on using, so it is asked again.
+	for again := true; again && len(c.queue) > 0; {
+		waiting := len(c.queue)
+		declined, err := c.ask()
+		if err != nil {
+			return err
+		}
+		again = declined && len(c.queue) < waiting
 	}
-	c.lent = View{Now: now, CPUs: c.Engine.Hardware.CPUs, Free: c.Engine.Free.Total,
-		Queue: append(c.lent.Queue[:0], c.queue...), Running: append(c.lent.Running[:0], c.running...)}
-	decisions, err := c.policy.Decide(c.lent)
-	for i := 0; i < len(decisions) && err == nil; i++ {
-		err = c.carryOut(decisions[i], now)
-	}
-	if c.idleWakes++; len(c.running) > 0 || c.wake == sim.Never {
+	c.idleWakes++
+	if len(c.running) > 0 || c.wake == sim.Never {
 		c.idleWakes = 0
 	}
-	if c.idleWakes > mostIdleWakes {
-		return fmt.Errorf("the policy has been woken %d times on an empty machine and has started nothing", mostIdleWakes)
+	if c.idleWakes > maxIdleWakes {
+		return fmt.Errorf("the policy has been woken %d times on an empty machine and has started nothing", maxIdleWakes)
 	}
-	return err
+	return nil
 }
 
-func (c *custom) carryOut(decision Decision, now int64) error {
-	if decision.Wake != 0 {
-		if decision.Wake <= now {
-			return fmt.Errorf("at time %d the policy asked to be woken at %d, which is not later", now, decision.Wake)
+// ask shows the policy a view and carries out its decisions.
+func (c *custom) ask() (declined bool, err error) {
+	c.lent = View{Now: c.engine.Now(), CPUs: c.engine.Hardware.CPUs, Free: c.engine.Free.Total,
+		Queue: append(c.lent.Queue[:0], c.queue...), Running: append(c.lent.Running[:0], c.running...)}
+	for i, job := range c.queued {
+		c.lent.Queue[i].Fits = c.machine.Fits(job)
+	}
+	decisions, err := c.policy.Decide(c.lent)
+	if err != nil {
+		return false, err
+	}
+	for _, decision := range decisions {
+		done := true
+		if decision.Wake != 0 {
+			err = c.setWake(decision.Wake)
+		} else {
+			done, err = c.start(decision.Start)
 		}
-		c.wake = min(c.wake, decision.Wake)
-		return nil
+		if err != nil {
+			return false, err
+		}
+		declined = declined || !done
 	}
-	job := c.queued[decision.Start]
-	if job == nil {
-		return fmt.Errorf("at time %d the policy started job %d, which is not in the queue", now, decision.Start)
+	return declined, nil
+}
+
+func (c *custom) setWake(at int64) error {
+	if now := c.engine.Now(); at <= now {
+		return fmt.Errorf("at time %d the policy asked to be woken at %d, which is not later", now, at)
 	}
-	overtakes := c.queue[0].ID != job.ID
-	c.Forget(job)
-	if err := c.Start(job, overtakes); err != nil {
-		return err
-	}
-	c.running = append(c.running, viewOf(job))
+	c.wake = min(c.wake, at)
 	return nil
+}
+
+// start leaves a job in the queue if no nodes have room for it, which a policy cannot always foresee.
+// On a pool it can, and the engine refuses the start.
+func (c *custom) start(id int64) (started bool, err error) {
+	i := slices.IndexFunc(c.queue, func(j Job) bool { return j.ID == id })
+	if i < 0 {
+		return false, fmt.Errorf("at time %d the policy started job %d, which is not in the queue", c.engine.Now(), id)
+	}
+	job := c.queued[i]
+	if !c.engine.Hardware.Flat && !c.machine.Fits(job) {
+		c.engine.Remarks.Count(1, "start", "by the policy declined, because no nodes had room; the jobs stayed in the queue")
+		return false, nil
+	}
+	c.Dequeue(job)
+	if err := c.machine.Start(job, i > 0); err != nil {
+		return false, err
+	}
+	c.Hold(job)
+	return true, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/sim/internal/backfill"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/observe"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/power"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
 )
 
@@ -27,7 +28,7 @@ func validateVersion(version string) error {
 	return nil
 }
 
-func newSlurm(loop *sim.Loop, o Options) (sim.Model, error) {
+func newSlurm(loop *sim.Loop, o Options) (*model, error) {
 	machine := &loop.Trace.Machine
 	settings := *cmp.Or(machine.Settings, &cluster.Settings{})
 	version, err := cluster.ParseVersion(cmp.Or(o.SlurmVersion, settings.SlurmVersion, cluster.NewestVersion))
@@ -46,6 +47,9 @@ func newSlurm(loop *sim.Loop, o Options) (sim.Model, error) {
 		return nil, err
 	}
 	m := &model{Engine: engine.New(loop, hardware), loop: loop, checkpoint: takeCheckpoint(loop.Trace)}
+	if m.Power, err = power.New(loop, m.Free.Service, m.checkpoint.IdleNodes); err != nil {
+		return nil, err
+	}
 	ranking, err := rankingOf(m.Engine, o.Priority)
 	if err != nil {
 		return nil, err

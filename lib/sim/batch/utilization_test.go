@@ -8,7 +8,6 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/opt"
-	"github.com/jobtrace/jobtrace/lib/payload/oversub"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/batch"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/simtest"
@@ -16,7 +15,7 @@ import (
 )
 
 func eachModel() map[string]func(*sim.Loop) (sim.Model, error) {
-	models := map[string]func(*sim.Loop) (sim.Model, error){"oversubscribe": oversub.Defaults().Build}
+	models := map[string]func(*sim.Loop) (sim.Model, error){"oversubscribe": batch.Model(batch.Options{Oversubscription: batch.DefaultOversubscription()})}
 	for _, policy := range []string{batch.Slurm, batch.FCFS, batch.Easy, batch.Conservative} {
 		models[policy] = batch.Model(batch.Options{Policy: policy})
 	}

@@ -145,7 +145,7 @@ func (t *Tracker) judge(job *Job, index int) verdict {
 	switch {
 	case condition.Kind == trace.After:
 		at := target.startedAt + condition.Minutes*units.Minute
-		if target.started && condition.Minutes > 0 && at > now {
+		if target.started && at > now {
 			put(&d.dueAt, index, at)
 			t.alarms.Add(at, alarm{ref: job.ref()})
 			return unmet

@@ -93,9 +93,14 @@ func (t *Tracker) carryOver(job *Job, then *trace.Outcome) {
 	} else if job.dependency != nil && (then.Eligible.Or(sim.Never) <= t.loop.Now() || then.Attempts != nil) {
 		job.dependency.waiveSingleton()
 	}
-	if last := len(then.Attempts) - 1; last >= 0 && then.Eligible.Or(0) < then.Attempts[last].End {
+	if last := len(then.Attempts) - 1; last >= 0 && then.Eligible.Or(0) < then.Attempts[last].End && !wasReturned(then.Attempts[last]) {
 		job.notBefore, ticket.Eligible = then.Attempts[last].End+t.Rules.RequeueDelay, opt.Int{}
 	}
+}
+
+// wasReturned reports whether an attempt was that of an extra job, which holds no CPUs, and ended with Return.
+func wasReturned(attempt trace.Attempt) bool {
+	return attempt.State == trace.Preempted && attempt.Alloc.CPUs == opt.Of(0)
 }
 
 // wasEligibleAt returns when a job that is carried over a warm start became eligible, as far as is known.

@@ -154,6 +154,16 @@ func (t *Tracker) Requeue(job *Job) {
 	t.recheck = append(t.recheck, job)
 }
 
+// Return is Requeue for an attempt that was not the job's turn: it is eligible again at once, and keeps its age.
+func (t *Tracker) Return(job *Job) {
+	job.phase, job.ticket.Eligible = Eligible, opt.Of(job.EligibleAt)
+	if job.IsHeld() {
+		t.Reconsider(job)
+		return
+	}
+	t.hooks.Enqueue(job.Slot)
+}
+
 // Finish gives a job with its final outcome back to the loop, and frees its slot.
 func (t *Tracker) Finish(job *Job) {
 	ticket, now := job.ticket, t.loop.Now()

@@ -76,6 +76,8 @@ func (c *checker) settingNeed(key, value string) string {
 		return c.preemption(value)
 	case "PreemptType":
 		return c.preemptModes()
+	case "SuspendTimeout", "ResumeTimeout", "ResumeTime", "SuspendExcNodes", "SuspendExcParts", "SuspendExcStates":
+		return c.powerSaving()
 	case "Torus", "CompactGain":
 		return under("TopologyPlugin", c.TopologyPlugin, "topology/torus")
 	case "TopologyPlugin":
@@ -88,6 +90,13 @@ func (c *checker) settingNeed(key, value string) string {
 		}
 	}
 	return ""
+}
+
+func (c *checker) powerSaving() string {
+	if c.machine.SavesPower() {
+		return ""
+	}
+	return "while no node is switched off; also set SuspendTime"
 }
 
 func (c *checker) optionNeed(name string) string {
@@ -110,6 +119,8 @@ func (c *checker) partitionNeed(key, value string) string {
 		return c.preemption(value)
 	case "QOS":
 		return cmp.Or(c.knownQOS(value), c.enforcement("limits"))
+	case "SuspendTimeout", "ResumeTimeout":
+		return c.powerSaving()
 	case "LLN", "MaxCPUsPerNode":
 		if c.IsLinear() {
 			return under("SelectType", c.SelectType, "select/cons_tres")

@@ -76,7 +76,7 @@ var (
 	wholeMinutes = cluster.SplitWords("MaxTime DefaultTime OverTimeLimit ResvOverRun PriorityCalcPeriod " +
 		"PriorityDecayHalfLife PriorityMaxAge GrpWall MaxWallDurationPerJob bf_window")
 	// unlimitedIsValue are the keys whose default is not "no limit".
-	unlimitedIsValue = cluster.SplitWords("OverTimeLimit ResvOverRun")
+	unlimitedIsValue = cluster.SplitWords("OverTimeLimit ResvOverRun SuspendTime")
 	// noValue is how Slurm's files and clients spell an absent value.
 	noValue = cluster.Words{"", "(null)", "N/A"}
 	noLimit = cluster.Words{"-1", "UNLIMITED", "INFINITE", "NONE"}
@@ -197,6 +197,8 @@ func (f field) format(record any) string {
 
 func (f field) formatInt(n int64) string {
 	switch {
+	case f.name == "SuspendTime" && n == units.Unlimited:
+		return "INFINITE"
 	case f.unit == "span" && n == units.Unlimited, f.name == "PreemptExemptTime":
 		return units.FormatSpan(n)
 	case wholeMinutes.Has(f.name):

@@ -25,14 +25,14 @@ var otherSettings = otherKeys{
 		MaxDBDMsgs MaxJobId MaxNodeCount MaxStepCount MaxTasksPerNode MCSParameters MemLimitEnforce Metrics* Mpi*
 		MsgAggregationParams NamespaceType PluginDir PlugStackConfig PowerAction PowerParameters PrEp*
 		PriorityParameters PrioritySiteFactorParameters PrivateData ProctrackType Prolog* Propagate* RebootProgram
-		ReconfigFlags Resume* ResvEpilog ResvProlog ReturnToService RoutePlugin SallocDefaultCommand
+		ReconfigFlags ResumeFailProgram ResumeProgram ResumeRate ResvEpilog ResvProlog ReturnToService RoutePlugin SallocDefaultCommand
 		SbcastParameters SchedulerAuth SchedulerPort SchedulerRootFilter ScronParameters
-		Slurmctld* Slurmd* SlurmSchedLog* SlurmUser Srun* StateSaveLocation SuspendExc* SuspendProgram SuspendRate
-		SuspendTimeout SwitchParameters SwitchType Task* TCPTimeout TLS* TmpFS TrackWCKey TreeWidth Unkillable*
+		Slurmctld* Slurmd* SlurmSchedLog* SlurmUser Srun* StateSaveLocation SuspendProgram SuspendRate
+		SwitchParameters SwitchType Task* TCPTimeout TLS* TmpFS TrackWCKey TreeWidth Unkillable*
 		UrlParserType UsePAM VSizeFactor WaitTime X11Parameters`),
 	notModelled: strings.Fields(`BurstBufferType CliFilterPlugins CompleteWait=0 FederationParameters JobSubmitPlugins
 		MCSPlugin=mcs/none NodeFeaturesPlugins PowerPlugin=power/none PrioritySiteFactorPlugin=site_factor/none
-		RequeueExit RequeueExitHold SuspendTime TopologyParam`),
+		RequeueExit RequeueExitHold TopologyParam`),
 }
 
 var otherOptions = otherKeys{
@@ -55,9 +55,8 @@ var otherNodeKeys = otherKeys{
 }
 
 var otherPartitionKeys = otherKeys{
-	noEffect: strings.Fields(`AllocNodes CpuBind DisableRootJobs Hidden PowerDownOnIdle ResumeTimeout
-		SuspendTimeout`),
-	notModelled: strings.Fields(`Alternate ExclusiveTopo=NO MaxCPUsPerSocket RootOnly=NO SelectTypeParameters SuspendTime Topology`),
+	noEffect:    strings.Fields(`AllocNodes CpuBind DisableRootJobs Hidden PowerDownOnIdle`),
+	notModelled: strings.Fields(`Alternate ExclusiveTopo=NO MaxCPUsPerSocket RootOnly=NO SelectTypeParameters Topology`),
 }
 
 var otherAccountingKeys = otherKeys{

@@ -9,6 +9,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/sim"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/power"
 	"github.com/jobtrace/jobtrace/lib/sim/lifecycle"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -34,6 +35,10 @@ type Scheduler interface {
 	Next() int64
 	// Stop is the last call. It is the time to give waiting jobs their reasons.
 	Stop()
+
+	Updater
+	Resizer
+	ExtraHost
 }
 
 // Rules are the settings that govern a job's life, apart from scheduling.
@@ -56,6 +61,8 @@ type Engine struct {
 	Remedy func(job *Job, reason string) string
 	// Free is what no running job holds. Only the engine changes it.
 	Free *Free
+	// Power is nil unless the machine switches idle nodes off.
+	Power *power.Saver
 	// Overlay is nil unless the run simulates what jobs really use.
 	Overlay Overlay
 
@@ -117,6 +124,12 @@ func (e *Engine) Next() int64 {
 	for e.ends.Len() > 0 && e.ends.Peek().stale() {
 		e.ends.Pop()
 	}
+	if e.Power != nil && (e.Count() > 0 || !e.loop.Exhausted()) {
+		next = min(next, e.Power.Next())
+	}
+	if e.Overlay != nil {
+		next = min(next, e.Overlay.Next())
+	}
 	return min(next, e.ends.Next(), e.scheduler.Next())
 }
 
@@ -124,6 +137,9 @@ func (e *Engine) Next() int64 {
 func (e *Engine) Advance() error {
 	e.scheduler.Advance()
 	e.life.Advance()
+	if e.Overlay != nil {
+		e.Overlay.Advance()
+	}
 	for e.ends.Next() <= e.Now() {
 		switch due := e.ends.Pop(); {
 		case due.stale():
@@ -151,9 +167,9 @@ func (e *Engine) Apply(record trace.Record) error {
 
 func (e *Engine) apply(record trace.Record) error {
 	switch r := record.(type) {
-	case *trace.ConfigChange:
-		if _, isSlurm := e.scheduler.(Updater); !isSlurm {
-			e.Remarks.Count(1, "config change", "ignored, because only the slurm policy has settings")
+	case *trace.NodePower:
+		if e.Power != nil {
+			e.Power.Recall(r)
 		}
 	case *trace.JobUpdate:
 		return e.update(r)
@@ -161,6 +177,9 @@ func (e *Engine) apply(record trace.Record) error {
 		if err := e.applyNodeEvent(r); err != nil {
 			return err
 		}
+	}
+	if e.Overlay != nil {
+		e.Overlay.Apply(record)
 	}
 	return e.scheduler.Apply(record)
 }
@@ -175,12 +194,24 @@ func (e *Engine) Decide() error {
 	if err := e.life.Review(); err != nil {
 		return err
 	}
-	return e.scheduler.Schedule()
+	if err := e.scheduler.Schedule(); err != nil {
+		return err
+	}
+	if e.Power != nil {
+		e.Power.Settle()
+	}
+	if e.Overlay != nil {
+		return e.Overlay.Decide()
+	}
+	return nil
 }
 
 // Stop implements sim.Model.
 func (e *Engine) Stop() error {
 	e.scheduler.Stop()
+	if e.Overlay != nil {
+		e.Overlay.Stop()
+	}
 	for job := range e.Jobs {
 		e.writeUnfinished(job)
 		if !e.loop.Stopped() {

@@ -42,7 +42,10 @@ func play(rules engine.Rules, scheduler func(*engine.Engine) engine.Scheduler, j
 	return strings.Join(outcomes, ", "), nil
 }
 
-func fcfs(e *engine.Engine) engine.Scheduler { return textbook.NewEasy(e, false, nil) }
+func fcfs(e *engine.Engine) engine.Scheduler {
+	pool := textbook.NewPool(e)
+	return textbook.NewScheduler(e, pool, textbook.NewEasy(pool, false, nil))
+}
 
 func after(dependency string) string { return `"dependency":"` + dependency + `"` }
 
@@ -64,6 +67,8 @@ func TestLives(t *testing.T) {
 			want: "0-10 FAILED, 0-5 TIMEOUT, 0-10, 0-10 TIMEOUT"},
 		"a recorded kill": {jobs: []string{`"time_limit":10,"duration_is":"at_least","ends_as":"CANCELLED"`, `"time_limit":5,"ends_as":"OUT_OF_MEMORY"`},
 			want: "0-10 CANCELLED, 0-5 TIMEOUT"},
+		"a job that really timed out is no success under a longer limit": {jobs: []string{
+			`"time_limit":600,"duration_is":"at_least","start":0,"end":10,"state":"TIMEOUT"`, after("afterok:1")}, want: "0-10 TIMEOUT, " + never},
 		"limits checked on a timer": {engine.Rules{LimitCheck: 30, Boot: 7}, []string{`"duration":99,"time_limit":10`, `"duration":20,"time_limit":10`},
 			"0-37 TIMEOUT, 0-20 TIMEOUT"},
 		"no duration": {jobs: []string{`"duration":null,"time_limit":60`, `"duration":null`}, want: "0-60, - REJECTED NoDuration"},
@@ -117,7 +122,8 @@ func TestBadDependencies(t *testing.T) {
 
 // rash starts every job as it comes. Where it is set, makeRoom deals with the one before.
 type rash struct {
-	textbook.Pool
+	*textbook.Pool
+	Engine   *engine.Engine
 	waiting  []*engine.Job
 	first    *engine.Job
 	makeRoom func(*engine.Engine, *engine.Job)
@@ -125,13 +131,12 @@ type rash struct {
 
 func newRash(makeRoom func(*engine.Engine, *engine.Job)) func(*engine.Engine) engine.Scheduler {
 	return func(e *engine.Engine) engine.Scheduler {
-		return &rash{Pool: textbook.Pool{Engine: e}, makeRoom: makeRoom}
+		return &rash{Pool: textbook.NewPool(e), Engine: e, makeRoom: makeRoom}
 	}
 }
 
 func (r *rash) Enqueue(job *engine.Job) { r.waiting = append(r.waiting, job) }
-func (*rash) Release(*engine.Job)       {}
-func (*rash) Forget(*engine.Job)        {}
+func (*rash) Advance()                  {}
 
 func (r *rash) Schedule() error {
 	if r.first != nil && r.first.Phase() == engine.Suspended {

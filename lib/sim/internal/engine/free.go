@@ -54,6 +54,9 @@ func (f *Free) addCPUs(p *Placement, sign int64) {
 	}
 }
 
+// Has reports whether all of a placement is free.
+func (f *Free) Has(p *Placement) bool { return f.lacks(p) == "" }
+
 // lacks describes the first thing in a placement that is not free, if there is one.
 func (f *Free) lacks(p *Placement) string {
 	if p.Shares == nil && p.CPUs > f.Total {

@@ -50,6 +50,8 @@ func natureOf(job *trace.Job, limit opt.Int) nature {
 	switch {
 	case job.EndsAs != "":
 		n.state, n.runsOn = job.EndsAs, false
+	case n.runsOn && job.Observed != nil && job.Observed.State == trace.Timeout:
+		n.state = trace.Timeout // Nothing says that more time would have let it succeed.
 	case job.ExitCode.Or(0) != 0:
 		n.state = trace.Failed
 	}
@@ -116,6 +118,8 @@ type Placement struct {
 	// Gain is the share of its run time that the job saves on these nodes.
 	Gain       float64
 	Backfilled bool
+	// Extra means that the job holds nothing, and runs in what others leave idle on its one node.
+	Extra bool
 }
 
 // At returns a job's entry in a table by slot, which it grows as needed.

@@ -8,7 +8,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// Resizer is a Scheduler that follows a running job's change of size.
+// Resizer is the part of a Scheduler that follows a running job's change of size.
 type Resizer interface {
 	// Resize calls shrink, which changes the job's Placement and frees what it gives up.
 	Resize(job *Job, shrink func())
@@ -27,9 +27,11 @@ func (e *Engine) resize(job *Job) {
 	nodes := job.resizes[0].Nodes
 	job.resizes = job.resizes[1:]
 	defer e.setEndAlarm(job)
+	if job.Placement.Extra {
+		return
+	}
 	smaller := e.shrunk(job, nodes)
-	resizer, follows := e.scheduler.(Resizer)
-	if smaller.CPUs == job.Placement.CPUs || !follows {
+	if smaller.CPUs == job.Placement.CPUs {
 		if nodes > e.nodesOf(job) {
 			e.Remarks.Count(1, "resize", "to more nodes than the job has, which Slurm refuses")
 		}
@@ -38,10 +40,10 @@ func (e *Engine) resize(job *Job) {
 	if job.sizes == nil {
 		job.sizes = []trace.Resized{e.sizeOf(job)}
 	}
-	resizer.Resize(job, func() {
-		e.Free.Add(&job.Placement, 1)
+	e.scheduler.Resize(job, func() {
+		e.giveBack(job)
 		job.Placement = smaller
-		e.Free.Add(&job.Placement, -1)
+		e.take(job)
 	})
 	job.sizes = append(job.sizes, e.sizeOf(job))
 	e.show(job)
@@ -90,6 +92,9 @@ func (e *Engine) sizeOf(job *Job) trace.Resized {
 		size.Nodelist, size.Alloc = e.Hardware.describe(&job.Placement)
 	} else if job.Placement.CPUs != job.CPUs {
 		size.Alloc.CPUs = opt.Of(job.Placement.CPUs)
+	}
+	if job.Placement.Extra {
+		size.Alloc = extraAlloc(size.Alloc)
 	}
 	return size
 }

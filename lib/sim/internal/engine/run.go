@@ -16,14 +16,39 @@ func (e *Engine) Start(job *Job, placement Placement) error {
 	if short := e.Free.lacks(&placement); short != "" {
 		return fmt.Errorf("the policy overbooked the machine at time %d: job %d was given %s", e.Now(), job.ID, short)
 	}
-	job.StartedAt, job.Paused = e.Now(), 0
+	job.StartedAt, job.Paused = e.readyAt(placement.Shares), 0
 	e.launch(job, placement)
 	return nil
 }
 
+// readyAt resumes the nodes that are off, and returns when all can run a job. As in Slurm, the job
+// holds its nodes until then, and its start and its time limit count from then.
+func (e *Engine) readyAt(shares []Share) int64 {
+	at := e.Now()
+	if e.Power != nil {
+		for _, share := range shares {
+			at = max(at, e.Power.Resume(int(share.Node)))
+		}
+	}
+	return at
+}
+
+// take takes a job's placement out of what is free, and giveBack returns it.
+func (e *Engine) take(job *Job)     { e.account(job, -1) }
+func (e *Engine) giveBack(job *Job) { e.account(job, +1) }
+
+func (e *Engine) account(job *Job, sign int64) {
+	e.Free.Add(&job.Placement, sign)
+	if e.Power != nil {
+		for _, share := range job.Placement.Shares {
+			e.Power.AddJobs(int(share.Node), -int(sign))
+		}
+	}
+}
+
 func (e *Engine) launch(job *Job, placement Placement) {
 	job.Placement, job.fate = placement, fate{}
-	e.Free.Add(&job.Placement, -1)
+	e.take(job)
 	if job.nature.resizes {
 		elapsed := e.Now() - job.StartedAt - job.Paused // Not zero at a warm start.
 		job.resizes = slices.DeleteFunc(slices.Clone(job.ticket.Resizes), func(r trace.Resize) bool { return job.sizes != nil && r.After <= elapsed })
@@ -116,7 +141,7 @@ func (j *Job) Requeues() bool { return j.fate.requeue }
 // Suspend stops a running job's clock and frees its CPUs. It keeps its memory, GRES and licenses.
 func (e *Engine) Suspend(job *Job) {
 	e.life.Suspend(&job.Job)
-	job.pausedAt = e.Now()
+	job.pausedAt = max(e.Now(), job.StartedAt)
 	e.Free.addCPUs(&job.Placement, 1)
 	e.show(job)
 }
@@ -136,7 +161,7 @@ func (e *Engine) Resume(job *Job) bool {
 
 func (e *Engine) wake(job *Job) {
 	e.life.Resume(&job.Job)
-	job.Paused += e.Now() - job.pausedAt
+	job.Paused += max(e.Now()-job.pausedAt, 0)
 	e.Free.addCPUs(&job.Placement, -1)
 }
 
@@ -146,9 +171,10 @@ func (e *Engine) end(job *Job) {
 	if job.Phase() == Suspended {
 		e.wake(job)
 	}
+	job.StartedAt = min(job.StartedAt, e.Now()) // It may end before its nodes have resumed.
 	e.writeAttempt(job)
 	ticket.End, ticket.State = opt.Of(e.Now()), job.fate.state
-	e.Free.Add(&job.Placement, 1)
+	e.giveBack(job)
 	e.life.End(&job.Job)
 	e.scheduler.Release(job)
 	e.tellOverlay(job)
@@ -167,8 +193,13 @@ func (e *Engine) requeue(job *Job) {
 		Nodelist: ticket.Nodelist, Alloc: ticket.Alloc, Resized: ticket.Resized,
 	})
 	ticket.SetOutcome(trace.Outcome{State: trace.Pending, Attempts: attempts, Restarts: opt.Of(ticket.Restarts.Or(0) + 1)})
+	keepsPlace := job.Placement.Extra && attempts[len(attempts)-1].State == trace.Preempted
 	job.Placement, job.delay, job.sizes = Placement{}, 0, nil
-	e.life.Requeue(&job.Job)
+	if keepsPlace {
+		e.life.Return(&job.Job)
+	} else {
+		e.life.Requeue(&job.Job)
+	}
 	e.loop.Changed(&ticket.Job)
 }
 

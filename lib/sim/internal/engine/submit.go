@@ -4,6 +4,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 // Submit implements sim.Model.
@@ -62,12 +63,19 @@ func (e *Engine) admit(job *Job) (refusal string, err error) {
 		}
 		e.Remarks.Count(1, "job", "no duration, so they run until their time limit or cancellation")
 	}
+	if job.nature.state == trace.Timeout && job.nature.duration+units.Minute < job.TimeLimit.Or(0) {
+		e.Remarks.Count(1, "job", "really timed out before their present limit, and do so again; "+
+			"where tracedit raises a time_limit, it estimates how much longer the job needs")
+	}
 	return e.scheduler.Admit(job)
 }
 
 // adopt keeps a job running over a warm start, if the scheduler can.
 func (e *Engine) adopt(job *Job, then *trace.Outcome) {
-	job.Paused = min(then.Suspended.Or(0), e.Now()-job.StartedAt)
+	job.Paused = min(then.Suspended.Or(0), max(e.Now()-job.StartedAt, 0))
+	if then.Sharing != nil && then.Sharing.IsExtra && e.adoptExtra(job, then) {
+		return
+	}
 	if !e.scheduler.Adopt(job, job.atPresentSize(then)) {
 		e.Remarks.Count(1, "job", "running at the warm start on resources that the machine lacks, so they start again")
 		job.Paused, job.sizes = 0, nil

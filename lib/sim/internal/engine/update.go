@@ -8,8 +8,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// Updater is a Scheduler that keeps more of a job than its place in the queue.
-// Any other forgets a job that is held, and is offered it again at its release.
+// Updater is the part of a Scheduler that follows a change to a job.
 type Updater interface {
 	// Update takes a job out of the queue, and follows its changed request. A refusal leaves the request as it was.
 	Update(*Job, *trace.JobUpdate) (refusal string, err error)
@@ -33,13 +32,8 @@ func (e *Engine) update(update *trace.JobUpdate) error {
 		e.Remarks.Count(1, "job update", "left without effect on the partition and QOS, because the job has started")
 		update = whileRunning(update)
 	}
-	updater, updates := e.scheduler.(Updater)
-	if !updates {
-		e.updateHold(job, update)
-		return nil
-	}
 	undo := job.amend(update)
-	refusal, err := updater.Update(job, update)
+	refusal, err := e.scheduler.Update(job, update)
 	if err != nil {
 		return fmt.Errorf("job_update at %d: %w", update.Time, err)
 	}
@@ -48,6 +42,7 @@ func (e *Engine) update(update *trace.JobUpdate) error {
 		undo()
 	}
 	e.life.Reconsider(&job.Job)
+	e.tellOverlay(job)
 	return nil
 }
 
@@ -55,21 +50,6 @@ func whileRunning(update *trace.JobUpdate) *trace.JobUpdate {
 	rest := *update
 	rest.Partition, rest.QOS = "", ""
 	return &rest
-}
-
-// updateHold serves a scheduler that knows only holds.
-func (e *Engine) updateHold(job *Job, update *trace.JobUpdate) {
-	if update.TimeLimit.IsSet() {
-		e.Remarks.Count(1, "job update", "left without effect on the time limit, which only the slurm policy changes")
-	}
-	if update.Held == nil || *update.Held == job.IsHeld() {
-		return
-	}
-	if job.Phase() == Eligible {
-		e.scheduler.Forget(job)
-	}
-	job.amend(&trace.JobUpdate{Held: update.Held})
-	e.life.Reconsider(&job.Job)
 }
 
 func (j *Job) amend(update *trace.JobUpdate) (undo func()) {
@@ -117,16 +97,11 @@ func (e *Engine) finishWarmStart() error {
 
 // catchUp gives a job that is carried over a warm start the updates that it had by then.
 func (e *Engine) catchUp(job *Job) {
-	_, updates := e.scheduler.(Updater)
 	for _, update := range e.warm.updates[job.ID] {
-		switch {
-		case !updates:
-			job.amend(&trace.JobUpdate{Held: update.Held})
-		case wasRunning(job.Warm(), update.Time):
-			job.amend(whileRunning(update))
-		default:
-			job.amend(update)
+		if wasRunning(job.Warm(), update.Time) {
+			update = whileRunning(update)
 		}
+		job.amend(update)
 	}
 }
 

@@ -22,6 +22,7 @@ type Job struct {
 	Pending *Pending // While it is in the queue.
 	Run     *Run     // While it is started.
 
+	extra          *extraRun // While it runs as an extra job.
 	arrayID, hetID opt.Int
 	task           int64
 	slot           int // The engine gives its record to a later job.

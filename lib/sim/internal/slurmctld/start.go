@@ -39,7 +39,7 @@ func (c *Controller) Start(e *Entry, l Launch) Outcome {
 		return OverLimit
 	}
 	var victims []*Job
-	selection, fits := c.Machine.Select(&e.Request, l.Candidates)
+	selection, fits := c.selectNodes(&e.Request, l.Candidates)
 	if !fits {
 		selection, victims, fits = c.Preemption.chooseVictims(e, l.Candidates)
 	}
@@ -74,6 +74,14 @@ func (c *Controller) Start(e *Entry, l Launch) Outcome {
 	return Started
 }
 
+// selectNodes chooses nodes for a start now. Those that power saving has switched off come last (_set_sched_weight).
+func (c *Controller) selectNodes(r *nodeselect.Request, candidates nodeset.Set) (nodeselect.Selection, bool) {
+	if saver := c.Engine.Power; saver != nil && c.Machine.Fits(r, candidates) {
+		candidates = saver.Prefer(candidates, func(nodes nodeset.Set) bool { return c.Machine.Fits(r, nodes) })
+	}
+	return c.Machine.Select(r, candidates)
+}
+
 func (c *Controller) newRun(o *site.Option, selection *nodeselect.Selection) *Run {
 	selection.Placement.Overrun = cmp.Or(o.Partition.OverTimeLimit, c.OverTimeLimit).Or(0)
 	r := &Run{Option: o, Amounts: c.Catalog.Of(&selection.Placement)}
@@ -105,6 +113,10 @@ func (c *Controller) hold(j *Job, r *Run, chargedTo int64) {
 // Release implements engine.Scheduler.
 func (c *Controller) Release(given *engine.Job) {
 	j := c.JobOf(given)
+	if j.extra != nil {
+		c.releaseExtra(j)
+		return
+	}
 	r := j.Run
 	c.Priorities.stopMeter(j)
 	r.Option.Rules.Run(r.Amounts, r.Nodes, -1)

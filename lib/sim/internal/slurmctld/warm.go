@@ -69,6 +69,9 @@ func (c *Controller) placeAsRecorded(o *site.Option, then *trace.Outcome) (nodes
 	if c.Hardware.Flat || nodes == nil && unknown == nil || err != nil {
 		candidates := c.Machine.NewSet()
 		candidates.SetAnd(o.Allowed, c.Up)
+		if c.Hardware.Flat && then.Resized != nil {
+			return c.placeShrunk(o, candidates, int(then.Alloc.CPUs.Or(o.CPUs)))
+		}
 		return c.Machine.Select(&o.Request, candidates)
 	}
 	if unknown != nil {

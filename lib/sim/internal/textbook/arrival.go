@@ -16,7 +16,7 @@ type arrivalQueue struct {
 	sizes   []size // By rising CPUs.
 	bySlot  []*entry
 	unfiled *entry // It and all after it. Most jobs start before anybody looks for a fit.
-	added   int64
+	turns   turns
 	spare   []*entry
 	shapes  [][]shape // Spare.
 }
@@ -47,14 +47,23 @@ const (
 
 type line struct{ first, last *entry }
 
-func (l *line) push(e *entry, which int) {
-	e.links[which].previous, e.links[which].next = l.last, nil
-	if l.last == nil {
+// insert puts an entry in its turn, which is nearly always the last.
+func (l *line) insert(e *entry, which int) {
+	previous, next := l.last, (*entry)(nil)
+	for previous != nil && previous.turn > e.turn {
+		previous, next = previous.links[which].previous, previous
+	}
+	e.links[which].previous, e.links[which].next = previous, next
+	if previous == nil {
 		l.first = e
 	} else {
-		l.last.links[which].next = e
+		previous.links[which].next = e
 	}
-	l.last = e
+	if next == nil {
+		l.last = e
+	} else {
+		next.links[which].previous = e
+	}
 }
 
 func (l *line) remove(e *entry, which int) {
@@ -83,12 +92,15 @@ func (q *arrivalQueue) add(job *engine.Job) {
 	if e == nil {
 		e = new(entry)
 	}
-	q.added++
-	e.job, e.turn, e.filed = job, q.added, false
+	e.job, e.turn, e.filed = job, q.turns.of(job), false
 	*engine.At(&q.bySlot, job) = e
-	q.all.push(e, inQueue)
-	if q.unfiled == nil {
+	q.all.insert(e, inQueue)
+	switch {
+	case q.unfiled != nil && e.turn > q.unfiled.turn:
+	case e == q.all.last:
 		q.unfiled = e
+	default:
+		q.file(e)
 	}
 }
 
@@ -100,17 +112,18 @@ func (q *arrivalQueue) locate(job *engine.Job) (i, j int) {
 	if i == len(q.sizes) || q.sizes[i].cpus != job.CPUs {
 		q.sizes = slices.Insert(q.sizes, i, size{job.CPUs, take(&q.shapes)})
 	}
-	shapes, estimate := q.sizes[i].shapes, Estimate(job)
-	return i, sort.Search(len(shapes), func(j int) bool { return shapes[j].estimate >= estimate })
+	shapes, span := q.sizes[i].shapes, estimate(job)
+	return i, sort.Search(len(shapes), func(j int) bool { return shapes[j].estimate >= span })
 }
 
 func (q *arrivalQueue) file(e *entry) {
 	i, j := q.locate(e.job)
 	s := &q.sizes[i]
-	if j == len(s.shapes) || s.shapes[j].estimate != Estimate(e.job) {
-		s.shapes = slices.Insert(s.shapes, j, shape{estimate: Estimate(e.job), first: e.turn})
+	if j == len(s.shapes) || s.shapes[j].estimate != estimate(e.job) {
+		s.shapes = slices.Insert(s.shapes, j, shape{estimate: estimate(e.job)})
 	}
-	s.shapes[j].line.push(e, inShape)
+	s.shapes[j].line.insert(e, inShape)
+	s.shapes[j].first = s.shapes[j].line.first.turn
 	e.filed = true
 }
 
@@ -126,9 +139,14 @@ func (q *arrivalQueue) remove(job *engine.Job) {
 	}
 	i, j := q.locate(job)
 	s := &q.sizes[i]
-	if s.shapes[j].line.remove(e, inShape); s.shapes[j].line.first != nil {
-		s.shapes[j].first = s.shapes[j].line.first.turn
-	} else if s.shapes = slices.Delete(s.shapes, j, j+1); len(s.shapes) == 0 {
+	line := &s.shapes[j].line
+	line.remove(e, inShape)
+	if line.first != nil {
+		s.shapes[j].first = line.first.turn
+		return
+	}
+	s.shapes = slices.Delete(s.shapes, j, j+1)
+	if len(s.shapes) == 0 {
 		q.shapes = append(q.shapes, s.shapes)
 		q.sizes = slices.Delete(q.sizes, i, i+1)
 	}

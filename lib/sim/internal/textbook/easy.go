@@ -1,8 +1,8 @@
 package textbook
 
 import (
+	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
-	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 // queue is the waiting jobs in the policy's order.
@@ -19,48 +19,47 @@ type queue interface {
 	firstFit(free, gap, extra int64) *engine.Job
 }
 
-// Easy starts jobs in order. With backfilling, a later job may pass if it does not delay the first.
-type Easy struct {
-	Pool
+// poolEasy starts jobs on a pool in order. With backfilling, a later job may pass if it does not delay the first.
+type poolEasy struct {
+	pool      *Pool
 	backfills bool
 	queue     queue
 	ends      ends
 }
 
 // NewEasy returns EASY, or without backfilling first come first served. Ranking may be nil.
-func NewEasy(e *engine.Engine, backfills bool, ranking Ranking) *Easy {
-	easy := &Easy{Pool: Pool{e}, backfills: backfills, queue: &arrivalQueue{}}
+func NewEasy(machine Machine, backfills bool, ranking Ranking) Policy {
+	if nodes, hasNodes := machine.(*Nodes); hasNodes {
+		return newNodeEasy(nodes, backfills, ranking)
+	}
+	easy := &poolEasy{pool: machine.(*Pool), backfills: backfills, queue: &arrivalQueue{}}
 	if ranking != nil {
 		easy.queue = &rankedQueue{ranking: ranking}
 	}
 	return easy
 }
 
-// Adopt implements engine.Scheduler.
-func (e *Easy) Adopt(job *engine.Job, then *trace.Outcome) bool {
-	fits := e.Pool.Adopt(job, then)
-	if fits {
-		e.ends.add(job, e.Engine.Now())
-	}
-	return fits
-}
+// Enqueue implements Policy.
+func (e *poolEasy) Enqueue(job *engine.Job) { e.queue.add(job) }
 
-// Enqueue implements engine.Scheduler.
-func (e *Easy) Enqueue(job *engine.Job) { e.queue.add(job) }
+// Dequeue implements Policy.
+func (e *poolEasy) Dequeue(job *engine.Job) { e.queue.remove(job) }
 
-// Release implements engine.Scheduler.
-func (e *Easy) Release(job *engine.Job) { e.ends.remove(job) }
+// Hold implements Policy.
+func (e *poolEasy) Hold(job *engine.Job) { e.ends.add(job, e.pool.engine.Now()) }
 
-// Forget implements engine.Scheduler.
-func (e *Easy) Forget(job *engine.Job) {
-	if job.Phase() == engine.Eligible {
-		e.queue.remove(job)
-	}
-}
+// Release implements Policy.
+func (e *poolEasy) Release(job *engine.Job) { e.ends.remove(job) }
+
+// Next returns never: the policy acts only when jobs come or go.
+func (*poolEasy) Next() int64 { return sim.Never }
+
+// Stop implements Policy.
+func (*poolEasy) Stop() {}
 
 // Schedule runs one pass.
-func (e *Easy) Schedule() error {
-	free := &e.Engine.Free.Total
+func (e *poolEasy) Schedule() error {
+	free := &e.pool.engine.Free.Total
 	if *free == 0 {
 		return nil
 	}
@@ -77,12 +76,12 @@ func (e *Easy) Schedule() error {
 		return nil
 	}
 	shadow, extra := e.ends.shadow(*free, head.CPUs)
-	for gap := shadow - e.Engine.Now(); ; {
+	for gap := shadow - e.pool.engine.Now(); ; {
 		job := e.queue.firstFit(*free, gap, extra)
 		if job == nil {
 			return nil
 		}
-		if Estimate(job) > gap {
+		if estimate(job) > gap {
 			extra -= job.CPUs
 		}
 		if err := e.start(job, true); err != nil {
@@ -91,11 +90,11 @@ func (e *Easy) Schedule() error {
 	}
 }
 
-func (e *Easy) start(job *engine.Job, backfilled bool) error {
+func (e *poolEasy) start(job *engine.Job, backfilled bool) error {
 	e.queue.remove(job)
-	if err := e.Start(job, backfilled); err != nil {
+	if err := e.pool.Start(job, backfilled); err != nil {
 		return err
 	}
-	e.ends.add(job, e.Engine.Now())
+	e.Hold(job)
 	return nil
 }

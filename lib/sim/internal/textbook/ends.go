@@ -42,7 +42,7 @@ func (e *ends) add(job *engine.Job, now int64) {
 	if e.pages == nil {
 		e.pages = []page{{}}
 	}
-	at := ExpectedEnd(job, now)
+	at := expectedEnd(job, now)
 	*engine.At(&e.bySlot, job) = at
 	number, i := e.find(at)
 	p := &e.pages[number]
@@ -51,7 +51,8 @@ func (e *ends) add(job *engine.Job, now int64) {
 		copy(p.steps[i+1:], p.steps[i:])
 		p.steps[i] = step{at: at}
 	}
-	if p.steps[i].cpus += job.CPUs; len(p.steps) == pageSize {
+	p.steps[i].cpus += job.Placement.CPUs
+	if len(p.steps) == pageSize {
 		later := slices.Clone(p.steps[:pageSize/2])
 		p.steps = slices.Delete(p.steps, 0, len(later))
 		e.pages = slices.Insert(e.pages, number, page{later[len(later)-1].at, later})
@@ -61,7 +62,8 @@ func (e *ends) add(job *engine.Job, now int64) {
 func (e *ends) remove(job *engine.Job) {
 	number, i := e.find(e.bySlot[job.Slot])
 	p := &e.pages[number]
-	if p.steps[i].cpus -= job.CPUs; p.steps[i].cpus == 0 {
+	p.steps[i].cpus -= job.Placement.CPUs
+	if p.steps[i].cpus == 0 {
 		p.steps = append(p.steps[:i], p.steps[i+1:]...)
 	}
 	if len(p.steps) == 0 && p.from > 0 {

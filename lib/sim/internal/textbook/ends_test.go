@@ -27,14 +27,14 @@ func TestEndsOverManyPages(t *testing.T) {
 	for range 2 {
 		for i := range jobs {
 			at := 1 + random.Int64N(int64(len(freedAt)-1))
-			jobs[i] = engine.Job{Job: lifecycle.Job{Slot: i}, CPUs: 1 + random.Int64N(4), TimeLimit: opt.Of(at)}
+			jobs[i] = engine.Job{Job: lifecycle.Job{Slot: i}, Placement: engine.Placement{CPUs: 1 + random.Int64N(4), TimeLimit: opt.Of(at)}}
 			e.add(&jobs[i], 0)
-			freedAt[at] += jobs[i].CPUs
+			freedAt[at] += jobs[i].Placement.CPUs
 			check()
 		}
 		for i := range jobs {
 			e.remove(&jobs[i])
-			freedAt[jobs[i].TimeLimit.Or(0)] -= jobs[i].CPUs
+			freedAt[jobs[i].Placement.TimeLimit.Or(0)] -= jobs[i].Placement.CPUs
 			check()
 		}
 	}

@@ -1,77 +1,90 @@
-// Package textbook has the classic policies, which see the machine as one pool of CPUs:
-// first come first served, EASY backfilling and conservative backfilling.
 package textbook
 
 import (
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/trace"
-	"github.com/jobtrace/jobtrace/lib/units"
 )
 
-// Pool is the part of a scheduler that all policies on a pool share.
-type Pool struct{ Engine *engine.Engine }
+// Pool is a Machine of CPUs alone.
+type Pool struct{ engine *engine.Engine }
 
-// Estimate returns how long a policy must expect a job to run.
-func Estimate(job *engine.Job) int64 { return job.TimeLimit.Or(units.Year) }
-
-// ExpectedEnd returns when a running job must be expected to end, which is never before the next second.
-func ExpectedEnd(job *engine.Job, now int64) int64 { return max(job.StartedAt+Estimate(job), now+1) }
+// NewPool returns the engine's CPUs as one pool.
+func NewPool(e *engine.Engine) *Pool { return &Pool{e} }
 
 // Admit refuses a job that is larger than the pool.
-func (p Pool) Admit(job *engine.Job) (refusal string, err error) {
-	if job.CPUs > p.Engine.Hardware.CPUs {
+func (p *Pool) Admit(job *engine.Job) (refusal string, err error) {
+	if job.CPUs > p.engine.Hardware.CPUs {
 		return engine.BadConstraints, nil
 	}
 	if !job.TimeLimit.IsSet() {
-		p.Engine.Remarks.Count(1, "job", "no time limit, so the policy expects them to run for a year; tracedit --set 'time_limit:=duration' gives exact ones")
+		remarkOnNoLimit(p.engine)
 	}
 	return "", nil
 }
 
 // Adopt keeps a job running if the pool has room for it.
-func (p Pool) Adopt(job *engine.Job, _ *trace.Outcome) bool {
-	fits := job.CPUs <= p.Engine.Free.Total
+func (p *Pool) Adopt(job *engine.Job, then *trace.Outcome) bool {
+	cpus := job.CPUs
+	if then.Resized != nil {
+		cpus = then.Alloc.CPUs.Or(cpus)
+	}
+	fits := cpus <= p.engine.Free.Total
 	if fits {
-		p.Engine.Pin(job, engine.Placement{CPUs: job.CPUs, TimeLimit: job.TimeLimit})
+		p.engine.Pin(job, engine.Placement{CPUs: cpus, TimeLimit: job.TimeLimit})
 	}
 	return fits
 }
 
-// Apply counts the reservations that a pool cannot honour.
-func (p Pool) Apply(record trace.Record) error {
+// Apply counts the reservations, which a pool cannot honour.
+func (p *Pool) Apply(record trace.Record) error {
 	if _, isReservation := record.(*trace.Reservation); isReservation {
-		p.Engine.Remarks.Count(1, "reservation", "ignored, because the machine is taken as a flat pool of CPUs")
+		p.engine.Remarks.Count(1, "reservation", "ignored, because the machine is taken as a flat pool of CPUs")
 	}
 	return nil
 }
 
-// Start runs a job on its CPUs.
-func (p Pool) Start(job *engine.Job, backfilled bool) error {
-	return p.Engine.Start(job, engine.Placement{CPUs: job.CPUs, TimeLimit: job.TimeLimit, Backfilled: backfilled})
+// Update gives a running job its new time limit.
+func (p *Pool) Update(job *engine.Job, update *trace.JobUpdate) (refusal string, err error) {
+	if job.Phase() == engine.Running && update.TimeLimit.IsSet() {
+		p.engine.SetTimeLimit(job, job.TimeLimit)
+	}
+	return "", nil
 }
 
-// Advance does nothing: these policies have no timers.
-func (Pool) Advance() {}
+// Estimate implements Machine.
+func (*Pool) Estimate(job *engine.Job) int64 { return estimate(job) }
 
-// Next returns never: these policies act only when jobs come or go.
-func (Pool) Next() int64 { return sim.Never }
+// Fits implements Machine.
+func (p *Pool) Fits(job *engine.Job) bool { return job.CPUs <= p.engine.Free.Total }
 
-// Stop gives the first waiting job the reason Resources, and the others Priority.
-func (p Pool) Stop() {
-	var first *engine.Job
-	for job := range p.Engine.Jobs {
-		if job.Phase() != engine.Eligible {
-			continue
-		}
-		if job.Reason = "Priority"; first == nil || job.Order < first.Order {
-			first = job
-		}
-	}
-	if first != nil {
-		first.Reason = "Resources"
-	}
+// Start implements Machine.
+func (p *Pool) Start(job *engine.Job, backfilled bool) error {
+	return p.engine.Start(job, engine.Placement{CPUs: job.CPUs, TimeLimit: job.TimeLimit, Backfilled: backfilled})
 }
 
-// Ranking gives a waiting job's priority now. Higher goes first.
-type Ranking func(*engine.Job) (float64, error)
+// PlaceExtra allows every extra job.
+func (*Pool) PlaceExtra(job *engine.Job, _ int) (engine.Placement, bool) {
+	return engine.Placement{TimeLimit: job.TimeLimit}, true
+}
+
+// Resize leaves the counting to the engine, as do Release and Forget.
+func (*Pool) Resize(_ *engine.Job, shrink func()) { shrink() }
+
+// Release implements Machine.
+func (*Pool) Release(*engine.Job) {}
+
+// Forget implements Machine.
+func (*Pool) Forget(*engine.Job) {}
+
+// Bar bars nothing.
+func (*Pool) Bar(*engine.Job) string { return "" }
+
+// Advance does nothing: a pool has no timers.
+func (*Pool) Advance() []*engine.Job { return nil }
+
+// Stop implements Machine.
+func (*Pool) Stop() {}
+
+// Next implements Machine.
+func (*Pool) Next() int64 { return sim.Never }

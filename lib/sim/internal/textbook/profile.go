@@ -53,14 +53,14 @@ func (p *profile) merge(i int) {
 	}
 }
 
-// earliest returns the first time at which the CPUs are free for a span, or else until
+// earliest returns the first time, not before from, at which the CPUs are free for a span, or else until
 // booked, where the job already has them.
-func (p profile) earliest(cpus, span, booked int64) int64 {
-	for i := 0; ; {
+func (p profile) earliest(cpus, span, from, booked int64) int64 {
+	for i := p.index(from); ; {
 		for p[i].cpus < cpus && p[i].at < booked {
 			i++
 		}
-		start := min(p[i].at, booked)
+		start := min(max(p[i].at, from), booked)
 		end := min(start+span, booked)
 		for i < len(p) && p[i].at < end && p[i].cpus >= cpus {
 			i++

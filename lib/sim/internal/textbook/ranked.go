@@ -2,7 +2,6 @@ package textbook
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
@@ -32,11 +31,8 @@ func (q *rankedQueue) begin() (err error) {
 	q.cursor = 0
 	for i := range q.jobs {
 		r := &q.jobs[i]
-		if r.priority, err = q.ranking(r.job); err != nil {
+		if r.priority, err = rankOf(r.job, q.ranking); err != nil {
 			return err
-		}
-		if 0 <= r.priority && r.priority <= math.MaxUint32 {
-			r.job.SetPriority(int64(r.priority))
 		}
 	}
 	slices.SortFunc(q.jobs, func(a, b ranked) int {
@@ -56,7 +52,7 @@ func (q *rankedQueue) mayFit(free int64) bool { return free > 0 }
 
 func (q *rankedQueue) firstFit(free, gap, extra int64) *engine.Job {
 	for ; q.cursor < len(q.jobs); q.cursor++ {
-		if job := q.jobs[q.cursor].job; job.CPUs <= free && (Estimate(job) <= gap || job.CPUs <= extra) {
+		if job := q.jobs[q.cursor].job; job.CPUs <= free && (estimate(job) <= gap || job.CPUs <= extra) {
 			return job
 		}
 	}

@@ -1,6 +1,7 @@
 package textbook_test
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -91,6 +92,14 @@ func drawWorkload(t *rapid.T) (jobs []job, cpus int64) {
 		run := rapid.Int64Range(1, 12).Draw(t, "run")
 		return job{rapid.Int64Range(0, 30).Draw(t, "submit"), run, run + rapid.Int64Range(0, 12).Draw(t, "unused"), rapid.Int64Range(1, cpus).Draw(t, "size")}
 	}), 20, 60).Draw(t, "jobs")
+	for range rapid.IntRange(0, 3).Draw(t, "arrays") { // Jobs that are alike but for their run times.
+		task := rapid.SampledFrom(jobs).Draw(t, "task")
+		task.submit += rapid.Int64Range(0, 20).Draw(t, "later")
+		for _, run := range rapid.SliceOfN(rapid.Int64Range(1, task.estimate), 2, 12).Draw(t, "runs") {
+			task.run = run
+			jobs = append(jobs, task)
+		}
+	}
 	slices.SortStableFunc(jobs, func(a, b job) int { return cmp.Compare(a.submit, b.submit) })
 	return jobs, cpus
 }
@@ -107,6 +116,26 @@ func TestAgreesWithTheReference(t *testing.T) {
 	})
 }
 
+// A single node with nothing but CPUs is a pool.
+func TestOneNodeAgreesWithTheReference(t *testing.T) {
+	shortestFirst := func(a, b job) int { return cmp.Compare(a.estimate, b.estimate) }
+	rapid.Check(t, func(t *rapid.T) {
+		jobs, cpus := drawWorkload(t)
+		input := onOneNode(traceOf(jobs, cpus))
+		checkStarts(t, input, batch.Options{Policy: batch.FCFS}, referenceEasy(jobs, cpus, false, nil))
+		checkStarts(t, input, batch.Options{Policy: batch.Easy}, referenceEasy(jobs, cpus, true, nil))
+		checkStarts(t, input, batch.Options{Policy: batch.Easy, Priority: "-time_limit"}, referenceEasy(jobs, cpus, true, shortestFirst))
+		for i := range jobs { // Nodes take a second's ends together, which makes no difference if none is early.
+			jobs[i].run = jobs[i].estimate
+		}
+		checkStarts(t, onOneNode(traceOf(jobs, cpus)), batch.Options{Policy: batch.Conservative}, referenceConservative(jobs, cpus))
+	})
+}
+
+func onOneNode(input []byte) []byte {
+	return bytes.Replace(input, []byte(`"type":"pool"`), []byte(`"type":"node","names":"n1"`), 1)
+}
+
 func TestStoppingAndGoingOnChangesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		input := traceOf(drawWorkload(t))
@@ -119,13 +148,15 @@ func TestStoppingAndGoingOnChangesNothing(t *testing.T) {
 	})
 }
 
-func TestMoreJobsThanConservativeBooks(t *testing.T) {
-	const count, cpus = 2500, 100
-	var want []int64
+// The last job needs one CPU for a minute and delays nobody, however many wait before it.
+func TestConservativeBooksEveryJob(t *testing.T) {
+	const count = 2500
+	jobs := slices.Concat([]job{{0, 36000, 36000, 3}}, slices.Repeat([]job{{1, 600, 600, 4}}, count), []job{{2, 60, 60, 1}})
+	want := []int64{0}
 	for i := range int64(count) {
-		want = append(want, i/cpus*10)
+		want = append(want, 36000+i*600)
 	}
-	checkStarts(t, traceOf(slices.Repeat([]job{{0, 10, 10, 1}}, count), cpus), batch.Options{Policy: batch.Conservative}, want)
+	checkStarts(t, traceOf(jobs, 4), batch.Options{Policy: batch.Conservative}, append(want, 2))
 }
 
 func TestCancelledJobFreesItsPlace(t *testing.T) {

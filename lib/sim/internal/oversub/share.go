@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/sim"
-	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 )
 
 // niceStep is the factor by which Linux's scheduler lowers a thread's weight for each step of nice.
@@ -23,11 +23,12 @@ func (n *node) measure() {
 	n.load = load{}
 	for _, t := range n.tenants {
 		j := t.job
-		cores := j.allowed() / float64(len(j.tenants))
-		n.load.memory += j.use.memory
+		cores := j.allowed() * t.part
 		if j.extra {
-			n.load.extra, n.load.extraCPUs = n.load.extra+cores, n.load.extraCPUs+j.cpus
+			n.load.memory += j.use.memory.Or(j.memory)
+			n.load.extra, n.load.extraCPUs = n.load.extra+cores, n.load.extraCPUs+j.CPUs
 		} else {
+			n.load.memory += j.use.memory.Or(t.memory)
 			n.load.regular += cores
 		}
 	}
@@ -39,24 +40,22 @@ func (n *node) isShortOfMemory() bool {
 	return n.load.memory > n.memory || n.heldCPUs+n.load.extraCPUs > n.backed
 }
 
-// enforceLimits preempts a node's newest extra jobs while it is short, and reports whether there were any.
-func (m *model) enforceLimits(n *node) (preempted bool) {
-	now := m.loop.Now()
+// enforceLimits preempts a node's newest extra jobs while it is short.
+func (m *Model) enforceLimits(n *node) {
+	now := m.engine.Now()
 	for n.measure(); n.load.extraCPUs > 0; n.measure() {
 		if n.isShortOfCPU() && n.preemptAt == sim.Never {
-			n.preemptAt = now + m.Grace
+			n.preemptAt = now + m.options.Grace
 			m.alarms.Add(n.preemptAt, alarm{node: n})
 		}
 		if !n.isShortOfMemory() && (!n.isShortOfCPU() || now < n.preemptAt) {
 			break
 		}
-		m.requeue(n.newestExtra(), trace.Preempted)
-		preempted = true
+		m.preempt(n.newestExtra())
 	}
 	if n.load.extraCPUs == 0 || !n.isShortOfCPU() {
 		n.preemptAt = sim.Never
 	}
-	return preempted
 }
 
 func (n *node) newestExtra() *job {
@@ -69,14 +68,14 @@ func (n *node) newestExtra() *job {
 }
 
 // shareCPU sets the speed of the jobs on the nodes whose load changed.
-func (m *model) shareCPU() {
+func (m *Model) shareCPU() {
 	for _, n := range m.touched {
-		n.divide(math.Pow(niceStep, -float64(m.ExtraNice)))
+		n.divide(math.Pow(niceStep, -float64(m.options.ExtraNice)))
 	}
 	for _, n := range m.touched {
 		for _, t := range n.tenants {
 			// A job on many nodes is paced once, not once for each.
-			if j := t.job; j.pacedIn != m.round+1 {
+			if j := t.job; j.pacedIn != m.round+1 && j.Phase() == engine.Running {
 				j.pacedIn = m.round + 1
 				m.pace(j)
 			}
@@ -90,7 +89,8 @@ func (m *model) shareCPU() {
 // divide shares a node's CPUs as a fair scheduler does: by busy threads, weighted by nice.
 func (n *node) divide(extraWeight float64) {
 	l, cpus := &n.load, float64(n.cpus)
-	if l.regularShare, l.extraShare = 1, 1; !n.isShortOfCPU() {
+	l.regularShare, l.extraShare = 1, 1
+	if !n.isShortOfCPU() {
 		return
 	}
 	regular := min(l.regular, max(cpus-l.extra, cpus*l.regular/(l.regular+extraWeight*l.extra)))
@@ -103,7 +103,7 @@ func (n *node) divide(extraWeight float64) {
 }
 
 // pace sets a job's speed, which is that of its slowest node.
-func (m *model) pace(j *job) {
+func (m *Model) pace(j *job) {
 	speed := 1.0
 	if j.use.cores > 0 {
 		for _, t := range j.tenants {
@@ -115,9 +115,10 @@ func (m *model) pace(j *job) {
 		}
 		speed *= j.allowed() / j.use.cores
 	}
-	if speed != j.speed || j.wake == sim.Never {
-		j.advance(m.loop.Now())
+	j.advance(m.engine.Now())
+	if speed != j.speed {
 		j.speed = speed
-		m.wakeAt(j, j.nextChange())
+		m.engine.SetRunTime(j.Job, j.Elapsed(j.since)+j.secondsTo(float64(j.Duration())))
 	}
+	m.wakeAt(j, j.nextChange())
 }

@@ -6,8 +6,9 @@ import (
 	"testing"
 
 	"github.com/jobtrace/jobtrace/lib/opt"
-	"github.com/jobtrace/jobtrace/lib/payload/oversub"
 	"github.com/jobtrace/jobtrace/lib/sim"
+	"github.com/jobtrace/jobtrace/lib/sim/batch"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/oversub"
 	"github.com/jobtrace/jobtrace/lib/synth/payloadpreset"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -19,22 +20,15 @@ func simulate(source trace.Source, options oversub.Options) (jobs []trace.Job, e
 		}
 		return nil
 	})
-	err = trace.EachSorted(source, func(t *trace.Trace) error { return sim.Run(t, keep, sim.Options{Build: options.Build}) })
+	build := batch.Model(batch.Options{Policy: batch.FCFS, Oversubscription: &options})
+	err = trace.EachSorted(source, func(t *trace.Trace) error { return sim.Run(t, keep, sim.Options{Build: build}) })
 	return jobs, err
 }
 
-func read(lines ...string) trace.Source {
-	return trace.NewReader(strings.NewReader(strings.Join(lines, "\n")), "jobs")
-}
+const memoryNotCounted = `{"type":"settings","select_type_parameters":["CR_CPU"]}`
 
-func Example() {
-	jobs, _ := simulate(read(
-		`{"type":"node","names":"n1","cpus":8,"memory":32768}`,
-		`{"id":1,"submit":0,"duration":1000,"tasks":8,"cpu_seconds":2000}`,
-		`{"id":2,"submit":0,"duration":500,"tasks":4,"cpu_seconds":2000}`,
-	), oversub.Defaults())
-	fmt.Println(jobs[1].Start, jobs[1].End, jobs[1].Sharing.IsExtra)
-	// Output: 0 500 true
+func read(lines ...string) trace.Source {
+	return trace.NewReader(strings.NewReader(strings.Join(append(lines, memoryNotCounted), "\n")), "jobs")
 }
 
 func summary(jobs []trace.Job) string {
@@ -109,7 +103,7 @@ func TestCasesWorkedByHand(t *testing.T) {
 		{"a preempted job keeps its place", func(o *options) { o.Grace = 0 }, []string{node, wakesUp, simulation,
 			`{"id":3,"submit":50,"duration":10,"tasks":8}`}, "0-1000; 0-100 PREEMPTED, 1000-1500 lost 400; 1500-1510"},
 		{"a node fails", nil, []string{node, analysis, `{"type":"node_event","time":10,"nodes":"n1","state":"down"}`,
-			`{"type":"node_event","time":50,"nodes":"n1","state":"up"}`}, "0-10 NODE_FAIL, 50-1050"},
+			`{"type":"node_event","time":50,"nodes":"n1","state":"up"}`}, "0-10 NODE_FAIL, 131-1131"},
 		{"begin, cancel, hold, refusal and failure", nil, []string{node,
 			`{"id":1,"submit":0,"begin":20,"duration":10,"exit_code":1}`, `{"id":2,"submit":0,"begin":20,"cancel":5,"duration":10}`,
 			`{"id":3,"submit":0,"held":true,"duration":10}`, `{"id":4,"submit":0,"tasks":9,"duration":10}`, `{"id":5,"submit":0,"duration":0}`},
@@ -119,7 +113,7 @@ func TestCasesWorkedByHand(t *testing.T) {
 		{"a flat machine", nil, []string{`{"type":"pool","cpus":8}`, analysis, simulation}, "0-1000; 0-500 extra"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			options := oversub.Defaults()
+			options := *batch.DefaultOversubscription()
 			if c.change != nil {
 				c.change(&options)
 			}
@@ -132,7 +126,7 @@ func TestCasesWorkedByHand(t *testing.T) {
 }
 
 func TestImpossibleUse(t *testing.T) {
-	_, err := simulate(read(`{"type":"pool","cpus":8}`, `{"id":1,"submit":0,"duration":5,"cpu_seconds":-1}`), oversub.Defaults())
+	_, err := simulate(read(`{"type":"pool","cpus":8}`, `{"id":1,"submit":0,"duration":5,"cpu_seconds":-1}`), *batch.DefaultOversubscription())
 	if err == nil || !strings.HasPrefix(err.Error(), "jobs:2: cpu_seconds") {
 		t.Errorf("got %v", err)
 	}
@@ -145,7 +139,7 @@ func BenchmarkPreset(b *testing.B) {
 		b.Fatal(err)
 	}
 	for b.Loop() {
-		if _, err := simulate(&trace.Buffer{Records: workload.Records}, oversub.Defaults()); err != nil {
+		if _, err := simulate(&trace.Buffer{Records: workload.Records}, *batch.DefaultOversubscription()); err != nil {
 			b.Fatal(err)
 		}
 	}
