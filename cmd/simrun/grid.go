@@ -45,6 +45,9 @@ func (f *gridFlags) builder(env *cli.Env, t *trace.Trace, fit calibrateFlags, se
 		"placement=" + publicName(placementName), fmt.Sprint("retries=", options.Retries), fmt.Sprint("seed=", seed)}}
 	if brokerName != "recorded" {
 		t.Header.Change("simrun --broker " + simulation.Policy)
+		if len(t.Machine.Sites) > 1 && len(t.Machine.Links) == 0 {
+			env.Remarks.Sayf("the grid has no links, so no broker can send a job away from its input; import a file of links with the jobs")
+		}
 	}
 	if placementName != "none" {
 		t.Header.Change("simrun --placement " + publicName(placementName))
@@ -58,11 +61,14 @@ func (f *gridFlags) builder(env *cli.Env, t *trace.Trace, fit calibrateFlags, se
 	}
 	t.Header.Simulation = &simulation
 	return func(loop *sim.Loop) (_ sim.Model, err error) {
-		options.Broker, err = loadPolicy(env, "broker", brokerName, f.BrokerTimeout.DurationOr(0), func(name string) (grid.Broker, error) { return broker.New(name, seed) })
+		timeout := f.BrokerTimeout.DurationOr(0)
+		newBroker := func(name string) (grid.Broker, error) { return broker.New(name, seed) }
+		options.Broker, err = loadPolicy(env, "broker", brokerName, timeout, newBroker)
 		if err != nil {
 			return nil, err
 		}
-		if options.Placement, err = loadPolicy(env, "placement", placementName, f.BrokerTimeout.DurationOr(0), placement.New); err != nil {
+		options.Placement, err = loadPolicy(env, "placement", placementName, timeout, placement.New)
+		if err != nil {
 			return nil, errors.Join(err, options.Close())
 		}
 		return grid.New(loop, options)

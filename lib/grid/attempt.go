@@ -56,7 +56,7 @@ func (m *model) start(j *job, h *host) bool {
 	if !doomed {
 		a.fetchInputs(m)
 	}
-	if j.fullDemand != nil && !a.timing.replays {
+	if j.fullDemand != nil && j.demand.measured && !a.timing.replays {
 		m.loop.Remarks.Count(1, "job", "really failed but ran at another site, with the work of a like job that completed")
 	}
 	if a.awaited == 0 {

@@ -31,7 +31,7 @@ type job struct {
 	life        lifecycle.Job
 	want        room
 	demand      demand  // Like the next few, copied out of the ticket, which is seldom in the cache.
-	fullDemand  *demand // What a job that really failed needs where it does not fail.
+	fullDemand  *demand // Estimated, where its own demand falls short of completing.
 	limit       float64 // Seconds.
 	inputs      []*file
 	inputBytes  int64
@@ -72,6 +72,7 @@ func (m *model) newJob(ticket *sim.Ticket) (j *job, err error) {
 	if err := m.findInputs(j, request); err != nil {
 		return nil, err
 	}
+	m.bridgeMissingLinks(j)
 	m.remarkOn(j)
 	return j, nil
 }
@@ -127,19 +128,44 @@ func (m *model) findInputs(j *job, request *trace.GridJob) (err error) {
 	return nil
 }
 
+// bridgeMissingLinks puts a job's data at the site where it really ran, if the machine lacks the link that it must have used.
+func (m *model) bridgeMissingLinks(j *job) {
+	ranAt, bridged := j.demand.site, false
+	if ranAt == nil {
+		return
+	}
+	reaches := func(from *site) bool { return from == ranAt || m.link(from, ranAt) != nil }
+	for i, f := range j.inputs {
+		if f.origin != nil && !slices.ContainsFunc(f.origin.sites, reaches) {
+			j.inputs[i] = &file{dataset: &dataset{bytes: f.bytes, origin: m.originOf([]*site{ranAt})}}
+			bridged = true
+		}
+	}
+	if j.destination != nil && !reaches(j.destination) {
+		j.destination, bridged = nil, true
+	}
+	if bridged {
+		m.loop.Remarks.Count(1, "job", "really ran at a site that no link joins to its data, so that data is taken to be there")
+	}
+}
+
 // remarkOn says what of a job's request the model cannot follow.
 func (m *model) remarkOn(j *job) {
 	remarks := m.loop.Remarks
 	if j.Queue != "" && j.home == nil {
 		remarks.Count(1, "job", "the queue matches no site, so the job is brokered like one without a queue (tracebuild --queue-map maps it)")
 	}
-	if !j.Duration.IsSet() && !gridOf(&j.Job).Work.IsSet() {
-		remarks.Count(1, "job", "no duration or grid.work is given, so computing takes no time")
+	switch {
+	case hasLength(&j.Job):
+	case j.fullDemand != nil:
+		remarks.Count(1, "job", "no duration or grid.work is given, so it is that of a like job that completed")
+	default:
+		remarks.Count(1, "job", "no duration or grid.work is given, and no like job has completed, so computing takes no time")
 	}
 	if j.Nodes.Or(1) > 1 {
 		remarks.Count(1, "job", "asked for several nodes, but on a grid all of a job's cores are on one host")
 	}
-	if j.Exclusive || j.MemPerNode.Or(1) == 0 || j.GPUs.IsSet() || j.HetID.IsSet() ||
+	if j.Exclusive || j.MemPerNode.Or(1) == 0 || j.GPUs.IsSet() || j.GPUsPerTask.IsSet() || j.GPUsPerSocket.IsSet() || j.HetID.IsSet() ||
 		cmp.Or(j.Gres, j.Constraint, j.Licenses, j.Reservation, j.RequiredNodes, j.ExcludedNodes) != "" {
 		remarks.Count(1, "job", "requests that a grid does not have were ignored (whole or named nodes, GRES, features, licenses, reservations, components)")
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -103,13 +102,14 @@ func (m *model) review(s *site) {
 }
 
 func (m *model) switchNodes(event *trace.NodeEvent) error {
-	names, err := hostlist.Expand(event.Nodes)
+	nodes, unknown, err := m.inventory.Find(event.Nodes)
 	if err != nil {
 		return err
 	}
+	m.loop.Remarks.Count(int64(len(unknown)), "node", "named in a node event, but in no site")
 	var sites []*site
-	for _, name := range names {
-		h := m.hosts[name]
+	for _, node := range nodes {
+		h := m.hosts[m.inventory.Hosts[node].Name]
 		if h == nil {
 			m.loop.Remarks.Count(1, "node", "named in a node event, but in no site")
 			continue

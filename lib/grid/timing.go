@@ -138,9 +138,11 @@ func (p *precedents) note(j *trace.Job, d demand) {
 	}
 }
 
-// fullDemand estimates what a job that really failed would have needed to complete, or is nil.
+func hasLength(j *trace.Job) bool { return j.Duration.IsSet() || gridOf(j).Work.IsSet() }
+
+// fullDemand estimates what a job that really failed, or has not run yet, needs to complete. It is nil for others.
 func (p *precedents) fullDemand(j *trace.Job, own demand) *demand {
-	if !own.measured || j.ExitCode.Or(0) == 0 {
+	if hasLength(j) && (!own.measured || j.ExitCode.Or(0) == 0) {
 		return nil
 	}
 	if like := cmp.Or(p.byTask[taskOf(j)], p.byQueue[j.Queue]); like != nil && like.work > own.work {

@@ -40,6 +40,15 @@ func TestMeasuredJobs(t *testing.T) {
 		"where a failed job does not fail, it needs what a like job did": {
 			a + fastB + fromJobs("b", "") + job("1", "a", `"name":"t/.1","grid":{`+measured+`}`) + job("2", "b", `"name":"t/.2",`+failed),
 			"1 COMPLETED a 0-155 30+120+5\n2 COMPLETED b 0-105 30+70+5"},
+		"a link that is missing cannot keep it from where it really ran": {
+			a + fastB + job("1", "a", `"grid":{"input_bytes":9,"source":"b","output_bytes":9,"destination":"b",`+measured+`}`),
+			"1 COMPLETED a 0-155 30+120+5 local:9"},
+		"one that has not run yet needs what a like job did": {
+			a + job("1", "a", `"grid":{`+measured+`}`) + job("2", "a", `"tasks":1`),
+			"1 COMPLETED a 0-155 30+120+5\n2 COMPLETED a 0-155 30+120+5"},
+		"one that ran at a warm start goes on, though history names no host": {
+			`{"type":"trace","as_of":100}` + "\n" + a + job("1", "a", `"start":10,"state":"RUNNING","site":"a","grid":{`+measured+`}`),
+			"1 COMPLETED a 10-165 30+120+5"},
 		"history holds its own retries": {
 			a + fastB + fromJobs("b", `{"code":1137,"count":2}`) + job("1", "b", `"grid":{`+measured+`}`),
 			"1 FAILED 1137 b 0-105 30+70+5"},

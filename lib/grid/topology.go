@@ -29,14 +29,15 @@ const endless = math.MaxInt64 / 4
 
 // topology is the machine's records, checked and joined up.
 type topology struct {
-	sites    []*site
-	byName   map[string]*site // By their queues' names too.
-	hosts    map[string]*host
-	links    []*link // From site i to site j at i*len(sites)+j.
-	datasets map[string]*dataset
-	origins  map[string]*origin
-	errors   map[string]*errorTable // By queue.
-	epoch    int                    // Counts the times that a site went down or came back.
+	inventory cluster.Inventory
+	sites     []*site
+	byName    map[string]*site // By their queues' names too.
+	hosts     map[string]*host
+	links     []*link // From site i to site j at i*len(sites)+j.
+	datasets  map[string]*dataset
+	origins   map[string]*origin
+	errors    map[string]*errorTable // By queue.
+	epoch     int                    // Counts the times that a site went down or came back.
 }
 
 type site struct {
@@ -65,8 +66,9 @@ func newTopology(machine *cluster.Machine, remarks *remark.Log) (*topology, erro
 	if err != nil {
 		return nil, err
 	}
+	t.inventory = nodes
 	for i := range machine.Sites {
-		if err := t.addSite(&machine.Sites[i], &nodes); err != nil {
+		if err := t.addSite(&machine.Sites[i]); err != nil {
 			return nil, fmt.Errorf("site %s: %w", machine.Sites[i].Name, err)
 		}
 	}
@@ -91,7 +93,7 @@ func newTopology(machine *cluster.Machine, remarks *remark.Log) (*topology, erro
 	return t, nil
 }
 
-func (t *topology) addSite(record *cluster.Site, nodes *cluster.Inventory) error {
+func (t *topology) addSite(record *cluster.Site) error {
 	switch {
 	case record.Name == "":
 		return errors.New("name is missing")
@@ -115,7 +117,7 @@ func (t *topology) addSite(record *cluster.Site, nodes *cluster.Inventory) error
 		}
 		t.byName[name] = s
 	}
-	hosts, err := t.addHosts(s, record, nodes)
+	hosts, err := t.addHosts(s, record)
 	if err != nil {
 		return err
 	}
@@ -128,21 +130,21 @@ func (t *topology) addSite(record *cluster.Site, nodes *cluster.Inventory) error
 	return nil
 }
 
-func (t *topology) addHosts(s *site, record *cluster.Site, nodes *cluster.Inventory) ([]host, error) {
+func (t *topology) addHosts(s *site, record *cluster.Site) ([]host, error) {
 	names, err := hostlist.Expand(record.Nodes)
 	if err != nil {
 		return nil, err
 	}
 	hosts := make([]host, len(names))
 	for i, name := range names {
-		number, known := nodes.Number(name)
+		number, known := t.inventory.Number(name)
 		if !known {
 			return nil, fmt.Errorf("no node record defines %s", name)
 		}
 		if other := t.hosts[name]; other != nil {
 			return nil, fmt.Errorf("node %s is already in site %s", name, other.site.Name)
 		}
-		node := nodes.Hosts[number]
+		node := t.inventory.Hosts[number]
 		size := room{node.UsableCPUs(), node.UsableMemory().Or(endless)}
 		hosts[i] = host{name: name, site: s, shape: s.shapeOf(size), free: size, speed: record.Speed.Or(1),
 			state: cmp.Or(trace.Service(node.State), trace.Up)}

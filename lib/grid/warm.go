@@ -23,6 +23,9 @@ func (m *model) recall(ended *trace.Job) {
 // resume puts a job that was running at a warm start back on its host, with its input at hand.
 func (m *model) resume(j *job, warm *trace.Outcome) {
 	h := m.hosts[warm.Nodelist]
+	if s := m.byName[warm.Site]; s != nil && warm.Nodelist == "" { // PanDA's history names no hosts.
+		h = s.hosts.first(j.want)
+	}
 	if h == nil || !h.free.holds(j.want) {
 		m.loop.Remarks.Count(1, "job", "running at the warm start, but brokered anew because no known host has room for it")
 		return
@@ -39,11 +42,12 @@ func (m *model) resume(j *job, warm *trace.Outcome) {
 	}
 	a.reserve(0, h.site)
 	a.occupy(m, start)
-	stagedIn := min(a.since+int64(min(sofar.StageIn, float64(m.loop.Now()))*ticksPerSecond), m.tick)
-	if stagedIn == m.tick && a.phaseTime(m) < a.readTime() {
-		a.wait(m, a.readTime()-a.phaseTime(m))
+	stageIn := max(sofar.StageIn, a.readTime())
+	if left := stageIn - a.phaseTime(m); left > 0 {
+		a.wait(m, left)
 		return
 	}
+	stagedIn := a.since + int64(stageIn*ticksPerSecond)
 	due := a.catchUp(m, stagedIn)
 	a.wait(m, float64(due-m.tick)/ticksPerSecond)
 }
