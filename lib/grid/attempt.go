@@ -46,21 +46,21 @@ type attempt struct {
 func (m *model) start(j *job, h *host) bool {
 	a := &attempt{job: j, host: h, fate: m.drawFate(j, h.site), timing: j.timingOn(h), since: m.tick}
 	a.transfers, a.pinned, a.staging.Transfers = a.space.transfers[:0], a.space.pinned[:0], a.space.moves[:0]
-	doomed := a.fate.phase == cluster.StageIn // It fails before it fetches anything.
-	if !doomed && !a.claimStorage(m) {
+	failsAtOnce := a.fate.phase == cluster.StageIn // It fails before it fetches anything.
+	if !failsAtOnce && !a.claimStorage(m) {
 		m.explain(j, reasonFull)
 		return false
 	}
 	j.leaveQueue()
 	a.occupy(m, m.loop.Now())
-	if !doomed {
+	if !failsAtOnce {
 		a.fetchInputs(m)
 	}
 	if j.fullDemand != nil && j.demand.measured && !a.timing.replays {
 		m.loop.Remarks.Count(1, "job", "really failed but ran at another site, with the work of a like job that completed")
 	}
 	if a.awaited == 0 {
-		a.ring(m)
+		a.fire(m)
 	}
 	return true
 }
@@ -68,31 +68,32 @@ func (m *model) start(j *job, h *host) bool {
 func (a *attempt) occupy(m *model, start int64) {
 	j, h := a.job, a.host
 	h.take(j.want, +1)
-	h.attempts, j.attempt = append(h.attempts, a), a
+	h.attempts = append(h.attempts, a)
+	j.attempt = a
 	h.site.Running++
 	h.site.StagingIn++
 	m.running++
 	j.life.StartedAt = start
 	m.life.Start(&j.life)
-	m.desk.changed = true
+	m.backlog.changed = true
 	j.State, j.Start, j.Site, j.Nodelist = trace.Running, opt.Of(start), h.site.Name, h.name
 	m.loop.Changed(&j.Job)
 }
 
-func (a *attempt) wanted(tick int64) bool { return a.step != over && tick == a.due }
+func (a *attempt) isPending(tick int64) bool { return a.step != over && tick == a.due }
 
 // wait ends the present step after some seconds.
 func (a *attempt) wait(m *model, seconds float64) {
 	a.due = m.after(seconds)
 	if a.due == m.tick {
-		a.ring(m)
+		a.fire(m)
 	} else {
 		m.schedule(a.due, a)
 	}
 }
 
-// ring ends the present step and begins the next.
-func (a *attempt) ring(m *model) {
+// fire ends the present step and begins the next.
+func (a *attempt) fire(m *model) {
 	a.due = -1
 	a.forgetTransfers()
 	failsIn := a.fate.phase

@@ -14,20 +14,20 @@ const (
 	maxDeclines = 100
 )
 
-// desk holds the jobs that have no site yet.
-type desk struct {
+// backlog holds the jobs that have no site yet.
+type backlog struct {
 	ready     []*job
 	stranded  []*job // No site in service can take them.
 	declined  []*job
 	reofferAt int64
 	changed   bool // A job has started or ended since the declined ones were offered.
 
-	view    BrokerView
-	parcels []parcel
-	copies  []copied
+	view   BrokerView
+	groups []inputGroup
+	copies []copied
 }
 
-func (d *desk) nextOffer() int64 {
+func (d *backlog) nextOffer() int64 {
 	if len(d.declined) == 0 || !d.changed {
 		return sim.Never
 	}
@@ -35,13 +35,13 @@ func (d *desk) nextOffer() int64 {
 }
 
 // reopen has all waiting jobs offered again, because something came back into service.
-func (d *desk) reopen() {
+func (d *backlog) reopen() {
 	d.ready = slices.Concat(d.stranded, d.declined, d.ready)
 	d.stranded, d.declined = nil, nil
 }
 
 func (m *model) offerDeclined() {
-	d := &m.desk
+	d := &m.backlog
 	if d.nextOffer() > m.loop.Now() {
 		return
 	}
@@ -63,10 +63,10 @@ func (m *model) offer(j *job) {
 	}
 	view := m.viewOf(j)
 	if len(view.Candidates) == 0 {
-		if reason := m.hopeless(j); reason != "" {
+		if reason := m.whyNever(j); reason != "" {
 			m.reject(j, reason)
 		} else {
-			m.desk.stranded = append(m.desk.stranded, j)
+			m.backlog.stranded = append(m.backlog.stranded, j)
 			m.explain(j, reasonSiteDown)
 		}
 		return
@@ -78,10 +78,10 @@ func (m *model) offer(j *job) {
 	case len(assignments) > 1:
 		m.fail(j.Errorf("the broker gave %d assignments for one job", len(assignments)))
 	case len(assignments) == 0:
-		if len(m.desk.declined) == 0 {
-			m.desk.reofferAt = m.loop.Now() + reofferAfter
+		if len(m.backlog.declined) == 0 {
+			m.backlog.reofferAt = m.loop.Now() + reofferAfter
 		}
-		m.desk.declined = append(m.desk.declined, j)
+		m.backlog.declined = append(m.backlog.declined, j)
 		if j.home != nil && m.obstacle(j, j.home, false) == reasonSiteDown {
 			m.explain(j, reasonSiteDown)
 		} else {

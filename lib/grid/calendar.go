@@ -10,9 +10,9 @@ const pageTicks = units.Minute * ticksPerSecond
 
 // timer is something in the calendar.
 type timer interface {
-	// wanted reports whether an appointment for that tick still stands.
-	wanted(tick int64) bool
-	ring(*model)
+	// isPending reports whether the timer is still set for that tick.
+	isPending(tick int64) bool
+	fire(*model)
 }
 
 type appointment struct {
@@ -53,7 +53,7 @@ func (c *calendar) next() int64 {
 			}
 			delete(c.pages, page)
 			c.turns.Pop()
-		case tick == sim.Never || c.near.Peek().wanted(tick):
+		case tick == sim.Never || c.near.Peek().isPending(tick):
 			return tick
 		default:
 			c.near.Pop()

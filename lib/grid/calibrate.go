@@ -156,7 +156,8 @@ func (c *calibration) fit(records []cluster.Site, remarks *remark.Log) {
 	remarks.Sayf("calibrated %s from %s, and held out %d; see the fit with tracestat accuracy",
 		remark.Plural(fitted, "site"), remark.Plural(int64(len(c.learnt)), "job"), len(c.heldOut))
 	if len(unseen) > 0 {
-		remarks.Sayf("these jobs cannot show the speed of %s, because no task ran both there and at another site; it is left as it was", remark.List(unseen))
+		remarks.Sayf("these jobs cannot show the speed of %s, because no task ran both there and at another site; it is left as it was",
+			remark.List(unseen))
 	}
 }
 

@@ -6,8 +6,8 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// parcel is a run of a job's input files that have one origin.
-type parcel struct {
+// inputGroup is a run of a job's input files that have one origin.
+type inputGroup struct {
 	files, bytes int64
 	routes       []*Link
 }
@@ -17,13 +17,13 @@ type copied struct{ files, bytes int64 }
 
 // viewOf lists the sites at which a job meets no obstacle now. It answers as obstacle does, for all sites at once.
 func (m *model) viewOf(j *job) *BrokerView {
-	view := &m.desk.view
+	view := &m.backlog.view
 	view.Time, view.Job, view.Candidates = m.loop.Now(), m.describe(j), view.Candidates[:0]
 	to := j.destination
 	if to != nil && (to.state == trace.Down || !to.couldHold(j.outputBytes)) {
 		return view
 	}
-	parcels, copies := m.survey(j)
+	groups, copies := m.survey(j)
 	limit, want, inputBytes, outputBytes := int64(j.limit), j.want, j.inputBytes, j.outputBytes
 	candidates, count := slices.Grow(view.Candidates, len(m.sites))[:len(m.sites)], 0
 	for i, s := range m.sites {
@@ -34,7 +34,7 @@ func (m *model) viewOf(j *job) *BrokerView {
 				continue
 			}
 		}
-		files, bytes, inbound := awayFrom(i, parcels)
+		files, bytes, inbound := awayFrom(i, groups)
 		if files > 0 && inbound == nil || !s.Up || limit > s.maxTime || !s.couldHold(bytes+outputBytes) || !s.fits(want, true) {
 			continue
 		}
@@ -51,13 +51,14 @@ func (m *model) viewOf(j *job) *BrokerView {
 }
 
 // awayFrom returns the input that a site does not hold for good, and the slowest link that it needs: nil if one is lacking.
-func awayFrom(site int, parcels []parcel) (files, bytes int64, slowest *Link) {
-	for _, p := range parcels {
+func awayFrom(site int, groups []inputGroup) (files, bytes int64, slowest *Link) {
+	for _, p := range groups {
 		route := p.routes[site]
 		if route == heldThere {
 			continue
 		}
-		files, bytes = files+p.files, bytes+p.bytes
+		files += p.files
+		bytes += p.bytes
 		if route == nil {
 			return files, bytes, nil
 		}
@@ -69,29 +70,34 @@ func awayFrom(site int, parcels []parcel) (files, bytes int64, slowest *Link) {
 }
 
 // survey returns a job's input by origin, and its copies by site.
-func (m *model) survey(j *job) ([]parcel, []copied) {
-	d := &m.desk
-	d.parcels, d.copies = d.parcels[:0], append(d.copies[:0], make([]copied, len(m.sites))...)
+func (m *model) survey(j *job) ([]inputGroup, []copied) {
+	d := &m.backlog
+	d.groups = d.groups[:0]
+	d.copies = append(d.copies[:0], make([]copied, len(m.sites))...)
 	var last *origin
 	for _, f := range j.inputs {
 		if f.origin == nil {
 			continue
 		}
 		if f.origin != last {
-			last, d.parcels = f.origin, append(d.parcels, parcel{routes: m.routes(f.origin)})
+			last = f.origin
+			d.groups = append(d.groups, inputGroup{routes: m.routes(f.origin)})
 		}
-		p := &d.parcels[len(d.parcels)-1]
-		p.files, p.bytes = p.files+1, p.bytes+f.bytes
+		p := &d.groups[len(d.groups)-1]
+		p.files++
+		p.bytes += f.bytes
 		for _, c := range f.copies {
 			there := &d.copies[c.site.Number]
-			there.files, there.bytes = there.files+1, there.bytes+f.bytes
+			there.files++
+			there.bytes += f.bytes
 		}
 	}
-	return d.parcels, d.copies
+	return d.groups, d.copies
 }
 
 func (m *model) describe(j *job) Job {
-	described := Job{ID: j.ID, User: j.User, Cores: j.want.cores, Memory: j.want.memory, InputBytes: j.inputBytes, OutputBytes: j.outputBytes}
+	described := Job{ID: j.ID, User: j.User, Cores: j.want.cores, Memory: j.want.memory,
+		InputBytes: j.inputBytes, OutputBytes: j.outputBytes}
 	if j.destination != nil {
 		described.Destination = j.destination.Name
 	}

@@ -38,11 +38,11 @@ type dataset struct {
 type file struct {
 	*dataset
 	index, uses int32
-	copies      []whereabouts
+	copies      []siteCopy
 }
 
-// whereabouts repeats a temporary copy's site, which is searched for far more often than the rest.
-type whereabouts struct {
+// siteCopy repeats a temporary copy's site, which is searched for far more often than the rest.
+type siteCopy struct {
 	site    *site
 	replica *replica
 }
@@ -96,7 +96,7 @@ func (t *topology) addDataset(record cluster.Dataset) error {
 		}
 		if !slices.Contains(holders, s) {
 			holders = append(holders, s)
-			s.stored = min(s.stored+d.count*d.bytes, endless)
+			s.stored = min(s.stored+d.count*d.bytes, unlimited)
 		}
 	}
 	d.origin, t.datasets[d.name] = t.originOf(holders), d
@@ -127,7 +127,8 @@ func (t *topology) routes(o *origin) []*Link {
 	if o.epoch == t.epoch {
 		return o.routes
 	}
-	o.routes, o.epoch = append(o.routes[:0], make([]*Link, len(t.sites))...), t.epoch
+	o.routes = append(o.routes[:0], make([]*Link, len(t.sites))...)
+	o.epoch = t.epoch
 	for _, from := range o.sites {
 		if from.state == trace.Down {
 			continue

@@ -17,7 +17,7 @@ func (a *attempt) end(m *model, state trace.State) {
 	m.life.End(&j.life)
 	j.End, j.Staging, j.ErrorCode = opt.Of(m.loop.Now()), &a.staging, opt.Positive(a.fate.code)
 	j.State, a.staging.FailedIn = cmp.Or(state, a.fate.state()), a.fate.phase
-	if j.State == trace.Completed || a.fate.final || j.NoRequeue || int64(len(j.Attempts)) >= m.Retries || m.hopeless(j) != "" {
+	if j.State == trace.Completed || a.fate.final || j.NoRequeue || int64(len(j.Attempts)) >= m.Retries || m.whyNever(j) != "" {
 		m.finish(j)
 		return
 	}
@@ -52,11 +52,12 @@ func (f fate) state() trace.State {
 func (a *attempt) release(m *model) {
 	j, h := a.job, a.host
 	h.take(j.want, -1)
-	h.attempts, j.attempt = slices.DeleteFunc(h.attempts, func(other *attempt) bool { return other == a }), nil
+	h.attempts = slices.DeleteFunc(h.attempts, func(other *attempt) bool { return other == a })
+	j.attempt = nil
 	h.site.Running--
 	m.running--
-	m.desk.changed = true
-	m.stir(h.site)
+	m.backlog.changed = true
+	m.markChanged(h.site)
 	a.unpin(m)
 	keeper := cmp.Or(a.reserved[1], a.reserved[0])
 	for _, s := range a.reserved {
@@ -68,7 +69,7 @@ func (a *attempt) release(m *model) {
 		default:
 			s.use(-j.outputBytes)
 		}
-		m.stir(s)
+		m.markChanged(s)
 	}
 }
 

@@ -62,7 +62,8 @@ func (t *hostTree) set(leaf int, free room) {
 func (s *site) shapeOf(size room) *shape {
 	i := slices.IndexFunc(s.shapes, func(known *shape) bool { return known.room == size })
 	if i < 0 {
-		i, s.shapes = len(s.shapes), append(s.shapes, &shape{room: size})
+		i = len(s.shapes)
+		s.shapes = append(s.shapes, &shape{room: size})
 	}
 	return s.shapes[i]
 }

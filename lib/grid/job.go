@@ -57,7 +57,7 @@ func (m *model) newJob(ticket *sim.Ticket) (j *job, err error) {
 	j.fullDemand = m.precedents.fullDemand(&ticket.Job, j.demand)
 	m.precedents.note(&ticket.Job, j.demand)
 	j.want.cores = ticket.RequestedCPUs()
-	j.want.memory = ticket.MemPerNode.Or(int64(min(float64(ticket.MemPerCPU.Or(0))*float64(j.want.cores), endless)))
+	j.want.memory = ticket.MemPerNode.Or(int64(min(float64(ticket.MemPerCPU.Or(0))*float64(j.want.cores), unlimited)))
 	if request.Work.Or(0) < 0 {
 		return nil, fmt.Errorf("grid.work: %v is negative", request.Work)
 	}
@@ -102,7 +102,8 @@ func (m *model) findInputs(j *job, request *trace.GridJob) (err error) {
 		j.inputs = slices.Grow(j.inputs, len(files))
 		for i := range files {
 			if f := &files[i]; !listed[f] {
-				j.inputs, j.inputBytes = append(j.inputs, f), j.inputBytes+f.bytes
+				j.inputs = append(j.inputs, f)
+				j.inputBytes += f.bytes
 			}
 			if listed != nil {
 				listed[&files[i]] = true
@@ -123,7 +124,8 @@ func (m *model) findInputs(j *job, request *trace.GridJob) (err error) {
 		if source != nil {
 			own.origin = m.originOf([]*site{source})
 		}
-		j.inputs, j.inputBytes = append(j.inputs, &file{dataset: own}), j.inputBytes+bytes
+		j.inputs = append(j.inputs, &file{dataset: own})
+		j.inputBytes += bytes
 	}
 	return nil
 }
@@ -201,8 +203,8 @@ func (m *model) obstacle(j *job, s *site, ever bool) string {
 	return ""
 }
 
-// hopeless returns why a job can never run anywhere, or "". The reason is that of the site that came closest.
-func (m *model) hopeless(j *job) string {
+// whyNever returns why a job can never run anywhere, or "". The reason is that of the site that came closest.
+func (m *model) whyNever(j *job) string {
 	order := []string{reasonTooLarge, reasonTooLong, reasonNoLink, reasonFull}
 	closest := 0
 	for _, s := range m.sites {

@@ -11,7 +11,7 @@ import (
 // newTracker returns what holds jobs back from the broker until they are eligible.
 func (m *model) newTracker() *lifecycle.Tracker {
 	tracker := lifecycle.New(m.loop, lifecycle.Hooks{
-		Enqueue: func(slot int) { m.desk.ready = append(m.desk.ready, m.jobs[slot]) },
+		Enqueue: func(slot int) { m.backlog.ready = append(m.backlog.ready, m.jobs[slot]) },
 		Cancel:  func(slot int, reason string) { m.cancel(m.jobs[slot], reason) },
 	})
 	tracker.Rules.KillInvalid = true // No grid has an operator who mends a failed dependency.
@@ -46,9 +46,9 @@ func (m *model) update(change *trace.JobUpdate) {
 	if s := j.queuedAt; s != nil {
 		j.leaveQueue()
 		s.queue = slices.DeleteFunc(s.queue, isJob)
-		m.stir(s)
+		m.markChanged(s)
 	}
-	for _, list := range []*[]*job{&m.desk.ready, &m.desk.stranded, &m.desk.declined} {
+	for _, list := range []*[]*job{&m.backlog.ready, &m.backlog.stranded, &m.backlog.declined} {
 		*list = slices.DeleteFunc(*list, isJob)
 	}
 	life.Amend(change)
@@ -64,7 +64,7 @@ func (m *model) cancel(j *job, reason string) {
 	}
 	if s := j.queuedAt; s != nil {
 		j.leaveQueue()
-		m.stir(s)
+		m.markChanged(s)
 	}
 	j.State, j.End, j.Reason = trace.Cancelled, opt.Of(m.loop.Now()), reason
 	m.finish(j)

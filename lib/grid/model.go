@@ -45,12 +45,12 @@ type model struct {
 	tick     int64
 	err      error
 
-	life    *lifecycle.Tracker
-	jobs    []*job  // By slot; nil where there is none.
-	running int64   // Those that hold cores.
-	stirred []*site // Sites whose queues may be able to move.
-	desk    desk
-	mover   mover
+	life         *lifecycle.Tracker
+	jobs         []*job  // By slot; nil where there is none.
+	running      int64   // Those that hold cores.
+	changedSites []*site // Sites whose queues may be able to move.
+	backlog      backlog
+	placing      placingBuffers
 
 	precedents precedents
 }
@@ -74,7 +74,7 @@ func New(loop *sim.Loop, options Options) (sim.Model, error) {
 
 // Next returns the second by which the next thing has happened.
 func (m *model) Next() int64 {
-	next := min(m.life.Next(), m.desk.nextOffer())
+	next := min(m.life.Next(), m.backlog.nextOffer())
 	if tick := m.calendar.next(); tick != sim.Never {
 		return min(next, (tick+ticksPerSecond-1)/ticksPerSecond)
 	}
@@ -86,17 +86,17 @@ func (m *model) schedule(tick int64, t timer) { m.calendar.add(m.tick, tick, t) 
 // Advance carries out what is due, each thing at its own tick.
 func (m *model) Advance() error {
 	now := m.loop.Now() * ticksPerSecond
-	m.ringUpTo(now - 1)
+	m.fireUpTo(now - 1)
 	m.tick = now
 	m.life.Advance() // A cancellation comes before an end of the same moment.
-	m.ringUpTo(now)
+	m.fireUpTo(now)
 	return m.err
 }
 
-func (m *model) ringUpTo(tick int64) {
+func (m *model) fireUpTo(tick int64) {
 	for m.err == nil && m.calendar.next() <= tick {
 		m.tick = m.calendar.near.Next()
-		m.calendar.near.Pop().ring(m)
+		m.calendar.near.Pop().fire(m)
 	}
 }
 
@@ -147,11 +147,11 @@ func (m *model) Decide() error {
 	}
 	m.startQueued()
 	m.offerDeclined()
-	for i := 0; i < len(m.desk.ready) && m.err == nil; i++ {
-		m.offer(m.desk.ready[i])
+	for i := 0; i < len(m.backlog.ready) && m.err == nil; i++ {
+		m.offer(m.backlog.ready[i])
 	}
-	clear(m.desk.ready)
-	m.desk.ready = m.desk.ready[:0]
+	clear(m.backlog.ready)
+	m.backlog.ready = m.backlog.ready[:0]
 	return m.err
 }
 

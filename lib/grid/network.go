@@ -47,10 +47,10 @@ func (m *model) startTransfer(t *transfer) {
 	m.showLink(l)
 }
 
-func (t *transfer) wanted(int64) bool { return !t.over }
+func (t *transfer) isPending(int64) bool { return !t.over }
 
-// ring lets the transfer flow, once its latency has passed.
-func (t *transfer) ring(m *model) {
+// fire lets the transfer flow, once its latency has passed.
+func (t *transfer) fire(m *model) {
 	l := t.link
 	l.catchUp(m.tick)
 	t.flows, t.endsAt = true, l.served+float64(t.bytes)
@@ -79,12 +79,13 @@ func (l *link) plan(m *model) {
 	m.schedule(l.due, l)
 }
 
-func (l *link) wanted(tick int64) bool { return tick == l.due }
+func (l *link) isPending(tick int64) bool { return tick == l.due }
 
-// ring completes the transfer that is due.
-func (l *link) ring(m *model) {
+// fire completes the transfer that is due.
+func (l *link) fire(m *model) {
 	t := l.byEnd.Peek()
-	l.served, l.servedAt = max(l.served, t.endsAt), m.tick
+	l.served = max(l.served, t.endsAt)
+	l.servedAt = m.tick
 	m.closeTransfer(t)
 	if t.replica != nil {
 		m.arrived(t.replica)
@@ -92,7 +93,7 @@ func (l *link) ring(m *model) {
 	for _, a := range t.waiters {
 		a.awaited--
 		if a.awaited == 0 {
-			a.ring(m)
+			a.fire(m)
 		}
 	}
 }

@@ -10,8 +10,8 @@ import (
 // spareIdle is how many more copies a placement policy may choose among than it must evict.
 const spareIdle = 16
 
-// mover holds what the views of the placement policy are built in.
-type mover struct {
+// placingBuffers holds what the views of the placement policy are built in.
+type placingBuffers struct {
 	view    PlacementView
 	sites   []*Site
 	holders []string
@@ -25,11 +25,12 @@ func (m *model) ask(view PlacementView, fitting Action) []Move {
 		return nil
 	}
 	view.Time = m.loop.Now()
-	m.mover.view = view
-	moves, err := m.Placement.Decide(&m.mover.view)
+	m.placing.view = view
+	moves, err := m.Placement.Decide(&m.placing.view)
 	for _, move := range moves {
 		if move.Action != fitting {
-			err = fmt.Errorf("the placement policy answered %q with the action %.40q; only %q fits there", view.Occasion, move.Action, fitting)
+			err = fmt.Errorf("the placement policy answered %q with the action %.40q; only %q fits there",
+				view.Occasion, move.Action, fitting)
 		}
 	}
 	if err != nil {
@@ -50,18 +51,18 @@ func (m *model) noteUse(f *file, a *attempt) {
 	if m.Placement == nil || f.name == "" || f.origin == nil {
 		return
 	}
-	for _, s := range m.sites[len(m.mover.sites):] {
-		m.mover.sites = append(m.mover.sites, &s.Site)
+	for _, s := range m.sites[len(m.placing.sites):] {
+		m.placing.sites = append(m.placing.sites, &s.Site)
 	}
-	holders := m.mover.holders[:0]
+	holders := m.placing.holders[:0]
 	for _, s := range f.origin.sites {
 		holders = append(holders, s.Name)
 	}
 	for _, c := range f.copies {
 		holders = append(holders, c.site.Name)
 	}
-	m.mover.holders = holders
-	view := PlacementView{Occasion: Used, Site: a.host.site.Name, File: f.view(), Holders: holders, Sites: m.mover.sites}
+	m.placing.holders = holders
+	view := PlacementView{Occasion: Used, Site: a.host.site.Name, File: f.view(), Holders: holders, Sites: m.placing.sites}
 	for _, move := range slices.Clone(m.ask(view, Copy)) { // Making room asks again.
 		to, err := m.site(move.Site)
 		if err != nil {
@@ -81,26 +82,28 @@ func (m *model) noteUse(f *file, a *attempt) {
 func (m *model) makeRoom(s *site, bytes int64) bool {
 	short := func() int64 { return bytes - (s.capacity - s.stored - s.inUse - s.idle) }
 	needed := short()
-	if bytes == 0 || needed <= 0 || s.capacity == endless {
+	if bytes == 0 || needed <= 0 || s.capacity == unlimited {
 		return true
 	}
 	if needed > s.idle {
 		return false
 	}
-	idle, offered := m.mover.idle[:0], m.mover.offered[:0]
+	idle, offered := m.placing.idle[:0], m.placing.offered[:0]
 	for r, covered, spare := s.oldest, int64(0), spareIdle; r != nil && spare > 0; r = r.newer {
 		if covered >= needed {
 			spare--
 		}
-		idle, offered, covered = append(idle, r.file.view()), append(offered, r), covered+r.file.bytes
+		idle = append(idle, r.file.view())
+		offered = append(offered, r)
+		covered += r.file.bytes
 	}
-	m.mover.idle, m.mover.offered = idle, offered
+	m.placing.idle, m.placing.offered = idle, offered
 	for _, move := range m.ask(PlacementView{Occasion: Full, Site: s.Name, Needed: needed, Idle: idle}, Evict) {
 		if move.Idle < 0 || move.Idle >= len(offered) || offered[move.Idle] == nil {
 			m.fail(fmt.Errorf("the placement policy evicted idle copy %d twice, or it is not among the %d shown", move.Idle, len(offered)))
 			return false
 		}
-		offered[move.Idle].wake()
+		offered[move.Idle].markInUse()
 		offered[move.Idle].remove()
 		offered[move.Idle] = nil
 	}

@@ -17,21 +17,21 @@ func (m *model) enqueue(j *job, s *site) {
 		j.arrivesAt = min(due, units.MaxTime) * ticksPerSecond
 		m.schedule(j.arrivesAt, arrival{j})
 	} else {
-		arrival{j}.ring(m)
+		arrival{j}.fire(m)
 	}
 }
 
 // arrival ends a job's queue delay.
 type arrival struct{ *job }
 
-func (a arrival) wanted(tick int64) bool { return tick == a.arrivesAt }
+func (a arrival) isPending(tick int64) bool { return tick == a.arrivesAt }
 
-func (a arrival) ring(m *model) {
+func (a arrival) fire(m *model) {
 	s := a.queuedAt
 	a.arrivesAt = 0
 	m.explain(a.job, reasonResources)
 	s.queue = append(s.queue, a.job)
-	m.stir(s)
+	m.markChanged(s)
 }
 
 func (j *job) countQueued(sign int64) {
@@ -50,23 +50,24 @@ func (j *job) leaveQueue() {
 	j.Site, j.Reason = "", ""
 }
 
-// stir has a site's queue looked at before the second is over.
-func (m *model) stir(s *site) {
-	if !s.isStirred && len(s.queue) > 0 {
-		s.isStirred, m.stirred = true, append(m.stirred, s)
+// markChanged has a site's queue looked at before the second is over.
+func (m *model) markChanged(s *site) {
+	if !s.isChanged && len(s.queue) > 0 {
+		s.isChanged = true
+		m.changedSites = append(m.changedSites, s)
 	}
 }
 
-// startQueued starts jobs at the stirred sites, first come first served.
+// startQueued starts jobs at the sites that have changed, first come first served.
 func (m *model) startQueued() {
-	for i := 0; i < len(m.stirred); i++ {
-		s := m.stirred[i]
+	for i := 0; i < len(m.changedSites); i++ {
+		s := m.changedSites[i]
 		for len(s.queue) > 0 && m.err == nil && m.leavesQueue(s.queue[0], s) {
 			s.queue[0], s.queue = nil, s.queue[1:]
 		}
-		s.isStirred = false
+		s.isChanged = false
 	}
-	m.stirred = m.stirred[:0]
+	m.changedSites = m.changedSites[:0]
 }
 
 // leavesQueue tries to start the first job of a queue, and reports whether it waits there no longer.
@@ -90,7 +91,7 @@ func (m *model) sendBack(j *job) bool {
 		return false
 	}
 	j.leaveQueue()
-	m.desk.ready = append(m.desk.ready, j)
+	m.backlog.ready = append(m.backlog.ready, j)
 	m.loop.Changed(&j.Job)
 	return true
 }
@@ -98,7 +99,7 @@ func (m *model) sendBack(j *job) bool {
 // review goes through a site's queue after hosts or the site were switched.
 func (m *model) review(s *site) {
 	s.queue = slices.DeleteFunc(s.queue, func(j *job) bool { return j.Ticket == nil || m.sendBack(j) })
-	m.stir(s)
+	m.markChanged(s)
 }
 
 func (m *model) switchNodes(event *trace.NodeEvent) error {
@@ -126,7 +127,7 @@ func (m *model) switchNodes(event *trace.NodeEvent) error {
 		m.review(s)
 	}
 	if event.State == trace.Up {
-		m.desk.reopen()
+		m.backlog.reopen()
 	}
 	return nil
 }
@@ -150,7 +151,7 @@ func (m *model) switchSite(event *trace.SiteEvent) error {
 		}
 		m.cutOff(s)
 	} else {
-		m.desk.reopen()
+		m.backlog.reopen()
 	}
 	m.review(s)
 	return nil

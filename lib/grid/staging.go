@@ -26,7 +26,7 @@ func (a *attempt) claimStorage(m *model) bool {
 	for _, r := range a.pinned {
 		r.pins--
 		if r.pins == 0 {
-			r.rest()
+			r.markIdle()
 		}
 	}
 	return false
@@ -60,7 +60,8 @@ func (a *attempt) await(t *transfer) {
 	if t.waiters == nil {
 		t.waiters = t.firstWaiter[:0]
 	}
-	t.waiters, a.transfers = append(t.waiters, a), append(a.transfers, t)
+	t.waiters = append(t.waiters, a)
+	a.transfers = append(a.transfers, t)
 	a.awaited++
 }
 

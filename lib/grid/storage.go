@@ -30,7 +30,7 @@ type replica struct {
 func (s *storage) couldHold(bytes int64) bool { return bytes == 0 || bytes <= s.capacity-s.stored }
 
 func (s *site) showStorage() {
-	if s.capacity < endless {
+	if s.capacity < unlimited {
 		s.FreeStorage = opt.Of(max(0, s.capacity-s.stored-s.inUse))
 	}
 }
@@ -44,7 +44,7 @@ func (s *site) use(bytes int64) {
 // store keeps bytes that were in use for good.
 func (s *site) store(bytes int64) {
 	s.inUse -= bytes
-	if s.capacity < endless {
+	if s.capacity < unlimited {
 		s.stored += bytes
 	}
 }
@@ -53,7 +53,7 @@ func (s *site) store(bytes int64) {
 func (m *model) fetch(f *file, from, to *site, purpose trace.Purpose) *replica {
 	r := &replica{file: f, site: to, pins: 1}
 	r.arriving = &transfer{from: from, to: to, bytes: f.bytes, purpose: purpose, replica: r}
-	f.copies = append(f.copies, whereabouts{to, r})
+	f.copies = append(f.copies, siteCopy{to, r})
 	to.use(f.bytes)
 	m.startTransfer(r.arriving)
 	return r
@@ -65,8 +65,8 @@ func (m *model) arrived(r *replica) {
 	if purpose == trace.ForReplica {
 		r.pins--
 		if r.pins == 0 {
-			r.rest()
-			m.stir(r.site)
+			r.markIdle()
+			m.markChanged(r.site)
 		}
 	}
 }
@@ -74,7 +74,7 @@ func (m *model) arrived(r *replica) {
 func (r *replica) pin() {
 	r.pins++
 	if r.pins == 1 {
-		r.wake()
+		r.markInUse()
 	}
 }
 
@@ -85,15 +85,15 @@ func (m *model) unpin(r *replica) {
 		return
 	}
 	if r.arriving == nil && m.keeps(r) {
-		r.rest()
+		r.markIdle()
 	} else {
 		r.remove()
 	}
-	m.stir(r.site)
+	m.markChanged(r.site)
 }
 
-// rest makes a copy that was in use the newest idle one.
-func (r *replica) rest() {
+// markIdle makes a copy that was in use the newest idle one.
+func (r *replica) markIdle() {
 	s := r.site
 	s.idle += r.file.bytes
 	s.use(-r.file.bytes)
@@ -106,8 +106,8 @@ func (r *replica) rest() {
 	s.newest = r
 }
 
-// wake puts an idle copy in use.
-func (r *replica) wake() {
+// markInUse puts an idle copy in use.
+func (r *replica) markInUse() {
 	s := r.site
 	s.idle -= r.file.bytes
 	s.use(r.file.bytes)
@@ -127,7 +127,7 @@ func (r *replica) wake() {
 // remove deletes a copy that is in use.
 func (r *replica) remove() {
 	f := r.file
-	f.copies = slices.DeleteFunc(f.copies, func(c whereabouts) bool { return c.replica == r })
+	f.copies = slices.DeleteFunc(f.copies, func(c siteCopy) bool { return c.replica == r })
 	if len(f.copies) == 0 {
 		f.copies = nil
 	}

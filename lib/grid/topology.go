@@ -24,8 +24,8 @@ const (
 // minIdle is the least idle share of a site. It is below 0 where jobs use more CPU time than they were given.
 const minIdle = -0.99
 
-// endless is an amount that never runs out, and that sums cannot overflow.
-const endless = math.MaxInt64 / 4
+// unlimited is an amount that never runs out, and that sums cannot overflow.
+const unlimited = math.MaxInt64 / 4
 
 // topology is the machine's records, checked and joined up.
 type topology struct {
@@ -53,7 +53,7 @@ type site struct {
 	linksIn   []*Link // By sending site.
 	shapes    []*shape
 	queue     []*job
-	isStirred bool
+	isChanged bool
 }
 
 func newTopology(machine *cluster.Machine, remarks *remark.Log) (*topology, error) {
@@ -107,8 +107,8 @@ func (t *topology) addSite(record *cluster.Site) error {
 		return errors.New("storage cannot be negative")
 	}
 	s := &site{Site: Site{Name: record.Name, Number: len(t.sites), Up: true}, state: trace.Up,
-		setup: record.Setup, stretch: 1 + record.Idle.Or(0), delays: record.QueueDelay, maxTime: record.MaxTime.Or(endless)}
-	s.capacity = int64(min(record.Storage.Or(endless), endless))
+		setup: record.Setup, stretch: 1 + record.Idle.Or(0), delays: record.QueueDelay, maxTime: record.MaxTime.Or(unlimited)}
+	s.capacity = int64(min(record.Storage.Or(unlimited), unlimited))
 	s.showStorage()
 	t.sites = append(t.sites, s)
 	for i, name := range append([]string{record.Name}, record.Queues...) {
@@ -145,7 +145,7 @@ func (t *topology) addHosts(s *site, record *cluster.Site) ([]host, error) {
 			return nil, fmt.Errorf("node %s is already in site %s", name, other.site.Name)
 		}
 		node := t.inventory.Hosts[number]
-		size := room{node.UsableCPUs(), node.UsableMemory().Or(endless)}
+		size := room{node.UsableCPUs(), node.UsableMemory().Or(unlimited)}
 		hosts[i] = host{name: name, site: s, shape: s.shapeOf(size), free: size, speed: record.Speed.Or(1),
 			state: cmp.Or(trace.Service(node.State), trace.Up)}
 		t.hosts[name] = &hosts[i]

@@ -30,19 +30,19 @@ func (m *model) resume(j *job, warm *trace.Outcome) {
 		m.loop.Remarks.Count(1, "job", "running at the warm start, but brokered anew because no known host has room for it")
 		return
 	}
-	start, sofar := warm.Start.Or(0), cmp.Or(warm.Staging, new(trace.Staging))
+	start, soFar := warm.Start.Or(0), cmp.Or(warm.Staging, new(trace.Staging))
 	a := &attempt{job: j, host: h, fate: m.drawFate(j, h.site), timing: j.timingOn(h), step: reading, since: start * ticksPerSecond}
-	a.staging = *sofar
+	a.staging = *soFar
 	a.staging.Compute, a.staging.StageOut, a.staging.FailedIn = 0, 0, ""
-	a.staging.Transfers = slices.DeleteFunc(slices.Clone(sofar.Transfers), func(t trace.Transfer) bool {
+	a.staging.Transfers = slices.DeleteFunc(slices.Clone(soFar.Transfers), func(t trace.Transfer) bool {
 		return t.For == trace.ForOutput || t.For == trace.ForLog
 	})
-	if a.fate.phase == cluster.StageIn && sofar.Compute > 0 {
+	if a.fate.phase == cluster.StageIn && soFar.Compute > 0 {
 		a.fate = fate{} // It has got past that.
 	}
 	a.reserve(0, h.site)
 	a.occupy(m, start)
-	stageIn := max(sofar.StageIn, a.readTime())
+	stageIn := max(soFar.StageIn, a.readTime())
 	if left := stageIn - a.phaseTime(m); left > 0 {
 		a.wait(m, left)
 		return

@@ -194,12 +194,16 @@ func (c *GridCollector) addAttempt(job *trace.Job, a *trace.Attempt, ready int64
 		failure.WastedCPU += wasted
 	}
 	for _, work := range []*GridWork{&c.grid.GridWork, &site.GridWork} {
-		work.Attempts, work.CPUSeconds, work.WastedCPU = work.Attempts+1, work.CPUSeconds+held, work.WastedCPU+wasted
+		work.Attempts++
+		work.CPUSeconds += held
+		work.WastedCPU += wasted
 		if work.waits.add(float64(max(a.Start-ready, 0))); failure != nil {
 			work.Failures++
 		}
 		if a.Staging != nil {
-			work.staged, work.stageIn, work.stageOut = work.staged+1, work.stageIn+staging.StageIn, work.stageOut+staging.StageOut
+			work.staged++
+			work.stageIn += staging.StageIn
+			work.stageOut += staging.StageOut
 		}
 	}
 	c.last = opt.Of(max(c.last.Or(0), a.End))
@@ -279,7 +283,8 @@ func (c *GridCollector) Grid() *Grid {
 		return cmp.Or(cmp.Compare(b.Use.Or(0), a.Use.Or(0)), cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To))
 	})
 	slices.SortFunc(g.Errors, func(a, b ErrorUse) int {
-		return cmp.Or(cmp.Compare(b.Attempts, a.Attempts), cmp.Compare(a.Code.Or(-1), b.Code.Or(-1)), cmp.Compare(a.State, b.State), cmp.Compare(a.Phase, b.Phase))
+		return cmp.Or(cmp.Compare(b.Attempts, a.Attempts), cmp.Compare(a.Code.Or(-1), b.Code.Or(-1)),
+			cmp.Compare(a.State, b.State), cmp.Compare(a.Phase, b.Phase))
 	})
 	return g
 }

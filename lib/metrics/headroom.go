@@ -98,11 +98,17 @@ func (f *FleetHeadroom) add(host *Capacity) {
 	if f.Hosts++; host.Memory > host.Cores*payload.MemoryPerCore {
 		f.RichHosts++
 	}
-	f.Cores, f.Memory, f.BackedCores, f.ExtraCores = f.Cores+host.Cores, f.Memory+host.Memory, f.BackedCores+host.BackedCores, f.ExtraCores+host.ExtraCores
-	f.MemoryPerCore, f.IdleCores, f.FreeMemory = ratio(f.Memory, f.Cores), plusKnown(f.IdleCores, host.IdleCores), plusKnown(f.FreeMemory, host.FreeMemory)
+	f.Cores += host.Cores
+	f.Memory += host.Memory
+	f.BackedCores += host.BackedCores
+	f.ExtraCores += host.ExtraCores
+	f.MemoryPerCore = ratio(f.Memory, f.Cores)
+	f.IdleCores = plusKnown(f.IdleCores, host.IdleCores)
+	f.FreeMemory = plusKnown(f.FreeMemory, host.FreeMemory)
 	for i, slots := range host.Slots {
 		if all := &f.Slots[i]; slots.Hosts > 0 {
-			all.Hosts, all.Mean = all.Hosts+1, plusKnown(all.Mean, slots.Mean)
+			all.Hosts++
+			all.Mean = plusKnown(all.Mean, slots.Mean)
 			all.Least, all.Most = opt.Of(all.Least.Or(0)+slots.Least.Or(0)), opt.Of(all.Most.Or(0)+slots.Most.Or(0))
 		}
 	}
@@ -151,7 +157,10 @@ type hostTally struct {
 }
 
 func (h *hostTally) add(s *trace.HostSample, options HeadroomOptions) {
-	h.Samples, h.Cores, h.Memory, h.Swap = h.Samples+1, s.Cores, s.Memory, s.Swap
+	h.Samples++
+	h.Cores = s.Cores
+	h.Memory = s.Memory
+	h.Swap = s.Swap
 	free := s.FreeMemory
 	if options.Available {
 		free = s.AvailableMemory
@@ -160,7 +169,8 @@ func (h *hostTally) add(s *trace.HostSample, options HeadroomOptions) {
 		h.unbroken = false
 		return
 	}
-	h.idle, h.free = h.idle.with(s.IdleCores.Or(0)), h.free.with(float64(free.Or(0)))
+	h.idle = h.idle.with(s.IdleCores.Or(0))
+	h.free = h.free.with(float64(free.Or(0)))
 	// One missed sample is bridged. Samples that state no interval are taken to follow each other.
 	interval, stated := s.Interval.Get()
 	if !h.unbroken || s.Time < h.last || stated && s.Time-h.last > 2*interval+1 {
@@ -208,7 +218,8 @@ func (w *slotWindow) add(low slotLow, since, now int64) {
 		w.lows = w.lows[1:]
 	}
 	if slots := w.lows[0].slots; now-since >= w.Span {
-		w.Hosts, w.mean = 1, w.mean.with(float64(slots))
+		w.Hosts = 1
+		w.mean = w.mean.with(float64(slots))
 		w.Least, w.Most = opt.Of(min(w.Least.Or(slots), slots)), opt.Of(max(w.Most.Or(slots), slots))
 	}
 }

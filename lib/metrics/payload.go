@@ -41,9 +41,13 @@ type CoreUse struct {
 }
 
 func (u *CoreUse) add(other CoreUse) {
-	u.Jobs, u.Allocated, u.Used = u.Jobs+other.Jobs, u.Allocated+other.Allocated, u.Used+other.Used
-	u.Idle, u.Overuse = u.Idle+other.Idle, u.Overuse+other.Overuse
-	u.peakMemory, u.heldMemory = u.peakMemory+other.peakMemory, u.heldMemory+other.heldMemory
+	u.Jobs += other.Jobs
+	u.Allocated += other.Allocated
+	u.Used += other.Used
+	u.Idle += other.Idle
+	u.Overuse += other.Overuse
+	u.peakMemory += other.peakMemory
+	u.heldMemory += other.heldMemory
 	u.Efficiency, u.MemoryUsed = ratio(u.Used, u.Allocated), ratio(u.peakMemory, u.heldMemory)
 }
 
@@ -204,7 +208,8 @@ func coreUseOf(job *trace.Job, seconds float64) CoreUse {
 	}
 	use.Idle, use.Overuse = max(use.Allocated-use.Used, 0), max(use.Used-use.Allocated, 0)
 	nodes := float64(max(job.Alloc.Nodes.Or(job.Nodes.Or(1)), 1))
-	perNode := cmp.Or(float64(job.Alloc.Memory.Or(0))/nodes, float64(job.MemPerNode.Or(0)), float64(job.MemPerCPU.Or(0))*float64(job.CPUs())/nodes)
+	perNode := cmp.Or(float64(job.Alloc.Memory.Or(0))/nodes, float64(job.MemPerNode.Or(0)),
+		float64(job.MemPerCPU.Or(0))*float64(job.CPUs())/nodes)
 	if peak, known := job.PeakMemory.Get(); known && perNode > 0 {
 		use.peakMemory, use.heldMemory = float64(peak)*nodes*seconds, perNode*nodes*seconds
 	}

@@ -110,7 +110,8 @@ func (m *monitoredTally) addSample(s *trace.PayloadSample) {
 	if m.Samples == 1 {
 		m.start = s.Time - int64(s.Elapsed)
 	}
-	m.CPUSeconds, m.PeakMemory = larger(m.CPUSeconds, s.CPUSeconds), larger(m.PeakMemory, s.PSS)
+	m.CPUSeconds = larger(m.CPUSeconds, s.CPUSeconds)
+	m.PeakMemory = larger(m.PeakMemory, s.PSS)
 	m.WallSeconds = max(m.WallSeconds, s.Elapsed)
 	programs := make(map[string]useLevel, len(s.Programs))
 	for _, p := range s.Programs {
@@ -155,7 +156,8 @@ func (m *monitoredTally) result() MonitoredJob {
 		if cpu := job.CPUSeconds.Or(0); p.Name == trace.Unsampled {
 			job.Attributed = ratio(cpu-p.CPUSeconds, cpu)
 		}
-		job.Programs = append(job.Programs, ProgramCost{p.Name, opt.Positive(p.Processes), p.CPUSeconds, ratio(p.CPUSeconds, job.WallSeconds), p.PSS, p.Switches})
+		job.Programs = append(job.Programs, ProgramCost{p.Name, opt.Positive(p.Processes), p.CPUSeconds,
+			ratio(p.CPUSeconds, job.WallSeconds), p.PSS, p.Switches})
 	}
 	job.Timeline, job.Processes = m.timeline(), m.processes.result(job.WallSeconds)
 	return job
@@ -217,7 +219,8 @@ func (m *monitoredTally) spread(levelAt func(*usePoint) useLevel) (cores, pss []
 				covered[i] += overlap
 			}
 		}
-		from, cpuBefore = to, cpuBefore+used
+		from = to
+		cpuBefore += used
 	}
 	for i := range count {
 		cores = append(cores, ratio(cpu[i], covered[i]))

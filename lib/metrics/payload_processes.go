@@ -85,16 +85,19 @@ func (t *processTally) add(p *trace.Process) {
 		t.programs[name] = program
 	}
 	t.tasks = append(t.tasks, taskLink{p.Number, p.Parent.Or(-1), program, p.Thread})
-	t.Execs, t.FailedExecs = t.Execs+p.Execs, t.FailedExecs+int64(len(p.FailedExecs))
+	t.Execs += p.Execs
+	t.FailedExecs += int64(len(p.FailedExecs))
 	for _, tried := range p.FailedExecs {
 		t.searches[path.Base(tried)]++
 		t.folders[path.Dir(tried)]++
 	}
 	if p.Thread {
-		t.Threads, program.Threads = t.Threads+1, program.Threads+1
+		t.Threads++
+		program.Threads++
 		return
 	}
-	t.Processes, program.Processes = t.Processes+1, program.Processes+1
+	t.Processes++
+	program.Processes++
 	t.startsBySecond[int64(p.Elapsed)]++
 	if seconds, ended := p.Lifetime.Get(); ended {
 		t.lifetime.add(max(seconds, 0))
@@ -119,7 +122,8 @@ func (t *processTally) result(wallSeconds float64) *ProcessActivity {
 		a.PeakRate = max(a.PeakRate, started)
 	}
 	for _, started := range starts {
-		a.Step, a.Starts = int64(step), append(a.Starts, ratio(float64(started), step))
+		a.Step = int64(step)
+		a.Starts = append(a.Starts, ratio(float64(started), step))
 	}
 	for _, program := range t.programs {
 		program.Lifetime = program.lifetime.distribution()
@@ -161,7 +165,8 @@ func (t *processTally) tree() []Branch {
 		node := byEdge[edge{parent, task.program}]
 		if node == nil {
 			node = &treeNode{Branch: Branch{Depth: parent.Depth + 1, Program: task.program.Name}}
-			parent.children, byEdge[edge{parent, task.program}] = append(parent.children, node), node
+			parent.children = append(parent.children, node)
+			byEdge[edge{parent, task.program}] = node
 		}
 		node.Processes++
 		byNumber[task.number] = node

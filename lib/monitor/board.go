@@ -20,7 +20,7 @@ type board struct {
 	inventory    cluster.Inventory // Never changed once it is made.
 	nodes        []*node
 	outOfService map[string]trace.Service
-	jobs         map[int64]standing // Those that are unfinished.
+	jobs         map[int64]jobStatus // Those that are unfinished.
 	links        map[[2]string]*link
 	failures     map[failure]int64
 	reasons      map[string]int64 // On a grid, the waiting jobs by reason.
@@ -77,8 +77,8 @@ type switched struct {
 	Reason string        `json:"reason,omitempty"`
 }
 
-// standing is what an unfinished job adds to the board.
-type standing struct {
+// jobStatus is what an unfinished job adds to the board.
+type jobStatus struct {
 	group                 *group
 	state                 trace.State
 	cpus                  int64
@@ -90,7 +90,7 @@ type standing struct {
 const shownEvents = 12
 
 func newBoard(machine *cluster.Machine) (*board, error) {
-	b := &board{isGrid: machine.IsGrid(), groupNamed: map[string]*group{}, jobs: map[int64]standing{},
+	b := &board{isGrid: machine.IsGrid(), groupNamed: map[string]*group{}, jobs: map[int64]jobStatus{},
 		outOfService: map[string]trace.Service{}, links: map[[2]string]*link{}, failures: map[failure]int64{}, reasons: map[string]int64{}}
 	var err error
 	if b.inventory, err = machine.Inventory(); err != nil {
@@ -134,7 +134,8 @@ func (b *board) addPartitions(machine *cluster.Machine) {
 
 func (b *board) addGroup(name string, nodes []*node) []*node {
 	g := &group{Name: name, State: trace.Up}
-	b.groups, b.groupNamed[name] = append(b.groups, g), g
+	b.groups = append(b.groups, g)
+	b.groupNamed[name] = g
 	for _, n := range nodes {
 		n.groups = append(n.groups, g)
 	}
@@ -197,7 +198,8 @@ func (b *board) setState(n *node, state trace.Service) {
 
 func (b *board) touch(n *node) {
 	if !n.unsaved {
-		n.unsaved, b.unsavedNodes = true, append(b.unsavedNodes, n)
+		n.unsaved = true
+		b.unsavedNodes = append(b.unsavedNodes, n)
 	}
 }
 
@@ -210,6 +212,7 @@ func (b *board) takeLink(activity *grid.LinkActivity) {
 	}
 	l.Transfers, l.Bytes = activity.Transfers, activity.Bytes
 	if !l.unsaved {
-		l.unsaved, b.unsavedLinks = true, append(b.unsavedLinks, l)
+		l.unsaved = true
+		b.unsavedLinks = append(b.unsavedLinks, l)
 	}
 }

@@ -80,7 +80,8 @@ func (d *Database) reset() error {
 	for _, table := range []string{"runs", "jobs", "nodes", "sites", "partitions", "links", "events"} {
 		script += "DROP TABLE IF EXISTS " + table + ";"
 	}
-	_, err = d.db.Exec(fmt.Sprintf("%s%s PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT", script, schema, applicationID, schemaVersion))
+	_, err = d.db.Exec(fmt.Sprintf("%s%s PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
+		script, schema, applicationID, schemaVersion))
 	return err
 }
 
@@ -164,9 +165,11 @@ func (u *update) saveMachine(b *board) {
 	}
 	for _, g := range b.groups {
 		if b.isGrid {
-			u.exec("REPLACE INTO sites VALUES (?,?,?,?,?,?,?,?,?)", g.Name, string(g.State), g.CPUs, g.UsedCPUs, g.Running, g.Pending, g.Completed, g.Failures)
+			u.exec("REPLACE INTO sites VALUES (?,?,?,?,?,?,?,?,?)", g.Name, string(g.State), g.CPUs,
+				g.UsedCPUs, g.Running, g.Pending, g.Completed, g.Failures)
 		} else {
-			u.exec("REPLACE INTO partitions VALUES (?,?,?,?,?,?,?,?)", g.Name, g.CPUs, g.UsedCPUs, g.Running, g.Pending, g.Completed, g.Failures)
+			u.exec("REPLACE INTO partitions VALUES (?,?,?,?,?,?,?,?)", g.Name, g.CPUs,
+				g.UsedCPUs, g.Running, g.Pending, g.Completed, g.Failures)
 		}
 	}
 	for _, l := range b.unsavedLinks {

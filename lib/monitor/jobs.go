@@ -11,7 +11,7 @@ import (
 
 func (b *board) takeJob(job *trace.Job) {
 	before, known := b.jobs[job.ID]
-	now := standing{group: b.groupOf(job), state: job.State, cpus: job.CPUs(), nodelist: job.Nodelist,
+	now := jobStatus{group: b.groupOf(job), state: job.State, cpus: job.CPUs(), nodelist: job.Nodelist,
 		cpusPerNode: job.Alloc.CPUsPerNode, attempts: len(job.Attempts), reason: waitReason(job)}
 	if known {
 		b.count(before, -1)
@@ -83,7 +83,7 @@ func (b *board) countFailure(g *group, kind failure) {
 }
 
 // count adds a job to the board, or with -1 takes it off.
-func (b *board) count(job standing, sign int64) {
+func (b *board) count(job jobStatus, sign int64) {
 	if job.state != trace.Running {
 		b.each(job.group, func(g *group) { g.Pending += sign })
 		if b.isGrid {
@@ -91,7 +91,10 @@ func (b *board) count(job standing, sign int64) {
 		}
 		return
 	}
-	b.each(job.group, func(g *group) { g.Running, g.UsedCPUs = g.Running+sign, g.UsedCPUs+sign*job.cpus })
+	b.each(job.group, func(g *group) {
+		g.Running += sign
+		g.UsedCPUs += sign * job.cpus
+	})
 	if b.unsaved == nil {
 		return // Only the database shows single nodes' use.
 	}

@@ -68,7 +68,8 @@ func Serve(options ServerOptions) (*Server, error) {
 	routes.Handle("GET /state", s.withToken(s.audience.serveState))
 	routes.Handle("POST /release", s.withToken(s.audience.release))
 	routes.Handle("POST /steer", s.withToken(s.takeOrder))
-	s.http = &http.Server{Handler: s.guard(http.NewCrossOriginProtection().Handler(routes)), ReadTimeout: time.Minute, WriteTimeout: time.Minute}
+	s.http = &http.Server{Handler: s.guard(http.NewCrossOriginProtection().Handler(routes)),
+		ReadTimeout: time.Minute, WriteTimeout: time.Minute}
 	go func() { _ = s.http.Serve(listener) }() // It ends with Close; a run goes on without its page.
 	return s, nil
 }
@@ -90,7 +91,8 @@ func (s *Server) guard(next http.Handler) http.Handler {
 			http.Error(w, "open this page by its loopback address", http.StatusForbidden)
 			return
 		}
-		w.Header().Set("Content-Security-Policy", "default-src 'self'; img-src data:; frame-ancestors 'none'; form-action 'none'; base-uri 'none'")
+		w.Header().Set("Content-Security-Policy",
+			"default-src 'self'; img-src data:; frame-ancestors 'none'; form-action 'none'; base-uri 'none'")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
 		next.ServeHTTP(w, r)

@@ -87,7 +87,8 @@ func (s *snapshot) addLinks(b *board) {
 }
 
 func busierFirst(a, b link) int {
-	return cmp.Or(cmp.Compare(b.Transfers, a.Transfers), cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To))
+	return cmp.Or(cmp.Compare(b.Transfers, a.Transfers), cmp.Compare(b.Bytes, a.Bytes),
+		cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To))
 }
 
 func (s *snapshot) addTallies(b *board) {
@@ -105,7 +106,8 @@ func (s *snapshot) addTallies(b *board) {
 
 func commonest(tallies []tally) []tally {
 	slices.SortFunc(tallies, func(a, b tally) int {
-		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Meaning, b.Meaning), cmp.Compare(a.Code, b.Code), cmp.Compare(a.State, b.State))
+		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Meaning, b.Meaning),
+			cmp.Compare(a.Code, b.Code), cmp.Compare(a.State, b.State))
 	})
 	return append([]tally{}, tallies[:min(len(tallies), shownRows)]...)
 }

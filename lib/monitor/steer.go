@@ -7,8 +7,8 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// helm is how the page has steered one run.
-type helm struct {
+// steering is how the page has steered one run.
+type steering struct {
 	switches []switched // Asked for, and not yet handed to the loop.
 	holds    holds
 	stuck    bool

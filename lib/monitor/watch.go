@@ -70,7 +70,7 @@ type watcher struct {
 	shownAt time.Time
 	err     error // Of the database.
 	failure error // Of the run.
-	helm
+	steering
 }
 
 func (w Watch) begin(ctx context.Context, loop *sim.Loop) (*watcher, error) {
@@ -85,7 +85,7 @@ func (w Watch) begin(ctx context.Context, loop *sim.Loop) (*watcher, error) {
 		}
 	}
 	unheld := holds{sites: map[*group]trace.Service{}, nodes: map[*node]trace.Service{}}
-	return &watcher{Watch: w, ctx: ctx, loop: loop, board: board, clock: loop.Now(), helm: helm{holds: unheld}}, nil
+	return &watcher{Watch: w, ctx: ctx, loop: loop, board: board, clock: loop.Now(), steering: steering{holds: unheld}}, nil
 }
 
 // Changed keeps the board up to date.

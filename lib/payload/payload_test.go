@@ -82,7 +82,9 @@ func TestLongProfileKeepsItsTotals(t *testing.T) {
 	var seconds, peak int64
 	var used float64
 	for _, phase := range profiler.Phases() {
-		seconds, peak, used = seconds+phase.Seconds, max(peak, phase.Memory.Or(0)), used+phase.Cores*float64(phase.Seconds)
+		seconds += phase.Seconds
+		peak = max(peak, phase.Memory.Or(0))
+		used += phase.Cores * float64(phase.Seconds)
 	}
 	if count := len(profiler.Phases()); count > 256 || count < 100 || seconds != 300000 || peak != 776 || math.Abs(used/cpu-1) > 0.001 {
 		t.Errorf("%d phases of %d s, %v CPU seconds and a peak of %d", count, seconds, used, peak)

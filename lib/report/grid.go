@@ -34,8 +34,10 @@ func AddGrid(d *Document, g *metrics.Grid, rows int) {
 		return
 	}
 	d.Add("The grid", gridFigures(g))
-	d.Add("Sites", siteTable(g, rows), PageOnly(siteBars(g, "Use of the busiest sites", Percent, func(s *metrics.SiteUse) float64 { return s.Use.Or(math.NaN()) })),
-		PageOnly(siteBars(g, "Mean wait at the busiest sites", Span, func(s *metrics.SiteUse) float64 { return s.Wait.Mean.Or(math.NaN()) })))
+	d.Add("Sites", siteTable(g, rows), PageOnly(siteBars(g, "Use of the busiest sites", Percent,
+		func(s *metrics.SiteUse) float64 { return s.Use.Or(math.NaN()) })),
+		PageOnly(siteBars(g, "Mean wait at the busiest sites", Span,
+			func(s *metrics.SiteUse) float64 { return s.Wait.Mean.Or(math.NaN()) })))
 	d.Add("Links", linkTable(g, rows))
 	d.Add("Errors", errorTable(g, rows), PageOnly(wasteBars(g)))
 }
@@ -51,17 +53,21 @@ func gridFigures(g *metrics.Grid) Figures {
 	return Figures{
 		{Label: "Failed attempts", Value: Percent.Of(float64(g.Failures) / float64(g.Attempts)),
 			Detail: Count.OfInt(g.Failures).String() + " of " + Count.OfInt(g.Attempts).String()},
-		{Label: "Wasted CPU hours", Value: Number.Of(g.WastedCPU / units.Hour), Detail: Percent.Of(g.WastedCPU/g.CPUSeconds).String() + " of those held"},
+		{Label: "Wasted CPU hours", Value: Number.Of(g.WastedCPU / units.Hour),
+			Detail: Percent.Of(g.WastedCPU/g.CPUSeconds).String() + " of those held"},
 		{Label: "Data moved", Value: Bytes.OfInt(g.BytesMoved), Detail: strings.Join(purposes, ", ")},
-		{Label: "Input at hand", Value: Percent.Of(float64(g.LocalBytes) / input), Detail: Percent.Of(float64(g.SharedBytes)/input).String() + " more by shared transfers"},
+		{Label: "Input at hand", Value: Percent.Of(float64(g.LocalBytes) / input),
+			Detail: Percent.Of(float64(g.SharedBytes)/input).String() + " more by shared transfers"},
 		{Label: "Mean stage-in", Value: Span.Maybe(g.StageIn), Detail: "stage-out " + Span.Maybe(g.StageOut).String()},
 	}
 }
 
 func siteTable(g *metrics.Grid, rows int) *Table {
-	table := &Table{Limit: rows, Columns: []string{"site", "cores", "use", "jobs", "failures", "mean wait", "p90 wait", "stage-in", "wasted CPU h", "data in", "data out"}}
+	table := &Table{Limit: rows, Columns: []string{"site", "cores", "use", "jobs", "failures", "mean wait",
+		"p90 wait", "stage-in", "wasted CPU h", "data in", "data out"}}
 	for _, s := range g.Sites {
-		table.Add(Text(s.Site), Count.OfInt(s.Cores), Percent.Maybe(s.Use), Count.OfInt(s.Jobs), Count.OfInt(s.Failures), Span.Maybe(s.Wait.Mean),
+		table.Add(Text(s.Site), Count.OfInt(s.Cores), Percent.Maybe(s.Use), Count.OfInt(s.Jobs),
+			Count.OfInt(s.Failures), Span.Maybe(s.Wait.Mean),
 			Span.Maybe(s.Wait.P90), Span.Maybe(s.StageIn), Number.Of(s.WastedCPU/units.Hour), Bytes.OfInt(s.BytesIn), Bytes.OfInt(s.BytesOut))
 	}
 	return table
@@ -70,7 +76,8 @@ func siteTable(g *metrics.Grid, rows int) *Table {
 func siteBars(g *metrics.Grid, title string, unit Unit, value func(*metrics.SiteUse) float64) *Bars {
 	bars := &Bars{Title: title, Unit: unit, Series: []Series{{}}}
 	for i := range min(len(g.Sites), chartedGridRows) {
-		bars.Labels, bars.Series[0].Values = append(bars.Labels, g.Sites[i].Site), append(bars.Series[0].Values, value(&g.Sites[i]))
+		bars.Labels = append(bars.Labels, g.Sites[i].Site)
+		bars.Series[0].Values = append(bars.Series[0].Values, value(&g.Sites[i]))
 	}
 	return bars
 }
@@ -78,7 +85,8 @@ func siteBars(g *metrics.Grid, title string, unit Unit, value func(*metrics.Site
 func linkTable(g *metrics.Grid, rows int) *Table {
 	table := &Table{Limit: rows, Columns: []string{"link", "use", "data moved", "capacity a second", "attempts", "failures"}}
 	for _, l := range g.Links {
-		table.Add(Text(l.From+" > "+l.To), Percent.Maybe(l.Use), Bytes.OfInt(l.Bytes), Bytes.Of(l.Bandwidth), Count.OfInt(l.Attempts), Count.OfInt(l.Failures))
+		table.Add(Text(l.From+" > "+l.To), Percent.Maybe(l.Use), Bytes.OfInt(l.Bytes), Bytes.Of(l.Bandwidth),
+			Count.OfInt(l.Attempts), Count.OfInt(l.Failures))
 	}
 	return table
 }
@@ -103,7 +111,8 @@ func errorTable(g *metrics.Grid, rows int) *Table {
 func wasteBars(g *metrics.Grid) *Bars {
 	bars := &Bars{Title: "Wasted CPU hours", Series: []Series{{}}}
 	for _, e := range g.Errors[:min(len(g.Errors), chartedGridRows)] {
-		bars.Labels, bars.Series[0].Values = append(bars.Labels, errorName(&e)), append(bars.Series[0].Values, e.WastedCPU/units.Hour)
+		bars.Labels = append(bars.Labels, errorName(&e))
+		bars.Series[0].Values = append(bars.Series[0].Values, e.WastedCPU/units.Hour)
 	}
 	return bars
 }

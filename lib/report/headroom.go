@@ -19,7 +19,8 @@ func Headroom(h *metrics.Headroom) *Document {
 		}
 	}
 	if swapUnknown > 0 {
-		d.Notes = append(d.Notes, fmt.Sprintf("The swap of %s is unknown, so RAM alone decides the cores that are backed.", remark.Plural(swapUnknown, "host")))
+		d.Notes = append(d.Notes, fmt.Sprintf("The swap of %s is unknown, so RAM alone decides the cores that are backed.",
+			remark.Plural(swapUnknown, "host")))
 	}
 	idle := ""
 	if fleet.IdleCores.IsSet() {

@@ -54,7 +54,8 @@ func addIdleCores(d *Document, p *metrics.Payload) {
 	d.Add("", figures)
 	columns := []string{"core-hours", "idle", "overuse", "efficiency", "memory used"}
 	values := func(u *metrics.CoreUse) []Value {
-		return []Value{coreHours(u.Allocated), coreHours(u.Idle), coreHours(u.Overuse), Percent.Maybe(u.Efficiency), Percent.Maybe(u.MemoryUsed)}
+		return []Value{coreHours(u.Allocated), coreHours(u.Idle), coreHours(u.Overuse),
+			Percent.Maybe(u.Efficiency), Percent.Maybe(u.MemoryUsed)}
 	}
 	for _, breakdown := range p.Breakdowns {
 		t := Table{Columns: append([]string{breakdown.Field, "jobs"}, columns...), Limit: payloadRows}
@@ -75,14 +76,16 @@ func addMonitored(d *Document, job *metrics.MonitoredJob) {
 	if line := job.Timeline; line != nil && len(line.PSS) > 1 {
 		chart := func(name string, unit Unit, values []opt.Float) {
 			if slices.ContainsFunc(values, opt.Float.IsSet) {
-				blocks = append(blocks, TimeSeries{Title: name + " over time", Unit: unit, Start: line.Start, Step: line.Step, Series: []Series{seriesOf(name, values, 1)}})
+				blocks = append(blocks, TimeSeries{Title: name + " over time", Unit: unit, Start: line.Start,
+					Step: line.Step, Series: []Series{seriesOf(name, values, 1)}})
 			}
 		}
 		chart("Efficiency", Percent, line.Efficiency)
 		chart("PSS", Memory, line.PSS)
 		blocks = append(blocks, programCharts(line)...)
 	}
-	t := Table{Columns: []string{"process name", "processes", "CPU seconds", "of a core", "peak PSS", "voluntary", "involuntary"}, Limit: 2 * payloadRows}
+	t := Table{Columns: []string{"process name", "processes", "CPU seconds", "of a core", "peak PSS", "voluntary", "involuntary"},
+		Limit: 2 * payloadRows}
 	for _, p := range job.Programs {
 		t.Add(Text(p.Name), known(Count, p.Processes), Number.Of(p.CPUSeconds), Percent.Maybe(p.Efficiency), Memory.Maybe(p.PeakMemory),
 			known(Count, p.Voluntary), known(Count, p.Involuntary))
@@ -142,13 +145,15 @@ func monitoredFigures(job *metrics.MonitoredJob) Figures {
 			cores += "; confined to CPU " + job.Pinned
 		}
 		figures = append(figures,
-			Figure{"CPU seconds", Number.Maybe(job.CPUSeconds), fmt.Sprintf("%s in the kernel; method: %s", Number.Maybe(job.SystemSeconds), cmp.Or(job.Method, "unknown"))},
+			Figure{"CPU seconds", Number.Maybe(job.CPUSeconds),
+				fmt.Sprintf("%s in the kernel; method: %s", Number.Maybe(job.SystemSeconds), cmp.Or(job.Method, "unknown"))},
 			Figure{"Efficiency", Percent.Maybe(job.Efficiency), cores},
 			attribution(job))
 	}
 	figures = append(figures,
 		Figure{"Peak memory", Memory.Maybe(job.PeakMemory), ""},
-		Figure{"Context switches", known(Count, job.Voluntary), fmt.Sprintf("voluntary, and %s involuntary", known(Count, job.Involuntary))},
+		Figure{"Context switches", known(Count, job.Voluntary),
+			fmt.Sprintf("voluntary, and %s involuntary", known(Count, job.Involuntary))},
 		Figure{"Read", known(Bytes, job.ReadChars), fmt.Sprintf("%s from storage", known(Bytes, job.ReadBytes))},
 		Figure{"Written", known(Bytes, job.WriteChars), fmt.Sprintf("%s to storage", known(Bytes, job.WriteBytes))})
 	return slices.DeleteFunc(figures, func(f Figure) bool { return f.Value == Value{} })
@@ -165,20 +170,24 @@ func processBlocks(a *metrics.ProcessActivity) []Block {
 	blocks := []Block{Figures{
 		{"Processes", Count.OfInt(a.Processes), "and " + remark.Plural(a.Threads, "further thread")},
 		{"Start rate", Number.Maybe(a.StartRate), fmt.Sprintf("a second; at most %d in one", a.PeakRate)},
-		{"Lifetime", milliseconds(a.Lifetime.P50), fmt.Sprintf("ms at the median; p90 %s, longest %s", milliseconds(a.Lifetime.P90), milliseconds(a.Lifetime.Max))},
+		{"Lifetime", milliseconds(a.Lifetime.P50),
+			fmt.Sprintf("ms at the median; p90 %s, longest %s", milliseconds(a.Lifetime.P90), milliseconds(a.Lifetime.Max))},
 		{"Execs", Count.OfInt(a.Execs), fmt.Sprintf("and %s that failed", Count.OfInt(a.FailedExecs))},
 	}}
 	if len(a.Starts) > 1 {
-		blocks = append(blocks, TimeSeries{Title: "Starts over time", Start: a.Start, Step: a.Step, Series: []Series{seriesOf("processes a second", a.Starts, 1)}})
+		blocks = append(blocks, TimeSeries{Title: "Starts over time", Start: a.Start, Step: a.Step,
+			Series: []Series{seriesOf("processes a second", a.Starts, 1)}})
 	}
 	programs := Table{Columns: []string{"program", "processes", "threads", "median ms", "p90 ms", "longest ms"}, Limit: payloadRows}
 	for _, p := range a.Programs {
-		programs.Add(Text(p.Name), Count.OfInt(p.Processes), Count.OfInt(p.Threads), milliseconds(p.Lifetime.P50), milliseconds(p.Lifetime.P90), milliseconds(p.Lifetime.Max))
+		programs.Add(Text(p.Name), Count.OfInt(p.Processes), Count.OfInt(p.Threads), milliseconds(p.Lifetime.P50),
+			milliseconds(p.Lifetime.P90), milliseconds(p.Lifetime.Max))
 	}
 	const deepest = 20
 	tree := Table{Columns: []string{"process tree", "processes", "threads"}, Limit: 3 * payloadRows}
 	for _, branch := range a.Tree {
-		tree.Add(Text(strings.Repeat("· ", min(branch.Depth, deepest))+branch.Program), Count.OfInt(branch.Processes), Count.OfInt(branch.Threads))
+		tree.Add(Text(strings.Repeat("· ", min(branch.Depth, deepest))+branch.Program),
+			Count.OfInt(branch.Processes), Count.OfInt(branch.Threads))
 	}
 	return append(blocks, programs, tree, failedSearches("sought in vain", a.Searches), failedSearches("folder tried in vain", a.Folders))
 }

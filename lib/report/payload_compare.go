@@ -58,7 +58,8 @@ func programChanges(c *metrics.PayloadComparison) []Block {
 		}
 		return opt.OfFloat(p.CPUSeconds)
 	}
-	table := Table{Columns: []string{"program", "CPU s before", "CPU s after", "change", "processes before", "processes after"}, Limit: 2 * payloadRows}
+	table := Table{Columns: []string{"program", "CPU s before", "CPU s after", "change", "processes before", "processes after"},
+		Limit: 2 * payloadRows}
 	bars := Bars{Title: "CPU seconds by program", Unit: Number, Series: []Series{{Name: "before"}, {Name: "after"}}}
 	for _, p := range c.Programs {
 		before, after := cpu(c.Before, &p.Before), cpu(c.After, &p.After)

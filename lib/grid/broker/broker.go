@@ -26,7 +26,8 @@ func New(name string, seed int64) (grid.Broker, error) {
 	case "panda":
 		return &chooser{choose: newPanda(seed).choose}, nil
 	}
-	return nil, fmt.Errorf("%.80q is not a broker (there are %s and exec:PROGRAM)%s", name, remark.List(Names()), remark.Suggest(name, Names()))
+	return nil, fmt.Errorf("%.80q is not a broker (there are %s and exec:PROGRAM)%s", name,
+		remark.List(Names()), remark.Suggest(name, Names()))
 }
 
 // chooser makes a broker of a choice among candidates. A choice without a site lets the job wait.
@@ -63,7 +64,8 @@ func (c *chooser) elsewhere(job *grid.Job, candidates []grid.Candidate) []grid.C
 	if len(job.FailedAt) == 0 {
 		return candidates
 	}
-	c.others = slices.DeleteFunc(append(c.others[:0], candidates...), func(c grid.Candidate) bool { return slices.Contains(job.FailedAt, c.Name) })
+	c.others = slices.DeleteFunc(append(c.others[:0], candidates...),
+		func(c grid.Candidate) bool { return slices.Contains(job.FailedAt, c.Name) })
 	if len(c.others) == 0 {
 		return candidates
 	}

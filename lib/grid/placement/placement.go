@@ -25,7 +25,8 @@ func New(name string) (grid.Placement, error) {
 	case "replicate":
 		return new(replicate), nil
 	}
-	return nil, fmt.Errorf("%.80q is not a data placement (there are %s and exec:PROGRAM)%s", name, remark.List(Names()), remark.Suggest(name, Names()))
+	return nil, fmt.Errorf("%.80q is not a data placement (there are %s and exec:PROGRAM)%s",
+		name, remark.List(Names()), remark.Suggest(name, Names()))
 }
 
 // none deletes each copy once no job needs it.
@@ -43,7 +44,8 @@ func (c *cache) Decide(view *grid.PlacementView) ([]grid.Move, error) {
 		c.moves = append(c.moves, grid.Move{Action: grid.Keep})
 	case grid.Full:
 		for i, freed := 0, int64(0); i < len(view.Idle) && freed < view.Needed; i++ {
-			c.moves, freed = append(c.moves, grid.Move{Action: grid.Evict, Idle: i}), freed+view.Idle[i].Bytes
+			c.moves = append(c.moves, grid.Move{Action: grid.Evict, Idle: i})
+			freed += view.Idle[i].Bytes
 		}
 	}
 	return c.moves, nil

@@ -97,7 +97,8 @@ func (t *foreignTree) scan() ([]proc.Process, totals) {
 	for _, m := range t.known {
 		switch {
 		case proc.Real.Exists(m.ID):
-			survivors, counted[m.PID] = append(survivors, m.PID), true
+			survivors = append(survivors, m.PID)
+			counted[m.PID] = true
 		case counted[m.Parent]:
 			counted[m.PID] = true
 		default:
@@ -109,7 +110,8 @@ func (t *foreignTree) scan() ([]proc.Process, totals) {
 	t.known, t.ended = t.known[:0], true
 	for _, stat := range stats {
 		m := member{stat, cpuOf(stat).plus(ioOf(stat.PID))}
-		t.known, used = append(t.known, m), used.plus(m.used)
+		t.known = append(t.known, m)
+		used = used.plus(m.used)
 		t.ended = t.ended && (stat.ID != t.root || stat.Zombie)
 	}
 	return stats, used

@@ -108,7 +108,8 @@ func (l *ledger) credit(a *account, micros int64, gained totals) *program {
 	}
 	gained[userMicros] = max(micros-a.micros, 0) // Programs do not tell user from system time.
 	a.micros += gained[userMicros]
-	p.used, l.named = p.used.plus(gained), l.named.plus(gained)
+	p.used = p.used.plus(gained)
+	l.named = l.named.plus(gained)
 	return p
 }
 

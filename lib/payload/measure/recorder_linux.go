@@ -47,7 +47,8 @@ type recorder struct {
 }
 
 func newRecorder(options Options, out trace.Sink) (*recorder, error) {
-	options.Cores, options.Interval = max(options.Cores, 1), cmp.Or(options.Interval, DefaultInterval)
+	options.Cores = max(options.Cores, 1)
+	options.Interval = cmp.Or(options.Interval, DefaultInterval)
 	r := &recorder{Options: options, out: out, ledger: newLedger(), confiner: confiner{Options: options}}
 	return r, out.Write(&trace.Header{Source: "payload", Options: []string{fmt.Sprint("interval=", options.Interval.Seconds())}})
 }
@@ -119,7 +120,8 @@ func (r *recorder) nextSample() <-chan time.Time {
 func (r *recorder) sample() error {
 	stats, used := r.subject.scan()
 	elapsed := time.Since(r.began).Seconds()
-	sample := trace.PayloadSample{Time: r.job.Submit + int64(elapsed), Job: r.job.ID, Elapsed: payload.Round(elapsed), Pinned: r.confiner.cpus.String()}
+	sample := trace.PayloadSample{Time: r.job.Submit + int64(elapsed), Job: r.job.ID,
+		Elapsed: payload.Round(elapsed), Pinned: r.confiner.cpus.String()}
 	r.ledger.update(r.feed)
 	r.census(stats, &sample)
 	r.raiseTotals(used)
@@ -167,20 +169,24 @@ func (r *recorder) census(stats []proc.Process, sample *trace.PayloadSample) {
 		}
 		present[p] = presence{present[p].processes + 1, present[p].pss + held.PSS}
 		memory = proc.Memory{PSS: memory.PSS + held.PSS, RSS: memory.RSS + held.RSS, Swap: memory.Swap + held.Swap}
-		processes, threads, virtual = processes+1, threads+stat.Threads, virtual+stat.VirtualBytes>>10
+		processes++
+		threads += stat.Threads
+		virtual += stat.VirtualBytes >> 10
 	}
 	for _, p := range r.ledger.programs {
 		now, running := present[p]
 		if running || p.used[userMicros] > p.reported {
 			sample.Programs = append(sample.Programs, p.use(now.processes, now.pss))
 		}
-		p.peakPSS, p.reported = max(p.peakPSS, now.pss), p.used[userMicros]
+		p.peakPSS = max(p.peakPSS, now.pss)
+		p.reported = p.used[userMicros]
 	}
 	sortPrograms(sample.Programs)
 	sample.Processes, sample.Threads = opt.Of(processes), opt.Of(threads)
 	r.peak = max(r.peak, memory.PSS)
 	if memory.RSS > 0 {
-		sample.PSS, sample.RSS, sample.Swap, sample.Virtual = mebibytes(memory.PSS), mebibytes(memory.RSS), mebibytes(memory.Swap), mebibytes(virtual)
+		sample.PSS, sample.RSS = mebibytes(memory.PSS), mebibytes(memory.RSS)
+		sample.Swap, sample.Virtual = mebibytes(memory.Swap), mebibytes(virtual)
 	}
 }
 

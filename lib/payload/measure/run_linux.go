@@ -151,6 +151,7 @@ func (r *run) conclude() (status int, err error) {
 	default:
 		r.job.State = trace.Completed
 	}
-	r.job.ExitCode, r.peak = opt.Of(int64(status)), max(r.peak, r.tree.largestRSS())
+	r.job.ExitCode = opt.Of(int64(status))
+	r.peak = max(r.peak, r.tree.largestRSS())
 	return status, r.finish(r.tree.method())
 }

@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// mostCPUs is beyond what any kernel is built for.
-const mostCPUs = 1 << 16
+// maxCPUs is beyond what any kernel is built for.
+const maxCPUs = 1 << 16
 
 // CPUs are the numbers of some CPUs, in rising order.
 type CPUs []int
@@ -26,7 +26,7 @@ func ParseCPUs(list string) (CPUs, error) {
 		}
 		first, firstErr := strconv.Atoi(low)
 		last, lastErr := strconv.Atoi(high)
-		if firstErr != nil || lastErr != nil || last < first || last >= mostCPUs || len(cpus) > mostCPUs {
+		if firstErr != nil || lastErr != nil || last < first || last >= maxCPUs || len(cpus) > maxCPUs {
 			return nil, fmt.Errorf("%.40q is not a list of CPUs", list)
 		}
 		for cpu := first; cpu <= last; cpu++ {
@@ -48,7 +48,8 @@ func (c CPUs) String() string {
 		if last > first {
 			item += "-" + strconv.Itoa(c[last])
 		}
-		items, first = append(items, item), last+1
+		items = append(items, item)
+		first = last + 1
 	}
 	return strings.Join(items, ",")
 }

@@ -54,7 +54,9 @@ type task struct {
 
 // Write writes a whole trace. Load is the work submitted over the grid's capacity. Zero means the default.
 func Write(out trace.Sink, jobs, nodes, seed int64, load float64) error {
-	jobs, nodes, load = cmp.Or(jobs, defaultJobs), cmp.Or(nodes, defaultNodes), cmp.Or(load, defaultLoad)
+	jobs = cmp.Or(jobs, defaultJobs)
+	nodes = cmp.Or(nodes, defaultNodes)
+	load = cmp.Or(load, defaultLoad)
 	if jobs < 0 || nodes < 0 || !(load > 0) {
 		return errors.New("jobs, nodes and load must be above zero")
 	}
@@ -112,7 +114,8 @@ func (g *generator) writeOutages(out trace.Sink, now int64) error {
 		if g.downSite != "" {
 			g.downSite, g.nextOutage = "", max(g.nextOutage+outageInterval-outageLength, now-outageInterval)
 		} else {
-			g.downSite, g.nextOutage = g.outageSite(), g.nextOutage+outageLength
+			g.downSite = g.outageSite()
+			g.nextOutage += outageLength
 			event.Site, event.State, event.Reason = g.downSite, trace.Down, "outage"
 		}
 		if err := out.Write(&event); err != nil {

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	mostSites    = 150
+	maxSites     = 150
 	hostsPerSite = 20 // The least, on average; a smaller grid has fewer sites.
 	hostCores    = 32
 	hostMemory   = 128 << 10
@@ -19,7 +19,7 @@ const (
 
 // buildSites makes sites whose sizes fall off with their rank, as a real grid's do.
 func (g *generator) buildSites(hosts int64) {
-	count := int(min(max(hosts/hostsPerSite, 4), mostSites, hosts))
+	count := int(min(max(hosts/hostsPerSite, 4), maxSites, hosts))
 	g.hubs = max(count*8/100, min(count, 2))
 	share := func(rank int) float64 { return math.Pow(float64(rank)+4, -0.9) }
 	var total, sofar float64
@@ -33,7 +33,8 @@ func (g *generator) buildSites(hosts int64) {
 		given += extra
 		name := fmt.Sprintf("site%03d", rank+1)
 		nodes := fmt.Sprintf("%s-h[1-%d]", name, extra+1)
-		g.hosts, g.hostsUpTo = append(g.hosts, extra+1), append(g.hostsUpTo, given+int64(rank)+1)
+		g.hosts = append(g.hosts, extra+1)
+		g.hostsUpTo = append(g.hostsUpTo, given+int64(rank)+1)
 		g.machine.Nodes = append(g.machine.Nodes, cluster.Node{Names: nodes, CPUs: hostCores, Memory: opt.Of(hostMemory)})
 		g.machine.Sites = append(g.machine.Sites, cluster.Site{Name: name, Nodes: nodes, Setup: opt.Of(20 + g.Int64N(40)),
 			Speed: opt.OfFloat(float64(80+g.IntN(41)) / 100)})
@@ -112,7 +113,8 @@ func (g *generator) buildErrors() {
 	for _, site := range g.machine.Sites {
 		table, failures := cluster.ErrorTable{Queue: site.Name, Jobs: jobs}, jobs*(0.05+0.05*g.Float64())
 		for _, kind := range errorMix {
-			table.Errors = append(table.Errors, cluster.ErrorCount{Code: kind.code, Count: int64(failures * kind.share * (0.5 + g.Float64()))})
+			table.Errors = append(table.Errors, cluster.ErrorCount{Code: kind.code,
+				Count: int64(failures * kind.share * (0.5 + g.Float64()))})
 		}
 		g.machine.ErrorTables = append(g.machine.ErrorTables, table)
 	}

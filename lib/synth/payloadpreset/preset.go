@@ -52,7 +52,9 @@ var kinds = []kind{
 // Write writes a whole trace. Load is the share of the machine's CPUs that the jobs ask for.
 // Zero jobs, nodes or load means the default.
 func Write(out trace.Sink, jobs, nodes, seed int64, load float64) error {
-	jobs, nodes, load = cmp.Or(jobs, defaultJobs), cmp.Or(nodes, defaultNodes), cmp.Or(load, defaultLoad)
+	jobs = cmp.Or(jobs, defaultJobs)
+	nodes = cmp.Or(nodes, defaultNodes)
+	load = cmp.Or(load, defaultLoad)
 	if jobs < 0 || nodes < 0 || nodes > hostlist.MaxHosts || load < 0 || math.IsNaN(load) {
 		return fmt.Errorf("jobs, nodes and load must be positive, and nodes at most %d", hostlist.MaxHosts)
 	}
@@ -112,13 +114,15 @@ func (k *kind) draw(random *rand.Rand) trace.Job {
 	profile, cpuSeconds := make([]trace.Phase, phases), 0.0
 	for i := range int64(phases) {
 		// Memory grows from over half of its peak.
-		profile[i] = trace.Phase{Seconds: seconds, Cores: math.Round(within(k.cores)*10) / 10, Memory: opt.Of(peak * (phases + i + 1) / (2 * phases))}
+		profile[i] = trace.Phase{Seconds: seconds, Cores: math.Round(within(k.cores)*10) / 10,
+			Memory: opt.Of(peak * (phases + i + 1) / (2 * phases))}
 		cpuSeconds += float64(profile[i].Cores * float64(seconds))
 	}
 	return trace.Job{
 		Name: k.name, Account: k.account, User: fmt.Sprintf("u%02d", k.firstUser+random.IntN(usersPerKind)), Partition: "grid",
 		Duration: opt.Of(seconds * phases), TimeLimit: opt.Of(units.Day),
 		Nodes: opt.Of(1), CPUsPerTask: opt.Of(slotCPUs), MemPerNode: opt.Of(slotMemory),
-		Use: trace.Use{CPUSeconds: opt.OfFloat(payload.Round(cpuSeconds)), PeakMemory: opt.Of(peak), Detail: &trace.UseDetail{Profile: profile}},
+		Use: trace.Use{CPUSeconds: opt.OfFloat(payload.Round(cpuSeconds)), PeakMemory: opt.Of(peak),
+			Detail: &trace.UseDetail{Profile: profile}},
 	}
 }

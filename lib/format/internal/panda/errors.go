@@ -127,7 +127,8 @@ func (t *tally) addRow(row []string, columns *errorColumns, numbers tabular.Numb
 	return bad
 }
 
-var phases = map[string]cluster.Phase{"stagein": cluster.StageIn, "compute": cluster.Compute, "payload": cluster.Compute, "stageout": cluster.StageOut}
+var phases = map[string]cluster.Phase{"stagein": cluster.StageIn, "compute": cluster.Compute,
+	"payload": cluster.Compute, "stageout": cluster.StageOut}
 
 func (t *tally) add(jobs int64, counts []cluster.ErrorCount) {
 	t.Jobs = max(t.Jobs, jobs)

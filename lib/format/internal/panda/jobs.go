@@ -74,7 +74,8 @@ func (r *reader) readJobs(in *foreign.Input, header *tabular.Header, out trace.S
 	if !slices.Contains(columns, "creationtime") {
 		return fmt.Errorf("%s: the column creationtime is missing", in.Name)
 	}
-	f := &jobFile{reader: r, numbers: tabular.Numbers{EitherMark: header.Delimiter != ","}, clock: in.Text().Clock(), hasTimes: slices.Contains(columns, "starttime")}
+	f := &jobFile{reader: r, numbers: tabular.Numbers{EitherMark: header.Delimiter != ","},
+		clock: in.Text().Clock(), hasTimes: slices.Contains(columns, "starttime")}
 	f.clock.Numbers = f.numbers
 	table := in.Text().Table(header)
 	decoder, err := csvutil.NewDecoder(table, columns...)

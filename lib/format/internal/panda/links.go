@@ -124,7 +124,8 @@ func (r *reader) remarkOnGaps(siteAt map[string]string, linked map[string]bool) 
 		}
 	}
 	if len(unknown) > 0 {
-		r.remarks.Sayf("no site matches these ends of links: %s; map them as in --queue-map %s=%s", remark.List(unknown), unknown[0], r.likelySite(unknown[0]))
+		r.remarks.Sayf("no site matches these ends of links: %s; map them as in --queue-map %s=%s",
+			remark.List(unknown), unknown[0], r.likelySite(unknown[0]))
 	}
 	if len(unlinked) > 0 {
 		r.remarks.Sayf("no link reaches %s, so no data can go there or leave", remark.List(unlinked))
@@ -137,7 +138,8 @@ func (r *reader) estimates() (bandwidths [worstCloseness + 1]float64) {
 	var byCloseness [worstCloseness + 1]stats.Float64Data
 	for _, link := range r.links {
 		if link.Bandwidth > 0 {
-			all, byCloseness[link.closeness] = append(all, link.Bandwidth), append(byCloseness[link.closeness], link.Bandwidth)
+			all = append(all, link.Bandwidth)
+			byCloseness[link.closeness] = append(byCloseness[link.closeness], link.Bandwidth)
 		}
 	}
 	for closeness, measured := range byCloseness {

@@ -64,7 +64,8 @@ func readAll(ins []*foreign.Input, out trace.Sink) error {
 		if isJSON(head) {
 			err = r.readJSON(in)
 		} else if header := findJobs(head, whole, in.Delimiter); header != nil {
-			jobFiles, err = append(jobFiles, func() error { return r.readJobs(in, header, out) }), nil
+			jobFiles = append(jobFiles, func() error { return r.readJobs(in, header, out) })
+			err = nil
 		} else if header := findErrors(head, whole, in.Delimiter); header != nil {
 			err = r.readErrors(in, header)
 		} else {

@@ -98,7 +98,8 @@ func (r *reader) finishQueues() {
 	for _, queue := range slices.Sorted(maps.Keys(r.queues.jobs)) {
 		place, known := r.sites[r.queues.sites[queue]]
 		if _, isSite := r.sites[queue]; !known {
-			unmatched, jobs = append(unmatched, queue), jobs+r.queues.jobs[queue]
+			unmatched = append(unmatched, queue)
+			jobs += r.queues.jobs[queue]
 		} else if !isSite {
 			r.machine.Sites[place].Queues = append(r.machine.Sites[place].Queues, queue)
 		}

@@ -169,9 +169,11 @@ func (g *hostGroup) describe(names string) (cluster.Node, cluster.HostClass) {
 	}
 	var read, write quantity
 	for _, disk := range g.Disks {
-		read, write = max(read, disk.Read), max(write, disk.Write)
+		read = max(read, disk.Read)
+		write = max(write, disk.Write)
 	}
-	return node, cluster.HostClass{Nodes: names, Speed: positive(float64(g.Speed)), ReadRate: positive(float64(read)), WriteRate: positive(float64(write))}
+	return node, cluster.HostClass{Nodes: names, Speed: positive(float64(g.Speed)),
+		ReadRate: positive(float64(read)), WriteRate: positive(float64(write))}
 }
 
 func positive(x float64) opt.Float {
@@ -193,7 +195,9 @@ func (r *reader) scaleSpeeds() {
 	for _, site := range r.machine.Sites {
 		for i, class := range site.Classes {
 			if speed, given := class.Speed.Get(); given {
-				classes, flops, cores = append(classes, &site.Classes[i]), flops+speed*coresOf[class.Nodes], cores+coresOf[class.Nodes]
+				classes = append(classes, &site.Classes[i])
+				flops += speed * coresOf[class.Nodes]
+				cores += coresOf[class.Nodes]
 			}
 		}
 	}
@@ -222,7 +226,8 @@ type demand struct {
 type change struct{ time, cores int64 }
 
 func (d *demand) add(start, end, cores int64) {
-	d.changes, d.widest = append(d.changes, change{start, cores}, change{max(end, start+1), -cores}), max(d.widest, cores)
+	d.changes = append(d.changes, change{start, cores}, change{max(end, start+1), -cores})
+	d.widest = max(d.widest, cores)
 }
 
 func (d *demand) peak() (peak int64) {

@@ -104,7 +104,8 @@ func (s *series) add(values row, in *foreign.Input) error {
 		Processes: values.whole(processes), Threads: values.whole(threads),
 	}
 	if values[vmem].Or(0) > 0 { // Otherwise the processes had ended.
-		sample.PSS, sample.RSS, sample.Swap, sample.Virtual = values.mebibytes(pss), values.mebibytes(rss), values.mebibytes(swap), values.mebibytes(vmem)
+		sample.PSS, sample.RSS = values.mebibytes(pss), values.mebibytes(rss)
+		sample.Swap, sample.Virtual = values.mebibytes(swap), values.mebibytes(vmem)
 	}
 	payload.SetEfficiency(&sample, &s.last, 0)
 	s.profiler.Add(&sample)
@@ -119,6 +120,7 @@ func (s *series) describe() *trace.Job {
 	job := &trace.Job{ID: jobID, Submit: s.submit, Duration: opt.Of(seconds), DurationIs: trace.AtLeast}
 	job.Start, job.End = opt.Of(s.submit), opt.Of(s.submit+seconds)
 	job.CPUSeconds, job.PeakMemory = s.peaks.cpuSeconds(), opt.Positive(int64(math.Ceil(s.peaks[pss].Or(0)/1024)))
-	job.Detail = &trace.UseDetail{Method: "prmon", WallSeconds: opt.OfFloat(s.last.Elapsed), Counters: s.peaks.counters(), Profile: s.profiler.Phases()}
+	job.Detail = &trace.UseDetail{Method: "prmon", WallSeconds: opt.OfFloat(s.last.Elapsed),
+		Counters: s.peaks.counters(), Profile: s.profiler.Phases()}
 	return job
 }

@@ -113,7 +113,8 @@ func (f *family) place(t, parent *task) {
 	}
 	t.process = t
 	if parent != nil {
-		t.Parent, t.Program = opt.Of(parent.Number), cmp.Or(t.Program, parent.Program)
+		t.Parent = opt.Of(parent.Number)
+		t.Program = cmp.Or(t.Program, parent.Program)
 		if t.Thread {
 			t.process = parent
 		}

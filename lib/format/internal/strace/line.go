@@ -100,7 +100,8 @@ func unquote(text string) (value string, size int) {
 			char, width = unescape(text[size+1:])
 			width++
 		}
-		bytes, size = append(bytes, char), size+width
+		bytes = append(bytes, char)
+		size += width
 	}
 	return string(bytes), size + 1
 }
