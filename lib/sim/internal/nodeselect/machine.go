@@ -61,6 +61,7 @@ type Machine struct {
 	tenants    [][]tenant  // By node, each in order of rank.
 	shared     nodeset.Set // Nodes with a job that has not taken them whole and alone.
 	everShared bool
+	vacated    int // Preemptees that are off their nodes for the present call.
 	sleepers   int // Holders that keep only memory and GRES.
 	leases     leases
 	openings   openingCache

@@ -2,7 +2,6 @@ package nodeselect
 
 import (
 	"cmp"
-	"math"
 
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
@@ -186,11 +185,17 @@ func (m *Machine) gather(r *Request, candidates nodeset.Set, gone rank) []offer 
 	}
 	var total supply
 	m.offers = m.offers[:0]
-	m.offersAmong(r, nodes, gone, func(o offer) bool {
-		m.offers = append(m.offers, o)
-		total.add(o)
-		return true
-	})
+	if gone == noneEnded || gone == allEnded {
+		m.offersAmong(r, nodes, gone, func(o offer) bool {
+			m.offers = append(m.offers, o)
+			return true
+		})
+	} else {
+		m.offers = m.futureOffers(m.offers, r, nodes, gone)
+	}
+	for i := range m.offers {
+		total.add(m.offers[i])
+	}
 	if !total.mayMeet(r) {
 		return nil
 	}
@@ -202,14 +207,14 @@ func (m *Machine) mayOffer(r *Request, candidates nodeset.Set, gone rank) nodese
 	if gone == allEnded {
 		return candidates
 	}
-	if gone == noneEnded && r.leastOffer <= r.NodeCPUs {
+	if gone == noneEnded && m.vacated > 0 { // The openings do not know of that.
 		if m.vacant.SetAnd(candidates, m.Open) < r.leastNodes {
 			return nil
 		}
 		return m.vacant
 	}
 	switch {
-	case m.openBy(m.vacant, r, candidates, gone, math.MaxInt) < r.leastNodes:
+	case m.openBy(m.vacant, r, candidates, gone) < r.leastNodes:
 		return nil
 	case r.leastOffer > r.NodeCPUs:
 		return candidates // Offers that are too small to be of use still sway the choice.

@@ -32,11 +32,11 @@ func (m *Machine) mayFitAfter(r *Request, candidates nodeset.Set, gone rank) boo
 		vacant := m.leases.vacantAfter(m.leases.upTo(gone))
 		return candidates.SharesAtLeast(count, vacant) && (m.Torus == nil || m.Torus.findAmong(count, candidates, vacant) != site{})
 	}
-	if r.takesAnyOffers() {
-		return m.openBy(m.vacant, r, candidates, gone, r.leastNodes) >= r.leastNodes
-	}
-	if m.openBy(m.vacant, r, candidates, gone, math.MaxInt) < r.leastNodes {
+	if m.openBy(m.vacant, r, candidates, gone) < r.leastNodes {
 		return false
+	}
+	if r.takesAnyOffers() {
+		return true
 	}
 	var total supply
 	m.offersAmong(r, m.vacant, gone, func(o offer) bool {
@@ -47,45 +47,65 @@ func (m *Machine) mayFitAfter(r *Request, candidates nodeset.Set, gone rank) boo
 }
 
 // openBy fills a set with the candidates that make a request an offer of use in a future, and returns their number.
-// It may stop once it has found enough.
-func (m *Machine) openBy(open nodeset.Set, r *Request, candidates nodeset.Set, gone rank, enough int) (count int) {
+func (m *Machine) openBy(open nodeset.Set, r *Request, candidates nodeset.Set, gone rank) int {
 	if r.Whole && !m.everShared {
 		return open.SetAnd(candidates, m.leases.vacantAfter(m.leases.upTo(gone)))
 	}
-	at := m.openingsOf(r)
+	o := m.openingsOf(r)
 	for i, word := range candidates {
+		word &= o.stale[i]
 		if gone == noneEnded {
-			word &= m.Open[i]
+			word &= m.Open[i] // The others are full, and their stale openings say never.
 		}
-		var found uint64
+		o.stale[i] &^= word
 		for ; word != 0; word &= word - 1 {
-			bit := bits.TrailingZeros64(word)
-			node := i<<6 + bit
-			if at[node] == unknownRank {
-				at[node] = m.openingOf(node, r)
-			}
-			found |= uint64(at[node]-1-gone) >> 63 << (bit & 63) // A branch here is mispredicted half the time.
-		}
-		open[i] = found
-		count += bits.OnesCount64(found)
-		if count >= enough {
-			break
+			node := i<<6 + bits.TrailingZeros64(word)
+			o.at[node] = int64(m.openingOf(node, r))
 		}
 	}
-	return count
+	return open.SetAtMost(candidates, o.at, int64(gone))
 }
 
-// firstOpening returns the first future in which any candidate makes a request an offer of use.
-func (m *Machine) firstOpening(r *Request, candidates nodeset.Set) rank {
-	at := m.openingsOf(r)
-	first := allEnded
-	for node := range candidates.All {
-		if at[node] == unknownRank {
-			at[node] = m.openingOf(node, r)
-		}
-		first = min(first, at[node])
+// knownOffer is a node's offer in the futures from one up to another, which are two of its holders.
+type knownOffer struct {
+	from, to   rank
+	cpus, gpus int32
+	weight     int64
+}
+
+// futureOffers lists the offers of some nodes in a future. Most are as they were for the job before.
+func (m *Machine) futureOffers(offers []offer, r *Request, nodes nodeset.Set, gone rank) []offer {
+	o := m.openingsOf(r)
+	if o.offers == nil {
+		o.offers = make([]knownOffer, len(m.tenants))
 	}
-	return first
+	for i, word := range nodes {
+		for ; word != 0; word &= word - 1 {
+			node := i<<6 + bits.TrailingZeros64(word)
+			known := &o.offers[node]
+			if gone < known.from || gone >= known.to {
+				*known = m.knowOffer(node, r, gone)
+			}
+			if known.cpus > 0 {
+				offers = append(offers, offer{node: node, cpus: int64(known.cpus), gpus: int64(known.gpus), weight: known.weight})
+			}
+		}
+	}
+	return offers
+}
+
+func (m *Machine) knowOffer(node int, r *Request, gone rank) knownOffer {
+	o := m.offerOf(node, r, gone)
+	known := knownOffer{from: noneEnded, to: allEnded, cpus: int32(o.cpus), gpus: int32(min(o.gpus, math.MaxInt32)), weight: o.weight}
+	tenants := m.tenants[node]
+	for i := len(tenants) - 1; i >= 0; i-- {
+		if tenants[i].rank <= gone {
+			known.from = tenants[i].rank
+			break
+		}
+		known.to = tenants[i].rank
+	}
+	return known
 }
 
 // openingOf searches a node's holders for its opening.
@@ -108,14 +128,22 @@ func (m *Machine) openingOf(node int, r *Request) rank {
 	return tenants[low].rank
 }
 
-// openings are those of one request.
+// openings are what is known of one request, by node.
 type openings struct {
-	of   *Request
-	at   []rank // By node; unknownRank until it is asked for.
-	seen int    // The changes that it has taken in.
+	of     *Request
+	at     []int64 // Ranks.
+	stale  nodeset.Set
+	offers []knownOffer // Nil until a future test needs them.
+	seen   int          // The changes that it has taken in.
 }
 
-const unknownRank = noneEnded - 1
+func (o *openings) forget(node int) {
+	o.at[node] = int64(allEnded)
+	o.stale.Put(node, true)
+	if o.offers != nil {
+		o.offers[node] = knownOffer{}
+	}
+}
 
 // openingCache keeps the openings of the latest requests.
 type openingCache struct {
@@ -128,7 +156,7 @@ type openingCache struct {
 // The cache's limits: in requests, and in nodes over all of them.
 const (
 	maxOpeningRequests = 1024
-	maxOpeningNodes    = 1 << 21
+	maxOpeningNodes    = 1 << 20
 )
 
 func (c *openingCache) noteChanges(shares []engine.Share, nodes int) {
@@ -142,7 +170,7 @@ func (c *openingCache) noteChanges(shares []engine.Share, nodes int) {
 }
 
 // openingsOf returns a request's openings by node, less those that changes have outdated.
-func (m *Machine) openingsOf(r *Request) []rank {
+func (m *Machine) openingsOf(r *Request) *openings {
 	c := &m.openings
 	for len(r.openings) <= m.view {
 		r.openings = append(r.openings, nil)
@@ -153,23 +181,24 @@ func (m *Machine) openingsOf(r *Request) []rank {
 		r.openings[m.view] = o
 	}
 	if o.seen < c.forgotten {
-		for node := range o.at {
-			o.at[node] = unknownRank
+		for node := range m.tenants {
+			o.forget(node)
 		}
 	} else {
 		for _, node := range c.changed[o.seen-c.forgotten:] {
-			o.at[node] = unknownRank
+			o.forget(int(node))
 		}
 	}
 	o.seen = c.forgotten + len(c.changed)
-	return o.at
+	return o
 }
 
 // take gives a request new openings, or the oldest if the cache is full.
 func (c *openingCache) take(r *Request, nodes int) *openings {
 	var o *openings
 	if len(c.kept) < maxOpeningRequests && len(c.kept)*nodes < maxOpeningNodes {
-		o = &openings{at: make([]rank, nodes)}
+		o = &openings{stale: nodeset.New(nodes)}
+		o.at = make([]int64, 64*len(o.stale))
 		c.kept = append(c.kept, o)
 	} else {
 		o = c.kept[c.oldest]

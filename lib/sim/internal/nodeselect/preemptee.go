@@ -50,6 +50,7 @@ func (m *Machine) anyOffers(r *Request, nodes nodeset.Sparse, candidates nodeset
 // vacate takes a preemptee off its nodes, and adds to the sleepers what is left of it.
 func (m *Machine) vacate(p Preemptee, sleepers []*Holder) []*Holder {
 	m.unseat(p.Holder)
+	m.vacated++
 	if !p.Suspends {
 		return sleepers
 	}
@@ -65,4 +66,5 @@ func (m *Machine) restore(preemptees []Preemptee, sleepers []*Holder) {
 	for _, p := range slices.Backward(preemptees) {
 		m.seat(p.Holder)
 	}
+	m.vacated = 0
 }

@@ -32,8 +32,6 @@ func (m *Machine) WillRun(r *Request, candidates nodeset.Set, span Span) (Foreca
 	t.bySets = m.TakesSet(r) && (!m.everShared || !m.shared.Meets(candidates))
 	if t.bySets {
 		t.vacantCount = m.vacant.SetAnd(m.leases.vacantAfter(t.ended), candidates)
-	} else {
-		t.opening = m.firstOpening(r, candidates)
 	}
 	if t.fits() {
 		return Forecast{span.Now, m.copyChosen()}, true
@@ -65,7 +63,6 @@ type willRunTest struct {
 	ended        int // So many leases are taken as ended,
 	limit        int // and no more than so many will be.
 	edge, window int64
-	opening      rank // No candidate offers anything in an earlier future.
 	bySets       bool // The vacant candidates are kept as a set.
 	vacantCount  int
 }
@@ -78,7 +75,7 @@ func (t *willRunTest) fits() bool {
 	if t.ended > 0 {
 		gone = t.leases.all[t.ended-1].rank
 	}
-	return gone >= t.opening && t.fitsAfter(t.r, t.candidates, gone)
+	return t.fitsAfter(t.r, t.candidates, gone)
 }
 
 // removeBatch ends the next holders of candidate nodes, and reports whether there were any.

@@ -43,13 +43,12 @@ func (s Set) Put(node int, member bool) {
 }
 
 // SetAnd makes s the nodes that are in both a and b, and returns their number.
-func (s Set) SetAnd(a, b Set) (count int) {
-	a, b = a[:len(s)], b[:len(s)]
-	for i := range s {
-		word := a[i] & b[i]
-		s[i], count = word, count+bits.OnesCount64(word)
-	}
-	return count
+func (s Set) SetAnd(a, b Set) int { return setAnd(s, a, b) }
+
+// SetAtMost makes s those of some nodes whose values are at most a limit, and returns their number.
+// There must be a value for every bit of the set.
+func (s Set) SetAtMost(among Set, values []int64, limit int64) int {
+	return setAtMost(s, among, values, limit)
 }
 
 // SetAndNot makes s the nodes of a that are not in b.
@@ -62,16 +61,9 @@ func (s Set) SetAndNot(a, b Set) {
 
 // SharesAtLeast reports whether so many of the nodes are also in the other.
 func (s Set) SharesAtLeast(count int, other Set) bool {
-	other = other[:len(s)]
-	for i, word := range s {
-		word &= other[i]
-		if word == 0 {
-			continue
-		}
-		count -= bits.OnesCount64(word)
-		if count <= 0 {
-			return true
-		}
+	const step = 256 // Words between two looks at the count.
+	for first := 0; first < len(s) && count > 0; first += step {
+		count -= countIn(s[first:min(first+step, len(s))], other[first:])
 	}
 	return count <= 0
 }
@@ -102,16 +94,10 @@ func (s Set) AndNot(other Set) {
 func (s Set) Count() int { return s.CountIn(s) }
 
 // CountIn returns the number of nodes that are also in the other.
-func (s Set) CountIn(other Set) (count int) {
-	other = other[:len(s)]
-	for i, word := range s {
-		count += bits.OnesCount64(word & other[i])
-	}
-	return count
-}
+func (s Set) CountIn(other Set) int { return countIn(s, other) }
 
 // IsEmpty reports whether the set has no node.
-func (s Set) IsEmpty() bool { return !s.Meets(s) }
+func (s Set) IsEmpty() bool { return skip(s, 0) == len(s) }
 
 // IsSame reports whether the sets are one and the same, not just equal.
 func (s Set) IsSame(other Set) bool { return len(s) == 0 || &s[0] == &other[0] }
@@ -154,7 +140,11 @@ type Run struct{ First, Length int }
 // It needs a buffer for one more than the machine's nodes.
 func (s Set) Edges(buffer []int32) []int32 {
 	count, carry := 0, uint64(0)
-	for i, word := range s {
+	for i := 0; i < len(s); i++ {
+		if s[i] == -carry && i+8 < len(s) && s[i+8] == -carry { // A long run or gap may go on here.
+			i += skip(s[i:len(s)-1], -carry)
+		}
+		word := s[i]
 		for changes := word ^ (word<<1 | carry); changes != 0; changes &= changes - 1 {
 			buffer[count] = int32(i<<6 + bits.TrailingZeros64(changes))
 			count++

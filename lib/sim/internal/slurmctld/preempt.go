@@ -8,6 +8,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/site"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -22,6 +23,7 @@ type Preemption struct {
 	views      []*view
 	exemptions sim.Agenda[jobRun]
 	suspended  []*Job
+	tried      []nodeselect.Preemptee // Working space.
 }
 
 // preemptor is all of a waiting job that decides whom it may preempt.

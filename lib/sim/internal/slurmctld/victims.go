@@ -49,30 +49,37 @@ func (p *Preemption) chooseVictims(e *Entry, candidates nodeset.Set) (selection 
 
 // preempteesOn returns the jobs on some nodes that an entry may preempt, in the order in which Slurm tries them.
 func (p *Preemption) preempteesOn(e *Entry, candidates nodeset.Set) []nodeselect.Preemptee {
-	var jobs []*Job
-	for slot, held := range e.view.held {
-		if j := p.c.jobs[slot]; j != nil && j.Run != nil && held != &j.Run.Holder && j.Run.Nodes.Meets(candidates) {
-			jobs = append(jobs, j)
+	p.tried = p.tried[:0]
+	for i := range e.view.preemptees {
+		v := &e.view.preemptees[i]
+		if v.firstNodes.Bits&candidates[v.firstNodes.Index] != 0 || v.nodes > 1 && v.Nodes.Meets(candidates) {
+			p.tried = append(p.tried, v.Preemptee)
 		}
 	}
-	slices.SortFunc(jobs, p.compareVictims)
-	preemptees := make([]nodeselect.Preemptee, len(jobs))
-	for i, j := range jobs {
-		preemptees[i] = nodeselect.Preemptee{Holder: &j.Run.Holder, Suspends: e.view.held[j.Slot] != nil}
-	}
-	return preemptees
+	return p.tried
 }
 
-// compareVictims puts first the jobs of the lowest rank, and of those the smallest (_sort_by_prio).
-func (p *Preemption) compareVictims(a, b *Job) int {
-	byRank := cmp.Compare(a.tier(), b.tier())
+// victimOrder puts first the jobs of the lowest rank, and of those the smallest (_sort_by_prio).
+type victimOrder struct {
+	youth, rank, size, submission int64
+	nodes                         int
+}
+
+func (p *Preemption) victimOrderOf(j *Job) victimOrder {
+	o := victimOrder{rank: j.tier(), submission: j.Order, nodes: j.Run.Nodes.Count()}
 	if p.c.PreemptsByQOS {
-		byRank = cmp.Compare(a.QOS.Priority.Or(0), b.QOS.Priority.Or(0))
+		o.rank = j.QOS.Priority.Or(0)
 	}
 	if p.c.PreemptYoungestFirst {
-		return cmp.Or(cmp.Compare(b.StartedAt, a.StartedAt), byRank, bySubmission(a, b))
+		o.youth = j.StartedAt
+	} else {
+		o.size = int64(o.nodes)
 	}
-	return cmp.Or(byRank, a.Run.Nodes.Count()-b.Run.Nodes.Count(), bySubmission(a, b))
+	return o
+}
+
+func (a *victimOrder) compare(b *victimOrder) int {
+	return cmp.Compare(cmp.Or(b.youth-a.youth, a.rank-b.rank, a.size-b.size, a.submission-b.submission), 0)
 }
 
 // chooseSleepers is chooseVictims where all would be suspended. Slurm then takes their CPUs for free ones, and makes

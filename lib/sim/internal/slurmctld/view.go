@@ -2,9 +2,11 @@ package slurmctld
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/site"
 )
 
@@ -14,6 +16,15 @@ type view struct {
 	preemptor
 	machine *nodeselect.Machine
 	held    []*nodeselect.Holder // By job slot: the job, what its suspension would leave of it, or nil.
+	// The jobs that they may preempt, in the order in which Slurm tries them, and by job slot each one's place in that order.
+	preemptees []listedPreemptee
+	places     []victimOrder
+}
+
+type listedPreemptee struct {
+	victimOrder
+	nodeselect.Preemptee
+	firstNodes nodeset.Word // Most jobs have no others.
 }
 
 // MachineFor returns the machine without the jobs that an entry may preempt.
@@ -61,19 +72,34 @@ func preemptsTheSame(a, b *site.QOS) bool {
 // show brings a view up to date on a started job.
 func (p *Preemption) show(v *view, j *Job) {
 	held, whole := *engine.At(&v.held, j.Job), &j.Run.Holder
-	switch p.fateOf(j, v.preemptor) {
-	case stays:
+	fate := p.fateOf(j, v.preemptor)
+	switch {
+	case fate == stays:
 		v.hold(j, whole)
-	case leaves:
+		return
+	case fate == leaves:
 		v.hold(j, nil)
-	case sleeps:
-		if held == nil || held == whole {
-			v.hold(j, whole.Asleep())
-		}
+	case held == nil || held == whole:
+		v.hold(j, whole.Asleep())
+	default:
+		v.hold(j, held)
 	}
+	place := p.victimOrderOf(j)
+	*engine.At(&v.places, j.Job) = place
+	v.preemptees = slices.Insert(v.preemptees, v.find(place), listedPreemptee{place, nodeselect.Preemptee{Holder: whole, Suspends: fate == sleeps}, whole.Nodes[0]})
 }
 
+func (v *view) find(place victimOrder) int {
+	return sort.Search(len(v.preemptees), func(i int) bool { return v.preemptees[i].compare(&place) >= 0 })
+}
+
+// hold takes a job off the list of preemptees, and has the view's machine hold something or nothing for it.
 func (v *view) hold(j *Job, h *nodeselect.Holder) {
+	if place := engine.At(&v.places, j.Job); *place != (victimOrder{}) {
+		i := v.find(*place)
+		v.preemptees = slices.Delete(v.preemptees, i, i+1)
+		*place = victimOrder{}
+	}
 	held := engine.At(&v.held, j.Job)
 	if *held == h {
 		return
