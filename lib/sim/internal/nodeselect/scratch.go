@@ -9,9 +9,10 @@ import (
 type scratch struct {
 	offers   []offer
 	ordered  []offer
+	group    []offer
 	picks    []offer // With the CPUs that are to be used.
 	loads    []load
-	rounds   rounds
+	knapsack knapsack
 	blocks   []block
 	taken    nodeset.Set // The nodes of the picks.
 	vacant   nodeset.Set

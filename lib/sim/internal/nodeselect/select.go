@@ -76,10 +76,13 @@ func (m *Machine) choose(r *Request, offers []offer, required nodeset.Set, gone 
 		}
 	}
 	for len(offers) >= r.MinNodes {
+		var fits bool
 		if required == nil && m.hasKnapsack(r) {
-			offers = m.rounds.withoutDoomedRounds(r, offers)
+			offers, fits = m.pickSkippingRounds(r, offers, gone)
+		} else {
+			fits = m.pick(r, offers, required, gone)
 		}
-		if m.pick(r, offers, required, gone) {
+		if fits {
 			if r.Switches > 0 && gone != allEnded && !m.chooseWithinSwitches(r, offers, required, gone) {
 				return false
 			}

@@ -3,6 +3,7 @@ package nodeselect
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
@@ -142,19 +143,19 @@ func (t *Tree) pick(p *picker, offers []offer) {
 // top returns the highest switch with the required nodes and enough others, preferring light nodes.
 func (t *Tree) top(p *picker, offers []offer) (top *networkSwitch) {
 	clear(t.usable)
-	alike := true
-	for _, o := range offers {
-		t.usable.Put(o.node, true)
-		alike = alike && o.weight == offers[0].weight
+	lightestOfAll := int64(math.MaxInt64)
+	for i := range offers {
+		t.usable.Put(offers[i].node, true)
+		lightestOfAll = min(lightestOfAll, offers[i].weight)
 	}
 	var topWeight int64
 	for i := range t.switches {
 		s := &t.switches[i]
-		if top != nil && s.level < top.level || !s.nodes.Covers(p.taken) || s.nodes.CountIn(t.usable) < max(p.r.MinNodes, 1) {
+		if top != nil && s.level < top.level || !s.nodes.Covers(p.taken) || !s.nodes.SharesAtLeast(max(p.r.MinNodes, 1), t.usable) {
 			continue
 		}
-		lightest := int64(1<<63 - 1)
-		for j := 0; j < len(offers) && !alike; j++ {
+		lightest := int64(math.MaxInt64)
+		for j := 0; j < len(offers) && lightest > lightestOfAll; j++ {
 			if s.nodes.Has(offers[j].node) {
 				lightest = min(lightest, offers[j].weight)
 			}
@@ -169,19 +170,29 @@ func (t *Tree) top(p *picker, offers []offer) (top *networkSwitch) {
 // takeLighterGroups uses up the lightest of the ordered offers until those of the next weight
 // are enough to finish the job, and returns those, or nil.
 func (p *picker) takeLighterGroups() []offer {
-	slices.SortStableFunc(p.ordered, func(a, b offer) int { return cmp.Compare(a.weight, b.weight) })
-	var cpus, gpus int64
-	first := 0
-	for i, o := range p.ordered {
-		if o.weight != p.ordered[first].weight {
-			first = i
+	var total supply
+	for lighter := int64(math.MinInt64); total.nodes < len(p.ordered); {
+		weight := int64(math.MaxInt64)
+		for i := range p.ordered {
+			if w := p.ordered[i].weight; w > lighter {
+				weight = min(weight, w)
+			}
 		}
-		cpus, gpus = cpus+o.cpus, gpus+o.gpus
-		if endsGroup := i+1 == len(p.ordered) || p.ordered[i+1].weight != o.weight; endsGroup && p.enough(i+1, cpus, gpus) {
-			slices.SortFunc(p.ordered[:first], func(a, b offer) int { return a.node - b.node })
-			p.takeFrom(p.ordered[:first])
-			return p.ordered[first : i+1]
+		group := p.group[:0]
+		for i := range p.ordered {
+			if p.ordered[i].weight == weight {
+				group = append(group, p.ordered[i])
+				total.add(p.ordered[i])
+			}
 		}
+		p.group = group
+		if p.enough(total.nodes, total.cpus, total.gpus) {
+			if total.nodes > len(group) {
+				p.takeFrom(slices.DeleteFunc(p.ordered, func(o offer) bool { return o.weight >= weight }))
+			}
+			return group
+		}
+		lighter = weight
 	}
 	return nil
 }

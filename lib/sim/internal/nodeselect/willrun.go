@@ -39,7 +39,11 @@ func (m *Machine) WillRun(r *Request, candidates nodeset.Set, span Span) (Foreca
 	if m.BoundedWillRun && span.To > 0 {
 		t.limit = m.leases.upTo(lastRankAt(span.To))
 	}
-	for first := t.ended; t.removeBatch(); {
+	first := t.ended
+	if !t.bySets {
+		t.skipBatches()
+	}
+	for t.removeBatch() {
 		if !t.fits() {
 			continue
 		}
@@ -71,11 +75,31 @@ func (t *willRunTest) fits() bool {
 	if t.bySets {
 		return t.vacantCount >= t.r.wholeNodeCount && t.bestFitWhole(t.r.wholeNodeCount, t.vacant)
 	}
-	gone := noneEnded
-	if t.ended > 0 {
-		gone = t.leases.all[t.ended-1].rank
+	return t.fitsAfter(t.r, t.candidates, t.gone())
+}
+
+func (t *willRunTest) gone() rank {
+	if t.ended == 0 {
+		return noneEnded
 	}
-	return t.fitsAfter(t.r, t.candidates, gone)
+	return t.leases.all[t.ended-1].rank
+}
+
+// skipBatches removes batches, several at a time, as long as too few nodes would then be open.
+func (t *willRunTest) skipBatches() {
+	const stride = 4
+	for {
+		ahead := *t
+		for range stride {
+			if !ahead.removeBatch() {
+				return
+			}
+		}
+		if t.openBy(t.vacant, t.r, t.candidates, ahead.gone()) >= t.r.leastNodes {
+			return
+		}
+		*t = ahead
+	}
 }
 
 // removeBatch ends the next holders of candidate nodes, and reports whether there were any.
