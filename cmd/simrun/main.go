@@ -47,7 +47,9 @@ type simulation struct {
 	Settled bool `kong:"-"`
 }
 
-func main() { cli.Main(cli.Command{Name: "simrun", Description: description, Flags: &flags{}}) }
+func main() {
+	cli.Main(cli.Command{Name: "simrun", Description: description, Flags: &flags{}, FirstGroups: []string{"The machine", "Experiments"}})
+}
 
 func (f *flags) Run(env *cli.Env) error {
 	switch {

@@ -42,6 +42,8 @@ type Command struct {
 	// Flags points to kong's grammar. It, or the chosen subcommand, has Run(*Env) error.
 	Flags   any
 	Options []kong.Option
+	// FirstGroups are the groups of flags that most users need, which the help shows before the others.
+	FirstGroups []string
 	// Rewrite, if set, changes the arguments before they are parsed.
 	Rewrite func(args []string) []string
 }
@@ -83,12 +85,13 @@ func NewParser(grammar any, options ...kong.Option) (*kong.Kong, error) {
 func run(command Command, env *Env) error {
 	parser, err := NewParser(command.Flags, append([]kong.Option{
 		kong.Name(command.Name), kong.Description(command.Description), kong.Embed(&commonFlags{}, `group:"About this command"`),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true, NoExpandSubcommands: true, WrapUpperBound: 110}),
 		kong.Help(printHelp),
 	}, command.Options...)...)
 	if err != nil {
 		return err
 	}
+	putFirst(parser.Model.Flags, command.FirstGroups)
 	args := os.Args[1:]
 	if command.Rewrite != nil {
 		args = command.Rewrite(args)

@@ -57,6 +57,17 @@ func printAndExit(app *kong.Kong, text string) error {
 	return nil
 }
 
+// putFirst moves the flags of some groups to the front, since kong lists groups in the order of their flags.
+func putFirst(flags []*kong.Flag, groups []string) {
+	rank := func(flag *kong.Flag) int {
+		if flag.Group != nil && slices.Contains(groups, flag.Group.Title) {
+			return slices.Index(groups, flag.Group.Title)
+		}
+		return len(groups)
+	}
+	slices.SortStableFunc(flags, func(a, b *kong.Flag) int { return rank(a) - rank(b) })
+}
+
 // printHelp is kong's help, with the default subcommand's flags among the program's own,
 // since that is where they are typed.
 func printHelp(options kong.HelpOptions, parsed *kong.Context) error {
