@@ -15,6 +15,7 @@ type shortcuts struct {
 	first    int
 	arrays   int // Those of them with several tasks.
 	classes
+	memo memo
 	// hopeful are the lines that may still start a job. The last is the one that was last seen to.
 	hopeful []*slurmctld.Line
 }
@@ -31,6 +32,7 @@ func (s *Scheduler) runFast() {
 	lines := s.c.Queue.Lines()
 	walk := s.c.Queue.Walk()
 	s.deferred, s.first, s.arrays = s.deferred[:0], 0, 0
+	s.memo.next = 0
 	s.newRound(lines)
 	for s.exit == 0 {
 		if s.windfalls != s.c.Windfalls() {

@@ -27,6 +27,7 @@ type class struct {
 	// If it could, that was after so many starts and plans.
 	startsSeen int64
 	plansSeen  int
+	lastAnswer int   // Its latest search in the memo, counted from 1.
 	bound      int64 // No plan of it can start earlier.
 }
 

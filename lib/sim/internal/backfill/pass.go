@@ -188,15 +188,19 @@ func (s *Scheduler) place(e *slurmctld.Entry) outcome {
 	if s.plain {
 		result = h.run()
 	} else {
-		result = h.runFast()
+		result = h.recall()
 	}
 	if h.counts {
 		s.tested++
 	}
-	if result != planned {
-		return result
+	switch result {
+	case planned:
+		return s.reserve(&h)
+	case tooLate:
+		s.foresee(e, h.Start)
+		return dropped
 	}
-	return s.reserve(&h)
+	return result
 }
 
 // reserve promises a job the nodes that its search has found.

@@ -15,6 +15,7 @@ const (
 	dropped outcome = iota
 	started
 	planned
+	tooLate // Its start lies beyond the window.
 	tryLater
 )
 
@@ -26,6 +27,7 @@ type search struct {
 	span       int64
 	nowOnly    bool  // It may start, but gets no plan.
 	counts     bool  // Against bf_max_job_test: a try has found enough nodes that no plan holds.
+	fitsNow    bool  // A try has found it nodes for a start now.
 	from       int64 // The start that is being tried: Slurm's start_res.
 	later      int64 // The next one to try, or 0: Slurm's later_start.
 	candidates nodeset.Set
@@ -66,6 +68,12 @@ func (h *search) run() outcome {
 // try starts the job, or finds it a plan, on the nodes that are not promised from h.from on.
 func (h *search) try() outcome {
 	found := h.findCandidates() && h.willRun()
+	if found && h.Start <= h.now {
+		h.fitsNow = true
+		if !h.nowOnly && h.c.LicensesShort(h.e.Line) {
+			h.Start = h.now + 1
+		}
+	}
 	if found && h.Start <= h.now && !h.e.HetID.IsSet() {
 		switch h.startNow() {
 		case slurmctld.Started:
@@ -86,8 +94,7 @@ func (h *search) try() outcome {
 	case !found, h.later > 0 && h.Start > h.later:
 		return tryLater
 	case h.Start > h.now+h.window:
-		h.foresee(h.e, h.Start)
-		return dropped
+		return tooLate
 	case h.Start <= h.now || !h.space.overlaps(h.plan(), h.from+h.span):
 		return planned
 	case h.Start > h.from:
@@ -163,9 +170,6 @@ func (h *search) willRun() (found bool) {
 	}
 	h.Forecast, found = h.machine.WillRun(r, h.candidates, nodeselect.Span{Now: h.now, From: h.from, To: h.later})
 	h.Start = max(h.Start, h.from)
-	if found && h.Start <= h.now && h.c.LicensesShort(h.e.Line) {
-		h.Start = h.now + 1
-	}
 	return found
 }
 

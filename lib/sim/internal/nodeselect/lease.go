@@ -31,6 +31,14 @@ func lastRankAt(moment int64) rank { return rank(moment+1)<<rankShift - 1 }
 
 func (r rank) end() int64 { return int64(r >> rankShift) }
 
+// FirstEnd returns when the first holder reaches its limit, or a time far off if there is none.
+func (m *Machine) FirstEnd() int64 {
+	if len(m.leases.all) == 0 {
+		return allEnded.end()
+	}
+	return m.leases.all[0].end()
+}
+
 // lease is one word of a holder's nodes.
 type lease struct {
 	rank

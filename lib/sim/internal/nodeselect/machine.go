@@ -44,6 +44,7 @@ type layout struct {
 	kinds    []kind
 	kindOf   []int32
 	allowed  []nodeset.Set // See intern.
+	Version  int64         // It rises whenever a holder comes or goes in any view.
 	views    int
 	scratch
 }
@@ -129,6 +130,7 @@ func (m *Machine) Hold(h *Holder) {
 	}
 	m.seat(h)
 	m.leases.add(h)
+	m.Version++
 	m.openings.noteChanges(h.Placement.Shares, len(m.tenants))
 }
 
@@ -136,6 +138,7 @@ func (m *Machine) Hold(h *Holder) {
 func (m *Machine) Release(h *Holder) {
 	m.unseat(h)
 	m.leases.remove(h)
+	m.Version++
 	m.openings.noteChanges(h.Placement.Shares, len(m.tenants))
 }
 

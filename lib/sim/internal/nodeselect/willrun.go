@@ -122,11 +122,7 @@ func (t *willRunTest) removeBatch() bool {
 		ended++
 	}
 	if t.bySets {
-		for _, l := range leases[t.ended:ended] {
-			freed := l.Bits & t.candidates[l.Index]
-			t.vacant[l.Index] |= freed
-			t.vacantCount += bits.OnesCount64(freed)
-		}
+		t.vacantCount += addLeased(t.vacant, leases[t.ended:ended], t.candidates)
 	}
 	t.ended = ended
 	if ended < len(leases) {
@@ -135,10 +131,22 @@ func (t *willRunTest) removeBatch() bool {
 	return true
 }
 
+// addLeased adds to a set the candidates that some leases hold, and returns their number.
+func addLeased(set nodeset.Set, leases []lease, candidates nodeset.Set) (count int) {
+	candidates = candidates[:len(set)]
+	for i := range leases {
+		index := leases[i].Index
+		freed := leases[i].Bits & candidates[index]
+		set[index] |= freed
+		count += bits.OnesCount64(freed)
+	}
+	return count
+}
+
 // nextOnCandidates returns the first lease from one on that has a candidate, or else the limit.
 func (t *willRunTest) nextOnCandidates(i int) int {
-	for leases := t.leases.all[:t.limit]; i < len(leases); i++ {
-		if leases[i].Bits&t.candidates[leases[i].Index] != 0 {
+	for leases, candidates := t.leases.all[:t.limit], t.candidates; i < len(leases); i++ {
+		if leases[i].Bits&candidates[leases[i].Index] != 0 {
 			return i
 		}
 	}

@@ -71,6 +71,7 @@ type Controller struct {
 	submissions int64
 	lastDetails *site.Details // Of the latest submission.
 	pass        int64         // The number of the present pass, of either scheduler.
+	nodeChanges int64
 	windfalls   int64
 }
 
@@ -119,6 +120,9 @@ func (c *Controller) Failed() bool { return c.failure != nil }
 // While it stays the same, a pass only uses resources up.
 func (c *Controller) Windfalls() int64 { return c.windfalls }
 
+// Version rises with every change to the holders, the nodes or the reservations.
+func (c *Controller) Version() int64 { return c.Machine.Version + c.windfalls + c.nodeChanges }
+
 // fail keeps an error for Schedule to return.
 func (c *Controller) fail(err error) { c.failure = cmp.Or(c.failure, err) }
 
@@ -155,6 +159,7 @@ func (c *Controller) noteService() {
 }
 
 func (c *Controller) nodesChanged(nodes nodeset.Set) {
+	c.nodeChanges++
 	for _, o := range c.observers {
 		o.NodesChanged(nodes)
 	}

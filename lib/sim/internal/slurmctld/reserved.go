@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/site"
 )
@@ -117,6 +118,24 @@ func (r *Reservation) excludes(own *Reservation) bool {
 // Matter reports whether any reservation could bear on a line's jobs if they ended by a moment.
 func (rs *Reservations) Matter(l *Line, by int64) bool {
 	return len(rs.all) > 0 && (rs.all[0].Start < by || l.InReservation())
+}
+
+// SteadyUntil returns a time up to which no reservation begins, ends, comes within a span of the present,
+// or has its end come into backfill's window.
+func (rs *Reservations) SteadyUntil(span, window, resolution int64) int64 {
+	now, until := rs.c.Now(), int64(sim.Never)
+	for _, r := range rs.all {
+		entersWindow := r.End - window
+		if r.floats || now >= entersWindow-resolution && now <= entersWindow+2*resolution {
+			return now
+		}
+		for _, edge := range [...]int64{r.Start - span, r.Start - 1, r.End - 1, entersWindow - resolution} {
+			if edge >= now {
+				until = min(until, edge)
+			}
+		}
+	}
+	return until
 }
 
 // Opening is what reservations leave of a job's chance to start at some time.
