@@ -21,9 +21,10 @@ demo: build
 test:
 	go test -count=1 -vet=off -timeout 20m $(TESTFLAGS) ./tests ./...
 
-# Writes the pages of docs/reference that follow from the flags and the record types.
+# Writes the pages of docs/reference that follow from the flags and the record types, and renews the figures
+# in the examples of PAGES, as in make docs PAGES='tutorial|README'.
 docs:
-	go test -count=1 -vet=off ./tests -run Reference -rewrite
+	go test -count=1 -vet=off ./tests -run 'TestReference$(if $(PAGES),|TestDocs/($(PAGES)))' -rewrite
 
 # This includes gofmt and go vet.
 lint:

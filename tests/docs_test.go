@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,6 +27,7 @@ var (
 // TestDocs runs every console block of every page, in order, in a copy of docs/examples.
 // A command must succeed. If lines are shown below it they must be its output, standard
 // error first; in them "..." stands for any text, or alone on a line for any lines.
+// With -rewrite, output that differs only in its figures is copied into the page.
 func TestDocs(t *testing.T) {
 	root := repoRoot(t)
 	for _, page := range pagesOf(t) {
@@ -44,8 +46,14 @@ func TestDocs(t *testing.T) {
 			if err := os.CopyFS(folder, os.DirFS(filepath.Join(root, "docs", "examples"))); err != nil {
 				t.Fatal(err)
 			}
+			renewed := string(text)
 			for _, e := range examplesOf(string(text)) {
-				e.check(t, folder)
+				renewed = strings.Replace(renewed, e.block(e.shown), e.block(e.check(t, folder)), 1)
+			}
+			if renewed != string(text) {
+				if err := os.WriteFile(filepath.Join(root, page), []byte(renewed), 0o644); err != nil {
+					t.Fatal(err)
+				}
 			}
 		})
 	}
@@ -83,7 +91,12 @@ func examplesOf(page string) []example {
 	return examples
 }
 
-func (e example) check(t *testing.T, folder string) {
+func (e example) block(shown []string) string {
+	return "$ " + e.command + "\n" + strings.Join(shown, "\n")
+}
+
+// check runs the command, and returns the lines that the page should show.
+func (e example) check(t *testing.T, folder string) []string {
 	t.Helper()
 	var stdout, stderr strings.Builder
 	shell := exec.Command("bash", "-e", "-o", "pipefail", "-c", e.command)
@@ -91,22 +104,44 @@ func (e example) check(t *testing.T, folder string) {
 	if err := shell.Run(); err != nil {
 		t.Fatalf("$ %s\n%s%v", e.command, &stderr, err)
 	}
-	if len(e.shown) == 0 {
-		return
+	// Remarks may be left out of an example, but not shown wrongly.
+	outputs := []string{stdout.String(), stderr.String() + stdout.String()}
+	if len(e.shown) == 0 || slices.ContainsFunc(outputs, e.matcher(false).MatchString) {
+		return e.shown
 	}
-	pattern := ""
-	for _, line := range e.shown {
-		if line == "..." {
-			pattern += `(?:.*\n)*`
-		} else {
-			pattern += strings.ReplaceAll(regexp.QuoteMeta(line), `\.\.\.`, ".*") + ` *\n`
+	for _, output := range outputs {
+		if lines := e.matcher(true).FindStringSubmatch(output); lines != nil && *rewrite {
+			renewed := slices.Clone(e.shown)
+			for i, line := range e.shown {
+				if !strings.Contains(line, "...") {
+					renewed[i] = lines[i+1]
+				}
+			}
+			return renewed
 		}
 	}
-	// Remarks may be left out of an example, but not shown wrongly.
-	matcher := regexp.MustCompile(`\A` + pattern + `\s*\z`)
-	if !matcher.MatchString(stdout.String()) && !matcher.MatchString(stderr.String()+stdout.String()) {
-		t.Errorf("$ %s\nprinted:\n%s%.4000s\nbut the page shows:\n%s", e.command, &stderr, &stdout, strings.Join(e.shown, "\n"))
+	t.Errorf("$ %s\nprinted:\n%s%.4000s\nbut the page shows:\n%s", e.command, &stderr, &stdout, strings.Join(e.shown, "\n"))
+	return e.shown
+}
+
+// figures is a row of numbers and spans, with the space around them.
+var figures = regexp.MustCompile(`(?: *(?:-|\\\+)?[0-9](?:[0-9,]|\\\.)*[dhms%]?)+ *| {2,}`)
+
+// matcher has a group for each line that is shown. With anyFigures, a line without "..." may have other numbers.
+func (e example) matcher(anyFigures bool) *regexp.Regexp {
+	pattern := ""
+	for _, line := range e.shown {
+		quoted := strings.ReplaceAll(regexp.QuoteMeta(line), `\.\.\.`, ".*")
+		if anyFigures && !strings.Contains(line, "...") {
+			quoted = figures.ReplaceAllLiteralString(quoted, `[-+0-9,.dhms% ]+?`)
+		}
+		if line == "..." {
+			pattern += `((?:.*\n)*)`
+		} else {
+			pattern += "(" + quoted + `) *\n`
+		}
 	}
+	return regexp.MustCompile(`\A` + pattern + `\s*\z`)
 }
 
 var goBlock = regexp.MustCompile("(?ms)^```go\n(.*?)^```")

@@ -12,7 +12,7 @@ import (
 	"github.com/jobtrace/jobtrace/internal/reference"
 )
 
-var rewriteReference = flag.Bool("rewrite", false, "Write the generated pages of docs/reference instead of checking them.")
+var rewrite = flag.Bool("rewrite", false, "Write the generated pages, and the figures of the examples, instead of checking them.")
 
 func TestReferenceFollowsTheCode(t *testing.T) {
 	t.Parallel()
@@ -32,7 +32,7 @@ func TestReferenceFollowsTheCode(t *testing.T) {
 	for name, text := range pages {
 		text = "<!-- Generated: run `make docs`. -->\n" + text
 		path := filepath.Join(root, "docs", "reference", name+".md")
-		if *rewriteReference {
+		if *rewrite {
 			if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
 				t.Fatal(err)
 			}
