@@ -124,7 +124,7 @@ func (r *rounds) ofBaseline(of func(*metrics.Summary) opt.Float) opt.Float {
 func (r *rounds) do(ctx context.Context, runs []run, isTrial bool, send func(io.Reader) error) error {
 	r.count++
 	options, before := r.options, int64(r.runs)
-	options.isTrial = isTrial
+	options.isTrial, options.searchFolder = isTrial, options.Folder
 	if options.Folder != "" {
 		options.Folder = filepath.Join(options.Folder, fmt.Sprint("round-", r.count))
 	}

@@ -47,7 +47,8 @@ type Options struct {
 	Remarks  *remark.Log
 	Progress func(ended, runs int64)
 
-	isTrial bool // The runs are a round of a search, whose remarks the last round will make.
+	searchFolder string // The folder above that of a search's round.
+	isTrial      bool   // The runs are a round of a search, whose remarks the last round will make.
 }
 
 // Run writes one trace for each run, in sweep order. A run that fails does not stop the others:
@@ -166,7 +167,11 @@ func (c *collector) resume() (numbers []int, err error) {
 			return nil, err
 		}
 	}
-	if len(c.endings) > 0 {
+	switch {
+	case len(c.endings) == 0:
+	case c.searchFolder != "":
+		c.Remarks.Sayf("%s holds runs of this search already, which are not done again", c.searchFolder)
+	default:
 		c.Remarks.Sayf("%s holds %d of %s already", c.Folder, len(c.endings), remark.Plural(int64(len(c.runs)), "run"))
 	}
 	return numbers, nil

@@ -65,7 +65,7 @@ func parseScenario(name, changes string, parseEdit EditParser) (Scenario, error)
 		switch last := len(s.Settings) - 1; {
 		case last >= 0 && conf.Continues(s.Settings[last].String(), key):
 			s.Settings[last].Value += " " + assignment
-		case hasValue:
+		case hasValue && key != "":
 			s.Settings = append(s.Settings, Setting{key, value})
 		case conf.IsSwitch(key):
 			s.Settings = append(s.Settings, Setting{key, "yes"})

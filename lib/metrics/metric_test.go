@@ -109,8 +109,8 @@ func TestWhoWaitsLongestAndWhatBinds(t *testing.T) {
 {"id":1,"user":"ana","submit":0,"gres":"gpu:2","mem_per_node":100,"start":0,"end":900,"nodelist":"g"}
 {"id":2,"user":"ben","submit":0,"gres":"gpu:2","mem_per_node":100,"start":900,"end":1800,"nodelist":"g"}
 {"id":3,"user":"ana","submit":0,"begin":1400,"start":1500,"end":1800,"nodelist":"a1"}
-{"type":"scheduler_stats","time":900,"waiting":[{"reason":"Priority","seconds":100},{"reason":"Resources","seconds":50}],"backfill_passes":6}
-{"type":"scheduler_stats","time":1800,"waiting":[{"reason":"Resources","seconds":250}],"backfill_passes":2,"backfill_caps":[{"name":"bf_window","passes":2}]}`, Options{})
+{"type":"scheduler_stats","time":900,"waiting":[{"reason":"Priority","seconds":100,"cpu_seconds":100},{"reason":"Resources","seconds":50,"cpu_seconds":50}],"backfill_passes":6}
+{"type":"scheduler_stats","time":1800,"waiting":[{"reason":"Resources","seconds":250,"cpu_seconds":250}],"backfill_passes":2,"backfill_caps":[{"name":"bf_window","passes":2}]}`, Options{})
 	if k := s.NodeKinds; k[0].Names != "g" || k[0].Binds != "GPUs" || k[1].Binds != "" || s.Longest.Jobs[0].ID != 2 || s.Reasons.Waiting[0].Reason != "Resources" {
 		t.Errorf("got %+v, %+v and %+v", k, s.Longest, s.Reasons)
 	}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jobtrace/jobtrace/lib/metrics"
 )
@@ -28,7 +29,7 @@ const ganttLevels = 16
 func (g gantt) html(p *page) {
 	rows := float64(len(g.Rows))
 	rowHeight := min(max(420/rows, 4), 22)
-	x, y := timeScale(g.Start, g.End), scale{low: rows}
+	x, y := timeScale(g.Start, g.End, time.Local), scale{low: rows}
 	p.printf(`<figure class="wide"><figcaption><b>Nodes over time</b><span><i class="c0"></i>%s</span>`, g.jobLegend())
 	p.printf(`<span><i class="drain"></i>%s</span><span><i class="out"></i>out of service</span></figcaption>`, g.drainLegend())
 	p.frame(wideWidth, rows*rowHeight+topMargin+bottomMargin, leftMargin, &x, &y)

@@ -16,6 +16,7 @@ import (
 	"github.com/jobtrace/jobtrace/internal/testenv/browser"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/metrics"
+	"github.com/jobtrace/jobtrace/lib/metrics/compare"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -98,6 +99,59 @@ func TestThePageInABrowser(t *testing.T) {
 	}
 	if evaluate[bool](ctx, t, `"hit" in window || document.scripts.length > 1 || !!document.querySelector("[src], [href]")`) || requests.Load() != 1 {
 		t.Errorf("text became markup, or the page fetched something: %d requests", requests.Load())
+	}
+}
+
+// sweepOf compares runs in which one job waits so many seconds in the first repeat, and 20 more in the second.
+func sweepOf(t *testing.T, names []string, waits []int, search string) *Document {
+	t.Helper()
+	var reader compare.Reader
+	var runs []compare.Run
+	for i := range 2 * len(names) {
+		text := fmt.Sprintf(`{"type":"trace","run":{"name":%q,"settings":["K=2"],"repeat":%d%s}}
+{"id":1,"submit":0,"start":%d,"end":9000}`, names[i/2], i%2+1, search, waits[i/2]+20*(i%2))
+		err := trace.EachSorted(trace.NewReader(strings.NewReader(text), "sweep"), func(tr *trace.Trace) error {
+			run, err := reader.Read(tr, nil)
+			runs = append(runs, run)
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	return Comparison(reader.Compare(runs), ComparisonOptions{Top: 5})
+}
+
+func TestAComparisonInABrowser(t *testing.T) {
+	ctx := browser.Start(t)
+	long := "PriorityWeightFairshare=" + strings.Repeat("9", 136)
+	const search = `,"search":{"goal":"mean(wait)","runs":7,"trials":[{"settings":["K=1"],"runs":1,"value":5},` +
+		`{"settings":["K=2"],"runs":1,"value":50,"meets":true},{"settings":["K=3"],"runs":1,"value":70,"meets":true}]}`
+	page := render(t, FormatHTML, sweepOf(t, []string{"b", long, "a"}, []int{590, 7190, 40}, ""), sweepOf(t, []string{"baseline", "K=2"}, []int{900, 50}, search))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, page) }))
+	defer server.Close()
+	if err := chromedp.Do(ctx, chromedp.EmulateViewport(1100, 800), chromedp.Navigate(server.URL)); err != nil {
+		t.Fatal(err)
+	}
+	const texts = `const texts = (selector) => [...document.querySelectorAll(selector)].map(e => e.textContent).join("|");`
+	for _, c := range []struct{ what, script, want string }{
+		// The deviation of two repeats 20 s apart makes a margin of 12.706 x 10 s.
+		{"the bars", `texts(".bars span").split("|").slice(0, 9).join("|")`, "a||50s ± 2m 07s|b||10m 00s ± 2m 07s|" + long + "||2h 00m ± 2m 07s"},
+		{"what lies out of view", `[...document.querySelectorAll("td, .bars .n")].filter(e =>
+			e.getBoundingClientRect().right > Math.min(innerWidth, e.closest("figure").getBoundingClientRect().right)).length + " cells"`, "0 cells"},
+		{"a whisker's share of its bar", `const [bar, whisker] = [...document.querySelectorAll(".track")[1].children].map(e => e.getBoundingClientRect().width);
+			(whisker / bar).toFixed(1)`, "0.4"},
+		{"sorted by wait, longest first", `const table = document.querySelector("table"), head = table.querySelectorAll("th button")[2]; head.click(); head.click();
+			[...table.tBodies[0].rows].map(row => row.cells[2].textContent).join("|")`, "2h 00m|10m 00s|50s"},
+		{"sorted by name", `const table = document.querySelector("table"); table.querySelectorAll("th button")[1].click();
+			[...table.tBodies[0].rows].map(row => row.cells[1].textContent[0]).join("|")`, "a|b|P"},
+		{"the trials", `const plot = document.querySelector(".best").ownerSVGElement;
+			[".dot", ".miss", ".best"].map(kind => plot.querySelectorAll(kind).length).join("|")`, "3|1|1"},
+		{"their axes", `texts(".caption")`, "mean(wait)|trial|mean(wait)|K"},
+	} {
+		if got := evaluate[string](ctx, t, "{"+texts+c.script+"}"); got != c.want {
+			t.Errorf("%s: got %q, want %q", c.what, got, c.want)
+		}
 	}
 }
 

@@ -108,15 +108,15 @@ func logScale(high float64, unit Unit) scale {
 	return s
 }
 
-// timeScale has its ticks at round times on the local clock, also after that has changed.
-func timeScale(from, to int64) scale {
+// timeScale has its ticks at round times on a zone's clock, also after that has changed.
+func timeScale(from, to int64, zone *time.Location) scale {
 	s := scale{low: float64(from), high: float64(max(to, from+1))}
 	step := int(roundStep((s.high-s.low)/10, Time))
-	first := time.Unix(from, 0)
+	first := time.Unix(from, 0).In(zone)
 	zones := []string{first.Format("MST")}
 	year, month, day := first.Date()
 	for second := 0; ; second += step {
-		moment := time.Date(year, month, day, 0, 0, second, 0, time.Local)
+		moment := time.Date(year, month, day, 0, 0, second, 0, zone)
 		at := moment.Unix()
 		if at > to {
 			break
@@ -134,8 +134,8 @@ func timeScale(from, to int64) scale {
 			layout = time.TimeOnly
 		}
 		s.ticks = append(s.ticks, tick{float64(at), moment.Format(layout)})
-		if zone := moment.Format("MST"); !slices.Contains(zones, zone) {
-			zones = append(zones, zone)
+		if name := moment.Format("MST"); !slices.Contains(zones, name) {
+			zones = append(zones, name)
 		}
 	}
 	s.caption = "time (" + strings.Join(zones, ", ") + ")"

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 )
 
 // The sizes of charts, in pixels.
@@ -101,7 +102,7 @@ func (s TimeSeries) html(p *page) {
 	s = s.coarsened(maxSteps)
 	steps, tops := s.length(), s.tops()
 	low, high := extent(tops...)
-	x, y := timeScale(s.Start, s.Start+int64(steps)*s.Step), linearScale(low, high, s.Unit)
+	x, y := timeScale(s.Start, s.Start+int64(steps)*s.Step, time.Local), linearScale(low, high, s.Unit)
 	y.caption = s.Unit.caption()
 	if len(s.Series) == 1 && (s.Unit == Number || s.Unit == Count) {
 		y.caption = s.Series[0].Name

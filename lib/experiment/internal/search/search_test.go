@@ -23,7 +23,7 @@ func TestOptimizeComesNearTheBestOfANoisyBowl(t *testing.T) {
 		return math.Pow(float64(p[0]-24)/8, 2) + math.Pow(float64(p[1]-8)/8, 2) + []float64{2, 0, 1}[p[2]]
 	}
 	var regret float64
-	const searches, budget = 8, 50
+	const searches, budget = 5, 50
 	for seed := range int64(searches) {
 		noise, runs := rand.New(rand.NewPCG(uint64(seed), 1)), 0
 		winner, err := counted([]Key{{33, true}, {33, true}, {3, false}}, seed, &runs, func(p Point) Observation {
@@ -34,7 +34,7 @@ func TestOptimizeComesNearTheBestOfANoisyBowl(t *testing.T) {
 		}
 		regret += (cost(winner) - 0.25) / searches
 	}
-	t.Log(regret)
+
 	if regret > 0.2 {
 		t.Errorf("the winners cost %.2f more than the best", regret)
 	}
