@@ -32,7 +32,7 @@ func SearchConclusion(c *compare.Comparison) string {
 		text = fmt.Sprintf("Nothing that was tried meets the requirements. The nearest, %s, %s.", settings, shortfall(c))
 	}
 	if search.Sizes && search.Outcome != compare.NoGain {
-		text += " " + bottleneck(winner.Summaries[0].NodeKinds)
+		text += " " + bottleneck(shortOfNodes(c).NodeKinds)
 	}
 	return strings.TrimSpace(text)
 }
@@ -53,6 +53,15 @@ func shortfall(c *compare.Comparison) string {
 	default:
 		return fmt.Sprintf("changes %s by %s", c.Ranking().Label, unitOf(c.Ranking()).change(winner.Metrics[c.RankedBy].Change))
 	}
+}
+
+// shortOfNodes returns the run of a sizing that shows what is lacking: the one whose jobs wait longer, or one that is still too small.
+func shortOfNodes(c *compare.Comparison) *metrics.Summary {
+	baseline, winner := c.Baseline().Summaries[0], c.Runs[1].Summaries[0]
+	if c.Search.Outcome != compare.Unmet && baseline.Wait.Mean.Or(0) > winner.Wait.Mean.Or(0) {
+		return baseline
+	}
+	return winner
 }
 
 // bottleneck names the kind of node for which jobs wait most, and the resource that runs out on it.
@@ -121,7 +130,7 @@ func searchBlocks(c *compare.Comparison) []Block {
 	t.textLimit = 8
 	blocks := append(trialPlots(c), t)
 	if search.Sizes {
-		blocks = append(blocks, kindTable(c.Runs[1].Summaries[0].NodeKinds))
+		blocks = append(blocks, kindTable(shortOfNodes(c).NodeKinds))
 	}
 	return blocks
 }
