@@ -26,7 +26,8 @@ func (f *replayFlags) parse(engine string) error {
 	if engine != "slurm" && (f.Rate != nil || f.MaxLag.IsSet() || f.KeepLogs != "") {
 		return errors.New("--rate, --max-lag and --keep-logs need --engine slurm")
 	}
-	if f.options.Rate = *cmp.Or(f.Rate, new(replay.DefaultRate)); f.options.Rate < 1 || f.options.Rate > lab.MaxRate {
+	f.options.Rate = *cmp.Or(f.Rate, new(replay.DefaultRate))
+	if f.options.Rate < 1 || f.options.Rate > lab.MaxRate {
 		return fmt.Errorf("--rate: %d is not from 1 to %d", f.options.Rate, lab.MaxRate)
 	}
 	f.options.MaxLag = f.MaxLag.Or(0)
@@ -37,7 +38,8 @@ func (f *replayFlags) parse(engine string) error {
 func (f *replayFlags) run(env *cli.Env, t *trace.Trace, out trace.Sink, conf string) error {
 	options := f.options
 	options.Conf, options.KeepLogs, options.Remarks, options.Progress = conf, f.KeepLogs, env.Remarks, env.Progress("jobs")
-	if f.traces++; f.traces > 1 && f.KeepLogs != "" {
+	f.traces++
+	if f.traces > 1 && f.KeepLogs != "" {
 		options.KeepLogs = fmt.Sprintf("%s/trace%d", f.KeepLogs, f.traces)
 	}
 	options.Ready = func(l *lab.Lab) error {

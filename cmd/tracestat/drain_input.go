@@ -66,7 +66,8 @@ func (in *drainInput) measureTraces(env *cli.Env, files []*probedFile, meter *dr
 				return err
 			}
 			if run := t.Header.Run; run != nil {
-				if name = cmp.Or(run.Name, name); run.Repeat.IsSet() {
+				name = cmp.Or(run.Name, name)
+				if run.Repeat.IsSet() {
 					name += ", repeat " + run.Repeat.String()
 				}
 			}

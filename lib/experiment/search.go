@@ -23,11 +23,11 @@ type Search struct {
 }
 
 const (
-	// MaxBudget is the most runs of a search.
-	MaxBudget     = 1000
+	// maxBudget is the most runs of a search.
+	maxBudget     = 1000
 	defaultBudget = 60
 	// freshSeeds is how far the seeds that check a winner lie from those that found it.
-	freshSeeds = MaxBudget
+	freshSeeds = maxBudget
 	// sizingRepeats is how often sizing runs each size, if the budget allows.
 	sizingRepeats = 5
 	// sizingRetries is how many larger sizes are checked when one fails on the fresh seeds.
@@ -82,7 +82,7 @@ func (s *Searcher) divideBudget(repeats int) error {
 	}
 	if s.Budget == 0 && s.bisects {
 		s.repeats = cmp.Or(repeats, sizingRepeats)
-		s.Budget = min((needed+2+2*sizingRetries)*s.repeats, MaxBudget)
+		s.Budget = min((needed+2+2*sizingRetries)*s.repeats, maxBudget)
 	}
 	s.Budget = cmp.Or(s.Budget, max(defaultBudget, 4*repeats))
 	s.repeats = cmp.Or(s.repeats, repeats, min(max(s.Budget/10, min(s.Budget/5, 4), 2), 10))
@@ -90,8 +90,8 @@ func (s *Searcher) divideBudget(repeats int) error {
 	switch {
 	case s.repeats < 2:
 		return errors.New("a search needs two repeats or more to tell its winner from luck")
-	case s.Budget < needed || s.Budget > MaxBudget:
-		return fmt.Errorf("this search needs a budget of %d to %d runs, of which %d check the winner", needed, MaxBudget, 2*s.repeats)
+	case s.Budget < needed || s.Budget > maxBudget:
+		return fmt.Errorf("this search needs a budget of %d to %d runs, of which %d check the winner", needed, maxBudget, 2*s.repeats)
 	}
 	return nil
 }

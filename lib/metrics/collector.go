@@ -92,7 +92,7 @@ func NewCollector(header *trace.Header, machine *cluster.Machine, options Option
 		c.gauges = append(c.gauges, g)
 	}
 	if machine.IsGrid() {
-		c.grid, err = NewGridCollector(header, machine, options)
+		c.grid, err = newGridCollector(header, machine, options)
 	}
 	return c, err
 }

@@ -101,8 +101,8 @@ type GridCollector struct {
 	simulated, outcomes bool
 }
 
-// NewGridCollector returns a collector for the trace with this header and machine. It ignores the options' groupings.
-func NewGridCollector(header *trace.Header, machine *cluster.Machine, options Options) (*GridCollector, error) {
+// newGridCollector returns a collector for the trace with this header and machine. It ignores the options' groupings.
+func newGridCollector(header *trace.Header, machine *cluster.Machine, options Options) (*GridCollector, error) {
 	c := &GridCollector{header: *header, options: options, grid: Grid{Moved: map[trace.Purpose]int64{}},
 		sites: map[string]*SiteUse{}, links: map[[2]string]*LinkUse{}, errors: map[ErrorKind]*ErrorUse{}}
 	cores, err := machine.SiteCores()
@@ -114,7 +114,8 @@ func NewGridCollector(header *trace.Header, machine *cluster.Machine, options Op
 	}
 	for _, link := range machine.Links {
 		use, back := &LinkUse{From: link.From, To: link.To, Bandwidth: link.Bandwidth}, [2]string{link.To, link.From}
-		if c.links[[2]string{link.From, link.To}] = use; c.links[back] == nil {
+		c.links[[2]string{link.From, link.To}] = use
+		if c.links[back] == nil {
 			c.links[back] = use
 		}
 	}
@@ -123,7 +124,7 @@ func NewGridCollector(header *trace.Header, machine *cluster.Machine, options Op
 
 // GridOf measures a grid's trace.
 func GridOf(t *trace.Trace, options Options) (*Grid, error) {
-	collector, err := NewGridCollector(&t.Header, &t.Machine, options)
+	collector, err := newGridCollector(&t.Header, &t.Machine, options)
 	if err != nil {
 		return nil, err
 	}
@@ -168,7 +169,8 @@ func (c *GridCollector) addLast(job *trace.Job, ready int64) {
 	}
 	last := trace.Attempt{Start: start, End: job.End.Or(max(start, c.header.AsOf.Or(0))), State: job.State, GridOutcome: job.GridOutcome}
 	site, failure := c.addAttempt(job, &last, ready)
-	if site.Jobs++; failure != nil {
+	site.Jobs++
+	if failure != nil {
 		failure.Jobs++
 		c.grid.Failed++
 	} else if job.State == trace.Completed {
@@ -186,7 +188,8 @@ func (c *GridCollector) addAttempt(job *trace.Job, a *trace.Attempt, ready int64
 	cpus := float64(job.CPUs())
 	held, wasted := cpus*float64(a.End-a.Start), 0.0
 	if a.State != trace.Completed && a.State != trace.Running && a.State != trace.Suspended && a.State != "" {
-		if wasted = held; a.Staging != nil {
+		wasted = held
+		if a.Staging != nil {
 			wasted = cpus * staging.Compute
 		}
 		failure = c.failure(ErrorKind{a.ErrorCode, a.State, staging.FailedIn})
@@ -197,7 +200,8 @@ func (c *GridCollector) addAttempt(job *trace.Job, a *trace.Attempt, ready int64
 		work.Attempts++
 		work.CPUSeconds += held
 		work.WastedCPU += wasted
-		if work.waits.add(float64(max(a.Start-ready, 0))); failure != nil {
+		work.waits.add(float64(max(a.Start-ready, 0)))
+		if failure != nil {
 			work.Failures++
 		}
 		if a.Staging != nil {
@@ -224,11 +228,13 @@ func (c *GridCollector) addData(staging *trace.Staging, failure *ErrorUse) {
 			c.links[ends] = &LinkUse{From: t.From, To: t.To}
 		}
 		link := c.links[ends]
-		if link.Bytes += t.Bytes; failure != nil {
+		link.Bytes += t.Bytes
+		if failure != nil {
 			failure.Bytes += t.Bytes
 		}
 		if link.lastAttempt != c.grid.Attempts {
-			if link.lastAttempt, link.Attempts = c.grid.Attempts, link.Attempts+1; failure != nil {
+			link.lastAttempt, link.Attempts = c.grid.Attempts, link.Attempts+1
+			if failure != nil {
 				link.Failures++
 			}
 		}

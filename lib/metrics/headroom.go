@@ -95,7 +95,8 @@ func HeadroomOf(stream trace.Source, options HeadroomOptions) (*Headroom, error)
 }
 
 func (f *FleetHeadroom) add(host *Capacity) {
-	if f.Hosts++; host.Memory > host.Cores*payload.MemoryPerCore {
+	f.Hosts++
+	if host.Memory > host.Cores*payload.MemoryPerCore {
 		f.RichHosts++
 	}
 	f.Cores += host.Cores

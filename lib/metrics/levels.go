@@ -5,22 +5,22 @@ import "math"
 // never is later than any time.
 const never = math.MaxInt64 / 2
 
-// mostSteps bounds a picture of time. A long one has between half as many steps and this.
-const mostSteps = 512
+// maxSteps bounds a picture of time. A long one has between half as many steps and this.
+const maxSteps = 512
 
 // levels follows several amounts over time, in steps that double in length as the time grows.
 // Stretches may be added in any order, each in constant time, and the totals are exact.
 type levels struct {
 	origin   int64
 	shift    uint // A step is 1 << shift seconds.
-	channels [][mostSteps + 1]step
+	channels [][maxSteps + 1]step
 }
 
 // step is what the changes inside one step do: to the level after it, and to the area within it.
 type step struct{ change, area float64 }
 
 func newLevels(origin int64, channels int) levels {
-	return levels{origin: origin, channels: make([][mostSteps + 1]step, channels)}
+	return levels{origin: origin, channels: make([][maxSteps + 1]step, channels)}
 }
 
 // add raises a channel by an amount from one time, not before the origin, to another.
@@ -39,10 +39,10 @@ func (l *levels) raise(channel int, offset int64, amount float64) {
 
 // reach lengthens the steps until they cover a time.
 func (l *levels) reach(at int64) {
-	for at-l.origin > mostSteps<<l.shift {
+	for at-l.origin > maxSteps<<l.shift {
 		length := float64(l.length())
 		for c := range l.channels {
-			var joined [mostSteps + 1]step
+			var joined [maxSteps + 1]step
 			for i, s := range &l.channels[c] {
 				joined[i/2].change += s.change
 				joined[i/2].area += s.area + s.change*length*float64(1-i%2)

@@ -34,9 +34,9 @@ type JobLabel struct {
 }
 
 const (
-	mostRows   = 128
-	mostPieces = 40_000
-	mostLabels = 8_000
+	maxRows   = 128
+	maxPieces = 40_000
+	maxLabels = 8_000
 )
 
 // The channels of each row.
@@ -68,13 +68,14 @@ type piece struct {
 
 func newPicture(use *usage) *picture {
 	hosts := len(use.hardware.hosts)
-	perRow := (hosts + mostRows - 1) / mostRows
+	perRow := (hosts + maxRows - 1) / maxRows
 	return &picture{use: use, perRow: perRow, levels: newLevels(use.from, (hosts+perRow-1)/perRow*rowChannels), drainAt: map[int]int64{}}
 }
 
 // addNode adds a share of a node's CPUs to one of its row's channels.
 func (p *picture) addNode(channel, place int, stretch interval, share float64) {
-	if stretch = p.use.clip(stretch); stretch.from < stretch.to {
+	stretch = p.use.clip(stretch)
+	if stretch.from < stretch.to {
 		p.levels.add(place/p.perRow*rowChannels+channel, stretch.from, stretch.to, share*p.use.hardware.hosts[place].has[cpus])
 	}
 }
@@ -84,10 +85,12 @@ func (p *picture) addRun(job *trace.Job, run interval, held float64, places []in
 	for _, place := range places {
 		whole += hosts[place].has[cpus]
 	}
-	if run = p.use.clip(run); whole == 0 || run.to <= run.from {
+	run = p.use.clip(run)
+	if whole == 0 || run.to <= run.from {
 		return
 	}
-	if p.tooDense = p.tooDense || len(p.pieces) > mostPieces || len(p.labels) == mostLabels; p.tooDense {
+	p.tooDense = p.tooDense || len(p.pieces) > maxPieces || len(p.labels) == maxLabels
+	if p.tooDense {
 		p.labels, p.pieces = nil, nil
 	} else {
 		p.labels = append(p.labels, JobLabel{job.ID, job.Name, job.User})
@@ -145,7 +148,7 @@ func (p *picture) result(window interval) *Occupancy {
 }
 
 func (p *picture) nameCells(o *Occupancy) {
-	most := make([][mostSteps]float64, len(o.Rows))
+	most := make([][maxSteps]float64, len(o.Rows))
 	for _, piece := range p.pieces {
 		cells := o.Rows[piece.row].Cells
 		for i := (piece.from - o.Start) / o.Step; o.Start+i*o.Step < piece.to; i++ {

@@ -136,7 +136,8 @@ func TestHeadroomAgreesWithTryingEveryStretch(t *testing.T) {
 		var lines []string
 		sum := 0
 		for i := range idle {
-			if lines = append(lines, hostSample("a", i+1, idle[i], 256)); i+width <= len(idle) {
+			lines = append(lines, hostSample("a", i+1, idle[i], 256))
+			if i+width <= len(idle) {
 				sum += slices.Min(idle[i:i+width]) / 8
 			}
 		}

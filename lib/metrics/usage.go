@@ -88,7 +88,8 @@ func (u *usage) clip(stretch interval) interval {
 
 // raise adds an amount to a channel for a stretch, and returns the amount-seconds in the window.
 func (u *usage) raise(channel int, stretch interval, amount float64) float64 {
-	if stretch = u.clip(stretch); stretch.to <= stretch.from || amount == 0 {
+	stretch = u.clip(stretch)
+	if stretch.to <= stretch.from || amount == 0 {
 		return 0
 	}
 	u.levels.add(channel, stretch.from, stretch.to, amount)
@@ -208,7 +209,8 @@ func (u *usage) occupy(job *trace.Job, attempt *trace.Attempt, picked bool) (err
 		return nil
 	}
 	var unknown []string
-	if u.places, unknown, err = u.hardware.inventory.AppendFound(u.places[:0], attempt.Nodelist); len(unknown) > 0 || len(u.places) == 0 {
+	u.places, unknown, err = u.hardware.inventory.AppendFound(u.places[:0], attempt.Nodelist)
+	if len(unknown) > 0 || len(u.places) == 0 {
 		u.remarks.Count(1, "run", "on no node that the machine has, or only partly; left out of the use of nodes")
 	}
 	for _, place := range u.places {

@@ -19,7 +19,7 @@ type ComparisonOptions struct {
 }
 
 const (
-	// maxTold is how many runs the first screen says more of than their line in the ranking.
+	// maxTold is how many runs the text's first screen says more of than their line in the ranking.
 	maxTold = 6
 	// maxDetailed is how many runs the text gives in full without being asked.
 	maxDetailed = 3
@@ -40,7 +40,8 @@ func Comparison(c *compare.Comparison, options ComparisonOptions) *Document {
 		d.Add("", Conclusion(SearchConclusion(c)), requirements(c))
 	}
 	d.Add("", ranking(c))
-	d.Add("", consequences(c))
+	told := consequences(c)
+	d.Add("", told[:min(len(told), maxTold)], onPage(told[min(len(told), maxTold):]))
 	d.Add("", grounds(c))
 	if c.Search != nil {
 		d.Add("The search", searchBlocks(c)...)
@@ -85,11 +86,13 @@ func columnsOf(c *compare.Comparison) (columns []*metrics.Metric) {
 func ranking(c *compare.Comparison) Table {
 	ranked, columns := c.Ranking(), columnsOf(c)
 	t := Table{Title: "Ranked by " + ranked.Label, Columns: []string{"rank", "run", ranked.Label, "change", "verdict"}, maxCell: 32}
+	t.textColumns = slices.Clone(t.Columns)
 	if len(ranked.Label) > len("bounded slowdown") { // The title has it.
-		t.Columns[2] = "value"
+		t.textColumns[2] = "value"
 	}
 	for _, m := range columns {
-		t.Columns = append(t.Columns, strings.TrimPrefix(strings.TrimPrefix(m.Label, "jobs "), "that "))
+		t.Columns = append(t.Columns, m.Label)
+		t.textColumns = append(t.textColumns, strings.TrimPrefix(strings.TrimPrefix(m.Label, "jobs "), "that "))
 	}
 	for _, run := range c.Ranked() {
 		result, name, judged := run.Metrics[ranked.Name], run.Name, verdict(run.Verdict)
@@ -155,7 +158,7 @@ func runCharts(c *compare.Comparison) (charts []Block) {
 			chart.Series[0].Values = append(chart.Series[0].Values, orNaN(result.Mean))
 			chart.Margins = append(chart.Margins, result.Margin.Or(0))
 		}
-		charts = append(charts, PageOnly(chart))
+		charts = append(charts, onPage(chart))
 	}
 	return charts
 }
@@ -172,7 +175,7 @@ func details(c *compare.Comparison, run *compare.Variant, options ComparisonOpti
 	for _, shifts := range run.Shifts {
 		var table Block = shiftTable(shifts, options.Top)
 		if len(c.Runs) > maxDetailed && !options.Groups {
-			table = PageOnly(table)
+			table = onPage(table)
 		}
 		blocks = append(blocks, table)
 	}

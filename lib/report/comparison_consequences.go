@@ -15,10 +15,10 @@ import (
 // maxNamed is how many groups, or costs, one line names.
 const maxNamed = 3
 
-// consequences says of the best runs what they change, who gains and loses, and what they cost.
+// consequences says of each run what it changes, who gains and loses, and what it costs.
 func consequences(c *compare.Comparison) (facts Facts) {
 	for _, run := range c.Ranked() {
-		if run == c.Baseline() || run.Repeats == 0 || c.Baseline().Repeats == 0 || len(facts) == maxTold {
+		if run == c.Baseline() || run.Repeats == 0 || c.Baseline().Repeats == 0 {
 			continue
 		}
 		fact := Fact{Title: fmt.Sprintf("%d. %s", run.Rank, titleOfRun(run))}
@@ -78,7 +78,7 @@ func describeShift(g *compare.Shift) string {
 	if g.Verdict == compare.LosesJobs {
 		return fmt.Sprintf("%s (%s of %s jobs lost)", groupName(g.Key), Number.Of(max(g.JobsLost, g.NeverRan)), Count.Maybe(g.Jobs))
 	}
-	return fmt.Sprintf("%s %s", groupName(g.Key), Span.Maybe(g.Change.Mean).Signed())
+	return fmt.Sprintf("%s (%s)", groupName(g.Key), Span.Maybe(g.Change.Mean).Signed())
 }
 
 // costs lists the jobs that a run loses, and the metrics that it makes worse by the largest shares.

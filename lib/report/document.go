@@ -52,8 +52,8 @@ type Block interface {
 	tabulate() Table
 }
 
-// PageOnly keeps a block out of the text, where it would crowd the screen.
-func PageOnly(block Block) Block { return pageOnly{block} }
+// onPage keeps a block out of the text, where it would crowd the screen.
+func onPage(block Block) Block { return pageOnly{block} }
 
 type pageOnly struct{ Block }
 

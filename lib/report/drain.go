@@ -23,7 +23,7 @@ func Drain(r *drain.Result, top int) *Document {
 	d.Add("", drainFigures(r))
 	d.Add("Node-seconds by state", drainStates(r.States))
 	if len(r.Classes) > 1 {
-		d.Add("By node class", drainClasses(r), PageOnly(drainClassStates(r)))
+		d.Add("By node class", drainClasses(r), onPage(drainClassStates(r)))
 	}
 	d.Add("Over time", drainTimeline(&r.Timeline), drainPeriods(r.Calendar, false))
 	d.Add("By period", drainPeriods(r.Periods, true))

@@ -24,22 +24,22 @@ func Grid(g *metrics.Grid, rows int) *Document {
 		{Label: "Mean turnaround", Value: Span.Maybe(g.Turnaround.Mean), Detail: "p90 " + Span.Maybe(g.Turnaround.P90).String()},
 		{Label: "Mean wait", Value: Span.Maybe(g.Wait.Mean), Detail: "of an attempt; p90 " + Span.Maybe(g.Wait.P90).String()},
 	})
-	AddGrid(d, g, rows)
+	addGrid(d, g, rows)
 	return d
 }
 
-// AddGrid adds a grid's sections to a document.
-func AddGrid(d *Document, g *metrics.Grid, rows int) {
+// addGrid adds a grid's sections to a document.
+func addGrid(d *Document, g *metrics.Grid, rows int) {
 	if g.Attempts == 0 {
 		return
 	}
 	d.Add("The grid", gridFigures(g))
-	d.Add("Sites", siteTable(g, rows), PageOnly(siteBars(g, "Use of the busiest sites", Percent,
+	d.Add("Sites", siteTable(g, rows), onPage(siteBars(g, "Use of the busiest sites", Percent,
 		func(s *metrics.SiteUse) float64 { return s.Use.Or(math.NaN()) })),
-		PageOnly(siteBars(g, "Mean wait at the busiest sites", Span,
+		onPage(siteBars(g, "Mean wait at the busiest sites", Span,
 			func(s *metrics.SiteUse) float64 { return s.Wait.Mean.Or(math.NaN()) })))
 	d.Add("Links", linkTable(g, rows))
-	d.Add("Errors", errorTable(g, rows), PageOnly(wasteBars(g)))
+	d.Add("Errors", errorTable(g, rows), onPage(wasteBars(g)))
 }
 
 func gridFigures(g *metrics.Grid) Figures {

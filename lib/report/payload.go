@@ -109,7 +109,7 @@ func programCharts(line *metrics.UseTimeline) []Block {
 		cpu.Series = append(cpu.Series, seriesOf(p.Name, p.Efficiency, 1))
 		memory.Series = append(memory.Series, seriesOf(p.Name, p.PSS, 1))
 	}
-	return []Block{cpu, PageOnly(memory)}
+	return []Block{cpu, onPage(memory)}
 }
 
 // attribution says how much of the CPU time has a name, and how that was found.

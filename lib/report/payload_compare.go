@@ -71,7 +71,7 @@ func programChanges(c *metrics.PayloadComparison) []Block {
 			bars.Series[1].Values = append(bars.Series[1].Values, after.Or(math.NaN()))
 		}
 	}
-	return []Block{table, PageOnly(bars)}
+	return []Block{table, onPage(bars)}
 }
 
 func relativeChange(before, after opt.Float) Value {

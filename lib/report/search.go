@@ -162,6 +162,7 @@ func trialPlots(c *compare.Comparison) []Block {
 			if err != nil {
 				return Scatter{}
 			}
+			s.X.Log = s.X.Log || x >= 10_000
 			point := Point{x, height(trial), strings.Join(trial.Settings, " ")}
 			switch {
 			case slices.Equal(trial.Settings, search.Settings):

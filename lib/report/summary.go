@@ -41,7 +41,7 @@ func Summary(s *metrics.Summary, charts bool) *Document {
 	}
 	addBreakdowns(d, s)
 	if s.Grid != nil {
-		AddGrid(d, s.Grid, summaryGridRows)
+		addGrid(d, s.Grid, summaryGridRows)
 	}
 	if s.Ran > 0 {
 		d.Add("Use of the machine", useBlocks(&s.Schedule)...)

@@ -34,7 +34,7 @@ func timeCharts(s *metrics.Summary) []Block {
 				chart.Series = append(chart.Series, series)
 			}
 		}
-		return PageOnly(chart)
+		return onPage(chart)
 	}
 	blocks := []Block{
 		chart("Utilisation", Percent, seriesOf("CPUs", t.CPUs, 1), seriesOf("memory", t.Memory, 1), seriesOf("GPUs", t.GPUs, 1)),
@@ -58,7 +58,7 @@ func useBlocks(s *metrics.Schedule) []Block {
 			limits.Bars = append(limits.Bars, Bar{fmt.Sprintf("%d%%+", 10*i), float64(jobs)})
 		}
 	}
-	return []Block{useFigures(s), PageOnly(limits), PageOnly(resources), PageOnly(shareChart(s.Shares))}
+	return []Block{useFigures(s), onPage(limits), onPage(resources), onPage(shareChart(s.Shares))}
 }
 
 func useFigures(s *metrics.Schedule) Figures {

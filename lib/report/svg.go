@@ -12,7 +12,7 @@ import (
 // The sizes of charts, in pixels.
 const (
 	wideWidth, halfWidth    = 1120.0, 536.0
-	leftMargin, rightMargin = 62.0, 20.0
+	leftMargin, rightMargin = 62.0, 28.0
 	topMargin, bottomMargin = 8.0, 22.0
 	captionHeight           = 16.0
 	colours                 = 8

@@ -136,6 +136,7 @@ func (t Table) text(out *terminal) {
 		rows, more = rows[:min(len(rows), t.textLimit)], 0
 	}
 	cells := [][]string{slices.Clone(t.Columns)}
+	copy(cells[0], t.textColumns)
 	for _, row := range rows {
 		line := make([]string, len(t.Columns))
 		for i, value := range row[:min(len(row), len(line))] {

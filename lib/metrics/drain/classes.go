@@ -29,7 +29,8 @@ func classesOf(machine *cluster.Machine, inventory *cluster.Inventory, by ClassB
 	classes := make(map[string]string, len(inventory.Hosts))
 	for _, host := range inventory.Hosts {
 		features := strings.Join(slices.Sorted(slices.Values(host.Features)), ",")
-		if classes[host.Name] = features; by == ByFeatures {
+		classes[host.Name] = features
+		if by == ByFeatures {
 			continue
 		}
 		memory := ""

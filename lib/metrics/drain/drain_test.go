@@ -165,7 +165,8 @@ func TestEveryBreakdownSumsToTheBasis(t *testing.T) {
 					}
 					known := s.State != trace.ActivityError
 					seconds[drain.State{State: s.State, Reserved: known && s.Reservations != "", HasJobs: known && s.Jobs != ""}]++
-					if basis++; s.State == trace.ActivityIdle && s.Reservations != "" && s.Jobs == "" {
+					basis++
+					if s.State == trace.ActivityIdle && s.Reservations != "" && s.Jobs == "" {
 						drained++
 					}
 				}

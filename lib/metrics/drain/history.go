@@ -116,7 +116,8 @@ func (h *history) fill(r *Result) {
 			p := &periods[i]
 			span := interval{p.From, p.To}.clip(interval{r.From, r.To})
 			p.From, p.To = span.from, span.to
-			if p.finish(r.Nodes * span.length()); span.length() == 0 {
+			p.finish(r.Nodes * span.length())
+			if span.length() == 0 {
 				h.remarks.Sayf("nothing was measured in the period %q", p.Name)
 			}
 		}

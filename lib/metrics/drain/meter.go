@@ -119,7 +119,8 @@ func (m *measurement) begin(first int64) error {
 	m.window = resolve(m.options.From, m.options.To, first).clip(interval{first, math.MaxInt64})
 	m.history = newHistory(&m.options, first, m.window.from)
 	inventory, err := m.machine.Inventory()
-	if m.classNames = m.options.Classes; err == nil && len(m.classNames) == 0 {
+	m.classNames = m.options.Classes
+	if err == nil && len(m.classNames) == 0 {
 		m.classNames, err = classesOf(&m.machine, &inventory, m.options.ClassBy)
 	}
 	for _, host := range inventory.Hosts {

@@ -80,7 +80,7 @@ func (r *Recipe) assign(prefix string, set, gone []string) {
 }
 
 func (r *Recipe) diffSettings(from, to *cluster.Settings) {
-	before, after := pairsOf(from), pairsOf(to)
+	before, after := pairsOf(from, notSlurms...), pairsOf(to, notSlurms...)
 	set, gone := diffPairs(before, after)
 	r.Lines, r.Removed = append(r.Lines, set...), append(r.Removed, gone...)
 	set, gone = diffPairs(splitOptions(before), splitOptions(after))

@@ -11,7 +11,7 @@ import (
 )
 
 // notSlurms are keys of our own, which Slurm would refuse.
-var notSlurms = []string{"IdleWatts", "BusyWatts", "OffWatts"}
+var notSlurms = []string{"IdleWatts", "BusyWatts", "OffWatts", "ResumeTime"}
 
 // pairsOf spells the fields that a record sets, but for some, as Key=Value.
 func pairsOf(record cluster.Part, skip ...string) []string {
@@ -54,7 +54,7 @@ func quoteAll(pairs []string) error {
 // AccountingStorageTRES that the machine needs. The caller adds the daemons' own settings and any Epilog.
 func SettingLines(m *cluster.Machine) ([]string, error) {
 	settings := cmp.Or(m.Settings, new(cluster.Settings))
-	lines := pairsOf(settings)
+	lines := pairsOf(settings, notSlurms...)
 	var types, tracked []string
 	for _, node := range m.Nodes {
 		resources, err := cluster.ParseResources(node.Gres)
