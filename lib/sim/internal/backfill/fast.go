@@ -10,20 +10,11 @@ import "github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
 type shortcuts struct {
 	round     int64 // It changes with each pass, and with each windfall.
 	windfalls int64
-	// deferred are the entries that the walk has passed and that have not been considered yet, from the first on.
-	deferred []deferredEntry
-	first    int
-	arrays   int // Those of them with several tasks.
+	backlog   backlog
 	classes
 	memo memo
 	// hopeful are the lines that may still start a job. The last is the one that was last seen to.
 	hopeful []*slurmctld.Line
-}
-
-type deferredEntry struct {
-	*slurmctld.Entry
-	isArray   bool
-	hasBooked bool // Its place in the quotas.
 }
 
 // runFast walks ahead to an entry that may start, and only then makes the plans of those before it.
@@ -31,7 +22,7 @@ type deferredEntry struct {
 func (s *Scheduler) runFast() {
 	lines := s.c.Queue.Lines()
 	walk := s.c.Queue.Walk()
-	s.deferred, s.first, s.arrays = s.deferred[:0], 0, 0
+	s.backlog = backlog{entries: s.backlog.entries[:0]}
 	s.memo.next = 0
 	s.newRound(lines)
 	for s.exit == 0 {
@@ -53,9 +44,21 @@ func (s *Scheduler) runFast() {
 			walk.SkipLine()
 		default:
 			s.putOff(e)
-			for s.exit == 0 && s.first < len(s.deferred) && (isWanted || s.mayStart(e)) {
-				s.consider(s.takeDeferred())
-			}
+			s.catchUp(e, isWanted)
+		}
+	}
+}
+
+// catchUp considers the backlog's entries for as long as the last of them may start.
+func (s *Scheduler) catchUp(last *slurmctld.Entry, isWanted bool) {
+	for s.exit == 0 && !s.backlog.isEmpty() {
+		switch {
+		case !isWanted && s.isOutOfReach():
+			s.exit = NoneCanStart
+		case isWanted || s.mayStart(last):
+			s.consider(s.takePutOff())
+		default:
+			return
 		}
 	}
 }
@@ -64,6 +67,9 @@ func (s *Scheduler) newRound(lines []*slurmctld.Line) {
 	s.round++
 	s.windfalls = s.c.Windfalls()
 	s.hopeful = lines
+	if s.c.Machine.OpenCount == 0 && !s.c.Preempts() {
+		s.hopeful = nil
+	}
 }
 
 func (s *Scheduler) plansAreWanted() bool {
@@ -77,31 +83,6 @@ func (s *Scheduler) plansAreWanted() bool {
 
 // isOut reports whether the pass would pass over the rest of a line. Both causes last to its end.
 func (s *Scheduler) isOut(l *slurmctld.Line) bool { return s.quotas.bookedUp(l) || s.c.LeftOut(l) }
-
-// putOff defers an entry. None that is deferred can start, so each is sure to use a place in its quotas,
-// unless the further tasks of an array before it fill one of several.
-func (s *Scheduler) putOff(e *slurmctld.Entry) {
-	d := deferredEntry{Entry: e, isArray: len(e.Jobs) > 1, hasBooked: s.arrays == 0 || len(s.quotas.of(e.Line)) == 1}
-	if d.hasBooked {
-		s.quotas.book(e.Line, 1)
-	}
-	if d.isArray {
-		s.arrays++
-	}
-	s.deferred = append(s.deferred, d)
-}
-
-func (s *Scheduler) takeDeferred() *slurmctld.Entry {
-	d := s.deferred[s.first]
-	s.first++
-	if d.hasBooked {
-		s.quotas.book(d.Line, -1)
-	}
-	if d.isArray {
-		s.arrays--
-	}
-	return d.Entry
-}
 
 // anyMayStart reports false only if no job in the rest of a walk can start in this round.
 func (s *Scheduler) anyMayStart(walk *slurmctld.Walk) bool {

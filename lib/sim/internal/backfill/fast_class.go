@@ -9,7 +9,8 @@ import (
 // classes groups the jobs that fare alike in the node space.
 type classes struct {
 	byKey  map[classKey]*class
-	byLine []lineClass // By the line's slot.
+	kins   map[classKey]*kin // By a key with no span.
+	byLine []lineClass       // By the line's slot.
 	probe  nodeset.Set
 }
 
@@ -22,13 +23,21 @@ type classKey struct {
 // class is what is known of such jobs. It holds for one round.
 type class struct {
 	classKey
+	kin        *kin
 	round      int64
 	isHopeless bool // It cannot start now.
 	// If it could, that was after so many starts and plans.
-	startsSeen int64
-	plansSeen  int
-	lastAnswer int   // Its latest search in the memo, counted from 1.
-	bound      int64 // No plan of it can start earlier.
+	startsSeen  int64
+	plansSeen   int
+	lastAnswer  int   // Its latest search in the memo, counted from 1.
+	neverCounts bool  // No try finds it enough nodes.
+	bound       int64 // No plan of it can start earlier.
+}
+
+// kin is the classes that differ only in their spans, and that have been searched for in a round.
+type kin struct {
+	round   int64
+	classes []*class
 }
 
 type lineClass struct {
@@ -46,9 +55,14 @@ func (s *Scheduler) classOf(e *slurmctld.Entry) *class {
 		key := classKey{&e.Request, s.c.Preemption.MachineFor(e), s.spanOf(e.Line)}
 		if len(s.byKey) >= maxClasses {
 			clear(s.byKey)
+			clear(s.kins)
 		}
 		if s.byKey[key] == nil {
-			s.byKey[key] = &class{classKey: key}
+			anySpan := classKey{request: key.request, machine: key.machine}
+			if s.kins[anySpan] == nil {
+				s.kins[anySpan] = &kin{}
+			}
+			s.byKey[key] = &class{classKey: key, kin: s.kins[anySpan]}
 		}
 		*known = lineClass{e.Serial, s.byKey[key]}
 	}
@@ -58,7 +72,7 @@ func (s *Scheduler) classOf(e *slurmctld.Entry) *class {
 		s.round++
 	}
 	if c.round != s.round {
-		*c = class{classKey: c.classKey, round: s.round, startsSeen: -1, bound: s.now}
+		*c = class{classKey: c.classKey, kin: c.kin, round: s.round, startsSeen: -1, bound: s.now}
 	}
 	return c
 }
@@ -82,17 +96,18 @@ func (s *Scheduler) raiseBound(c *class) int64 {
 	if !s.roundsUp {
 		span -= s.resolution // A plan's end is rounded down, so it may overlap the next.
 	}
-	whole := 0
+	s.learnFromKin(c)
+	need := vacancy{round: s.round, allowed: &c.request.Allowed[0], span: span, nodes: c.request.LeastNodes()}
 	if c.machine.TakesSet(c.request) {
-		whole = c.request.WholeNodes()
+		need.emptyIn = c.machine
 	}
 	for i := ns.indexAt(c.bound); i+1 < len(ns.slots); {
 		next := i + 1
-		if !s.isTooFull(ns.slots[i], c, whole, span) {
+		if !ns.slots[i].lacks(&need) {
 			for next < len(ns.slots) && !ns.slots[next].frees(c.request.Allowed) {
 				next++
 			}
-			if next == len(ns.slots) || s.mayFitIn(i, ns.slots[next].begin, c, whole, span) {
+			if next == len(ns.slots) || s.mayFitIn(i, ns.slots[next].begin, c, need) {
 				break
 			}
 		}
@@ -102,52 +117,80 @@ func (s *Scheduler) raiseBound(c *class) int64 {
 	return c.bound
 }
 
-// vacancy is the most whole nodes that a plan which starts in a slot can find, if it is at least so long.
+// learnFromKin raises a class's bound to those of shorter jobs: where they find no gap, nor does it.
+func (s *Scheduler) learnFromKin(c *class) {
+	k := c.kin
+	if k.round != s.round {
+		k.round = s.round
+		k.classes = k.classes[:0]
+	}
+	isListed := false
+	for _, other := range k.classes {
+		isListed = isListed || other == c
+		if other.span < c.span {
+			c.bound = max(c.bound, other.bound)
+		}
+	}
+	if !isListed {
+		k.classes = append(k.classes, c)
+	}
+}
+
+// vacancy is the most nodes that a plan which starts in a slot can find, if it is at least so long.
 // Jobs of all sizes share it.
 type vacancy struct {
 	round   int64
-	machine *nodeselect.Machine
-	allowed nodeset.Set
+	allowed *uint64             // Names the set of nodes that were counted,
+	emptyIn *nodeselect.Machine // and if not nil, only those that are empty by then.
 	span    int64
 	nodes   int
 }
 
-func (v *vacancy) isFor(c *class, round int64) bool {
-	return v.round == round && v.machine == c.machine && v.allowed.IsSame(c.request.Allowed)
+func (v *vacancy) isLike(other *vacancy) bool {
+	return v.round == other.round && v.allowed == other.allowed && v.emptyIn == other.emptyIn
 }
 
-// isTooFull reports whether a slot is known to lack so many whole nodes for a span.
-func (s *Scheduler) isTooFull(slot *slot, c *class, whole int, span int64) bool {
-	for i := range slot.vacancies {
-		if v := &slot.vacancies[i]; v.nodes < whole && v.span <= span && v.isFor(c, s.round) {
+// lacks reports whether the slot is known to have fewer nodes than are needed.
+func (s *slot) lacks(need *vacancy) bool {
+	for i := range s.vacancies {
+		if v := &s.vacancies[i]; v.nodes < need.nodes && v.span <= need.span && v.isLike(need) {
 			return true
 		}
 	}
-	return false
+	return s.count < need.nodes
+}
+
+func (s *slot) note(v vacancy) {
+	for i := range s.vacancies {
+		if old := &s.vacancies[i]; old.span == v.span && old.isLike(&v) {
+			*old = v
+			return
+		}
+	}
+	s.vacancies = append(s.vacancies, v)
 }
 
 // mayFitIn reports false only if a class can start neither in a slot, nor up to a moment by which no slot frees a node.
-func (s *Scheduler) mayFitIn(i int, until int64, c *class, whole int, span int64) bool {
+func (s *Scheduler) mayFitIn(i int, until int64, c *class, need vacancy) bool {
 	slot := s.space.slots[i]
-	from := max(slot.begin, s.now)
-	if whole == 0 || c.machine.Torus != nil {
-		return c.machine.MayFitBy(c.request, s.allowedOf(c, s.space.availableOver(i, from, span)), until)
+	hasEnough := func(nodes nodeset.Set, span int64) bool {
+		found := need
+		found.span = span
+		if need.emptyIn != nil {
+			found.nodes = c.machine.VacantBy(nodes, until)
+		} else {
+			found.nodes = nodes.Count()
+		}
+		slot.note(found)
+		return found.nodes >= need.nodes
 	}
-	// Most slots are too full for a job of any length, which is quicker to see.
-	if len(slot.vacancies) == 0 && s.countVacancy(slot, slot.avail, until, c, 0) < whole {
+	// Most slots have too few empty nodes for a job of any length, which is quicker to see.
+	if need.emptyIn != nil && len(slot.vacancies) == 0 && !hasEnough(s.allowedOf(c, slot.avail), 0) {
 		return false
 	}
-	return s.countVacancy(slot, s.space.availableOver(i, from, span), until, c, span) >= whole
-}
-
-func (s *Scheduler) countVacancy(slot *slot, available nodeset.Set, until int64, c *class, span int64) int {
-	v := vacancy{s.round, c.machine, c.request.Allowed, span, c.machine.VacantBy(s.allowedOf(c, available), until)}
-	for i := range slot.vacancies {
-		if old := &slot.vacancies[i]; old.span == span && old.isFor(c, s.round) {
-			*old = v
-			return v.nodes
-		}
+	nodes := s.allowedOf(c, s.space.availableOver(i, max(slot.begin, s.now), need.span))
+	if !hasEnough(nodes, need.span) {
+		return false
 	}
-	slot.vacancies = append(slot.vacancies, v)
-	return v.nodes
+	return need.emptyIn != nil && c.machine.Torus == nil || c.machine.MayFitBy(c.request, nodes, until)
 }

@@ -2,6 +2,11 @@ package backfill
 
 // runFast is run, less the tries that are sure to fail.
 func (h *search) runFast() outcome {
+	class := h.classOf(h.e)
+	isThorough := h.fallsBack && h.triesEverySlot(h.e)
+	if isThorough && class.neverCounts {
+		return dropped
+	}
 	first := h.from
 	result, skipped := tryLater, false
 	for ; result == tryLater; h.from = h.later {
@@ -11,14 +16,19 @@ func (h *search) runFast() outcome {
 		}
 		result = h.try()
 	}
-	// Whether a job that finds no place counts as tested depends on the tries that were skipped.
-	for h.from = first; skipped && !h.counts; h.from = h.later {
-		h.findCandidates()
-		if h.later == 0 {
-			break
-		}
+	if skipped && !h.counts {
+		h.countSkippedTries(first)
 	}
+	// Such a search has looked at the whole window, in which later plans can only leave fewer nodes.
+	class.neverCounts = isThorough && !h.counts
 	return result
+}
+
+// countSkippedTries is for a job that finds no place. Whether it counts as tested depends on every try.
+func (h *search) countSkippedTries(first int64) {
+	for h.from = first; !h.findCandidates() && h.later != 0; {
+		h.from = h.later
+	}
 }
 
 // skipAhead returns the latest try that the plain search is sure to come to without finding a plan before.

@@ -8,12 +8,13 @@ import (
 
 // nodeSpace is Slurm's node_space: the window cut into slots, each with the whole nodes and the licenses that no plan holds in it.
 type nodeSpace struct {
-	slots   []*slot
-	ends    []int64 // The slots', side by side for searching.
-	end     int64
-	records int // The slots ever made, which bf_node_space_size caps. A join gives none back.
-	plans   []plan
-	all     nodeset.Set // What is available past the window.
+	slots         []*slot
+	ends          []int64 // The slots', side by side for searching.
+	end           int64
+	records       int // The slots ever made, which bf_node_space_size caps. A join gives none back.
+	plans         []plan
+	neverPromised int         // At least so many nodes are in no plan.
+	all           nodeset.Set // What is available past the window.
 	// Slots and windows are used again in later passes.
 	made        []*slot
 	windows     []*window
@@ -46,6 +47,7 @@ func (ns *nodeSpace) reset(begin, end int64, nodes nodeset.Set, licenses []int64
 	ns.plans = ns.plans[:0]
 	ns.slots = append(ns.slots[:0], ns.newSlot(begin, &slot{avail: nodes, count: nodes.Count(), licenses: licenses}))
 	ns.ends = append(ns.ends[:0], end)
+	ns.neverPromised = ns.slots[0].count
 }
 
 func (ns *nodeSpace) newSlot(begin int64, like *slot) *slot {
@@ -62,8 +64,14 @@ func (ns *nodeSpace) newSlot(begin int64, like *slot) *slot {
 
 // indexAt returns the slot that holds a moment, or past the window the number of slots.
 func (ns *nodeSpace) indexAt(moment int64) int {
-	i, _ := slices.BinarySearch(ns.ends, moment+1)
-	return i
+	ends, first := ns.ends, 0
+	for n := len(ends); n > 1; n -= n / 2 {
+		first += n / 2 & int((ends[first+n/2-1]-moment-1)>>63) // A branch here is mispredicted half the time.
+	}
+	if ends[first] <= moment {
+		first++
+	}
+	return first
 }
 
 // split makes a slot's part from a moment on a slot of its own.
@@ -78,6 +86,7 @@ func (ns *nodeSpace) add(p plan) {
 		return
 	}
 	ns.plans = append(ns.plans, p)
+	ns.neverPromised -= p.nodes.Count()
 	before := ns.indexAt(p.begin - 1)
 	if ns.ends[before] > p.begin { // At the window's beginning this leaves a slot of no length, as in Slurm.
 		ns.split(before, p.begin)

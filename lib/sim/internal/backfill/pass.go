@@ -75,7 +75,7 @@ func New(c *slurmctld.Controller, plain bool) *Scheduler {
 		fallsBack:     c.Since("24.11"),
 	}
 	s.quotas = newQuotas(&c.Config)
-	s.classes = classes{byKey: map[classKey]*class{}, probe: c.Machine.NewSet()}
+	s.classes = classes{byKey: map[classKey]*class{}, kins: map[classKey]*kin{}, probe: c.Machine.NewSet()}
 	return s
 }
 

@@ -1,7 +1,6 @@
 package nodeselect
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
@@ -63,10 +62,8 @@ func (l *leases) upTo(r rank) int {
 		return 0
 	}
 	last := 0
-	for step := 1 << bits.Len(uint(len(all))) >> 1; step > 0; step >>= 1 {
-		if next := min(last+step, len(all)-1); all[next].rank <= r {
-			last = next
-		}
+	for n := len(all); n > 1; n -= n / 2 {
+		last += n / 2 &^ int((r-all[last+n/2].rank)>>63) // A branch here is mispredicted half the time.
 	}
 	return last + 1
 }

@@ -31,6 +31,7 @@ type Request struct {
 	Switches       int // The most leaf switches; 0 is any number.
 	LeastLoaded    bool
 	Allowed        nodeset.Set // Complete narrows this to the nodes that can hold a share of the job.
+	AllowedCount   int         // Complete sets it.
 	Required       nodeset.Set // Nil for none.
 	Features       *Features   // Nil for none.
 	wholeNodeCount int         // Where the job takes that many whole nodes and all are alike, else 0.
@@ -136,6 +137,7 @@ func (m *Machine) Complete(r *Request) (Selection, bool) {
 	} else {
 		r.Allowed = m.intern(r.Allowed)
 	}
+	r.AllowedCount = r.Allowed.Count()
 	r.boundOffers()
 	if alike && first.cpus > 0 && (m.Pool || m.takesWholeByBestFit(r)) {
 		r.wholeNodeCount = max(r.MinNodes, int((r.CPUs+first.cpus-1)/first.cpus))
@@ -183,6 +185,20 @@ func (r *Request) HasGres() bool { return len(r.Gres) > 0 || r.GPUs.Count > 0 }
 
 // WholeNodes returns how many nodes the job takes if it takes whole ones that are all alike, and else 0.
 func (r *Request) WholeNodes() int { return r.wholeNodeCount }
+
+// LeastNodes returns the fewest nodes that the job can be given.
+func (r *Request) LeastNodes() int { return max(r.leastNodes, r.wholeNodeCount) }
+
+// MostNodes returns the most nodes that the job can be given.
+func (r *Request) MostNodes() int {
+	switch {
+	case r.wholeNodeCount > 0:
+		return r.wholeNodeCount
+	case r.Features != nil && !r.Features.isSimple():
+		return r.AllowedCount
+	}
+	return min(r.MaxNodes, r.AllowedCount)
+}
 
 // takesAnyOffers reports whether the least that a node can offer is enough of each.
 func (r *Request) takesAnyOffers() bool {

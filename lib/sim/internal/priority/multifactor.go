@@ -112,6 +112,9 @@ func (f *Multifactor) Priority(m *Assoc, seconds int64, base float64) float64 {
 	return float64(Clamp(f.Age(seconds) + f.Fairshare(m) + base))
 }
 
+// Moves reports whether a priority can change while its job waits.
+func (f *Multifactor) Moves() bool { return f.ageWeight != 0 || f.shareWeight != 0 }
+
 // UsesFairshare reports whether usage can affect a priority.
 func (f *Multifactor) UsesFairshare() bool { return f.shareWeight != 0 }
 

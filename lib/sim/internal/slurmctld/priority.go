@@ -17,6 +17,7 @@ type Priorities struct {
 	lastPeriod, nextPeriod int64
 	decay                  float64 // Per second,
 	periodDecay            float64 // and per period.
+	anyKept                bool    // An entry has a priority that lasts only to the next period.
 	onlyRise               bool
 	metered                []jobRun // The runs that are charged one by one.
 	// history is the run's own use, by day, kept only if the run may stop early.
@@ -101,7 +102,10 @@ func (p *Priorities) rankQueue() {
 			e.key()
 		}
 	}
-	q.resort()
+	if p.c.Formula.Moves() || p.c.options.Ranking != nil || p.anyKept {
+		q.resort()
+	}
+	p.anyKept = false
 	p.c.timers.lastChange = max(p.c.timers.lastChange, p.lastPeriod)
 }
 
@@ -113,9 +117,11 @@ func (p *Priorities) setFirst(e *Entry) (agesPlainly bool) {
 	e.order.priority = p.of(e)
 	if kept, isKept := e.Jobs[0].keptPriority.Get(); isKept && c.Multifactor && c.options.Ranking == nil {
 		e.order.priority = float64(kept)
+		p.anyKept = true
 		return false
 	}
 	if c.isResuming() && c.termOf(e.Jobs[0]).Priorities != nil {
+		p.anyKept = true
 		return false // It is about to be given the priority that it had.
 	}
 	return c.options.Ranking == nil && !e.Jobs[0].Options[0].Rules.LimitsAccrue
