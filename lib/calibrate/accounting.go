@@ -49,8 +49,7 @@ func (s *search) fitCaps() error {
 
 // refitCaps tries caps again once the order is known, if replays are cheap. A true cap may not have helped before.
 func (s *search) refitCaps() error {
-	const plenty = 20
-	if s.runner.affords() < plenty {
+	if s.runner.draws == 1 && s.runner.affords() < plenty {
 		return nil
 	}
 	return s.fitCaps()

@@ -55,7 +55,7 @@ type search struct {
 	first   score
 	steps   []step
 
-	tried                    map[trial]bool
+	scores                   map[trial]score
 	likelyCaps               []evidence.Cap
 	holdsTried, outagesTried int
 }
@@ -77,7 +77,7 @@ type candidate struct {
 }
 
 func newSearch(h *history, options Options) *search {
-	return &search{history: h, options: options, runner: newRunner(h, options), best: model{history: h}, tried: map[trial]bool{}}
+	return &search{history: h, options: options, runner: newRunner(h, options), best: model{history: h}, scores: map[trial]score{}}
 }
 
 // run tries the causes that the record shows most directly first, since the queue's order is seen only once they are out of the way.
@@ -87,6 +87,7 @@ func (s *search) run() error {
 		return err
 	}
 	s.score, s.first = scores[0], scores[0]
+	s.scores[s.best.trial()] = s.score
 	s.likelyCaps = s.evidence.Caps(s.isFitted)
 	stages := []func() error{
 		func() error { return s.fitHolds(s.likelyCaps) },
@@ -98,7 +99,7 @@ func (s *search) run() error {
 		s.fitOutages, // Now also of the partitions that got nodes.
 		s.fitOrder,
 		s.refitCaps,
-		s.refine,
+		s.fitBackfill,
 	}
 	for _, fit := range stages {
 		if err := fit(); err != nil {
@@ -111,30 +112,69 @@ func (s *search) run() error {
 // minGain is the least fall in the loss that counts as help. Less is within the noise of a replay.
 const minGain = 0.005
 
-// try replays as many candidates as the budget allows. Of those that help on both parts, it keeps the best on the fitted one.
-func (s *search) try(subject trace.Subject, candidates ...candidate) (kept bool, err error) {
-	candidates = candidates[:min(len(candidates), s.runner.affords())]
-	if len(candidates) == 0 {
-		return false, nil
+// trial tells apart the models of one search, in which lists only grow.
+type trial struct {
+	policy
+	layout         *layout
+	sizes          bool
+	holds, outages int
+	caps           string
+}
+
+func (m *model) trial() trial {
+	t := trial{policy: m.policy, layout: m.layout, sizes: m.sizes, holds: len(m.holds), outages: len(m.outages)}
+	for _, c := range m.caps {
+		t.caps += c.Owner() + c.Account + c.Amount()
 	}
-	models := make([]model, len(candidates))
-	for i := range candidates {
-		models[i] = candidates[i].model
-	}
-	scores, err := s.runner.score(models, &s.score)
-	if err != nil {
-		return false, err
-	}
-	chosen := 0
-	for i := range candidates {
-		helps := s.helps(&candidates[i], scores[i])
-		if helps && !kept || helps == kept && scores[i].fitted.loss() < scores[chosen].fitted.loss() {
-			chosen, kept = i, helps
+	return t
+}
+
+// replay scores models, as far as the budget allows. None is replayed twice.
+func (s *search) replay(models []model) (results []scored, err error) {
+	var fresh []model
+	for _, m := range models {
+		_, known := s.scores[m.trial()]
+		if !known && len(fresh) < s.runner.affords() && !slices.ContainsFunc(fresh, func(other model) bool { return other.trial() == m.trial() }) {
+			fresh = append(fresh, m)
 		}
 	}
-	s.note(step{subject, candidates[chosen].text, s.score, scores[chosen], kept})
+	scores, err := s.runner.score(fresh, &s.score)
+	for i := range scores {
+		s.scores[fresh[i].trial()] = scores[i]
+	}
+	for _, m := range models {
+		if score, known := s.scores[m.trial()]; known {
+			results = append(results, scored{m, score})
+		}
+	}
+	return results, err
+}
+
+// try replays some candidates. Of those that help on both parts, it keeps the best on the fitted one.
+func (s *search) try(subject trace.Subject, candidates ...candidate) (kept bool, err error) {
+	var models []model
+	for _, c := range candidates {
+		models = append(models, c.model)
+	}
+	if _, err := s.replay(models); err != nil {
+		return false, err
+	}
+	var best *candidate
+	var with scored
+	for i := range candidates {
+		c := &candidates[i]
+		score, afforded := s.scores[c.trial()]
+		helps := afforded && s.helps(c, score)
+		if afforded && (best == nil || helps && !kept || helps == kept && byCost(scored{c.model, score}, with) < 0) {
+			best, with, kept = c, scored{c.model, score}, helps
+		}
+	}
+	if best == nil {
+		return false, nil
+	}
+	s.note(step{subject, best.text, s.score, with.score, kept})
 	if kept {
-		s.best, s.score = models[chosen], scores[chosen]
+		s.best, s.score = with.model, with.score
 	}
 	return kept, nil
 }

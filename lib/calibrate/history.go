@@ -22,6 +22,7 @@ type history struct {
 	evidence *evidence.History
 
 	qosNames, partitionNames []string
+	accounts                 []account
 	heldOutJobs              int64
 }
 
@@ -51,6 +52,7 @@ func load(t *trace.Trace, options Options) (*history, error) {
 		return nil, errNoRecord
 	}
 	h.heldOutJobs = holdOut(compared, options.HoldOut, options.Seed)
+	h.accounts = h.accountsByWork()
 	h.qosNames = h.names(func(job *trace.Job) string { return strings.ToLower(job.QOS) })
 	h.partitionNames = h.names(func(job *trace.Job) string { return job.Partition })
 	return h, nil

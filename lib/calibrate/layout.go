@@ -38,12 +38,22 @@ func (s *search) fitPartitions() error {
 	}
 	base := s.best
 	base.layout = l
-	candidates := []candidate{{model: base, text: l.text}}
-	for _, c := range s.orders(base, firstOrders) {
-		c.text = l.text + "; " + c.text
-		candidates = append(candidates, c)
+	tried, err := s.replay(append(s.withOrders(base, firstOrders), base))
+	if err != nil || len(tried) == 0 {
+		return err
 	}
-	_, err := s.try(trace.AboutPartitions, candidates...)
+	best, text := slices.MinFunc(tried, byCost).model, l.text
+	if alone := best; best.policy != s.best.policy {
+		alone.layout = nil
+		kept, err := s.try(trace.AboutOrder, candidate{model: alone, text: best.policy.order.String()})
+		if err != nil {
+			return err
+		}
+		if !kept {
+			text += ", with " + best.policy.order.String()
+		}
+	}
+	_, err = s.try(trace.AboutPartitions, candidate{model: best, text: text})
 	return err
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/jobtrace/jobtrace/lib/metrics/evidence"
 	"github.com/jobtrace/jobtrace/lib/metrics/trust"
 	"github.com/jobtrace/jobtrace/lib/opt"
-	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
@@ -27,6 +26,7 @@ type order struct {
 	size                           int64 // Below 0, small jobs come first.
 	halfLife                       int64
 	shares                         sharing
+	boosts                         [6]int8 // Scale the shares of the busiest accounts. Each 2 doubles them.
 }
 
 // sharing is a rule for the shares of accounts.
@@ -43,152 +43,34 @@ type backfill struct {
 	off           bool
 }
 
-// firstOrders are the usual ways to order a queue, the likeliest first.
-var firstOrders = []order{
-	{age: 1000, fairshare: 10000},
-	{age: 1000, size: -100000},
-	{age: 1000, fairshare: 10000, size: -100000},
-	{age: 1000, size: 10000},
+// settings counts those that the policy makes.
+func (p policy) settings() (count int) {
+	values := []int64{p.fairshare, p.qos, p.partition, p.size, p.halfLife, int64(p.shares), p.window, p.depth}
+	for _, boost := range p.boosts {
+		values = append(values, int64(boost))
+	}
+	for _, value := range values {
+		if value != 0 {
+			count++
+		}
+	}
+	if p.off {
+		count++
+	}
+	return count
 }
 
 // setsOrder reports whether the site's configuration says how the queue is ordered.
 func (h *history) setsOrder() bool { return h.given.Settings.SetsOrder() }
 
-// orders returns a model with each of some orders, unless the site's own is known.
-func (s *search) orders(base model, orders []order) (candidates []candidate) {
-	if s.setsOrder() {
-		return nil
-	}
-	for _, o := range orders {
-		base.policy.order = o
-		candidates = append(candidates, s.untried(base, o.String())...)
-	}
-	return candidates
-}
-
-// untried returns the model as a candidate, unless its policy has been tried on the same machine and jobs.
-func (s *search) untried(m model, text string) []candidate {
-	key := trial{m.policy, m.layout, len(m.caps)}
-	if s.tried[key] || m.policy == s.best.policy && m.layout == s.best.layout {
-		return nil
-	}
-	s.tried[key] = true
-	return []candidate{{model: m, text: text}}
-}
-
-type trial struct {
-	policy
-	layout *layout
-	caps   int
-}
-
-func (s *search) fitOrder() error {
-	_, err := s.try(trace.AboutOrder, s.orders(s.best, firstOrders)...)
-	return err
-}
-
-// refine varies one setting at a time, for as long as that helps and the budget lasts.
-func (s *search) refine() error {
-	const maxRounds = 3
-	for range maxRounds {
-		before := s.best.policy
-		for _, k := range s.knobs() {
-			var candidates []candidate
-			for _, value := range k.values {
-				m := s.best
-				if k.turn(&m.policy, value) {
-					candidates = append(candidates, s.untried(m, m.policy.describe(k.subject))...)
-				}
-			}
-			if _, err := s.try(k.subject, candidates...); err != nil {
-				return err
-			}
-		}
-		if s.best.policy == before {
-			break
-		}
-	}
-	return nil
-}
-
-// knob is a setting that the configuration leaves open. turn reports whether the value can matter.
-type knob struct {
-	subject trace.Subject
-	values  []int64
-	turn    func(p *policy, value int64) bool
-}
-
-// knobs lists the open settings, those that matter most first.
-func (s *search) knobs() (knobs []knob) {
-	given := s.given.Settings.Effective("")
-	weight := func(of func(*policy) *int64, values ...int64) {
-		knobs = append(knobs, knob{trace.AboutOrder, values, func(p *policy, value int64) bool {
-			p.age = cmp.Or(p.age, firstOrders[0].age) // Equal jobs still go in turn.
-			*of(p) = value
-			return !s.setsOrder()
-		}})
-	}
-	usesShares := func(p *policy) bool { return p.fairshare > 0 || given.PriorityWeightFairshare.Or(0) > 0 }
-	if len(s.qosNames) > 1 {
-		weight(func(p *policy) *int64 { return &p.qos }, 100000, 10000, 0)
-		if s.setsOrder() && given.PriorityWeightQOS.Or(0) > 0 && len(s.given.QOS) == 0 {
-			knobs = append(knobs, knob{trace.AboutOrder, []int64{given.PriorityWeightQOS.Or(0)}, func(p *policy, value int64) bool {
-				p.qos = value
-				return true
-			}})
-		}
-	}
-	if s.hardwareIsVague() || !s.setsOrder() { // A slurm.conf that is silent on backfill means the defaults.
-		knobs = append(knobs, s.backfillKnobs()[:1]...)
-	}
-	weight(func(p *policy) *int64 { return &p.size }, 2000, 10000, 0, -10000, 100000, -100000)
-	weight(func(p *policy) *int64 { return &p.age }, 10000, 30000, 100000, 1000)
-	weight(func(p *policy) *int64 { return &p.fairshare }, 10000, 0, 100000)
-	knobs = append(knobs, knob{trace.AboutOrder, []int64{int64(sharesByUsers), int64(sharesByUse), int64(equalShares)}, func(p *policy, value int64) bool {
-		p.shares = sharing(value)
-		return usesShares(p) && len(s.given.Associations) == 0
-	}}, knob{trace.AboutOrder, []int64{units.Day, 6 * units.Hour, 4 * units.Week, 0}, func(p *policy, value int64) bool {
-		p.halfLife = value
-		return p.fairshare > 0
-	}})
-	if len(s.partitionNames) > 1 {
-		weight(func(p *policy) *int64 { return &p.partition }, 100000, 10000, 0)
-	}
-	if s.hardwareIsVague() || !s.setsOrder() {
-		knobs = append(knobs, s.backfillKnobs()[1:]...)
-	}
-	return knobs
-}
-
-func (s *search) backfillKnobs() []knob {
-	given := cmp.Or(s.given.Settings, &cluster.Settings{})
-	var longest int64
-	for _, job := range s.jobs {
-		longest = max(longest, job.TimeLimit.Or(0))
-	}
-	const maxWindow = 30 * units.Day // Slurm's own.
-	window := min((longest+units.Day-1)/units.Day*units.Day, maxWindow)
-	return []knob{
-		{trace.AboutBackfill, []int64{window}, func(p *policy, value int64) bool {
-			p.window = value
-			return value > units.Day && !given.SchedulerParameters.BfWindow.IsSet()
-		}},
-		{trace.AboutBackfill, []int64{50, 5000}, func(p *policy, value int64) bool {
-			p.depth = value
-			return !given.SchedulerParameters.BfMaxJobTest.IsSet()
-		}},
-		{trace.AboutBackfill, []int64{1}, func(p *policy, _ int64) bool {
-			p.backfill = backfill{off: true}
-			return given.SchedulerType == ""
-		}},
-	}
-}
+// sharesAreOpen reports whether there are accounts whose shares are not known.
+func (h *history) sharesAreOpen() bool { return len(h.given.Associations) == 0 && len(h.accounts) > 1 }
 
 func (m *model) applyPolicy(machine *cluster.Machine) {
 	p, s := m.policy, machine.Settings
 	if p.order != (order{}) && !m.setsOrder() {
 		s.PriorityType, s.PriorityFavorSmall = "priority/multifactor", p.size < 0
-		s.PriorityWeightAge, s.PriorityWeightFairshare = opt.Positive(p.age), opt.Positive(p.fairshare)
+		s.PriorityWeightAge, s.PriorityWeightFairshare = opt.Of(cmp.Or(p.age, firstOrders[0].age)), opt.Positive(p.fairshare)
 		s.PriorityWeightQOS, s.PriorityWeightPartition = opt.Positive(p.qos), opt.Positive(p.partition)
 		s.PriorityWeightJobSize = opt.Positive(max(p.size, -p.size))
 		s.PriorityDecayHalfLife = cmp.Or(s.PriorityDecayHalfLife, opt.Positive(p.halfLife))
@@ -207,9 +89,9 @@ func (m *model) applyPolicy(machine *cluster.Machine) {
 			partition.PriorityJobFactor = cmp.Or(partition.PriorityJobFactor, opt.Of(ranks[partition.Name]))
 		}
 	}
-	if p.shares != equalShares {
+	if p.setsShares() {
 		m.addAssociations(machine)
-		m.setShares(machine.Associations, p.shares)
+		m.setShares(machine.Associations, p.order)
 	}
 	s.SchedulerParameters.BfWindow = cmp.Or(s.SchedulerParameters.BfWindow, opt.Positive(p.window))
 	s.SchedulerParameters.BfMaxJobTest = cmp.Or(s.SchedulerParameters.BfMaxJobTest, opt.Positive(p.depth))
@@ -239,45 +121,65 @@ func (h *history) ranks(group func(*evidence.Run) string) map[string]int64 {
 	return ranks
 }
 
-// setShares gives accounts shares by their users, or by their part of the work in thousandths.
-func (h *history) setShares(associations []cluster.Association, rule sharing) {
-	weights, all := map[string]float64{}, 0.0
+func (o order) setsShares() bool { return o.shares != equalShares || o.boosts != order{}.boosts }
+
+// account is one that did work.
+type account struct {
+	name  string
+	users int64
+	work  float64 // Its share of all.
+}
+
+// accountsByWork lists the accounts, the busiest first.
+func (h *history) accountsByWork() (accounts []account) {
+	places, users, all := map[string]int{}, map[[2]string]bool{}, 0.0
 	for _, r := range h.evidence.Runs {
-		work := float64(r.Size[evidence.CPUs]) * float64(h.jobs[r.Place].Duration.Or(0))
-		weights[r.Account] += work
+		if _, known := places[r.Account]; !known {
+			places[r.Account] = len(accounts)
+			accounts = append(accounts, account{name: r.Account})
+		}
+		a, work := &accounts[places[r.Account]], float64(r.Size[evidence.CPUs])*float64(h.jobs[r.Place].Duration.Or(0))
+		a.work += work
 		all += work
+		if user := [2]string{r.Account, r.User}; !users[user] {
+			users[user] = true
+			a.users++
+		}
 	}
-	for account := range weights {
-		weights[account] *= 1000 / max(all, 1)
+	for i := range accounts {
+		accounts[i].work /= max(all, 1)
 	}
-	if rule == sharesByUsers {
-		clear(weights)
-		for _, a := range associations {
-			if a.User != "" {
-				weights[a.Account]++
-			}
+	slices.SortStableFunc(accounts, func(a, b account) int { return cmp.Compare(b.work, a.work) })
+	return accounts
+}
+
+// setShares gives each account 100 shares, or so many for each user, or for its part of the work.
+func (h *history) setShares(associations []cluster.Association, o order) {
+	const usual = 100.0
+	shares := map[string]float64{}
+	for i, a := range h.accounts {
+		shares[a.name] = usual * [...]float64{equalShares: 1, sharesByUsers: float64(a.users), sharesByUse: a.work * float64(len(h.accounts))}[o.shares]
+		if i < len(o.boosts) {
+			shares[a.name] *= math.Exp2(float64(o.boosts[i])/2)
 		}
 	}
 	for i := range associations {
 		if a := &associations[i]; a.User == "" {
-			a.Shares = opt.Of(max(int64(math.Round(weights[a.Account])), 1))
+			a.Shares = opt.Of(max(int64(math.Round(shares[a.Account])), 1))
 		}
 	}
 }
 
-func (p policy) describe(subject trace.Subject) string {
-	if subject == trace.AboutOrder {
-		return p.order.String()
+func (b backfill) String() string {
+	if b.off {
+		return "no backfill"
 	}
 	var parts []string
-	if p.window > 0 {
-		parts = append(parts, fmt.Sprint("bf_window=", p.window/units.Minute))
+	if b.window > 0 {
+		parts = append(parts, fmt.Sprint("bf_window=", b.window/units.Minute))
 	}
-	if p.depth > 0 {
-		parts = append(parts, fmt.Sprint("bf_max_job_test=", p.depth))
-	}
-	if p.off {
-		return "no backfill"
+	if b.depth > 0 {
+		parts = append(parts, fmt.Sprint("bf_max_job_test=", b.depth))
 	}
 	return "backfill with " + strings.Join(parts, ", ")
 }
@@ -295,8 +197,8 @@ func (o order) String() string {
 	if o.halfLife > 0 && o.fairshare > 0 {
 		parts = append(parts, "a half-life of "+units.FormatSpan(o.halfLife))
 	}
-	if o.shares != equalShares {
-		parts = append(parts, [...]string{sharesByUsers: "accounts' shares by their users", sharesByUse: "accounts' shares by their use"}[o.shares])
+	if o.setsShares() {
+		parts = append(parts, "fitted shares of the accounts")
 	}
-	return "priority by " + strings.Join(parts, ", ")
+	return "priority by " + cmp.Or(strings.Join(parts, ", "), "submission")
 }

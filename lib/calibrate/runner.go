@@ -31,6 +31,7 @@ type runner struct {
 	options       Options
 	draws         int64
 	budget, spent int64
+	reserved      int        // Models that may not be tried yet.
 	guess         [2]float64 // The guess's summed error on the fitted jobs, and on those held out.
 	played        atomic.Int64
 	progress      sync.Mutex
@@ -82,7 +83,7 @@ func partOf(job *trace.Job) int {
 }
 
 // affords returns how many more models can be tried.
-func (r *runner) affords() int { return int((r.budget - r.spent) / r.draws) }
+func (r *runner) affords() int { return int((r.budget-r.spent)/r.draws) - r.reserved }
 
 // score replays models. A replay is abandoned once it is sure to be much worse than the rival.
 func (r *runner) score(models []model, rival *score) ([]score, error) {

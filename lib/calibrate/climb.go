@@ -1,0 +1,208 @@
+package calibrate
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/units"
+)
+
+// firstOrders are the usual ways to order a queue, the likeliest first.
+var firstOrders = []order{
+	{age: 1000, fairshare: 10000},
+	{age: 1000, size: -100000},
+	{age: 1000, fairshare: 10000, size: -100000},
+	{age: 1000, size: 10000},
+}
+
+// moreOrders are further places to climb from, where replays are cheap.
+var moreOrders = []order{
+	{age: 10000, fairshare: 10000, size: 2000},
+	{age: 10000, fairshare: 10000, size: 2000, shares: sharesByUsers},
+	{age: 10000, fairshare: 10000, size: 2000, shares: sharesByUse},
+	{age: 10000, fairshare: 10000, shares: sharesByUsers},
+	{age: 10000, fairshare: 10000, shares: sharesByUse},
+}
+
+// plenty is the number of models from which a search need not be thrifty.
+const plenty = 40
+
+// scored is a model that has been replayed.
+type scored struct {
+	model
+	score
+}
+
+// cost is the loss on the fitted jobs, and a little for each setting, so that chance alone does not add one.
+func (m scored) cost() float64 { return m.fitted.loss() + minGain*float64(m.policy.settings()) }
+
+func byCost(a, b scored) int { return cmp.Compare(a.cost(), b.cost()) }
+
+// withOrders returns a model with each of some orders, or with their shares alone where the site's weights are known.
+func (s *search) withOrders(base model, orders []order) (models []model) {
+	for _, o := range orders {
+		if s.setsOrder() {
+			o = order{shares: o.shares}
+		}
+		if o.shares == equalShares || s.sharesAreOpen() {
+			base.policy.order = o
+			models = append(models, base)
+		}
+	}
+	return models
+}
+
+// fitOrder searches for the queue's order on the fitted jobs alone. Different orders can mimic each other,
+// so where it can afford to, it climbs from several.
+func (s *search) fitOrder() error {
+	const maxReserved = 8 // Models that are left for the later stages.
+	orders, climbs := firstOrders, 1
+	if s.runner.affords() >= plenty {
+		orders, climbs = slices.Concat(firstOrders, moreOrders), 3
+	}
+	if s.best.policy.order != (order{}) && climbs == 1 {
+		orders = nil // They were tried with the partitions.
+	}
+	starts, err := s.replay(append([]model{s.best}, s.withOrders(s.best, orders)...))
+	if err != nil {
+		return err
+	}
+	slices.SortStableFunc(starts, byCost)
+	starts = slices.CompactFunc(starts, func(a, b scored) bool { return a.policy == b.policy })
+	s.runner.reserved = min(s.runner.affords()/8, maxReserved)
+	defer func() { s.runner.reserved = 0 }()
+	var summits []candidate
+	for _, start := range starts[:min(climbs, len(starts))] {
+		summit, err := s.climb(start, s.orderKnobs())
+		if err != nil {
+			return err
+		}
+		for _, m := range []model{summit, start.model} { // The start may hold on the other jobs where the summit does not.
+			if m.policy != s.best.policy {
+				summits = append(summits, candidate{model: m, text: m.policy.order.String()})
+			}
+		}
+	}
+	_, err = s.try(trace.AboutOrder, summits...)
+	return err
+}
+
+// fitBackfill varies backfill, unless a slurm.conf says how it is set. One that is silent on it means the defaults.
+func (s *search) fitBackfill() error {
+	if !s.hardwareIsVague() && s.setsOrder() {
+		return nil
+	}
+	summit, err := s.climb(scored{s.best, s.score}, s.backfillKnobs())
+	if err == nil && summit.policy != s.best.policy {
+		_, err = s.try(trace.AboutBackfill, candidate{model: summit, text: summit.policy.backfill.String()})
+	}
+	return err
+}
+
+// knob returns the policies that differ from one in a single setting.
+type knob func(policy) []policy
+
+// climb turns one knob at a time, for as long as that lowers the cost and the budget lasts.
+func (s *search) climb(from scored, knobs []knob) (model, error) {
+	const maxRounds = 3
+	for range maxRounds {
+		before := from.policy
+		for _, turn := range knobs {
+			var models []model
+			for _, p := range turn(from.policy) {
+				models = append(models, from.model)
+				models[len(models)-1].policy = p
+			}
+			neighbours, err := s.replay(models)
+			if err != nil {
+				return from.model, err
+			}
+			from = slices.MinFunc(append([]scored{from}, neighbours...), byCost)
+		}
+		if from.policy == before {
+			break
+		}
+	}
+	return from.model, nil
+}
+
+// setting returns a knob that gives a field of the policy each of some values.
+func setting[T any](field func(*policy) *T, values ...T) knob {
+	return func(p policy) (policies []policy) {
+		for _, value := range values {
+			*field(&p) = value
+			policies = append(policies, p)
+		}
+		return policies
+	}
+}
+
+// when returns the knob for policies that it can matter to.
+func (k knob) when(matters func(policy) bool) knob {
+	return func(p policy) []policy {
+		if !matters(p) {
+			return nil
+		}
+		return k(p)
+	}
+}
+
+// orderKnobs lists what the configuration leaves open about the order, that which matters most first.
+func (s *search) orderKnobs() (knobs []knob) {
+	given := s.given.Settings.Effective("")
+	qos := func(p *policy) *int64 { return &p.qos }
+	switch {
+	case len(s.qosNames) < 2:
+	case !s.setsOrder():
+		knobs = append(knobs, setting(qos, 100000, 10000, 0))
+	case given.PriorityWeightQOS.Or(0) > 0 && len(s.given.QOS) == 0: // Their weight is known, and their priorities are not.
+		knobs = append(knobs, setting(qos, given.PriorityWeightQOS.Or(0)))
+	}
+	if !s.setsOrder() {
+		knobs = append(knobs,
+			setting(func(p *policy) *int64 { return &p.age }, 30000, 10000, 100000, 1000).when(func(p policy) bool { return p.order != order{} }),
+			setting(func(p *policy) *int64 { return &p.size }, 0, 1000, 3000, 10000, -3000, -10000, -100000),
+			setting(func(p *policy) *int64 { return &p.fairshare }, 10000, 0),
+			setting(func(p *policy) *int64 { return &p.halfLife }, units.Day, 6*units.Hour, 0).when(func(p policy) bool { return p.fairshare > 0 }))
+		if len(s.partitionNames) > 1 {
+			knobs = append(knobs, setting(func(p *policy) *int64 { return &p.partition }, 100000, 10000, 0))
+		}
+	}
+	if !s.sharesAreOpen() {
+		return knobs
+	}
+	usesShares := func(p policy) bool { return p.fairshare > 0 || given.PriorityWeightFairshare.Or(0) > 0 }
+	knobs = append(knobs, setting(func(p *policy) *sharing { return &p.shares }, sharesByUsers, sharesByUse, equalShares).when(usesShares))
+	for i := range min(len(s.accounts), len(order{}.boosts)) {
+		knobs = append(knobs, knob(func(p policy) []policy {
+			boosts := []int8{p.boosts[i] - 2, p.boosts[i] + 2}
+			if s.setsOrder() { // Little else is open, so there is time for finer steps.
+				boosts = append(boosts, p.boosts[i]-1, p.boosts[i]+1)
+			}
+			return setting(func(p *policy) *int8 { return &p.boosts[i] }, boosts...)(p)
+		}).when(usesShares))
+	}
+	return knobs
+}
+
+func (s *search) backfillKnobs() (knobs []knob) {
+	const maxWindow = 30 * units.Day // Slurm's own.
+	given := cmp.Or(s.given.Settings, &cluster.Settings{})
+	var longest int64
+	for _, job := range s.jobs {
+		longest = max(longest, job.TimeLimit.Or(0))
+	}
+	if longest > units.Day && !given.SchedulerParameters.BfWindow.IsSet() {
+		days := (min(longest, maxWindow) + units.Day - 1) / units.Day
+		knobs = append(knobs, setting(func(p *policy) *int64 { return &p.window }, days*units.Day))
+	}
+	if !given.SchedulerParameters.BfMaxJobTest.IsSet() {
+		knobs = append(knobs, setting(func(p *policy) *int64 { return &p.depth }, 50, 5000))
+	}
+	if given.SchedulerType == "" {
+		knobs = append(knobs, setting(func(p *policy) *backfill { return &p.backfill }, backfill{off: true}))
+	}
+	return knobs
+}
