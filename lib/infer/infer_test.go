@@ -33,7 +33,8 @@ func drawRequest(t *rapid.T, id int64) *trace.Job {
 	if each := maybe("tasks", 1, 4); each.IsSet() {
 		job.Tasks = opt.Of(job.Nodes.Or(each.Or(0)) * job.TasksPerNode.Or(each.Or(0)))
 	}
-	if job.MemPerCPU = maybe("mem_per_cpu", 3000); !job.MemPerCPU.IsSet() {
+	job.MemPerCPU = maybe("mem_per_cpu", 3000)
+	if !job.MemPerCPU.IsSet() {
 		job.MemPerNode = maybe("mem_per_node", 500, 90000)
 	}
 	if job.Gres == "" {

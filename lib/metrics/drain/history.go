@@ -44,8 +44,8 @@ func (c Calendar) rest(from time.Time) Period {
 }
 
 const (
-	mostPeriods = 100_000
-	mostSteps   = 512 // Of the timeline, whose steps double in length to stay within it.
+	maxPeriods = 100_000
+	maxSteps   = 512 // Of the timeline, whose steps double in length to stay within it.
 )
 
 // history spreads the totals over time.
@@ -57,7 +57,7 @@ type history struct {
 	remarks  *remark.Log
 
 	start, step int64
-	steps       [mostSteps]Totals
+	steps       [maxSteps]Totals
 }
 
 func newHistory(options *Options, first, start int64) *history {
@@ -85,8 +85,8 @@ func (h *history) add(span interval, level *Totals) error {
 	h.addToSteps(span, level)
 	for at := span.from; h.every != "" && at < span.to; {
 		if n := len(h.calendar); n == 0 || h.calendar[n-1].To <= at {
-			if n == mostPeriods {
-				return fmt.Errorf("the trace has more than the limit of %d periods of one %s", mostPeriods, h.every)
+			if n == maxPeriods {
+				return fmt.Errorf("the trace has more than the limit of %d periods of one %s", maxPeriods, h.every)
 			}
 			h.calendar = append(h.calendar, h.every.rest(time.Unix(at, 0).In(h.zone)))
 		}
@@ -98,8 +98,8 @@ func (h *history) add(span interval, level *Totals) error {
 }
 
 func (h *history) addToSteps(span interval, level *Totals) {
-	for ; span.to-h.start > mostSteps*h.step; h.step *= 2 {
-		var joined [mostSteps]Totals
+	for ; span.to-h.start > maxSteps*h.step; h.step *= 2 {
+		var joined [maxSteps]Totals
 		for i := range h.steps {
 			joined[i/2].add(&h.steps[i], 1)
 		}

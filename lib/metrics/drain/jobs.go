@@ -14,8 +14,8 @@ import (
 
 // An outlier lies beyond Tukey's outer fence, among enough jobs of its size to have one.
 const (
-	fenceRanges  = 3
-	fewestFenced = 6
+	fenceRanges = 3
+	minFenced   = 6
 )
 
 // fill adds all that is known per job.
@@ -47,12 +47,12 @@ func (l *ledger) fill(r *Result) {
 func (h *holder) job(id string, short int64) Job {
 	known := cmp.Or(h.record, &record{})
 	j := Job{
-		ID: id, Drain: h.drain, Nodes: cmp.Or(known.allocated, h.mostRunning, known.asked, h.mostHeld),
+		ID: id, Drain: h.drain, Nodes: cmp.Or(known.allocated, h.maxRunning, known.asked, h.maxHeld),
 		HeldFrom: h.heldIn.from, HeldTo: h.heldIn.to, Slides: h.slides,
-		Launched: known.launched || h.mostRunning > 0, RunTime: known.runTime,
+		Launched: known.launched || h.maxRunning > 0, RunTime: known.runTime,
 		Name: known.name, User: known.user, Account: known.account, State: known.state,
 	}
-	if !j.RunTime.IsSet() && h.mostRunning > 0 && !h.cut {
+	if !j.RunTime.IsSet() && h.maxRunning > 0 && !h.cut {
 		j.RunTime = opt.Of(h.ran.length())
 	}
 	j.Wasted = j.RunTime.Or(short) < short
@@ -96,7 +96,7 @@ func sizeOf(most int64, jobs []*Job, span int64) Size {
 	}
 	median, _ := stats.Median(drains) // These fail only for too few numbers.
 	size.Median, size.PerNode, size.EquivalentNodes = opt.OfFloat(median), ratio(size.Drain, nodes), ratio(size.Drain, span)
-	if len(jobs) >= fewestFenced {
+	if len(jobs) >= minFenced {
 		q, _ := stats.Quartile(drains)
 		for _, job := range jobs {
 			job.Outlier = float64(job.Drain) > q.Q3+fenceRanges*(q.Q3-q.Q1)

@@ -27,12 +27,12 @@ type holder struct {
 
 	drain          int64
 	heldIn         interval
-	held, mostHeld int64 // Nodes.
+	held, maxHeld  int64 // Nodes.
 	slides, slidAt int64
 
-	running, mostRunning int64 // Nodes.
-	ran                  interval
-	cut                  bool // Its run began or ended out of sight.
+	running, maxRunning int64 // Nodes.
+	ran                 interval
+	cut                 bool // Its run began or ended out of sight.
 }
 
 // record is what is needed of a job's record.
@@ -113,14 +113,14 @@ func (h *holder) release(spent interval) {
 		}
 		h.drain += spent.length()
 		h.heldIn = interval{min(h.heldIn.from, spent.from), spent.to}
-		h.mostHeld = max(h.mostHeld, h.held)
+		h.maxHeld = max(h.maxHeld, h.held)
 	}
 	h.held--
 }
 
 // slide notes that a held node was given up.
 func (h *holder) slide(now int64) {
-	justStarted := h.mostRunning > 0 && now-h.ran.from < oneMoment
+	justStarted := h.maxRunning > 0 && now-h.ran.from < oneMoment
 	if h.running == 0 && !justStarted && (h.slides == 0 || now-h.slidAt >= oneMoment) {
 		h.slides, h.slidAt = h.slides+1, now
 	}
@@ -144,11 +144,11 @@ func replaceJobs(before, after []*holder, now int64, seenBefore, seenAfter bool)
 // arrive notes a node that the job has come to. If it had left them all, a new run begins.
 func (h *holder) arrive(now int64, seen bool) {
 	if h.running == 0 {
-		h.ran, h.cut, h.mostRunning = interval{now, now}, false, 0
+		h.ran, h.cut, h.maxRunning = interval{now, now}, false, 0
 		if h.slides > 0 && now-h.slidAt < oneMoment { // That was its start, on other nodes.
 			h.slides, h.slidAt = h.slides-1, now-oneMoment
 		}
 	}
 	h.running++
-	h.cut, h.mostRunning = h.cut || !seen, max(h.mostRunning, h.running)
+	h.cut, h.maxRunning = h.cut || !seen, max(h.maxRunning, h.running)
 }
