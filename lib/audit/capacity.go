@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -165,6 +166,9 @@ func (a *auditor) acquire(r *run) {
 			fault = c.excess()
 		}
 	}
+	for _, n := range r.nodes {
+		fault = cmp.Or(fault, n.sharedGPUs())
+	}
 	if fault == "" && a.cpus != nil && r.keepsCPUs() && a.cpus.taken > a.cpus.has {
 		fault = a.cpus.excess()
 	}
@@ -177,6 +181,21 @@ func (a *auditor) acquire(r *run) {
 }
 
 func (s *stock) excess() string { return fmt.Sprintf("%s: %d in use, of %d", s.name, s.taken, s.has) }
+
+// sharedGPUs finds more shards or MPS in use than the GPUs hold that are not in use whole.
+func (n *node) sharedGPUs() string {
+	gpus := n.gres["gpu"]
+	if gpus == nil || gpus.has == 0 || gpus.taken == 0 {
+		return ""
+	}
+	for _, name := range []string{"shard", "mps"} {
+		parts := n.gres[name]
+		if parts != nil && parts.taken > max(gpus.has-gpus.taken, 0)*((parts.has+gpus.has-1)/gpus.has) {
+			return fmt.Sprintf("%s: %d in use, beside %d of its %d GPUs", parts.name, parts.taken, gpus.taken, gpus.has)
+		}
+	}
+	return ""
+}
 
 // intrusion finds a job that shares a node with this one although either wants it alone.
 func (r *run) intrusion() string {

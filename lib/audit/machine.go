@@ -34,6 +34,7 @@ type stock struct {
 type node struct {
 	name     string
 	features cluster.Words
+	threads  int64 // Of a core.
 	cpus     stock
 	memory   *stock            // Nil where it is not consumed.
 	gres     map[string]*stock // By name, and by name:type.
@@ -96,7 +97,7 @@ func (m *machine) readNodes(from *cluster.Machine) (err error) {
 	}
 	m.cpus = &stock{name: "the machine's CPUs"}
 	for _, host := range m.inventory.Hosts {
-		n := &node{name: host.Name, features: host.Features, service: trace.Up, lastUp: -forever}
+		n := &node{name: host.Name, features: host.Features, threads: host.Threads(), service: trace.Up, lastUp: -forever}
 		n.cpus = stock{name: host.Name + "'s CPUs", has: host.CPUs}
 		if host.State != "" {
 			n.service = trace.Service(strings.ToLower(host.State))

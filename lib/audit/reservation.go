@@ -26,7 +26,7 @@ func (a *auditor) takeReservation(record trace.Reservation) (err error) {
 	if a.flat {
 		return nil
 	}
-	r := &reservation{Reservation: record, flags: cluster.SplitWords(record.Flags)}
+	r := &reservation{Reservation: record, flags: record.FlagNames()}
 	if r.nodes, err = a.nodeSet(r.Nodes); err != nil {
 		return fmt.Errorf("reservation %s: %w", r.Name, err)
 	}
@@ -83,6 +83,8 @@ func (r *reservation) refuses(run *run) string {
 		return "starts outside the time of its reservation " + r.Name
 	case len(r.nodes) > 0 && !r.has("ANY_NODES") && slices.ContainsFunc(run.nodes, outside):
 		return "runs outside the nodes of its reservation " + r.Name
+	case r.Cores.IsSet() && len(r.nodes) > 0 && !run.exclusive && !r.has("ANY_NODES") && r.coresHeld(run, true) > max(r.Cores.Or(0), int64(len(r.nodes))):
+		return fmt.Sprintf("takes its reservation %s past its %s cores", r.Name, r.Cores)
 	}
 	return ""
 }
@@ -128,10 +130,46 @@ func (r *reservation) intruded(run *run, own *reservation) string {
 	case run.Start < r.Start && (!j.TimeLimit.IsSet() || j.TimeMin.IsSet()) && end <= r.Start+2*limitCheck+j.slack:
 		return "" // Its limit is not in the trace, and may have ended it here.
 	}
+	if r.isPartial() && !run.exclusive {
+		return r.crowdedOut(run)
+	}
 	for _, n := range run.nodes {
 		if r.nodes[n] {
 			return fmt.Sprintf("runs on %s during reservation %s", n.name, r.Name)
 		}
 	}
 	return ""
+}
+
+// isPartial reports whether the reservation has only some cores or GRES of its nodes.
+func (r *reservation) isPartial() bool { return r.Cores.Or(0) > 0 || r.Gres != "" }
+
+// crowdedOut says how a starting run and the others outside the reservation leave it too few cores.
+func (r *reservation) crowdedOut(run *run) string {
+	var cores int64
+	for n := range r.nodes {
+		cores += n.cpus.has / n.threads
+	}
+	isThere := slices.ContainsFunc(run.nodes, func(n *node) bool { return r.nodes[n] })
+	if left := cores - r.coresHeld(run, false); isThere && left < min(r.Cores.Or(0), cores) {
+		return fmt.Sprintf("leaves reservation %s only %d of its %s cores", r.Name, left, r.Cores)
+	}
+	return ""
+}
+
+// coresHeld returns the cores that a starting run and the others inside, or outside, have of the reservation's nodes.
+// It counts only runs that the reservation is known to bind.
+func (r *reservation) coresHeld(starting *run, inside bool) (cores int64) {
+	for n := range r.nodes {
+		var cpus int64
+		for _, other := range append(slices.Clip(n.runs), starting) {
+			isInside := slices.Contains(cluster.SplitWords(other.job.Reservation), r.Name)
+			isBound := other.Start >= r.Start && other.Start > r.Created.Or(-1) && (isInside || other.job.Reservation == "" && !r.has("MAGNETIC"))
+			if i := slices.IndexFunc(other.claims, func(c claim) bool { return c.stock == &n.cpus }); i >= 0 && isBound && isInside == inside {
+				cpus += other.claims[i].amount
+			}
+		}
+		cores += cpus / n.threads
+	}
+	return cores
 }

@@ -62,6 +62,7 @@ type Term struct {
 	Requeue     bool      `json:"requeue"`
 	Shares      []Holding `json:"shares"`
 	Reservation string    `json:"reservation"` // The magnetic one that it runs in.
+	Licenses    []int64   `json:"licenses"`    // Those that it got, of alternatives, in the order of the machine's.
 	// These are of a waiting job.
 	PreemptsAgain opt.Int   `json:"preempts_again" unit:"time"`
 	AccruesFrom   opt.Int   `json:"accrues_from" unit:"time"`

@@ -29,7 +29,11 @@ func ParseVersion(version string) (string, error) {
 }
 
 // Effective is settings as one version of Slurm takes them: with its defaults filled in.
-type Effective struct{ Settings }
+type Effective struct {
+	Settings
+	// OutOfRange names the options whose values Slurm passes over.
+	OutOfRange []string
+}
 
 // Effective fills in the defaults of a version. No version means the settings' own, else the
 // newest. Nil settings are all defaults.
@@ -78,22 +82,36 @@ func (e *Effective) fillNumbers() {
 	fill(&p.DefaultQueueDepth, 100)
 	fill(&p.RequeueDelay, 120)
 	fill(&p.MaxSwitchWait, 300)
-	fill(&p.BfInterval, 30)
-	fill(&p.BfMaxJobArrayResv, 20)
 	fill(&p.PreemptReorderCount, 1)
 	p.KillInvalidDepend = p.KillInvalidDepend || e.DependencyParameters.Has("kill_invalid_depend")
 
-	// Slurm refuses a zero for these, and goes on with the default.
-	fillPositive := func(setting *opt.Int, fallback int64) {
-		if setting.Or(0) <= 0 {
-			*setting = opt.Of(fallback)
+	if e.PriorityCalcPeriod.Or(0) <= 0 {
+		e.PriorityCalcPeriod = opt.Of(5 * units.Minute)
+	}
+	e.keepInRange()
+}
+
+// keepInRange does as backfill does with a value that it takes for a mistake: it goes on with the default (_load_config).
+func (e *Effective) keepInRange() {
+	p := &e.SchedulerParameters
+	keep := func(name string, setting *opt.Int, low, high, fallback int64) {
+		if value := setting.Or(fallback); value < low || value > high {
+			e.OutOfRange = append(e.OutOfRange, name)
+			*setting = opt.Int{}
+		}
+		if fallback != 0 {
+			*setting = opt.Of(setting.Or(fallback))
 		}
 	}
-	fillPositive(&e.PriorityCalcPeriod, 5*units.Minute)
-	fillPositive(&p.BfWindow, units.Day)
-	fillPositive(&p.BfResolution, units.Minute)
-	fillPositive(&p.BfMaxJobTest, 500)
-	fillPositive(&p.BfNodeSpaceSize, p.BfMaxJobTest.Or(0))
+	keep("bf_window", &p.BfWindow, 1, 30*units.Day, units.Day)
+	keep("bf_resolution", &p.BfResolution, 1, units.Hour, units.Minute)
+	keep("bf_interval", &p.BfInterval, -1, 3*units.Hour, 30)
+	keep("bf_max_job_test", &p.BfMaxJobTest, 1, 1000000, 500)
+	keep("bf_node_space_size", &p.BfNodeSpaceSize, 1, 2000000, p.BfMaxJobTest.Or(0))
+	keep("bf_max_job_array_resv", &p.BfMaxJobArrayResv, 0, 1000, 20)
+	keep("bf_max_job_start", &p.BfMaxJobStart, 0, 10000, 0)
+	keep("bf_job_part_count_reserve", &p.BfJobPartCountReserve, 0, 100000, 0)
+	keep("bf_min_age_reserve", &p.BfMinAgeReserve, 0, 30*units.Day, 0)
 }
 
 // Since reports whether the version is that release, such as 23.11, or a later one.

@@ -27,6 +27,7 @@ type Node struct {
 	SpecMemory     opt.Int `json:"spec_memory" unit:"memory" slurm:"MemSpecLimit"`
 	SpecCores      opt.Int `json:"spec_cores" slurm:"CoreSpecCount"`
 	Gres           string  `json:"gres" slurm:"Gres"` // As in gpu:a100:2.
+	GPUSockets     Words   `json:"gpu_sockets"`       // The socket of each GPU in that list, from 0, or "any": Cores= in gres.conf.
 	Features       Words   `json:"features" slurm:"Features,Feature"`
 	Weight         opt.Int `json:"weight" slurm:"Weight"`
 	State          string  `json:"state" slurm:"State"` // At the start: "" (up), "drain" or "down".
@@ -112,6 +113,14 @@ type Partition struct {
 // RecordType returns "partition".
 func (*Partition) RecordType() string { return "partition" }
 func (p *Partition) addTo(m *Machine) { m.Partitions = append(m.Partitions, *p) }
+
+// AllowsQOS applies AllowQos, or without that DenyQos.
+func (p *Partition) AllowsQOS(name string) bool {
+	if len(p.AllowQOS) > 0 {
+		return p.AllowQOS.Has(name)
+	}
+	return !p.DenyQOS.Has(name)
+}
 
 // JobDefaults fills in and caps requests, for a partition or else for the whole cluster.
 type JobDefaults struct {

@@ -109,3 +109,14 @@ func FormatResources(resources []Resource) string {
 	}
 	return strings.Join(items, ",")
 }
+
+// AddResource counts a resource in a list, together with one of the same name and type.
+func AddResource(list []Resource, more Resource) []Resource {
+	for i := range list {
+		if list[i].Name == more.Name && list[i].Type == more.Type {
+			list[i].Count += more.Count
+			return list
+		}
+	}
+	return append(list, more)
+}

@@ -114,6 +114,7 @@ func (p *player) reservationArgs(verb string, r *trace.Reservation) []string {
 	}
 	for _, setting := range [][2]string{
 		{"Nodes", r.Nodes}, {"NodeCnt", nodeCount}, {"PartitionName", r.Partition}, {"Licenses", r.Licenses},
+		{"CoreCnt", r.Cores.String()}, {"TRES", asTRES(r.Gres)},
 		{"Users", users}, {"Accounts", r.Accounts}, {"Flags", settableFlags(r.Flags)},
 	} {
 		if setting[1] != "" {
@@ -121,6 +122,16 @@ func (p *player) reservationArgs(verb string, r *trace.Reservation) []string {
 		}
 	}
 	return args
+}
+
+// asTRES spells gpu:2 as gres/gpu=2.
+func asTRES(gres string) string {
+	resources, _ := cluster.ParseResources(gres) // Slurm refuses a reservation that is left with nothing.
+	var items []string
+	for _, r := range resources {
+		items = append(items, fmt.Sprintf("gres/%s=%d", strings.TrimSuffix(r.Name+":"+r.Type, ":"), r.Count))
+	}
+	return strings.Join(items, ",")
 }
 
 // settableFlags drops the flags that Slurm shows but does not take.

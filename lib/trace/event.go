@@ -1,6 +1,11 @@
 package trace
 
-import "github.com/jobtrace/jobtrace/lib/opt"
+import (
+	"strings"
+
+	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/opt"
+)
 
 // NodeEvent takes nodes out of service or puts them back.
 type NodeEvent struct {
@@ -36,15 +41,30 @@ type Reservation struct {
 	Nodes     string  `json:"nodes"`                   // A host list, or ALL.
 	NodeCount opt.Int `json:"node_count" unit:"count"` // Without Nodes: how many to pick.
 	Partition string  `json:"partition"`               // Where to pick them.
-	Licenses  string  `json:"licenses"`
-	Users     string  `json:"users"`    // Comma list; -name denies.
-	Accounts  string  `json:"accounts"` // Comma list; -name denies.
-	Flags     string  `json:"flags"`    // Comma list, such as MAINT,IGNORE_JOBS.
-	Extra     opt.Extra
+	// Cores and Gres, if either is set, are all that it has of its nodes, in total. Other jobs may use the rest.
+	Cores    opt.Int `json:"cores" unit:"count"`
+	Gres     string  `json:"gres"`
+	Licenses string  `json:"licenses"`
+	Users    string  `json:"users"`    // Comma list; -name denies.
+	Accounts string  `json:"accounts"` // Comma list; -name denies.
+	Flags    string  `json:"flags"`    // Comma list, such as MAINT,IGNORE_JOBS.
+	Extra    opt.Extra
 }
 
 // RecordType returns "reservation".
 func (*Reservation) RecordType() string { return "reservation" }
+
+// FlagNames returns the flags without their values, spelt as scontrol takes them.
+func (r *Reservation) FlagNames() cluster.Words {
+	flags := cluster.SplitWords(strings.ToUpper(r.Flags))
+	for i, flag := range flags {
+		flags[i], _, _ = strings.Cut(flag, "=")
+		if flags[i] == "NO_HOLD_JOBS_AFTER_END" { // As Slurm prints it.
+			flags[i] = "NO_HOLD_JOBS_AFTER"
+		}
+	}
+	return flags
+}
 
 // At returns the time of creation, or 0.
 func (r *Reservation) At() int64 { return r.Created.Or(0) }

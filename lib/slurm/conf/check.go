@@ -3,6 +3,7 @@ package conf
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
@@ -101,6 +102,8 @@ func (c *checker) powerSaving() string {
 
 func (c *checker) optionNeed(name string) string {
 	switch {
+	case slices.Contains(c.OutOfRange, name):
+		return "because Slurm takes the value for a mistake and goes on with the default; slurm.conf(5) gives the range of " + name
 	case strings.HasPrefix(name, "bf_"):
 		return under("SchedulerType", c.SchedulerType, "sched/backfill")
 	case strings.HasPrefix(name, "preempt_"):

@@ -97,7 +97,7 @@ var choices = map[string]string{
 		"SMALL_RELATIVE_TO_TIME | TICKET_BASED",
 	"SelectTypeParameters": "CR_CPU CR_CPU_Memory CR_Core CR_Core_Memory CR_Memory CR_Socket CR_Socket_Memory CR_LLN " +
 		"CR_Pack_Nodes CR_ONE_TASK_PER_CORE CR_CORE_DEFAULT_DIST_BLOCK OTHER_CONS_RES OTHER_CONS_TRES NONE " +
-		"| ENFORCE_BINDING_GRES ONE_TASK_PER_SHARING_GRES MULTIPLE_SHARING_GRES_PJ LL_SHARED_GRES CR_Board CR_Board_Memory",
+		"ENFORCE_BINDING_GRES MULTIPLE_SHARING_GRES_PJ LL_SHARED_GRES | ONE_TASK_PER_SHARING_GRES CR_Board CR_Board_Memory",
 	"Flags": "DenyOnLimit EnforceUsageThreshold NoDecay NoReserve OverPartQOS PartitionMaxNodes PartitionMinNodes " +
 		"PartitionTimeLimit RequiresReservation UsageFactorSafe | Relative",
 }

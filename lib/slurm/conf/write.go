@@ -3,7 +3,6 @@ package conf
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -110,42 +109,6 @@ func appendLines(lines []string, m *cluster.Machine) ([]string, error) {
 		lines = append(lines, text)
 	}
 	return lines, nil
-}
-
-// GresConf writes the nodes' GRES as lines of gres.conf. Slurm wants a file for each GPU,
-// so it also returns the files in deviceFolder that the lines name.
-func GresConf(m *cluster.Machine, deviceFolder string) (lines, devices []string, err error) {
-	const mostGPUs = 1024
-	for _, node := range m.Nodes {
-		resources, err := cluster.ParseResources(node.Gres)
-		if err != nil {
-			return nil, nil, err
-		}
-		var gpus int64
-		for _, r := range resources {
-			pairs := []string{"NodeName=" + node.Names, "Name=" + r.Name}
-			if r.Type != "" {
-				pairs = append(pairs, "Type="+r.Type)
-			}
-			if r.Name == "gpu" && r.Count > 0 {
-				pairs = append(pairs, fmt.Sprintf("File=%s[%d-%d]", path.Join(deviceFolder, "gpu"), gpus, gpus+r.Count-1))
-				gpus += r.Count
-			} else {
-				pairs = append(pairs, fmt.Sprintf("Count=%d", r.Count), "Flags=CountOnly")
-			}
-			if err := quoteAll(pairs); err != nil {
-				return nil, nil, err
-			}
-			lines = append(lines, strings.Join(pairs, " "))
-		}
-		if gpus > mostGPUs {
-			return nil, nil, fmt.Errorf("%s has more than the limit of %d GPUs a node", node.Names, mostGPUs)
-		}
-		for int64(len(devices)) < gpus {
-			devices = append(devices, path.Join(deviceFolder, fmt.Sprint("gpu", len(devices))))
-		}
-	}
-	return lines, devices, nil
 }
 
 // SacctmgrCommands returns the arguments of the sacctmgr commands that give a new database,

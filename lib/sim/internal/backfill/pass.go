@@ -149,7 +149,7 @@ func (s *Scheduler) reserveRunning(j *slurmctld.Job) {
 		p.nodes = j.Run.Nodes
 	}
 	if s.c.BfLicenses {
-		p.licenses = j.LicenseCounts
+		p.licenses = j.Placement.Licenses
 	}
 	if (p.nodes != nil || p.licenses != nil) && s.space.records < s.maxRecords {
 		s.space.add(p)

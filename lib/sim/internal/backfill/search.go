@@ -82,7 +82,7 @@ func (h *search) try() outcome {
 			return dropped
 		}
 		// Its victims are leaving, so it holds the nodes as they now are.
-		selection, fits := h.machine.Select(&h.e.Request, h.candidates)
+		selection, fits := h.machine.Select(h.request(), h.candidates)
 		if !fits {
 			return dropped
 		}
@@ -161,7 +161,7 @@ func (h *search) narrow(to nodeset.Set) {
 
 // willRun asks when the job could start on the candidates, and reports whether it could at all (_try_sched).
 func (h *search) willRun() (found bool) {
-	r := &h.e.Request
+	r := h.request()
 	if h.nowOnly {
 		var selection nodeselect.Selection
 		selection, found = h.machine.Select(r, h.candidates)
@@ -171,6 +171,11 @@ func (h *search) willRun() (found bool) {
 	h.Forecast, found = h.machine.WillRun(r, h.candidates, nodeselect.Span{Now: h.now, From: h.from, To: h.later})
 	h.Start = max(h.Start, h.from)
 	return found
+}
+
+// request returns what the job needs, from the start that is being tried.
+func (h *search) request() *nodeselect.Request {
+	return h.c.Reservations.RequestOver(h.e.Line, h.from, h.span)
 }
 
 // startNow runs the job (_start_job).
@@ -190,7 +195,7 @@ func (h *search) limit() opt.Int {
 	if e.MinSpan == e.Span {
 		return e.Limit
 	}
-	selection, fits := c.Machine.Select(&e.Request, h.candidates)
+	selection, fits := c.Machine.Select(h.request(), h.candidates)
 	if !fits || !c.Since("25.05") {
 		return opt.Of(e.MinSpan)
 	}

@@ -66,7 +66,7 @@ func (f *Free) lacks(p *Placement) string {
 		share := &p.Shares[i]
 		short := share.CPUs > f.CPUs[share.Node] || share.Memory > max(f.Memory[share.Node], 0) || f.Service[share.Node] != trace.Up
 		for kind, count := range share.Gres {
-			short = short || count > max(f.Gres[share.Node][kind], 0)
+			short = short || count > max(f.Gres[share.Node][kind], 0) && !f.hardware.Gres[kind].IsCPUs()
 		}
 		if short {
 			return "more of node " + f.hardware.Nodes[share.Node].Name + " than is free"

@@ -21,7 +21,7 @@ type Hardware struct {
 	Nodes []Node
 	// Flat means that results name no nodes: the machine is a pool, whether or not Nodes stand in for its CPUs.
 	Flat     bool
-	Gres     []cluster.Resource // Each name and type, with the machine's total.
+	Gres     []Column
 	Licenses []cluster.Resource
 }
 
@@ -72,23 +72,15 @@ func NewHardware(machine *cluster.Machine) (*Hardware, error) {
 	return h, nil
 }
 
-// Threads returns the CPUs of one of the node's cores.
-func Threads(node *cluster.Node) int64 { return node.Threads() }
-
 func (h *Hardware) usableOf(node *cluster.Node) (Share, error) {
 	cpus := node.UsableCPUs()
 	if cpus < 1 || cpus > math.MaxInt32 {
 		return Share{}, fmt.Errorf("%d is not a usable number of CPUs", cpus)
 	}
 	share := Share{CPUs: int32(cpus), Memory: node.UsableMemory().Or(Boundless)}
-	resources, err := cluster.ParseResources(node.Gres)
-	for _, r := range resources {
-		kind := slices.IndexFunc(h.Gres, func(g cluster.Resource) bool { return g.Name == r.Name && g.Type == r.Type })
-		if kind < 0 {
-			kind, h.Gres = len(h.Gres), append(h.Gres, cluster.Resource{Name: r.Name, Type: r.Type})
-		}
-		share.Gres = append(share.Gres, make([]int64, len(h.Gres)-len(share.Gres))...)
-		share.Gres[kind] += r.Count
+	columns, err := columnsOf(node)
+	for _, column := range columns {
+		h.add(&share, column)
 	}
 	return share, err
 }
@@ -107,23 +99,11 @@ func (h *Hardware) Nodelist(shares []Share) string {
 
 func (h *Hardware) describe(p *Placement) (nodelist string, alloc trace.Alloc) {
 	var memory int64
-	var gres []cluster.Resource
 	for _, share := range p.Shares {
 		memory += share.Memory % Boundless
 	}
-	for kind, r := range h.Gres {
-		r.Count = 0
-		for _, share := range p.Shares {
-			if share.Gres != nil {
-				r.Count += share.Gres[kind]
-			}
-		}
-		if r.Count > 0 {
-			gres = append(gres, r)
-		}
-	}
-	return h.Nodelist(p.Shares), trace.Alloc{Partition: p.Partition, CPUs: opt.Of(p.CPUs), Nodes: opt.Of(int64(len(p.Shares))),
-		Memory: opt.Positive(memory), Gres: cluster.FormatResources(gres), CPUsPerNode: p.cpuList()}
+	return h.Nodelist(p.Shares), trace.Alloc{Partition: p.Partition, QOS: p.QOS, CPUs: opt.Of(p.CPUs), Nodes: opt.Of(int64(len(p.Shares))),
+		Memory: opt.Positive(memory), Gres: cluster.FormatResources(h.GresOf(p.Shares)), CPUsPerNode: p.cpuList()}
 }
 
 // cpuList writes the shares less their spare CPUs.
@@ -139,13 +119,4 @@ func (p *Placement) cpuList() string {
 		cpus[i] -= int64(spare)
 	}
 	return cluster.FormatCPUList(cpus)
-}
-
-// ParseCPUsPerNode reads what cpuList writes. It returns nil unless that covers the nodes exactly.
-func ParseCPUsPerNode(text string, nodes int) (cpus []int32) {
-	list, _ := cluster.ParseCPUList(text, nodes)
-	for _, count := range list {
-		cpus = append(cpus, int32(max(count, 1)))
-	}
-	return cpus
 }

@@ -113,6 +113,7 @@ type Placement struct {
 	Spare     []int32 // Of each share's CPUs, those that are held but not counted; nil for none.
 	Licenses  []int64 // By the hardware's index.
 	Partition string
+	QOS       string // Set where the job named several.
 	TimeLimit opt.Int
 	Overrun   int64 // Seconds that the job may run past its limit.
 	// Gain is the share of its run time that the job saves on these nodes.

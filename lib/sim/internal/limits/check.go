@@ -31,9 +31,9 @@ func (r *Rules) CheckAlone(amounts Amounts, seconds int64) string {
 		case nodeTRES:
 			return amount > x.limit*amounts[Node]
 		case jobMinutes, promisedMinutes:
-			return minutes(amount, seconds) > float64(x.limit)
+			return r.minutes(amount, seconds) > float64(x.limit)
 		case spentMinutes:
-			return r.safe && minutes(amount, seconds) > float64(x.limit)
+			return r.safe && r.minutes(amount, seconds) > float64(x.limit)
 		case leastTRES:
 			return amount < x.limit
 		}
@@ -62,12 +62,12 @@ func (r *Rules) CheckResources(amounts Amounts, nodes nodeset.Sparse, seconds in
 		case jobTRES:
 			return amount > x.limit
 		case promisedMinutes:
-			return c.promised[x.tres]/units.Minute+minutes(amount, seconds) > float64(x.limit) && amount > 0
+			return r.counted(c.promised[x.tres])+r.minutes(amount, seconds) > float64(x.limit) && amount > 0
 		case spentMinutes:
 			if r.safe {
-				return (c.spent[x.tres]+c.promised[x.tres])/units.Minute+minutes(amount, seconds) > float64(x.limit)
+				return r.counted(c.spent[x.tres]+c.promised[x.tres])+r.minutes(amount, seconds) > float64(x.limit)
 			}
-			return c.spent[x.tres]/units.Minute >= float64(x.limit) && amount > 0
+			return r.counted(c.spent[x.tres]) >= float64(x.limit) && amount > 0
 		}
 		return false
 	})
@@ -84,7 +84,8 @@ func (r *Rules) Exhausted(amounts Amounts) bool {
 // Find returns the limit that stops a job for a reason, if one does.
 func (r *Rules) Find(reason string, amounts Amounts, seconds int64) (limit Limit, found bool) {
 	for i, x := range r.rules {
-		one := Rules{safe: r.safe, rules: r.rules[i : i+1]}
+		one := *r
+		one.rules = r.rules[i : i+1]
 		if x.reason == reason && cmp.Or(one.CheckAlone(amounts, seconds), one.CheckCounts(), one.CheckSubmit(), one.CheckResources(amounts, nil, seconds)) != "" {
 			return x.Limit, true
 		}
@@ -101,7 +102,17 @@ func (r *Rules) first(breaks func(*rule) bool) string {
 	return ""
 }
 
-func minutes(amount, seconds int64) float64 { return float64(amount) * float64(seconds) / units.Minute }
+func (r *Rules) minutes(amount, seconds int64) float64 {
+	return float64(amount) * float64(seconds) * r.checkFactor / units.Minute
+}
+
+// counted returns the minutes in others' seconds, which a job with a usage factor of 0 need not mind.
+func (r *Rules) counted(seconds float64) float64 {
+	if r.usageFactor == 0 {
+		return 0
+	}
+	return seconds / units.Minute
+}
 
 // nodesWith returns how many nodes the counter's jobs would be on with one more job.
 func (c *counter) nodesWith(count int64, nodes nodeset.Sparse) int64 {

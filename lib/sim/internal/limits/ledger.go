@@ -128,7 +128,7 @@ func (r *Rules) Run(amounts Amounts, nodes nodeset.Sparse, sign int64) {
 func (r *Rules) Promise(amounts Amounts, seconds int64) {
 	for _, c := range r.counters {
 		for i, amount := range amounts {
-			c.promised[i] += float64(amount) * float64(seconds)
+			c.promised[i] += float64(amount) * float64(seconds) * r.usageFactor
 		}
 	}
 }

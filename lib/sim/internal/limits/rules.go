@@ -3,6 +3,7 @@ package limits
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,9 +22,11 @@ type Rules struct {
 	// CountsMinutes means that a limit depends on the time that jobs have run or have left.
 	CountsMinutes bool
 
-	safe     bool
-	rules    []rule
-	counters []*counter
+	safe bool
+	// A running job holds its minutes times usageFactor. One that is to start is checked for its minutes times checkFactor.
+	usageFactor, checkFactor float64
+	rules                    []rule
+	counters                 []*counter
 }
 
 // measure is what a limit is on.
@@ -89,7 +92,7 @@ type compiler struct {
 // Compile works out the rules for jobs under some QOS, the one that takes precedence first,
 // and in an association, which is followed by its ancestors.
 func (l *Ledger) Compile(qoses []*cluster.QOS, lineage []*cluster.Association, user string) *Rules {
-	c := compiler{Ledger: l, Rules: &Rules{safe: l.safe}, decided: map[slot]bool{}, prefix: "QOS"}
+	c := compiler{Ledger: l, Rules: &Rules{safe: l.safe, usageFactor: 1, checkFactor: 1}, decided: map[slot]bool{}, prefix: "QOS"}
 	for _, q := range qoses {
 		c.qos, c.name, c.DenyOnLimit = q, "QOS "+q.Name, c.DenyOnLimit || q.Flags.Has("DenyOnLimit")
 		c.path = "QOS." + q.Name
@@ -113,6 +116,15 @@ func (l *Ledger) Compile(qoses []*cluster.QOS, lineage []*cluster.Association, u
 	}
 	c.associations(lineage)
 	return c.Rules
+}
+
+// SetUsageFactor applies that of the job's own QOS.
+func (r *Rules) SetUsageFactor(qos *cluster.QOS) {
+	const steps = 1 << 20 // In such steps, what a job adds to a sum it can later take away exactly.
+	r.usageFactor = math.Round(qos.UsageFactor.Or(1)*steps) / steps
+	if qos.Flags.Has("UsageFactorSafe") {
+		r.checkFactor = r.usageFactor
+	}
 }
 
 func (c *compiler) associations(lineage []*cluster.Association) {

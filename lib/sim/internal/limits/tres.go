@@ -32,6 +32,10 @@ type Catalog struct {
 func NewCatalog(hardware *engine.Hardware) *Catalog {
 	c := &Catalog{Names: []string{"cpu", "mem", "node", "billing"}}
 	for _, r := range hardware.Gres {
+		if r.IsCPUs() {
+			c.gres = append(c.gres, nil)
+			continue
+		}
 		counted := []int{c.add("gres/" + r.Name)}
 		if r.Type != "" {
 			counted = append(counted, c.add("gres/"+r.Name+":"+r.Type))

@@ -12,10 +12,13 @@ import (
 
 // Options are the settings that govern the choice of nodes.
 type Options struct {
-	Linear        bool // select/linear.
-	WholeSockets  bool // CR_Socket.
-	CountsThreads bool // CR_CPU: a job holds whole cores, but only the threads that it asked for count.
-	CountsMemory  bool
+	Linear         bool // select/linear.
+	WholeSockets   bool // CR_Socket.
+	CountsThreads  bool // CR_CPU: a job holds whole cores, but only the threads that it asked for count.
+	CountsMemory   bool
+	BlockCores     bool // Cores are taken from as few sockets as can be, and not from each in turn.
+	SharesSpanGPUs bool // MULTIPLE_SHARING_GRES_PJ.
+	LeastLoadedGPU bool // LL_SHARED_GRES.
 	// In 22.05 a node offers a job without GRES all its free CPUs, not only what whole tasks can use.
 	RawOffers       bool
 	PackSerialAtEnd bool
@@ -46,6 +49,8 @@ type layout struct {
 	allowed  []nodeset.Set // See intern.
 	Version  int64         // It rises whenever a holder comes or goes in any view.
 	views    int
+	// Some node has GPUs that are bound to sockets, or can be shared out.
+	bindsGPUs, sharesGPUs bool
 	scratch
 }
 
@@ -70,13 +75,14 @@ type Machine struct {
 
 // Holder is a started job.
 type Holder struct {
-	Job       *engine.Job
-	Placement *engine.Placement
-	Nodes     nodeset.Sparse
-	End       int64 // Of its limit.
-	Whole     bool
-	asleep    bool
-	rank      rank
+	Job         *engine.Job
+	Placement   *engine.Placement
+	Nodes       nodeset.Sparse
+	End         int64 // Of its limit.
+	Whole       bool
+	Reservation string // That it runs in, if any.
+	asleep      bool
+	rank        rank
 }
 
 // Asleep returns the holder as it would be if suspended: without its CPUs.
@@ -85,7 +91,7 @@ func (h *Holder) Asleep() *Holder {
 	for i := range kept.Shares {
 		kept.Shares[i].CPUs = 0
 	}
-	return &Holder{Job: h.Job, Placement: &kept, Nodes: h.Nodes, End: h.End, asleep: true, rank: h.rank}
+	return &Holder{Job: h.Job, Placement: &kept, Nodes: h.Nodes, End: h.End, Reservation: h.Reservation, asleep: true, rank: h.rank}
 }
 
 // tenant is a holder's part of one node. Will-run tests read every tenant, so what they need is copied here.

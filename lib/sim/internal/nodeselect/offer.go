@@ -37,7 +37,7 @@ func (m *Machine) roomOn(node int, r *Request, gone rank) room {
 		free.cpus += tenants[ended].cpus
 		free.memory += tenants[ended].memory
 	}
-	if ended > 0 && len(free.gres) > 0 && (r.Whole || r.HasGres()) {
+	if ended > 0 && len(free.gres) > 0 && (r.Whole || r.HasGres() || m.bindsGPUs) {
 		free.gres = append(m.gres[:0], free.gres...)
 		for _, t := range tenants[:ended] {
 			for kind, count := range t.share.Gres {
@@ -59,39 +59,51 @@ func (m *Machine) roomOn(node int, r *Request, gone rank) room {
 	return free
 }
 
+// roomFor is roomOn less what the request may not take: reserved cores and GRES, and GPUs that are shared out.
+func (m *Machine) roomFor(node int, r *Request, gone rank) room {
+	free := m.roomOn(node, r, gone)
+	if m.restricts(r) {
+		m.restrict(node, r, gone, &free)
+	}
+	return free
+}
+
+func (m *Machine) restricts(r *Request) bool { return r.meetsReserved || m.sharesGPUs && r.HasGres() }
+
+func (m *Machine) restrict(node int, r *Request, gone rank, free *room) {
+	free.gres = append(m.gres[:0], free.gres...)
+	if m.sharesGPUs {
+		m.hideSharedGPUs(node, free.gres)
+	}
+	if r.meetsReserved {
+		m.leaveReserved(node, r, gone, free)
+	}
+}
+
 // offerOf returns what a node can give once the holders up to a rank have ended (_can_job_run_on_node).
 func (m *Machine) offerOf(node int, r *Request, gone rank) offer {
 	free := m.roomOn(node, r, gone)
-	k := &m.kinds[m.kindOf[node]]
-	o := offer{node: node, weight: k.weight << 8}
+	if m.restricts(r) {
+		m.restrict(node, r, gone, &free)
+	}
+	k := m.kindOfNode(node)
+	o := offer{node: node, weight: k.weight<<8 | 0xff}
 	if r.Whole && free.tenants > 0 || free.cpus < r.NodeCPUs {
 		return o
 	}
-	for i := range r.Gres {
-		count := r.Gres[i].available(free.gres)
-		o.gpus = max(o.gpus, count)
-		if count < r.Gres[i].Count {
-			return o
-		}
-	}
-	if r.GPUs.Count > 0 {
-		o.gpus = r.GPUs.available(free.gres)
-		if o.gpus == 0 {
-			return o
-		}
-	}
-	// At equal weight, the node comes first that has more GPUs of which the job would make use.
-	if r.Whole {
-		o.weight |= 0xff - min(o.gpus, 0xff)
-	} else {
-		o.weight |= 0xff - min(o.gpus, r.GPUs.Count, 0xff)
+	if r.Sockets > k.sockets || r.meetsReserved && r.Whole && free.cpus < int64(m.Hardware.Nodes[node].Usable.CPUs) {
+		return o
 	}
 	cpus := free.cpus
 	if r.PartitionCPUs > 0 {
 		cpus = min(cpus, r.PartitionCPUs-free.partitionCPUs)
 	}
-	if m.CountsMemory {
-		cpus = m.backedCPUs(node, r, cpus, free.memory, k.unit)
+	cpus = k.cpusFor(r, cpus)
+	if m.CountsMemory && r.MemPerGPU == 0 {
+		cpus = m.backedCPUs(node, r, cpus, free.memory, k)
+	}
+	if r.HasGres() && cpus > 0 {
+		cpus = m.offerGres(&o, r, &free, cpus)
 	}
 	if r.TasksPerNode > 0 && !r.Whole && (!m.RawOffers || r.HasGres()) {
 		cpus = min(cpus, r.TasksPerNode*r.CPUsPerTask)
@@ -110,14 +122,14 @@ func (m *Machine) offersWholeTasks(r *Request) bool {
 }
 
 // backedCPUs returns how many of some CPUs a node's free memory lets the job use.
-func (m *Machine) backedCPUs(node int, r *Request, cpus, memory, unit int64) int64 {
+func (m *Machine) backedCPUs(node int, r *Request, cpus, memory int64, k *kind) int64 {
 	if r.MemPerCPU == 0 {
 		if memory < cmp.Or(r.MemPerNode, m.allMemory(node)) {
 			return 0
 		}
 		return cpus
 	}
-	if usable := &m.Hardware.Nodes[node].Usable; r.Whole && memory < min(r.MemPerCPU*int64(usable.CPUs), usable.Memory) {
+	if usable := &m.Hardware.Nodes[node].Usable; r.Whole && memory < min(r.MemPerCPU*k.cpusFor(r, int64(usable.CPUs)), usable.Memory) {
 		return 0 // It is given memory for all the node's CPUs, even if its partition lets it use fewer.
 	}
 	switch backed := memory / r.MemPerCPU; {
@@ -128,7 +140,7 @@ func (m *Machine) backedCPUs(node int, r *Request, cpus, memory, unit int64) int
 	case m.CountsThreads:
 		return backed
 	default:
-		return backed - backed%unit
+		return backed - backed%k.cpusFor(r, k.unit)
 	}
 }
 
@@ -161,7 +173,7 @@ func (m *Machine) offersAmong(r *Request, nodes nodeset.Set, gone rank, yield fu
 	emptyKind := int32(-1)
 	for node := range nodes.All {
 		var o offer
-		if tenants := m.tenants; gone != allEnded && len(tenants[node]) > 0 && tenants[node][len(tenants[node])-1].rank > gone {
+		if tenants := m.tenants; r.meetsReserved || gone != allEnded && len(tenants[node]) > 0 && tenants[node][len(tenants[node])-1].rank > gone {
 			o = m.offerOf(node, r, gone)
 		} else {
 			if m.kindOf[node] != emptyKind {

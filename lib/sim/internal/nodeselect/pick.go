@@ -72,7 +72,8 @@ func (p *picker) wantsMore() bool { return p.maxNodes > 0 && !p.done() }
 // take uses a node: all the CPUs that it offers, less a core for each further node that is needed.
 func (p *picker) take(o offer) {
 	if !p.r.Whole {
-		kept := int64(max(p.minNodes-1, 0)) * p.kinds[p.kindOf[o.node]].unit
+		k := p.kindOfNode(o.node)
+		kept := int64(max(p.minNodes-1, 0)) * k.cpusFor(p.r, k.unit)
 		o.cpus = min(o.cpus, max(p.cpus-kept, p.r.NodeCPUs))
 		if p.offersWholeTasks(p.r) {
 			o.cpus = max(o.cpus-o.cpus%p.r.CPUsPerTask, p.r.NodeCPUs)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
 )
 
@@ -22,9 +23,16 @@ type Request struct {
 	NodeCPUs       int64 // On each node, at least.
 	PartitionCPUs  int64 // The most that the partition's jobs may have of one node; 0 is all.
 	MemPerCPU      int64
-	MemPerNode     int64 // With neither of these, the job takes all of a node's memory.
+	MemPerGPU      int64
+	MemPerNode     int64 // With none of these, the job takes all of a node's memory.
 	Gres           []GresNeed
 	GPUs           GresNeed // In total.
+	GPUsPerTask    int64    // If set, tasks decide where those go.
+	GPUsPerSocket  int64
+	CPUsPerGPU     int64 // For each of a total of GPUs.
+	Binding        Binding
+	ThreadsPerCore int64 // The most that it uses; 0 is all.
+	Sockets        int64 // Of each node, at least.
 	Whole          bool
 	Contiguous     bool
 	Spread         bool
@@ -40,48 +48,41 @@ type Request struct {
 	largestOffer, leastOffer int64
 	leastNodes               int
 	openings                 []*openings // By view.
-}
 
-// GresNeed is a count of any of some kinds of GRES.
-type GresNeed struct {
-	Kinds []int
-	Count int64
-}
-
-// Need returns the kinds of the machine's GRES that a request for a resource may take.
-func (m *Machine) Need(r cluster.Resource) GresNeed {
-	need := GresNeed{Count: r.Count}
-	for i, have := range m.Hardware.Gres {
-		if have.Name == r.Name && (r.Type == "" || have.Type == r.Type) {
-			need.Kinds = append(need.Kinds, i)
-		}
-	}
-	return need
-}
-
-func (n *GresNeed) available(gres []int64) (count int64) {
-	for _, kind := range n.Kinds {
-		count += max(gres[kind], 0)
-	}
-	return count
-}
-
-// take moves up to count from free to taken.
-func (n *GresNeed) take(count int64, free, taken []int64) {
-	for _, kind := range n.Kinds {
-		some := max(min(count, free[kind]), 0)
-		free[kind], taken[kind], count = free[kind]-some, taken[kind]+some, count-some
-	}
+	// Reservations of cores and GRES that bear on the job.
+	meetsReserved bool
+	within        *Reserved
+	beside        []*Reserved
 }
 
 // kind is the nodes that no request can tell apart.
 type kind struct {
-	nodes    nodeset.Set
-	example  int
-	weight   int64
-	unit     int64 // CPUs are given out in multiples of this.
-	threads  int64
-	features cluster.Words
+	nodes     nodeset.Set
+	example   int
+	weight    int64
+	unit      int64 // CPUs are given out in multiples of this.
+	threads   int64
+	sockets   int64
+	bindsGPUs bool // Its GPUs are bound to sockets.
+	features  cluster.Words
+}
+
+func (l *layout) kindOfNode(node int) *kind { return &l.kinds[l.kindOf[node]] }
+
+// threadsUsed returns the threads of a core that count as CPUs for a request.
+func (k *kind) threadsUsed(r *Request) int64 {
+	if r.ThreadsPerCore > 0 {
+		return min(k.threads, r.ThreadsPerCore)
+	}
+	return k.threads
+}
+
+// cpusFor returns how many of a node's CPUs a request can use (job_mgr_determine_cpus_per_core).
+func (k *kind) cpusFor(r *Request, cpus int64) int64 {
+	if r.ThreadsPerCore == 0 {
+		return cpus
+	}
+	return cpus / k.threads * k.threadsUsed(r)
 }
 
 func (l *layout) sortKinds() {
@@ -90,10 +91,16 @@ func (l *layout) sortKinds() {
 		index, known := bySpec[node.Node]
 		if !known {
 			k := kind{example: i, weight: node.Weight.Or(1), unit: node.Threads(), threads: node.Threads(), features: node.Features}
-			if sockets := node.Sockets.Or(1); l.WholeSockets && sockets > 0 && int64(node.Usable.CPUs)%sockets == 0 {
+			if sockets := node.Sockets.Or(1); l.WholeSockets && sockets > 0 && int64(node.Usable.CPUs)%(sockets*k.threads) == 0 {
 				k.unit = int64(node.Usable.CPUs) / sockets
 			}
-			traits := fmt.Sprint(node.Usable.CPUs, node.Usable.Memory, node.Usable.Gres, k.weight, k.unit, k.threads, k.features)
+			k.sockets = node.Sockets.Or(math.MaxInt64) // A node that does not say has enough.
+			for i, column := range l.Hardware.Gres {
+				k.bindsGPUs = k.bindsGPUs || column.IsCPUs() && node.Usable.Gres[i] > 0
+				l.sharesGPUs = l.sharesGPUs || column.Device != engine.NoDevice
+			}
+			l.bindsGPUs = l.bindsGPUs || k.bindsGPUs
+			traits := fmt.Sprint(node.Usable.CPUs, node.Usable.Memory, node.Usable.Gres, k.weight, k.unit, k.threads, k.sockets, k.features)
 			if index, known = byTraits[traits]; !known {
 				k.nodes, index = l.NewSet(), int32(len(l.kinds))
 				byTraits[traits], l.kinds = index, append(l.kinds, k)

@@ -23,6 +23,11 @@ type scratch struct {
 	longRuns []int
 	gres     []int64
 	slab     nodeset.Sparse // Results are cut from it.
+
+	partGres    []int64
+	busyColumns []int
+	sockets     []socket
+	boundOffers []offer
 }
 
 func newScratch(hardware *engine.Hardware) scratch {

@@ -75,11 +75,15 @@ func (m *Machine) choose(r *Request, offers []offer, required nodeset.Set, gone 
 			offers[i].weight = 0
 		}
 	}
+	isBound := m.prefersBinding(r) && m.chooseBound(r, offers, required, gone)
 	for len(offers) >= r.MinNodes {
 		var fits bool
-		if required == nil && m.hasKnapsack(r) {
+		switch {
+		case isBound:
+			fits = true
+		case required == nil && m.hasKnapsack(r):
 			offers, fits = m.pickSkippingRounds(r, offers, gone)
-		} else {
+		default:
 			fits = m.pick(r, offers, required, gone)
 		}
 		if fits {

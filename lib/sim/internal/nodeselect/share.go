@@ -29,26 +29,61 @@ func (m *Machine) selection(r *Request, gone rank) Selection {
 	if !r.Whole {
 		m.spreadTasks(r)
 	}
+	if r.HasGres() && !r.Whole {
+		m.dealGPUs(r)
+		m.addGPUsCPUs(r, gone)
+	}
 	return m.sharePicks(r, gone)
 }
 
-// SelectOn returns the selection of a job that is known to use so many CPUs of each of some nodes, which are in order.
-func (m *Machine) SelectOn(r *Request, nodes []int, cpus []int32) Selection {
+// SelectOn returns the selection of a job that is known to hold so many CPUs of each of some nodes, which are in order.
+func (m *Machine) SelectOn(r *Request, nodes []int, cpus []int64) Selection {
 	m.clearPicks()
 	for i, node := range nodes {
-		m.picks = append(m.picks, offer{node: node, cpus: int64(cpus[i]), gpus: r.GPUs.available(m.Free.Gres[node])})
+		pick := offer{node: node, cpus: max(cpus[i], 1), gpus: r.GPUs.available(m.Free.Gres[node])}
+		if !m.CountsThreads {
+			pick.cpus = max(m.kindOfNode(node).cpusFor(r, cpus[i]), 1)
+		}
+		if r.CPUsPerGPU > 0 {
+			pick.gpus = min(pick.gpus, max(pick.cpus/r.CPUsPerGPU, 1))
+		}
+		m.picks = append(m.picks, pick)
 	}
+	m.dealGPUs(r)
 	return m.sharePicks(r, noneEnded)
+}
+
+// dealGPUs leaves in each pick its part of the job's total: that of its tasks, or else all that
+// the first nodes have but one for each later node (_set_job_bits1).
+func (m *Machine) dealGPUs(r *Request) {
+	left := r.GPUs.Count
+	for i := range m.picks {
+		pick := &m.picks[i]
+		if r.GPUsPerTask > 0 {
+			pick.gpus = min(pick.gpus, pick.cpus/r.CPUsPerTask*r.GPUsPerTask)
+		}
+		pick.gpus = max(min(pick.gpus, left-int64(len(m.picks)-1-i)), 0)
+		left -= pick.gpus
+	}
+}
+
+// addGPUsCPUs raises each pick to the CPUs that its GPUs bring with them (dist_tasks_gres_min_cpus).
+func (m *Machine) addGPUsCPUs(r *Request, gone rank) {
+	for i := range m.picks {
+		pick := &m.picks[i]
+		pick.cpus = max(pick.cpus, pick.gpus*r.CPUsPerGPU)
+		if need := r.gpuNeed(); need != nil && r.Binding == EnforcesBinding && m.kindOfNode(pick.node).bindsGPUs {
+			free := m.roomFor(pick.node, r, gone)
+			pick.cpus = max(pick.cpus, m.boundCPUs(pick.node, r, cmp.Or(pick.gpus, need.Count), &free))
+		}
+	}
 }
 
 func (m *Machine) sharePicks(r *Request, gone rank) Selection {
 	var nodes nodeset.Sparse
 	p := engine.Placement{Shares: make([]engine.Share, len(m.picks)), Partition: r.Partition}
-	gpusLeft := r.GPUs.Count
 	for i, pick := range m.picks {
-		gpus := min(pick.gpus, gpusLeft-int64(len(m.picks)-1-i))
-		gpusLeft -= gpus
-		p.Shares[i] = m.shareOf(r, pick, gpus, gone)
+		p.Shares[i] = m.shareOf(r, pick, gone)
 		p.CPUs += int64(p.Shares[i].CPUs)
 		nodes = nodes.Append(nodeset.Run{First: pick.node, Length: 1})
 	}
@@ -80,35 +115,30 @@ func (m *Machine) countThreads(p *engine.Placement) {
 	}
 }
 
-// shareOf returns what a job holds of a picked node, on which it has so many of its total of GPUs.
-func (m *Machine) shareOf(r *Request, pick offer, gpus int64, gone rank) engine.Share {
-	usable := &m.Hardware.Nodes[pick.node].Usable
+// shareOf returns what a job holds of a picked node.
+func (m *Machine) shareOf(r *Request, pick offer, gone rank) engine.Share {
+	usable, k := &m.Hardware.Nodes[pick.node].Usable, m.kindOfNode(pick.node)
 	cpus := int64(usable.CPUs)
-	if unit := m.kinds[m.kindOf[pick.node]].unit; !r.Whole {
-		cpus = min(cpus, (pick.cpus+unit-1)/unit*unit)
+	if !r.Whole {
+		unit := k.cpusFor(r, k.unit)
+		cpus = min(cpus, (pick.cpus+unit-1)/unit*k.unit)
 	}
 	share := engine.Share{Node: int32(pick.node), CPUs: int32(cpus)}
+	if len(usable.Gres) > 0 && (r.Whole || r.HasGres() || k.bindsGPUs) {
+		share.Gres = m.gresOf(r, pick.node, cpus, pick.gpus, gone)
+	}
+	if !m.CountsMemory {
+		return share
+	}
+	cpus = k.cpusFor(r, cpus)
 	if m.CountsThreads && !r.Whole {
 		cpus = pick.cpus
 	}
-	if m.CountsMemory {
-		share.Memory = min(cmp.Or(r.MemPerCPU*cpus, r.MemPerNode, m.allMemory(pick.node)), usable.Memory)
+	share.Memory = cmp.Or(r.MemPerCPU*cpus, r.MemPerNode, m.allMemory(pick.node))
+	if r.MemPerGPU > 0 {
+		share.Memory = r.MemPerGPU * m.gpusIn(share.Gres)
 	}
-	if len(usable.Gres) == 0 || !r.Whole && !r.HasGres() {
-		return share
-	}
-	free := slices.Clone(m.roomOn(pick.node, r, gone).gres)
-	share.Gres = make([]int64, len(free))
-	if r.Whole {
-		for kind, count := range free {
-			share.Gres[kind] = max(count, 0)
-		}
-		return share
-	}
-	for i := range r.Gres {
-		r.Gres[i].take(r.Gres[i].Count, free, share.Gres)
-	}
-	r.GPUs.take(gpus, free, share.Gres)
+	share.Memory = min(share.Memory, usable.Memory)
 	return share
 }
 
@@ -117,7 +147,7 @@ func (m *Machine) shareOf(r *Request, pick offer, gpus int64, gone rank) engine.
 func (m *Machine) spreadTasks(r *Request) {
 	tasks := max(r.CPUs/r.CPUsPerTask, int64(len(m.picks)))
 	after := func(rounds int64, pick offer) int64 {
-		perRound := max(m.kinds[m.kindOf[pick.node]].threads/r.CPUsPerTask, 1)
+		perRound := max(m.kindOfNode(pick.node).threads/r.CPUsPerTask, 1)
 		return min(pick.cpus/r.CPUsPerTask, max(rounds*perRound, 1))
 	}
 	dealt := func(rounds int64) (sum int64) {

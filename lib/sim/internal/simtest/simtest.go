@@ -51,6 +51,7 @@ func New(seed uint64) *Scenario {
 	d.drawEvents()
 	d.drawJobs()
 	d.drawOptions()
+	d.drawGPUs()
 	return &d.Scenario
 }
 

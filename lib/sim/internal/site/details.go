@@ -2,13 +2,11 @@ package site
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
-	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/limits"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/priority"
@@ -84,9 +82,12 @@ type Details struct {
 	Assoc         *priority.Assoc
 	QOS           *QOS
 	LicenseCounts []int64 // By the hardware's index; nil for none.
-	Options       []Option
-	Refusal       string  // Why Slurm rejects such a job.
-	refused       *Option // The one that the refusal is about, if it is about one.
+	// LicenseChoices is LicenseCounts, and after it any others that would do instead.
+	LicenseChoices [][]int64
+	byQOS          []*Details // Where the job names several.
+	Options        []Option
+	Refusal        string  // Why Slurm rejects such a job.
+	refused        *Option // The one that the refusal is about, if it is about one.
 }
 
 // Option is how a job would run in one partition.
@@ -110,8 +111,8 @@ func (s *Site) DetailsOf(desc JobDesc) (*Details, error) {
 	if known := s.details[desc]; known != nil {
 		return known, nil
 	}
-	d := &Details{JobDesc: desc}
-	if err := s.fill(d); err != nil {
+	d, err := s.detailsByQOS(desc)
+	if err != nil {
 		return nil, err
 	}
 	if len(s.details) >= maxCached {
@@ -123,7 +124,7 @@ func (s *Site) DetailsOf(desc JobDesc) (*Details, error) {
 	return d, nil
 }
 
-func (s *Site) fill(d *Details) (err error) {
+func (s *Site) fill(d *Details, qos string) error {
 	partitions := s.partitionsFor(d.partitions)
 	if partitions == nil {
 		d.Refusal = engine.InvalidPartition
@@ -134,36 +135,15 @@ func (s *Site) fill(d *Details) (err error) {
 		d.Refusal = engine.InvalidAccount
 		return nil
 	}
-	d.QOS, d.Refusal = s.qosFor(d.qos, d.Assoc)
+	d.QOS, d.Refusal = s.qosFor(qos, d.Assoc)
 	if d.Refusal != "" {
 		return nil
 	}
-	var exist bool
-	d.LicenseCounts, exist, err = s.CountLicenses(d.Licenses)
-	if err != nil || !exist {
+	if exist, err := s.setLicenses(d); err != nil || !exist {
 		d.Refusal = engine.InvalidLicenses
 		return err
 	}
 	return s.addOptions(d, partitions)
-}
-
-// CountLicenses reads a list of licenses, and reports whether the machine has that many.
-func (s *Site) CountLicenses(list string) (counts []int64, exist bool, err error) {
-	wanted, err := cluster.ParseResources(list)
-	if err != nil {
-		return nil, false, fmt.Errorf("licenses: %w", err)
-	}
-	have := s.Hardware.Licenses
-	for _, license := range wanted {
-		i := slices.IndexFunc(have, func(r cluster.Resource) bool { return strings.EqualFold(r.Name, license.Name) })
-		if i < 0 || license.Count > have[i].Count {
-			s.remarks.Sayf("the machine lacks the licenses %s; it has %s", license, remark.List(namesOf(have, cluster.Resource.String)))
-			return counts, false, nil
-		}
-		counts = append(counts, make([]int64, len(have)-len(counts))...)
-		counts[i] += license.Count
-	}
-	return counts, true, nil
 }
 
 // addOptions works a job out for each of its partitions, and refuses it if Slurm would (_valid_job_part).
@@ -220,6 +200,17 @@ func (s *Site) allowsGroups(part *Partition, groups string) bool {
 	return slices.ContainsFunc(cluster.SplitWords(groups), part.AllowGroups.Has)
 }
 
+// allowsAccount applies AllowAccounts, or without that DenyAccounts. From 23.02 they take in the accounts below a named one.
+func (s *Site) allowsAccount(part *Partition, assoc *priority.Assoc) bool {
+	names := func(list cluster.Words) bool {
+		return list.Has(assoc.Account) || s.Since("23.02") && InAccounts(list, assoc)
+	}
+	if len(part.AllowAccounts) > 0 {
+		return names(part.AllowAccounts)
+	}
+	return !names(part.DenyAccounts)
+}
+
 // partitionBar sets the option's time limit, and returns the partition's limit that the job breaks (job_limits_check).
 func (s *Site) partitionBar(d *Details, o *Option) string {
 	part, flags := o.Partition, d.QOS.Flags
@@ -246,9 +237,9 @@ func (s *Site) partitionBar(d *Details, o *Option) string {
 	switch {
 	case (tooMany || tooFew) && !s.Hardware.Flat:
 		return partitionNodeLimit
-	case len(part.AllowAccounts) > 0 && !InAccounts(part.AllowAccounts, d.Assoc), InAccounts(part.DenyAccounts, d.Assoc):
+	case !s.allowsAccount(part, d.Assoc):
 		return engine.AccountNotAllowed
-	case len(part.AllowQOS) > 0 && !part.AllowQOS.Has(d.QOS.Name), part.DenyQOS.Has(d.QOS.Name):
+	case !part.AllowsQOS(d.QOS.Name):
 		return engine.QOSNotAllowed
 	case (part.NeedsReservation || flags.Has("RequiresReservation")) && !d.InReservation:
 		return ReasonReservation
@@ -288,7 +279,7 @@ func (s *Site) completeOption(d *Details, o *Option, bar string) {
 // would now refuse it. The job keeps what it holds. If it is requeued, it waits for ever.
 func (s *Site) RunOnAnyway(refused *Details, partition string) (*Details, error) {
 	s.remarks.Count(1, "job", "running at the warm start, and left to run although the machine would now refuse them")
-	d := &Details{JobDesc: refused.JobDesc, LicenseCounts: refused.LicenseCounts, QOS: refused.QOS,
+	d := &Details{JobDesc: refused.JobDesc, LicenseCounts: refused.LicenseCounts, LicenseChoices: refused.LicenseChoices, QOS: refused.QOS,
 		Assoc: cmp.Or(refused.Assoc, s.Shares.Find(refused.account, "", ""), s.Shares.Root)}
 	if d.QOS == nil {
 		d.QOS = s.addQOS(&cluster.QOS{Name: refused.qos})
@@ -334,6 +325,9 @@ func (s *Site) RulesFor(assoc *priority.Assoc, qos *QOS, part *Partition) *limit
 			}
 		}
 		s.rules[key] = s.Ledger.Compile(qoses, assoc.Lineage(), assoc.User)
+		if qos != nil {
+			s.rules[key].SetUsageFactor(qos.QOS)
+		}
 	}
 	return s.rules[key]
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/limits"
@@ -22,15 +21,18 @@ const maxCached = 1 << 14
 // resources is the hardware that a job asks for.
 type resources struct {
 	nodes, maxNodes, tasks, cpusPerTask, tasksPerNode opt.Int
-	memPerNode, memPerCPU, gpus                       opt.Int
-	gres, constraint, required, excluded              string
-	exclusive, contiguous                             bool
+	memPerNode, memPerCPU                             opt.Int
+	minCPUs, sockets, threadsPerCore                  opt.Int
+	gresOptions
+	constraint, required, excluded string
+	exclusive, contiguous          bool
 	placing
 }
 
 func (s *Site) resourcesOf(r *trace.Job) resources {
-	w := resources{r.Nodes, r.MaxNodes, r.Tasks, r.CPUsPerTask, r.TasksPerNode, r.MemPerNode, r.MemPerCPU, r.GPUs,
-		r.Gres, r.Constraint, r.RequiredNodes, r.ExcludedNodes, r.Exclusive, r.Contiguous, placingOf(r)}
+	w := resources{r.Nodes, r.MaxNodes, r.Tasks, r.CPUsPerTask, r.TasksPerNode, r.MemPerNode, r.MemPerCPU,
+		r.MinCPUs, r.SocketsPerNode, r.ThreadsPerCore, gresOptionsOf(r),
+		r.Constraint, r.RequiredNodes, r.ExcludedNodes, r.Exclusive, r.Contiguous, placingOf(r)}
 	if !s.Hardware.Flat {
 		return w
 	}
@@ -61,6 +63,8 @@ func (s *Site) shapeOf(w resources, p *Partition) (*Shape, error) {
 		return known, nil
 	}
 	sh := &Shape{amounts: make(limits.Amounts, len(s.Catalog.Names)), Least: make(limits.Amounts, len(s.Catalog.Names))}
+	key := shapeKey{w, p}
+	s.settleGPUs(&w, p)
 	r := &sh.Request
 	*r = nodeselect.Request{Partition: p.Name, Allowed: p.Nodes, Contiguous: w.contiguous, PartitionCPUs: p.MaxCPUsPerNode.Or(0),
 		Whole:       w.exclusive || s.Linear || strings.EqualFold(p.OverSubscribe, "EXCLUSIVE"),
@@ -69,19 +73,20 @@ func (s *Site) shapeOf(w resources, p *Partition) (*Shape, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.Sockets, r.ThreadsPerCore = w.sockets.Or(0), w.threadsPerCore.Or(0)
 	setCounts(r, w, p, s.Hardware.Flat)
 	s.setPlacing(r, w)
 	if r.MaxNodes == 1 && !s.Linear { // select/linear keeps the nodes that are too small in view, which sways its choice.
 		r.NodeCPUs = r.CPUs
 	}
-	if s.SelectTypeParameters.Has("CR_ONE_TASK_PER_CORE") {
+	if s.SelectTypeParameters.Has("CR_ONE_TASK_PER_CORE") && r.ThreadsPerCore == 0 {
 		s.giveTasksWholeCores(r)
 	}
-	gpus, err := s.setGres(r, w, p)
-	if err != nil {
+	raiseNodeCPUs(r, w.minCPUs.Or(0))
+	if err := s.setGres(r, w); err != nil {
 		return nil, err
 	}
-	memoryFits := s.setMemory(r, w, p, gpus)
+	memoryFits := s.setMemory(r, w, p)
 	if tasks := w.tasks.Or(0); r.HasGres() && r.TasksPerNode == 0 && tasks > 0 && (r.MaxNodes == 1 || tasks == w.nodes.Or(0)) {
 		// A node offers such a job no more than it needs there, so the first node wins, not the tightest.
 		r.TasksPerNode = r.NodeCPUs / r.CPUsPerTask
@@ -95,7 +100,7 @@ func (s *Site) shapeOf(w resources, p *Partition) (*Shape, error) {
 	if len(s.shapes) >= maxCached {
 		clear(s.shapes)
 	}
-	s.shapes[shapeKey{w, p}] = sh
+	s.shapes[key] = sh
 	return sh, nil
 }
 
@@ -191,64 +196,9 @@ func (s *Site) giveTasksWholeCores(r *nodeselect.Request) {
 	}
 }
 
-// setGres adds the GRES and the CPUs that come with GPUs, and returns the GPUs of each node.
-func (s *Site) setGres(r *nodeselect.Request, w resources, p *Partition) (gpus int64, err error) {
-	gres, err := cluster.ParseResources(w.gres)
-	if err != nil {
-		return 0, fmt.Errorf("gres: %w", err)
-	}
-	for _, resource := range gres {
-		if resource.Count > 0 {
-			r.Gres = append(r.Gres, s.Machine.Need(resource))
-		}
-		if resource.Name == "gpu" {
-			gpus += resource.Count
-		}
-	}
-	if total := w.gpus.Or(0); total > 0 && gpus == 0 {
-		r.GPUs, gpus = s.Machine.Need(cluster.Resource{Name: "gpu", Count: total}), max(total/int64(r.MinNodes), 1)
-		r.MaxNodes = max(r.MinNodes, min(r.MaxNodes, int(total)))
-		r.GPUs.Count = max(total, int64(r.MinNodes))
-	}
-	if perGPU := cmp.Or(p.DefCPUPerGPU, s.DefCPUPerGPU).Or(0); !w.cpusPerTask.IsSet() {
-		raiseNodeCPUs(r, min(gpus, math.MaxInt32)*min(perGPU, math.MaxInt16))
-	}
-	return gpus, nil
-}
-
 func raiseNodeCPUs(r *nodeselect.Request, cpus int64) {
 	if cpus > r.NodeCPUs {
 		r.NodeCPUs, r.TasksPerNode = (cpus+r.CPUsPerTask-1)/r.CPUsPerTask*r.CPUsPerTask, 0
 		r.CPUs = max(r.CPUs, min(r.NodeCPUs, math.MaxInt32)*int64(r.MinNodes))
 	}
-}
-
-// setMemory fills in the default memory and applies the caps. It reports false for too much.
-func (s *Site) setMemory(r *nodeselect.Request, w resources, p *Partition, gpus int64) bool {
-	r.MemPerCPU, r.MemPerNode = w.memPerCPU.Or(0), w.memPerNode.Or(0)
-	if w.memPerNode.IsSet() {
-		r.MemPerCPU = 0
-	}
-	if !w.memPerCPU.IsSet() && !w.memPerNode.IsSet() {
-		defaults := p.JobDefaults
-		if !defaults.DefMemPerCPU.IsSet() && !defaults.DefMemPerNode.IsSet() {
-			defaults = s.JobDefaults
-		}
-		r.MemPerNode = min(gpus, math.MaxInt16) * cmp.Or(p.DefMemPerGPU, s.DefMemPerGPU).Or(0)
-		if r.MemPerNode == 0 {
-			r.MemPerCPU, r.MemPerNode = defaults.DefMemPerCPU.Or(0), defaults.DefMemPerNode.Or(0)
-		}
-	}
-	caps := p.JobDefaults
-	if !caps.MaxMemPerCPU.IsSet() && !caps.MaxMemPerNode.IsSet() {
-		caps = s.JobDefaults
-	}
-	if limit := caps.MaxMemPerCPU.Or(0); limit > 0 && r.MemPerCPU > limit {
-		k := min((r.MemPerCPU+limit-1)/limit, math.MaxInt16)
-		r.CPUsPerTask, r.CPUs, r.NodeCPUs, r.MemPerCPU = r.CPUsPerTask*k, r.CPUs*k, r.NodeCPUs*k, r.MemPerCPU/k
-	} else if limit > 0 {
-		raiseNodeCPUs(r, (r.MemPerNode+limit-1)/limit)
-	}
-	limit := caps.MaxMemPerNode.Or(0)
-	return limit == 0 || r.MemPerNode <= limit && r.MemPerCPU <= limit/max(r.NodeCPUs, 1)
 }

@@ -82,11 +82,17 @@ func New(machine *cluster.Machine, hardware *engine.Hardware, config Config, byN
 
 func (s *Site) loadNodes(byNode bool) (err error) {
 	has, flat := s.SelectTypeParameters.Has, s.Hardware.Flat
+	for _, name := range s.OutOfRange {
+		s.remarks.Sayf("%s is out of Slurm's range, so its default applies, as it does in Slurm", name)
+	}
 	options := nodeselect.Options{
 		Linear:          s.Linear,
 		CountsMemory:    s.CountsMemory() && !flat,
 		WholeSockets:    has("CR_Socket") || has("CR_Socket_Memory"),
 		CountsThreads:   has("CR_CPU") || has("CR_CPU_Memory"),
+		BlockCores:      has("CR_CPU") || has("CR_CPU_Memory") || has("CR_CORE_DEFAULT_DIST_BLOCK"),
+		SharesSpanGPUs:  has("MULTIPLE_SHARING_GRES_PJ"),
+		LeastLoadedGPU:  has("LL_SHARED_GRES"),
 		RawOffers:       !s.Linear && !s.Since("23.02"),
 		PackSerialAtEnd: s.PackSerialAtEnd,
 		BusyNodesFirst:  s.BfBusyNodes,

@@ -53,6 +53,9 @@ func (c *Controller) saveTerms() (terms []cluster.Term) {
 			if r := j.Run.reservation; r != nil && j.reservation == "" {
 				term.Reservation = r.Name
 			}
+			if len(j.LicenseChoices) > 1 {
+				term.Licenses = j.Placement.Licenses
+			}
 			if j.Placement.TimeLimit != j.Run.Option.Limit {
 				term.TimeLimit = j.Placement.TimeLimit
 			}
@@ -67,7 +70,7 @@ func (c *Controller) saveTerms() (terms []cluster.Term) {
 				term.Priorities = append(term.Priorities, p.entries[i].Priority())
 			}
 		}
-		if cmp.Or(term.TimeLimit, term.EvictAt, term.PreemptsAgain, term.AccruesFrom).IsSet() || term.Priorities != nil || term.Shares != nil || term.Reservation != "" {
+		if cmp.Or(term.TimeLimit, term.EvictAt, term.PreemptsAgain, term.AccruesFrom).IsSet() || term.Priorities != nil || term.Shares != nil || term.Reservation != "" || term.Licenses != nil {
 			term.Job = j.ID
 			terms = append(terms, term)
 		}

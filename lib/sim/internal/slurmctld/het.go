@@ -60,7 +60,7 @@ func (c *Controller) clearNodesFor(components []Component) bool {
 	free := true
 	for _, part := range components {
 		if nodes := c.setOf(part.Nodes); !c.Machine.Fits(&part.Request, nodes) {
-			_, victims, fits := c.Preemption.chooseVictims(part.Entry, nodes)
+			_, victims, fits := c.Preemption.chooseVictims(part.Entry, &part.Request, nodes)
 			cleared := fits && c.Preemption.preempt(part.Jobs[0], victims)
 			free = free && cleared
 		}

@@ -161,7 +161,7 @@ func (c *Controller) Enqueue(given *engine.Job) {
 	switch {
 	case j.reservation != "" && c.Reservations.named(j.reservation) == nil:
 		given.Reason = reservationDeleted
-	case !slices.ContainsFunc(j.Options, func(o site.Option) bool { return o.Bar == "" }):
+	case j.IsBarred():
 		given.Reason = j.Options[0].Bar
 	default:
 		c.Queue.add(j)

@@ -78,6 +78,8 @@ func (p *Preemption) fateOf(victim *Job, by preemptor) fate {
 		return stays
 	}
 	switch mode := p.ModeOf(victim); {
+	case p.c.Since("26.05") && p.c.Now() < p.exemptUntil(victim):
+		return stays // Earlier versions exempt no job from suspension.
 	case mode == site.PreemptSuspend && !victim.hetID.IsSet():
 		return sleeps
 	case mode < site.PreemptRequeue, p.c.Now() < p.exemptUntil(victim):

@@ -146,17 +146,24 @@ func (q *Queue) add(j *Job) {
 	}
 	q.pending++
 	q.c.Priorities.accrue(p, j.EligibleAt)
-	for i := range j.Options {
-		if o := &j.Options[i]; o.Bar == "" {
-			if o.Preferred != nil {
-				q.addEntry(p, o.Preferred, nil)
+	for details := range j.EachQOS {
+		for i := range details.Options {
+			if o := &details.Options[i]; o.Bar == "" {
+				q.addEntries(p, details, o)
 			}
-			q.addEntry(p, o, nil)
-			for _, r := range q.c.Reservations.all {
-				if r.attracts(j) {
-					q.addEntry(p, o, r)
-				}
-			}
+		}
+	}
+}
+
+// addEntries gives a record its places in one partition and QOS.
+func (q *Queue) addEntries(p *Pending, details *site.Details, o *site.Option) {
+	if o.Preferred != nil {
+		q.addEntry(p, details, o.Preferred, nil)
+	}
+	q.addEntry(p, details, o, nil)
+	for _, r := range q.c.Reservations.all {
+		if r.attracts(p.Jobs[0]) {
+			q.addEntry(p, details, o, r)
 		}
 	}
 }
@@ -171,7 +178,7 @@ func (p *Pending) takes(j *Job) bool {
 		p.submitted == j.submitted && p.eligibleAt == j.EligibleAt
 }
 
-func (q *Queue) addEntry(p *Pending, o *site.Option, magnet *Reservation) {
+func (q *Queue) addEntry(p *Pending, details *site.Details, o *site.Option, magnet *Reservation) {
 	first := p.Jobs[0]
 	key := lineKey{o, magnet, first.reservation}
 	e := &Entry{Pending: p, Line: q.joinable[key], order: order{standing: o.Partition.Tier, submitted: p.submitted,
@@ -183,11 +190,11 @@ func (q *Queue) addEntry(p *Pending, o *site.Option, magnet *Reservation) {
 		e.order.standing += 1 << 54
 	}
 	if e.Line == nil {
-		e.Line = q.newLine(key, first.Details)
+		e.Line = q.newLine(key, details)
 	}
 	agesPlainly := q.c.Priorities.setFirst(e)
 	if e.tail != nil && (!agesPlainly || !e.staysBehind(e.tail)) {
-		e.Line = q.newLine(key, first.Details)
+		e.Line = q.newLine(key, details)
 	}
 	if e.tail == nil {
 		e.head = e

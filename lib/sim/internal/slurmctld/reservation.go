@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
@@ -26,6 +25,7 @@ type Reservation struct {
 	first           int64 // The start in its record.
 	Nodes           nodeset.Set
 	pool            nodeset.Set // Where its nodes were picked from, if it gave only a count.
+	portion         *portion    // Nil where it has its nodes whole.
 	licenses        []int64
 	users, accounts cluster.Words
 	flags           cluster.Words
@@ -41,6 +41,8 @@ type Reservations struct {
 	c     *Controller
 	all   []*Reservation          // Those that have not ended, by start.
 	ended map[string]*Reservation // The last of each name.
+
+	hasPortions bool
 }
 
 var recurrences = []string{"HOURLY", "DAILY", "WEEKDAY", "WEEKEND", "WEEKLY"}
@@ -61,10 +63,7 @@ func (rs *Reservations) create(given *trace.Reservation) (err error) {
 		c.remarks.Count(1, "reservation", "ignored, because the machine is taken as a flat pool of CPUs")
 		return nil
 	}
-	flags := cluster.SplitWords(given.Flags)
-	for i, flag := range flags {
-		flags[i], _, _ = strings.Cut(flag, "=")
-	}
+	flags := given.FlagNames()
 	r := &Reservation{Name: given.Name, first: given.Start, Start: given.Start, End: given.End, lastUsed: max(given.Start, c.Now()), flags: flags,
 		users: cluster.SplitWords(given.Users), accounts: cluster.SplitWords(given.Accounts),
 		flexible: flags.Has("FLEX"), anyNodes: flags.Has("ANY_NODES") || flags.Has("LICENSE_ONLY"), floats: flags.Has("TIME_FLOAT"),
@@ -72,6 +71,10 @@ func (rs *Reservations) create(given *trace.Reservation) (err error) {
 	if r.licenses, _, err = c.CountLicenses(given.Licenses); err != nil {
 		return err
 	}
+	if r.portion, err = rs.portionOf(given); err != nil {
+		return err
+	}
+	rs.hasPortions = rs.hasPortions || r.portion != nil
 	if err := rs.findNodes(r, given); err != nil {
 		return err
 	}
@@ -111,6 +114,11 @@ func (rs *Reservations) findNodes(r *Reservation, given *trace.Reservation) erro
 		r.pool = within
 		if rs.topUp(r, int(given.NodeCount.Or(0))) > 0 {
 			c.remarks.Sayf("reservation %s got only %d of its %d nodes", r.Name, r.Nodes.Count(), given.NodeCount.Or(0))
+		}
+	case given.Nodes == "" && r.portion != nil:
+		r.pool = within
+		if !rs.pickForPortion(r) {
+			c.remarks.Sayf("reservation %s got only some of its cores and GRES", r.Name)
 		}
 	}
 	r.anyNodes = r.anyNodes || r.Nodes.Count() == 0
@@ -153,6 +161,9 @@ func (rs *Reservations) replaceNodes() {
 		for _, node := range slices.Collect(r.Nodes.All) {
 			if lost := !c.Up.Has(node) || r.flags.Has("REPLACE") && !c.Machine.Idle.Has(node); lost && rs.topUp(r, 1) == 0 {
 				r.Nodes.Put(node, false)
+				if r.portion != nil {
+					r.portion.reserved = nil
+				}
 				c.windfalls++
 			}
 		}
@@ -167,7 +178,7 @@ func (rs *Reservations) attract(r *Reservation) {
 	}
 	for _, e := range slices.Collect(c.Queue.entries) {
 		if e.magnet == nil && r.attracts(e.Jobs[0]) {
-			c.Queue.addEntry(e.Pending, e.Option, r)
+			c.Queue.addEntry(e.Pending, e.Details, e.Option, r)
 		}
 	}
 }

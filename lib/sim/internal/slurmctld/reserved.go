@@ -98,7 +98,7 @@ func (rs *Reservations) exclude(l *Line, from, span int64, nodes nodeset.Set) (n
 		if r.Start >= from+span {
 			break
 		}
-		if r.End > from && r.excludes(own) && nodes.Meets(r.Nodes) {
+		if r.End > from && r.excludes(own) && !r.leavesRoomFor(l) && nodes.Meets(r.Nodes) {
 			narrowed = true
 			nodes.AndNot(r.Nodes)
 		}
@@ -155,7 +155,7 @@ func (rs *Reservations) Avoid(l *Line, from, span int64, nodes nodeset.Set) Open
 		}
 		switch {
 		case r.End <= from || !r.excludes(own) || !r.Nodes.Meets(nodes):
-		case own == nil && r.Nodes.Covers(l.Partition.Nodes) && !r.floats:
+		case own == nil && r.Nodes.Covers(l.Partition.Nodes) && !r.floats && !r.leavesRoomFor(l):
 			from = r.End
 		case firstEnd == 0 || r.End < firstEnd:
 			firstEnd = r.End
@@ -186,8 +186,8 @@ func (rs *Reservations) licensesWithheld(l *Line, kind int) (withheld int64) {
 		}
 		unused := r.licenses[kind]
 		for i := 0; i < len(rs.c.running) && r.running > 0; i++ {
-			if j := rs.c.running[i]; j.Run.reservation == r && j.LicenseCounts != nil {
-				unused -= j.LicenseCounts[kind]
+			if j := rs.c.running[i]; j.Run.reservation == r && j.Placement.Licenses != nil {
+				unused -= j.Placement.Licenses[kind]
 			}
 		}
 		withheld += max(unused, 0)

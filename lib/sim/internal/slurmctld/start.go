@@ -39,9 +39,10 @@ func (c *Controller) Start(e *Entry, l Launch) Outcome {
 		return OverLimit
 	}
 	var victims []*Job
-	selection, fits := c.selectNodes(&e.Request, l.Candidates)
+	request := c.Reservations.RequestOver(e.Line, c.Now(), span)
+	selection, fits := c.selectNodes(request, l.Candidates)
 	if !fits {
-		selection, victims, fits = c.Preemption.chooseVictims(e, l.Candidates)
+		selection, victims, fits = c.Preemption.chooseVictims(e, request, l.Candidates)
 	}
 	if !fits {
 		if e.Rules.CheckResources(e.Wanted, nil, span) != "" {
@@ -50,7 +51,10 @@ func (c *Controller) Start(e *Entry, l Launch) Outcome {
 		return NodesBusy
 	}
 	placed := &selection.Placement
-	placed.Licenses = j.LicenseCounts
+	placed.Licenses = c.freeLicenses(e.Line)
+	if j.HasChoiceOfQOS() {
+		placed.QOS = e.QOS.Name
+	}
 	placed.TimeLimit = l.Limit
 	placed.Backfilled = l.Backfilled
 	r := c.newRun(e.Option, &selection)
@@ -64,6 +68,9 @@ func (c *Controller) Start(e *Entry, l Launch) Outcome {
 	r.reservation = c.Reservations.of(e.Line)
 	j.SetPriority(r.Priority)
 	c.Queue.remove(j)
+	if j.HasChoiceOfQOS() {
+		j.setDetails(j.Under(placed.QOS))
+	}
 	if err := c.Engine.Start(j.Job, *placed); err != nil {
 		c.fail(err)
 		return Started
@@ -94,6 +101,9 @@ func (c *Controller) newRun(o *site.Option, selection *nodeselect.Selection) *Ru
 // hold books a job that the engine has started, and has charged up to a moment.
 func (c *Controller) hold(j *Job, r *Run, chargedTo int64) {
 	r.Holder = nodeselect.Holder{Job: j.Job, Placement: &j.Placement, Nodes: r.Nodes, End: limitEnd(j), Whole: r.Option.Whole}
+	if r.reservation != nil {
+		r.Holder.Reservation = r.reservation.Name
+	}
 	r.index = len(c.running)
 	j.Run = r
 	c.running = append(c.running, j)
@@ -142,6 +152,9 @@ func (c *Controller) Release(given *engine.Job) {
 		c.watchDeadline(j)
 	}
 	j.Run = nil
+	if j.HasChoiceOfQOS() {
+		j.setDetails(j.Under(""))
+	}
 	j.submitted = c.Now()
 	c.noteChange()
 	c.timers.lastEnd = c.Now()
@@ -170,12 +183,27 @@ func (c *Controller) noteOverCounts() {
 
 // LicensesShort reports whether a line's jobs lack licenses now, counting those reserved for others (license_job_test).
 func (c *Controller) LicensesShort(l *Line) bool {
-	for kind, count := range l.LicenseCounts {
-		if count > 0 && count > c.Machine.Free.Licenses[kind]-c.Reservations.licensesWithheld(l, kind) {
-			return true
+	return l.LicenseCounts != nil && c.freeLicenses(l) == nil
+}
+
+// freeLicenses returns the first of a line's choices of licenses that is free, or nil.
+func (c *Controller) freeLicenses(l *Line) []int64 {
+	return firstFree(l.LicenseChoices, func(kind int) int64 {
+		return c.Machine.Free.Licenses[kind] - c.Reservations.licensesWithheld(l, kind)
+	})
+}
+
+func firstFree(choices [][]int64, free func(kind int) int64) []int64 {
+choosing:
+	for _, counts := range choices {
+		for kind, count := range counts {
+			if count > 0 && count > free(kind) {
+				continue choosing
+			}
 		}
+		return counts
 	}
-	return false
+	return nil
 }
 
 // ReservesNothing reports whether a job is too young or too low to hold nodes against others, or only prefers them.

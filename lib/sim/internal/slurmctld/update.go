@@ -22,6 +22,9 @@ func (c *Controller) Update(given *engine.Job, update *trace.JobUpdate) (refusal
 	}
 	j.basicPriority = priority.Clamp(float64(j.basicPriority + j.Nice.Or(0) - details.Nice.Or(0)))
 	j.keptPriority = opt.Int{}
+	if j.Run != nil {
+		details = details.Under(j.QOS.Name)
+	}
 	j.setDetails(details)
 	if j.held && !j.IsHeld() { // A release gives a new priority (_release_job_rec).
 		c.rankLast(j)

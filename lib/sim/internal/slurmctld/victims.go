@@ -10,18 +10,18 @@ import (
 )
 
 // chooseVictims returns the nodes on which an entry could start, and the jobs that it must preempt there (_run_now).
-func (p *Preemption) chooseVictims(e *Entry, candidates nodeset.Set) (selection nodeselect.Selection, victims []*Job, fits bool) {
+func (p *Preemption) chooseVictims(e *Entry, r *nodeselect.Request, candidates nodeset.Set) (selection nodeselect.Selection, victims []*Job, fits bool) {
 	c := p.c
-	if m := p.MachineFor(e); m == c.Machine || !m.Fits(&e.Request, candidates) {
+	if m := p.MachineFor(e); m == c.Machine || !m.Fits(r, candidates) {
 		return selection, nil, false
 	}
 	preemptees := p.preempteesOn(e, candidates)
 	if !c.Linear && !slices.ContainsFunc(preemptees, func(v nodeselect.Preemptee) bool { return !v.Suspends }) {
-		return p.chooseSleepers(e, candidates, preemptees)
+		return p.chooseSleepers(r, candidates, preemptees)
 	}
 	chosen := c.Machine.NewSet()
 	for round := 0; ; round++ {
-		selection, taken, fits := c.Machine.SelectPreempting(&e.Request, candidates, preemptees)
+		selection, taken, fits := c.Machine.SelectPreempting(r, candidates, preemptees)
 		if !fits {
 			return selection, nil, false
 		}
@@ -84,14 +84,14 @@ func (a *victimOrder) compare(b *victimOrder) int {
 
 // chooseSleepers is chooseVictims where all would be suspended. Slurm then takes their CPUs for free ones, and makes
 // no effort to disturb few jobs. It only spares the higher of the lower partitions, as long as the entry still fits.
-func (p *Preemption) chooseSleepers(e *Entry, candidates nodeset.Set, preemptees []nodeselect.Preemptee) (nodeselect.Selection, []*Job, bool) {
+func (p *Preemption) chooseSleepers(r *nodeselect.Request, candidates nodeset.Set, preemptees []nodeselect.Preemptee) (nodeselect.Selection, []*Job, bool) {
 	c := p.c
-	selection, fits := c.Machine.SelectWithout(&e.Request, candidates, preemptees)
+	selection, fits := c.Machine.SelectWithout(r, candidates, preemptees)
 	tierOf := func(v nodeselect.Preemptee) int64 { return c.JobOf(v.Job).tier() }
 	for c.PreemptsByTier && len(preemptees) > 0 {
 		top := tierOf(slices.MaxFunc(preemptees, func(a, b nodeselect.Preemptee) int { return cmp.Compare(tierOf(a), tierOf(b)) }))
 		lower := slices.DeleteFunc(slices.Clone(preemptees), func(v nodeselect.Preemptee) bool { return tierOf(v) == top })
-		other, stillFits := c.Machine.SelectWithout(&e.Request, candidates, lower)
+		other, stillFits := c.Machine.SelectWithout(r, candidates, lower)
 		if !stillFits {
 			break
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"
@@ -25,7 +26,7 @@ func (c *Controller) rewarm(j *Job) {
 	}
 	if saved, known := then.Priority.Get(); known && c.continues() {
 		j.basicPriority = saved
-		if then.State == trace.Pending && len(j.Options) == 1 && then.Eligible.IsSet() && !j.arrayID.IsSet() {
+		if then.State == trace.Pending && len(j.Options) == 1 && !j.HasChoiceOfQOS() && then.Eligible.IsSet() && !j.arrayID.IsSet() {
 			j.keptPriority = then.Priority
 		}
 	}
@@ -34,6 +35,7 @@ func (c *Controller) rewarm(j *Job) {
 // Adopt implements engine.Scheduler.
 func (c *Controller) Adopt(given *engine.Job, then *trace.Outcome) bool {
 	j := c.JobOf(given)
+	j.setDetails(j.Under(then.Alloc.QOS))
 	o := &j.Options[max(slices.IndexFunc(j.Options, func(o site.Option) bool { return o.Partition.Name == then.Alloc.Partition }), 0)]
 	term := c.termOf(j)
 	selection, found := c.restoreShares(o, term.Shares)
@@ -43,7 +45,10 @@ func (c *Controller) Adopt(given *engine.Job, then *trace.Outcome) bool {
 	if !found {
 		return false
 	}
-	selection.Placement.Licenses = j.LicenseCounts
+	selection.Placement.Licenses = c.licensesHeld(j, &term)
+	if j.HasChoiceOfQOS() {
+		selection.Placement.QOS = j.QOS.Name
+	}
 	selection.Placement.TimeLimit = cmp.Or(term.TimeLimit, o.Limit)
 	r := c.newRun(o, &selection)
 	r.Priority = then.Priority.Or(0)
@@ -63,6 +68,17 @@ func (c *Controller) Adopt(given *engine.Job, then *trace.Outcome) bool {
 	return true
 }
 
+// licensesHeld returns those of a job that was running: of alternatives, the ones in the checkpoint, else the first that are free.
+func (c *Controller) licensesHeld(j *Job, term *cluster.Term) []int64 {
+	if term.Licenses != nil {
+		return term.Licenses
+	}
+	if free := firstFree(j.LicenseChoices, func(kind int) int64 { return c.Machine.Free.Licenses[kind] }); free != nil {
+		return free
+	}
+	return j.LicenseCounts
+}
+
 // placeAsRecorded rebuilds a running job's shares from its node list and totals. Without a list it selects nodes anew.
 func (c *Controller) placeAsRecorded(o *site.Option, then *trace.Outcome) (nodeselect.Selection, bool) {
 	nodes, unknown, err := c.Hardware.Find(then.Nodelist)
@@ -79,16 +95,16 @@ func (c *Controller) placeAsRecorded(o *site.Option, then *trace.Outcome) (nodes
 	}
 	slices.Sort(nodes)
 	nodes = slices.Compact(nodes)
-	cpus := engine.ParseCPUsPerNode(then.Alloc.CPUsPerNode, len(nodes))
-	if cpus == nil {
+	cpus, err := cluster.ParseCPUList(then.Alloc.CPUsPerNode, len(nodes))
+	if err != nil {
 		cpus = c.spreadCPUs(then.Alloc.CPUs.Or(o.CPUs), nodes, then.State == trace.Suspended)
 	}
-	return c.Machine.SelectOn(&o.Request, nodes, cpus), true
+	return c.Machine.SelectOn(c.Machine.OfTypes(&o.Request, then.Alloc.Gres), nodes, cpus), true
 }
 
 // spreadCPUs deals a total over nodes as evenly as their free CPUs allow, since records seldom say how it was divided.
-func (c *Controller) spreadCPUs(total int64, nodes []int, suspended bool) []int32 {
-	cpus := make([]int32, len(nodes))
+func (c *Controller) spreadCPUs(total int64, nodes []int, suspended bool) []int64 {
+	cpus := make([]int64, len(nodes))
 	room := func(i int) int32 {
 		if suspended {
 			return c.Hardware.Nodes[nodes[i]].Usable.CPUs
@@ -101,8 +117,8 @@ func (c *Controller) spreadCPUs(total int64, nodes []int, suspended bool) []int3
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(room(a), room(b)) })
 	for done, i := range order {
-		cpus[i] = int32(max(min(total/int64(len(nodes)-done), int64(room(i))), 1))
-		total -= int64(cpus[i])
+		cpus[i] = max(min(total/int64(len(nodes)-done), int64(room(i))), 1)
+		total -= cpus[i]
 	}
 	return cpus
 }

@@ -1,0 +1,89 @@
+package nodeselect
+
+import "github.com/jobtrace/jobtrace/lib/sim/internal/engine"
+
+// Reserved is one occurrence of a reservation that has only some cores and GRES of its nodes.
+// Slurm names the cores; here they are counted.
+type Reserved struct {
+	Name   string
+	Start  int64
+	Shares map[int]*engine.Share // By node.
+}
+
+// Within returns the request of a job that is confined to a reservation's cores and GRES.
+func (r *Request) Within(own *Reserved) *Request {
+	confined := r.copy()
+	confined.within = own
+	return confined
+}
+
+// Beside returns the request of a job that must leave a reservation's cores and GRES alone.
+func (r *Request) Beside(other *Reserved) *Request {
+	narrowed := r.copy()
+	narrowed.beside = append(r.beside[:len(r.beside):len(r.beside)], other)
+	return narrowed
+}
+
+func (r *Request) copy() *Request {
+	other := *r
+	other.wholeNodeCount, other.openings, other.meetsReserved = 0, nil, true
+	return &other
+}
+
+// leaveReserved cuts a room down to the part of the node that is the job's to use, less what others hold of that part.
+func (m *Machine) leaveReserved(node int, r *Request, gone rank, free *room) {
+	usable := &m.Hardware.Nodes[node].Usable
+	part := room{cpus: int64(usable.CPUs), gres: append(m.partGres[:0], usable.Gres...)}
+	if r.within != nil {
+		own := r.within.Shares[node]
+		if own == nil {
+			return
+		}
+		part.cpus = int64(own.CPUs)
+		copy(part.gres, own.Gres)
+	}
+	firstStart, cut := int64(-1), r.within != nil
+	for _, other := range r.beside {
+		if share := other.Shares[node]; share != nil {
+			part.remove(share)
+			if !cut || other.Start < firstStart {
+				firstStart, cut = other.Start, true
+			}
+		}
+	}
+	if !cut {
+		return
+	}
+	for _, t := range m.tenants[node] {
+		if t.rank > gone && r.competesWith(t.holder, firstStart) {
+			part.remove(t.share)
+		}
+	}
+	free.cpus = min(free.cpus, part.cpus)
+	for kind := range free.gres {
+		if !m.Hardware.Gres[kind].IsCPUs() {
+			free.gres[kind] = min(free.gres[kind], part.gres[kind])
+		}
+	}
+}
+
+// competesWith reports whether a holder is in the same part of a node as the job. One that ends before
+// the reservations begin may be on their cores.
+func (r *Request) competesWith(h *Holder, firstStart int64) bool {
+	if r.within != nil {
+		return h.Reservation == r.within.Name
+	}
+	for _, other := range r.beside {
+		if h.Reservation == other.Name {
+			return false
+		}
+	}
+	return h.End > firstStart
+}
+
+func (free *room) remove(share *engine.Share) {
+	free.cpus -= int64(share.CPUs)
+	for kind, count := range share.Gres {
+		free.gres[kind] -= count
+	}
+}
