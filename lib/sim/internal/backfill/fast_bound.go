@@ -6,15 +6,15 @@ import (
 )
 
 // raiseBound returns a time before which no plan of a class can start, nor at that time from an earlier try.
+// It looks no further than is enough.
 //
 // A plan that starts in a slot needs its nodes available for its span from that slot on, and free of running jobs
 // by its start. Until a slot frees a node, starting later only loses nodes.
-func (s *Scheduler) raiseBound(c *class) int64 {
+func (s *Scheduler) raiseBound(c *class, enough int64) int64 {
 	ns := &s.space
-	if c.boundAfter == len(ns.plans) {
+	if c.boundAfter == len(ns.plans) || c.bound >= enough {
 		return c.bound
 	}
-	c.boundAfter = len(ns.plans)
 	span := c.span
 	if !s.roundsUp {
 		span -= s.resolution // A plan's end is rounded down, so it may overlap the next.
@@ -25,6 +25,9 @@ func (s *Scheduler) raiseBound(c *class) int64 {
 		need.emptyIn = c.machine
 	}
 	for i := ns.indexAt(c.bound); i+1 < len(ns.slots); {
+		if c.bound >= enough {
+			return c.bound
+		}
 		next := i + 1
 		if !ns.slots[i].lacks(&need) {
 			for next < len(ns.slots) && !ns.slots[next].frees(c.request.Allowed) {
@@ -37,6 +40,7 @@ func (s *Scheduler) raiseBound(c *class) int64 {
 		c.bound = ns.slots[next].begin
 		i = next
 	}
+	c.boundAfter = len(ns.plans)
 	return c.bound
 }
 

@@ -7,14 +7,13 @@ import (
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"
 )
 
-// Most passes find the machine as the last one left it, and begin with the same jobs. Each search then reads
-// the same holders and the same plans, and only the time has moved. This file remembers the searches of a pass,
-// each with the time up to which it would come out the same, and repeats them from memory for as long as they match.
+// Most passes begin with the same jobs as the last, on a machine that has changed little. This file remembers
+// the searches of a pass, each with what it depended on, and repeats them from memory for as long as they match.
 
-// question is all that a search reads, but for the time.
+// question is all that a search reads, but for the time and the running jobs.
 type question struct {
 	class   *class
-	version int64 // Of the controller.
+	version int64 // Of the nodes and the reservations.
 	plans   int   // The same number after the same searches means the same plans.
 	nowOnly bool
 }
@@ -27,6 +26,9 @@ type answer struct {
 	counts     bool
 	holdsUntil int64
 	slotsUntil int64 // Up to then its plan leaves the same slots, although the window moves.
+	holders    int64 // Their version.
+	// Its tries took every job whose limit falls by then as gone. It is 0 if one did not.
+	ignoresUpTo int64
 }
 
 // memo is the searches of the present pass up to next, and then those of an earlier one that went the same way so far.
@@ -45,7 +47,7 @@ func (h *search) recall() outcome {
 	}
 	a := &m.answers[m.next]
 	m.next++
-	if !isOrdinary || a.holdsUntil < h.now {
+	if !isOrdinary || a.holdsUntil < h.now || !h.survivesChanges(a) {
 		fresh := h.answer(q, isOrdinary)
 		if fresh.outcome != a.outcome || fresh.Start != a.Start || !slices.Equal(fresh.Nodes, a.Nodes) {
 			m.answers = m.answers[:m.next] // The later ones were for other plans.
@@ -57,16 +59,33 @@ func (h *search) recall() outcome {
 	return a.outcome
 }
 
+// survivesChanges reports whether the jobs that have started or ended since an answer leave it as it was.
+// They do if its tries took them as gone, and the tries that it skipped are still sure to fail.
+func (h *search) survivesChanges(a *answer) bool {
+	if a.holders == h.machine.Version() {
+		return true
+	}
+	lastEnd := h.machine.LastEndChangedSince(a.holders)
+	if lastEnd > a.ignoresUpTo || h.raiseBound(a.class, lastEnd) < lastEnd {
+		return false
+	}
+	a.holders = h.machine.Version()
+	return true
+}
+
 func (h *search) answer(q question, isOrdinary bool) answer {
 	if i := q.class.lastAnswer - 1; i >= 0 && isOrdinary {
-		if like := &h.memo.answers[i]; like.question == q && like.holdsUntil >= h.now {
+		if like := &h.memo.answers[i]; like.question == q && like.holdsUntil >= h.now && like.holders == h.machine.Version() {
 			return *like // A like job has just been dropped.
 		}
 	}
-	a := answer{question: q, outcome: h.runFast(), holdsUntil: -1, slotsUntil: -1}
+	a := answer{question: q, outcome: h.runFast(), holdsUntil: -1, slotsUntil: -1, holders: h.machine.Version()}
 	a.Forecast, a.counts = h.Forecast, h.counts
+	if a.outcome != dropped && h.firstTry > h.now && h.machine.BoundedWillRun && !h.machine.BusyNodesFirst {
+		a.ignoresUpTo = h.firstTry
+	}
 	if isOrdinary && !h.fitsNow {
-		a.holdsUntil = max(h.holdsUntil(a.outcome), h.now)
+		a.holdsUntil = max(h.holdsUntil(&a), h.now)
 		a.slotsUntil = h.slotsUntil(a.outcome)
 	}
 	return a
@@ -74,16 +93,19 @@ func (h *search) answer(q question, isOrdinary bool) answer {
 
 // holdsUntil returns a time up to which a search among the same slots would go the same way.
 // Time enters it through its first try, the window's end, overdue jobs and reservations.
-func (h *search) holdsUntil(result outcome) int64 {
+func (h *search) holdsUntil(a *answer) int64 {
 	ns := &h.space
-	until := min(h.c.Machine.FirstEnd()-1, h.c.Reservations.SteadyUntil(h.span, h.window, h.resolution))
+	until := h.c.Reservations.SteadyUntil(h.span, h.window, h.resolution)
+	if a.outcome == tooLate {
+		until = min(until, h.Start-h.window-1)
+	}
+	if a.ignoresUpTo > 0 { // It skipped the first try, which can only fail the more surely.
+		return min(until, a.ignoresUpTo-1)
+	}
 	if last := ns.indexAt(h.now + h.span); last+1 < len(ns.slots) {
 		until = min(until, ns.ends[last]-h.span-1) // Then the first try reaches into a further slot.
 	}
-	if result == tooLate {
-		until = min(until, h.Start-h.window-1)
-	}
-	return until
+	return min(until, h.machine.FirstEnd()-1)
 }
 
 // slotsUntil returns a time up to which neither end of the window passes an edge of a search's plan.

@@ -1,5 +1,11 @@
 package backfill
 
+import (
+	"cmp"
+
+	"github.com/jobtrace/jobtrace/lib/sim"
+)
+
 // runFast is run, less the tries that are sure to fail.
 func (h *search) runFast() outcome {
 	class := h.classOf(h.e)
@@ -10,10 +16,11 @@ func (h *search) runFast() outcome {
 	first := h.from
 	result, skipped := tryLater, false
 	for ; result == tryLater; h.from = h.later {
-		if from := h.skipAhead(); from > h.from {
+		if from := h.skipAhead(class); from > h.from {
 			h.from = from
 			skipped = true
 		}
+		h.firstTry = cmp.Or(h.firstTry, h.from)
 		result = h.try()
 	}
 	if skipped && !h.counts {
@@ -35,12 +42,12 @@ func (h *search) countSkippedTries(first int64) {
 //
 // A search never passes over a slot that frees a usable node, unless it loses sight of it. So it comes to
 // each such slot before its class's bound, whatever other tries it makes on the way.
-func (h *search) skipAhead() int64 {
+func (h *search) skipAhead(class *class) int64 {
 	c, e, ns := h.c, h.e, &h.space
 	if h.nowOnly || e.InReservation() || c.BfLicenses && e.LicenseCounts != nil {
 		return h.from // Such a job makes one try, or a sequence of its own.
 	}
-	bound := h.raiseBound(h.classOf(e))
+	bound := h.raiseBound(class, sim.Never)
 	if bound <= h.from {
 		return h.from
 	}

@@ -38,6 +38,7 @@ type plan struct {
 	begin, end int64
 	nodes      nodeset.Sparse
 	licenses   []int64
+	isChecked  bool // All its nodes are known to be available.
 }
 
 // reset leaves one slot, in which all is available. Licenses are nil unless they are planned too.
@@ -86,7 +87,8 @@ func (ns *nodeSpace) add(p plan) {
 		return
 	}
 	ns.plans = append(ns.plans, p)
-	ns.neverPromised -= p.nodes.Count()
+	count := p.nodes.Count()
+	ns.neverPromised -= count
 	before := ns.indexAt(p.begin - 1)
 	if ns.ends[before] > p.begin { // At the window's beginning this leaves a slot of no length, as in Slurm.
 		ns.split(before, p.begin)
@@ -96,9 +98,14 @@ func (ns *nodeSpace) add(p plan) {
 		ns.split(last, p.end)
 	}
 	for _, s := range ns.slots[first : last+1] {
-		s.count -= p.nodes.TakeFrom(s.avail)
-		for kind, count := range p.licenses {
-			s.licenses[kind] -= count
+		if p.isChecked {
+			s.count -= count
+			p.nodes.RemoveFrom(s.avail)
+		} else {
+			s.count -= p.nodes.TakeFrom(s.avail)
+		}
+		for kind, taken := range p.licenses {
+			s.licenses[kind] -= taken
 		}
 	}
 	ns.slots[first].taken = append(ns.slots[first].taken, p.nodes...)
@@ -110,9 +117,10 @@ func (ns *nodeSpace) add(p plan) {
 }
 
 // joinOnePair joins the first two neighbours, from one slot to another, that have the same nodes and licenses.
+// They have the same nodes if they have as many, and the second takes none of the first's.
 func (ns *nodeSpace) joinOnePair(first, last int) {
 	for i := first; i < last; i++ {
-		if a, b := ns.slots[i], ns.slots[i+1]; a.count == b.count && slices.Equal(a.avail, b.avail) && slices.Equal(a.licenses, b.licenses) {
+		if a, b := ns.slots[i], ns.slots[i+1]; a.count == b.count && !b.taken.Meets(a.avail) && slices.Equal(a.licenses, b.licenses) {
 			a.vacancies = a.vacancies[:0] // They were for its old end.
 			ns.slots = slices.Delete(ns.slots, i+1, i+2)
 			ns.ends = slices.Delete(ns.ends, i, i+1)

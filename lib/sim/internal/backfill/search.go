@@ -27,6 +27,7 @@ type search struct {
 	span       int64
 	nowOnly    bool  // It may start, but gets no plan.
 	counts     bool  // Against bf_max_job_test: a try has found enough nodes that no plan holds.
+	firstTry   int64 // The first that a fast search has not skipped.
 	fitsNow    bool  // A try has found it nodes for a start now.
 	from       int64 // The start that is being tried: Slurm's start_res.
 	later      int64 // The next one to try, or 0: Slurm's later_start.
@@ -209,7 +210,7 @@ func (h *search) limit() opt.Int {
 
 // plan returns the forecast run, rounded to the resolution (_set_slot_time).
 func (h *search) plan() plan {
-	p := plan{begin: h.floor(h.Start), nodes: h.Nodes}
+	p := plan{begin: h.floor(h.Start), nodes: h.Nodes, isChecked: h.Start > h.now}
 	p.end = max(h.roundEnd(h.Start+h.span), p.begin+h.resolution)
 	if h.c.BfLicenses {
 		p.licenses = h.e.LicenseCounts

@@ -53,6 +53,26 @@ type leases struct {
 	known []int32
 	sets  []nodeset.Set
 	used  []int
+
+	version     int64
+	changedEnds [32]int64 // Of the holders behind the latest versions.
+	counted     [256]leaseCount
+}
+
+// leaseCount is an answer of endedBy.
+type leaseCount struct {
+	moment, version int64
+	count           int
+}
+
+// endedBy returns the number of leases that end by a moment. A pass asks about the same moments again and again.
+func (l *leases) endedBy(moment int64) int {
+	const scatter = 0x9e3779b97f4a7c15
+	known := &l.counted[uint64(moment)*scatter>>56]
+	if known.moment != moment || known.version != l.version {
+		*known = leaseCount{moment, l.version, l.upTo(lastRankAt(moment))}
+	}
+	return known.count
 }
 
 // upTo returns the number of leases up to and including a rank.
@@ -75,16 +95,33 @@ func (l *leases) add(h *Holder) {
 	for i, word := range h.Nodes {
 		l.all[at+i] = lease{h.rank, word}
 	}
-	l.forget()
+	l.forget(h)
 }
 
 func (l *leases) remove(h *Holder) {
 	at := l.upTo(h.rank - 1)
 	l.all = slices.Delete(l.all, at, at+len(h.Nodes))
-	l.forget()
+	l.forget(h)
 }
 
-func (l *leases) forget() {
+// Version rises whenever a holder comes or goes.
+func (m *Machine) Version() int64 { return m.leases.version }
+
+// LastEndChangedSince returns the latest end of a holder that has come or gone since a version, or a time far off.
+func (m *Machine) LastEndChangedSince(version int64) (last int64) {
+	l := &m.leases
+	if l.version-version > int64(len(l.changedEnds)) {
+		return allEnded.end()
+	}
+	for ; version < l.version; version++ {
+		last = max(last, l.changedEnds[version%int64(len(l.changedEnds))])
+	}
+	return last
+}
+
+func (l *leases) forget(changed *Holder) {
+	l.changedEnds[l.version%int64(len(l.changedEnds))] = changed.End
+	l.version++
 	for _, count := range l.used {
 		l.known[count] = 0
 	}

@@ -47,7 +47,6 @@ type layout struct {
 	kinds    []kind
 	kindOf   []int32
 	allowed  []nodeset.Set // See intern.
-	Version  int64         // It rises whenever a holder comes or goes in any view.
 	views    int
 	// Some node has GPUs that are bound to sockets, or can be shared out.
 	bindsGPUs, sharesGPUs bool
@@ -136,7 +135,6 @@ func (m *Machine) Hold(h *Holder) {
 	}
 	m.seat(h)
 	m.leases.add(h)
-	m.Version++
 	m.openings.noteChanges(h.Placement.Shares, len(m.tenants))
 }
 
@@ -144,7 +142,6 @@ func (m *Machine) Hold(h *Holder) {
 func (m *Machine) Release(h *Holder) {
 	m.unseat(h)
 	m.leases.remove(h)
-	m.Version++
 	m.openings.noteChanges(h.Placement.Shares, len(m.tenants))
 }
 

@@ -24,7 +24,7 @@ func (m *Machine) MayFitBy(r *Request, candidates nodeset.Set, moment int64) boo
 
 // VacantBy returns how many of some nodes can at most be empty once every job whose limit falls by a moment has ended.
 func (m *Machine) VacantBy(nodes nodeset.Set, moment int64) int {
-	return nodes.CountIn(m.leases.vacantAfter(m.leases.upTo(lastRankAt(moment))))
+	return nodes.CountIn(m.leases.vacantAfter(m.leases.endedBy(moment)))
 }
 
 func (m *Machine) mayFitAfter(r *Request, candidates nodeset.Set, gone rank) bool {

@@ -27,7 +27,7 @@ type Forecast struct {
 func (m *Machine) WillRun(r *Request, candidates nodeset.Set, span Span) (Forecast, bool) {
 	t := willRunTest{Machine: m, r: r, candidates: candidates, window: firstWindow, limit: len(m.leases.all)}
 	if m.BoundedWillRun && span.From > span.Now {
-		t.ended = m.leases.upTo(lastRankAt(span.From))
+		t.ended = m.leases.endedBy(span.From)
 	}
 	t.bySets = m.TakesSet(r) && (!m.everShared || !m.shared.Meets(candidates))
 	if t.bySets {
@@ -37,7 +37,7 @@ func (m *Machine) WillRun(r *Request, candidates nodeset.Set, span Span) (Foreca
 		return Forecast{span.Now, m.copyChosen()}, true
 	}
 	if m.BoundedWillRun && span.To > 0 {
-		t.limit = m.leases.upTo(lastRankAt(span.To))
+		t.limit = m.leases.endedBy(span.To)
 	}
 	first := t.ended
 	if !t.bySets {
@@ -114,7 +114,7 @@ func (t *willRunTest) removeBatch() bool {
 		end := leases[last].end()
 		t.edge = end + firstWindow - end%firstWindow
 	}
-	if inWindow := t.leases.upTo(lastRankAt(t.edge + t.window)); inWindow > last && !t.Linear {
+	if inWindow := t.leases.endedBy(t.edge + t.window); inWindow > last && !t.Linear {
 		last = t.closingLease(min(inWindow, t.limit) - 1)
 	}
 	ended := last + 1

@@ -120,8 +120,8 @@ func (c *Controller) Failed() bool { return c.failure != nil }
 // While it stays the same, a pass only uses resources up.
 func (c *Controller) Windfalls() int64 { return c.windfalls }
 
-// Version rises with every change to the holders, the nodes or the reservations.
-func (c *Controller) Version() int64 { return c.Machine.Version + c.windfalls + c.nodeChanges }
+// Version rises with every windfall, and every change to the nodes or the reservations.
+func (c *Controller) Version() int64 { return c.windfalls + c.nodeChanges }
 
 // fail keeps an error for Schedule to return.
 func (c *Controller) fail(err error) { c.failure = cmp.Or(c.failure, err) }
