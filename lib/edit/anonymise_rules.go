@@ -57,7 +57,7 @@ func (p *pseudonyms) ruleFor(holder, field string) (_ rule, known bool) {
 	case "reason":
 		return p.reason, true
 	// These hold numbers, Slurm's words or ours.
-	case "state", "flags", "preempt_mode", "oversubscribe", "dependency", "unmodelled", "gres_flags", "cpus_per_node", "jobs",
+	case "state", "suspend_exc_states", "flags", "preempt_mode", "oversubscribe", "dependency", "unmodelled", "gres_flags", "cpus_per_node", "jobs",
 		"evict_as", "digest", "method", "pinned", "signal", "source", "engine", "options", "inferred":
 		return nil, true
 	}

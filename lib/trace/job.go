@@ -65,7 +65,7 @@ type Job struct {
 	Nice           opt.Int `json:"nice" unit:"signed"`
 	FixedPriority  opt.Int `json:"fixed_priority"` // Set by an administrator. 0 holds the job.
 	// Dependency is spelt as for sbatch. A number names an ArrayID before an id, and 12_3 is one task.
-	// A target that is absent, or submitted later, is satisfied.
+	// A target that the trace lacks is satisfied. One that is submitted later is waited for.
 	Dependency string `json:"dependency"`
 	// Unmodelled lists the job's options that Slurm schedules by and that have no field, as in --tmp,--segment.
 	Unmodelled string `json:"unmodelled"`

@@ -3,11 +3,11 @@ package trace
 import "github.com/jobtrace/jobtrace/lib/opt"
 
 // SchedulerStats says why jobs waited in a simulation under the slurm policy, from the run's start or the last such record.
-// It is estimated from samples that are spread evenly over the run, so read it as shares.
+// The total of waiting is exact. Its division by reason, and the caps, are estimated from samples.
 type SchedulerStats struct {
 	Time           int64         `json:"time" unit:"time"`
 	Waiting        []Waiting     `json:"waiting"`         // By reason, the longest first.
-	BackfillPasses int64         `json:"backfill_passes"` // The backfill passes that were sampled.
+	BackfillPasses int64         `json:"backfill_passes"` // Those that had a queue, up to the last that was sampled.
 	BackfillCaps   []BackfillCap `json:"backfill_caps"`   // The caps that those passes hit, the most frequent first.
 	Extra          opt.Extra
 }
@@ -29,7 +29,7 @@ type Waiting struct {
 // BackfillCap is a scheduler parameter that ended backfill passes early, or had them leave jobs out.
 type BackfillCap struct {
 	Name   string `json:"name"`   // Such as bf_max_job_test.
-	Passes int64  `json:"passes"` // The sampled passes that hit it.
+	Passes int64  `json:"passes"` // How many of the passes hit it.
 	Extra  opt.Extra
 }
 

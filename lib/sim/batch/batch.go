@@ -17,6 +17,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/observe"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/oversub"
 	"github.com/jobtrace/jobtrace/lib/sim/plugin"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -164,13 +165,23 @@ type model struct {
 	loop       *sim.Loop
 	checkpoint *cluster.Checkpoint
 	closer     io.Closer
-	explain    func() error
+	reports    *observe.Reports // Under the slurm policy.
+}
+
+func (m *model) Advance() error {
+	if m.reports != nil {
+		m.reports.CatchUp()
+	}
+	return m.Engine.Advance()
 }
 
 func (m *model) Stop() error {
+	if m.reports != nil {
+		m.reports.CatchUp()
+	}
 	err := m.Engine.Stop()
-	if m.explain != nil {
-		err = cmp.Or(m.explain(), err)
+	if m.reports != nil {
+		err = cmp.Or(m.reports.Finish(), err)
 	}
 	if m.loop.Stopped() {
 		m.checkpoint.Snapshots = m.Snapshots()

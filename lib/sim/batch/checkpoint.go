@@ -33,6 +33,8 @@ func Rerun(t *trace.Trace, until int64, out trace.Sink) error {
 	}
 	var o Options
 	earlier.Stopped = true
-	o.inherit(&earlier)
+	if err := o.inherit(&earlier); err != nil || !o.Resumable() {
+		return err
+	}
 	return sim.Run(t, out, sim.Options{Build: Model(o), Until: opt.Of(until)})
 }

@@ -60,9 +60,7 @@ func newSlurm(loop *sim.Loop, o Options) (*model, error) {
 	if err != nil {
 		return nil, err
 	}
-	backfiller := backfill.New(controller, o.ExactDepth)
-	controller.UseBackfill(backfiller.Run)
-	m.explain = observe.Attach(controller, backfiller, reports)
+	m.reports = observe.Attach(controller, backfill.New(controller, o.ExactDepth), reports)
 	m.Use(controller)
 	return m, nil
 }

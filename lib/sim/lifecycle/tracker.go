@@ -41,6 +41,7 @@ type Tracker struct {
 	jobs      []*Job // By slot.
 	freeSlots []int
 	arrivals  int64
+	started   int64
 	alarms    sim.Agenda[alarm]
 	arrived   []*Job // In this second, and not yet reviewed.
 	recheck   []*Job // Something that they wait for has changed.
@@ -73,6 +74,9 @@ func (t *Tracker) NextSlot() int {
 
 // Count returns the number of jobs in the system.
 func (t *Tracker) Count() int { return len(t.jobs) - len(t.freeSlots) }
+
+// Started returns how many of them are running or suspended.
+func (t *Tracker) Started() int64 { return t.started }
 
 // Add registers a submitted job. Admit follows, or Finish if the model rejects it.
 // The job's memory is the model's, and may be that of one that has finished.
@@ -128,6 +132,7 @@ func (t *Tracker) Recall(job *trace.Job) {
 // Start notes that a job runs, from its StartedAt. At a warm start it need not have become eligible first.
 func (t *Tracker) Start(job *Job) {
 	job.phase, job.Reason, job.dependency = Running, "", nil
+	t.started++
 	t.wake(job.dependents)
 	if job.array != nil {
 		job.takeTurn()
@@ -145,7 +150,10 @@ func (*Tracker) Suspend(job *Job) { job.phase = Suspended }
 func (*Tracker) Resume(job *Job) { job.phase = Running }
 
 // End notes that a job's attempt is over. Requeue or Finish follows.
-func (*Tracker) End(job *Job) { job.phase = Waiting }
+func (t *Tracker) End(job *Job) {
+	job.phase = Waiting
+	t.started--
+}
 
 // Requeue has a job become eligible again after the requeue delay.
 func (t *Tracker) Requeue(job *Job) {

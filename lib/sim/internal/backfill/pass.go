@@ -38,6 +38,7 @@ type Scheduler struct {
 	c         *slurmctld.Controller
 	plain     bool
 	observers []Observer
+	caps      *[]string // Those that a counted pass has hit.
 	config
 
 	// The state of a pass.
@@ -164,12 +165,22 @@ func (s *Scheduler) consider(e *slurmctld.Entry) {
 			s.exit = MaxJobTest
 			return
 		}
-		if c.LeftOut(e.Line) || !s.quotas.take(e.Line) || !c.BfLicenses && c.LicensesShort(e.Line) {
+		if c.LeftOut(e.Line) {
+			return
+		}
+		if full := s.quotas.take(e.Line); full != "" {
+			s.noteCap(full)
+			return
+		}
+		if !c.BfLicenses && c.LicensesShort(e.Line) {
 			return
 		}
 		switch s.place(e) {
 		case planned:
 			plans++
+			if plans == s.maxArrayPlans && len(e.Jobs) > plans {
+				s.noteCap(capArrayPlans)
+			}
 		case dropped:
 			return
 		case started:
@@ -193,10 +204,14 @@ func (s *Scheduler) place(e *slurmctld.Entry) outcome {
 	if h.counts {
 		s.tested++
 	}
+	if result == dropped && !s.quotas.mayPlan(e.Line) {
+		s.noteCap(capPartPlans)
+	}
 	switch result {
 	case planned:
 		return s.reserve(&h)
 	case tooLate:
+		s.noteCap(capWindow)
 		s.foresee(e, h.Start)
 		return dropped
 	}

@@ -26,6 +26,7 @@ type owner struct {
 }
 
 type quota struct {
+	name        string
 	limit, used int64
 	booked      int64 // For the entries that a fast pass has put off.
 	pass        int64 // The one that the counts are of.
@@ -60,42 +61,42 @@ func (q *quotas) of(l *slurmctld.Line) []*quota {
 		return known.quotas
 	}
 	*known = lineQuotas{l.Serial, known.quotas[:0]}
-	add := func(limit int64, o owner) {
+	add := func(name string, limit int64, o owner) {
 		if limit <= 0 {
 			return
 		}
 		if q.byOwner[o] == nil {
-			q.byOwner[o] = &quota{limit: limit}
+			q.byOwner[o] = &quota{name: name, limit: limit}
 		}
 		known.quotas = append(known.quotas, q.byOwner[o])
 	}
-	add(q.perUserPart, owner{partition: l.Partition, user: l.User, isUser: true})
-	add(q.perPart, owner{partition: l.Partition})
-	add(q.perUser, owner{user: l.User, isUser: true})
-	add(q.perAssoc, owner{assoc: l.Assoc})
+	add(capUserPart, q.perUserPart, owner{partition: l.Partition, user: l.User, isUser: true})
+	add(capPart, q.perPart, owner{partition: l.Partition})
+	add(capUser, q.perUser, owner{user: l.User, isUser: true})
+	add(capAssoc, q.perAssoc, owner{assoc: l.Assoc})
 	return known.quotas
 }
 
 // renew clears the counts of an earlier pass.
 func (x *quota) renew(pass int64) {
 	if x.pass != pass {
-		*x = quota{limit: x.limit, pass: pass}
+		*x = quota{name: x.name, limit: x.limit, pass: pass}
 	}
 }
 
-// take counts one of a line's jobs, unless it is over a quota.
-func (q *quotas) take(l *slurmctld.Line) bool {
+// take counts one of a line's jobs, or returns the name of a quota that is used up.
+func (q *quotas) take(l *slurmctld.Line) (full string) {
 	quotas := q.of(l)
 	for _, x := range quotas {
 		x.renew(q.pass)
 		if x.used >= x.limit {
-			return false
+			return x.name
 		}
 	}
 	for _, x := range quotas {
 		x.used++
 	}
-	return true
+	return ""
 }
 
 // book sets places aside for a line's jobs, or with a negative count gives them back.

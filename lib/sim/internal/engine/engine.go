@@ -238,5 +238,8 @@ func (e *Engine) Jobs(yield func(*Job) bool) {
 	}
 }
 
+// Started returns how many of the jobs in the system are running or suspended.
+func (e *Engine) Started() int64 { return e.life.Started() }
+
 // Count returns the number of jobs in the system.
 func (e *Engine) Count() int { return e.life.Count() }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -18,70 +17,68 @@ import (
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
-// shownLines is how many lines a long explanation keeps at each end.
-const shownLines = 25
+// shownLines is how many lines a long story keeps at each end.
+const shownLines = 12
 
-// explainer tells the story of one job's wait.
+// powerUp is Slurm's state for a job whose nodes are resuming.
+const powerUp = "CONFIGURING"
+
+// explainer tells why one job waited: a summary, and then the story in order of time.
 type explainer struct {
 	silent
-	c       *slurmctld.Controller
-	id      int64
-	out     io.Writer
+	c   *slurmctld.Controller
+	id  int64
+	out io.Writer
+
+	record  *trace.Job     // As last shown; nil until it is submitted.
 	job     *slurmctld.Job // While it is in the system.
-	seen    bool
+	request string
 	lines   []string
 	omitted int
+	planned int64
 
-	reason, detail string
-	since          int64
-	waits          []wait
-	planned        int64
+	reason, detail, cause string // They hold since this time:
+	since                 int64
+	reasons, causes       tally
+	relaxed               *site.Details // What the relaxations were made from.
+	relaxations           []relaxation
 }
 
-// wait is the time spent under one reason.
-type wait struct {
-	reason  string
+// tally is seconds by name, in order of first appearance.
+type tally []tallied
+
+type tallied struct {
+	name    string
 	seconds int64
 }
 
-func (x *explainer) follows(j *slurmctld.Job) bool { return j.ID == x.id }
+func (t *tally) add(name string, seconds int64) {
+	i := slices.IndexFunc(*t, func(x tallied) bool { return x.name == name })
+	switch {
+	case name == "" || seconds <= 0:
+	case i < 0:
+		*t = append(*t, tallied{name, seconds})
+	default:
+		(*t)[i].seconds += seconds
+	}
+}
+
+func (t tally) longestFirst() tally {
+	return slices.SortedStableFunc(slices.Values(t), func(a, b tallied) int { return cmp.Compare(b.seconds, a.seconds) })
+}
 
 // WantsPlans reports whether backfill must plan in full, to show the job's planned start.
 func (x *explainer) WantsPlans() bool { return x.job != nil && x.job.Pending != nil }
 
 func (x *explainer) sayf(format string, args ...any) {
 	if len(x.lines) == 2*shownLines {
-		x.lines, x.omitted = slices.Delete(x.lines, shownLines, shownLines+1), x.omitted+1
+		x.lines = slices.Delete(x.lines, shownLines, shownLines+1)
+		x.omitted++
 	}
-	x.lines = append(x.lines, "  "+stamp(x.c.Now())+"  "+remark.Printable(fmt.Sprintf(format, args...)))
+	x.lines = append(x.lines, stamp(x.c.Now())+"  "+fmt.Sprintf(format, args...))
 }
 
 func stamp(moment int64) string { return units.FormatTime(moment, time.Local) }
-
-func (x *explainer) Changed(record trace.Record) {
-	r, isJob := record.(*trace.Job)
-	if !isJob || r.ID != x.id {
-		return
-	}
-	switch {
-	case !x.seen:
-		x.seen = true
-		x.sayf("submitted%s for %s", prefixed(" by ", r.User), remark.Plural(r.RequestedCPUs(), "CPU"))
-	case r.State == trace.Running && x.reason == string(trace.Suspended):
-		x.enter("", "")
-		x.sayf("resumed")
-	case r.State == trace.Running && r.Start.Or(0) < x.c.Now() && x.c.IsWarmStart():
-		x.sayf("already running, since %s", stamp(r.Start.Or(0)))
-	case r.State == trace.Suspended:
-		x.enter(string(trace.Suspended), "")
-	case r.State == trace.Pending && !r.Eligible.IsSet() && r.Restarts.IsSet() && r.Reason == "":
-		x.sayf("requeued")
-	case r.State != trace.Running && r.State != trace.Pending:
-		x.enter("", "")
-		x.sayf("%s%s", r.State, prefixed(": ", r.Reason))
-		x.job = nil
-	}
-}
 
 func prefixed(prefix, text string) string {
 	if text == "" {
@@ -90,78 +87,78 @@ func prefixed(prefix, text string) string {
 	return prefix + text
 }
 
+// Changed implements sim.Watcher.
+func (x *explainer) Changed(record trace.Record) {
+	r, isJob := record.(*trace.Job)
+	if !isJob || r.ID != x.id {
+		return
+	}
+	before := x.record
+	x.record = new(*r)
+	switch {
+	case before == nil && r.Submit < x.c.Now():
+		x.sayf("in the system at the warm start")
+	case before == nil:
+		x.sayf("submitted")
+	case r.State == trace.Running && before.State == trace.Suspended:
+		x.enter("", "", "")
+		x.sayf("resumed")
+	case r.State == trace.Running && len(r.Resized) > len(before.Resized) && before.State == trace.Running:
+		x.sayf("shrank%s", prefixed(" to ", r.Resized[len(r.Resized)-1].Nodelist))
+	case r.State == trace.Running && r.Start.Or(0) < x.c.Now() && x.c.IsWarmStart():
+		x.sayf("already running, since %s", stamp(r.Start.Or(0)))
+	case r.State == trace.Running && before.State == trace.Pending && r.Alloc.CPUs.Or(1) == 0:
+		x.enter("", "", "")
+		x.sayf("started as an extra job%s", prefixed(" on ", r.Nodelist))
+	case r.State == trace.Suspended && before.State != trace.Suspended:
+		x.enter(string(trace.Suspended), "", "it was suspended for other jobs")
+	case r.State == trace.Pending && before.State != trace.Pending:
+		x.sayf("requeued")
+	case r.State != trace.Running && r.State != trace.Pending && r.State != trace.Suspended:
+		x.enter("", "", "")
+		x.sayf("%s%s", r.State, prefixed(": ", r.Reason))
+		x.job = nil
+	}
+}
+
+// Wait implements sim.Watcher. It notes why the job waits, once each second is over.
 func (x *explainer) Wait(int64) ([]trace.Event, error) {
-	if x.seen && x.job == nil && x.since <= 0 {
+	if x.record != nil && x.request == "" {
 		for given := range x.c.Engine.Jobs {
 			if given.ID == x.id {
 				x.job = x.c.JobOf(given)
 			}
 		}
-		x.since = max(x.c.Now(), 1)
+		x.request = describeRequest(x.record, x.job)
 	}
-	if j := x.job; j != nil && j.Run == nil {
-		if reason := x.c.ReasonOf(j); reason != "None" {
-			x.enter(reason, x.cause(j, reason))
+	j := x.job
+	if j == nil || j.Phase() > engine.Eligible {
+		return nil, nil
+	}
+	reason := x.c.ReasonOf(j)
+	detail := detailOf(x.c, j, reason)
+	switch reason {
+	case noReason:
+		x.enter(reason, "", "no pass of the scheduler had looked at it yet")
+	case site.ReasonResources, site.ReasonPriority:
+		if x.relaxed != j.Details {
+			x.relaxed, x.relaxations = j.Details, relaxationsOf(x.c, j)
 		}
+		x.enter(reason, detail, shortageOf(x.c, j, x.relaxations))
+	default:
+		x.enter(reason, detail, reason+prefixed(": ", detail))
 	}
 	return nil, nil
 }
 
-// enter notes the reason that holds from now on. An empty one ends the wait.
-func (x *explainer) enter(reason, detail string) {
-	if reason == x.reason && detail == x.detail {
-		return
-	}
-	if x.reason != "" && x.c.Now() > x.since {
-		i := slices.IndexFunc(x.waits, func(w wait) bool { return w.reason == x.reason })
-		if i < 0 {
-			i, x.waits = len(x.waits), append(x.waits, wait{reason: x.reason})
-		}
-		x.waits[i].seconds += x.c.Now() - x.since
-	}
-	x.reason, x.detail, x.since = reason, detail, x.c.Now()
-	if reason != "" {
+// enter notes what holds from now on. An empty reason ends the wait.
+func (x *explainer) enter(reason, detail, cause string) {
+	x.reasons.add(x.reason, x.c.Now()-x.since)
+	x.causes.add(x.cause, x.c.Now()-x.since)
+	if reason != "" && reason != noReason && (reason != x.reason || detail != x.detail) {
 		x.sayf("%s%s", reason, prefixed(": ", detail))
 	}
-}
-
-// cause names the limit or the jobs behind a reason.
-func (x *explainer) cause(j *slurmctld.Job, reason string) string {
-	c, o := x.c, &j.Options[0]
-	switch reason {
-	case "Dependency", "DependencyNeverSatisfied":
-		return j.Awaits()
-	case site.ReasonResources:
-		return "it is first in line, and its nodes are busy"
-	case site.ReasonUnavailable:
-		return "the nodes that it needs are out of service, or reserved before it could end"
-	case site.ReasonReservation:
-		return "its reservation has not begun"
-	case site.ReasonLicenses:
-		return j.Licenses + " held by " + x.holders(func(other *slurmctld.Job) bool { return other.LicenseCounts != nil })
-	case site.ReasonPriority:
-		if id, blocked := c.Blocker(o.Partition); blocked {
-			return fmt.Sprintf("behind job %d, which waits for nodes", id)
-		}
-	}
-	limit, _ := o.Rules.Find(reason, o.Wanted, o.MinSpan)
-	return limit.Text
-}
-
-// holders lists the started jobs that a test picks, those that may run longest first.
-func (x *explainer) holders(picks func(*slurmctld.Job) bool) string {
-	var ids []string
-	running := x.c.Running()
-	slices.SortStableFunc(running, func(a, b *slurmctld.Job) int { return cmp.Compare(a.Run.End, b.Run.End) })
-	for _, j := range slices.Backward(running) {
-		if picks(j) {
-			ids = append(ids, strconv.FormatInt(j.ID, 10))
-		}
-	}
-	if len(ids) == 1 {
-		return "job " + ids[0]
-	}
-	return prefixed("jobs ", strings.TrimPrefix(remark.List(ids), "none"))
+	x.reason, x.detail, x.cause, x.since = reason, detail, cause, x.c.Now()
 }
 
 func (x *explainer) Planned(e *slurmctld.Entry, start int64, nodes nodeset.Sparse) {
@@ -171,68 +168,107 @@ func (x *explainer) Planned(e *slurmctld.Entry, start int64, nodes nodeset.Spars
 	x.planned = start
 	set := x.c.Machine.NewSet()
 	nodes.AddTo(set)
-	var shares []engine.Share
-	for node := range set.All {
-		shares = append(shares, engine.Share{Node: int32(node)})
-	}
-	var freeAt int64
-	after := x.holders(func(j *slurmctld.Job) bool {
+	freeAt := x.c.Now()
+	after := runningJobs(x.c, func(j *slurmctld.Job) bool {
 		if j.Run.Nodes.Meets(set) {
 			freeAt = max(freeAt, j.Run.End)
 		}
 		return j.Run.Nodes.Meets(set)
 	})
-	if after != "" && start > max(freeAt, x.c.Now())+x.c.BfResolution.Or(0) {
-		after += " and what is planned or reserved before it"
+	if after != "" && start > freeAt+x.c.BfResolution.Or(0) {
+		after += ", and what is planned or reserved before it"
 	}
-	x.sayf("planned for %s%s%s", stamp(start), x.onNodes(shares), prefixed(", after ", after))
+	x.sayf("planned for %s%s%s", stamp(start), x.onNodes(nodes), prefixed(", after ", after))
 }
 
-func (x *explainer) onNodes(shares []engine.Share) string {
+func (x *explainer) onNodes(nodes nodeset.Sparse) string {
 	if x.c.Hardware.Flat {
 		return ""
+	}
+	var shares []engine.Share
+	for node := range nodes.All {
+		shares = append(shares, engine.Share{Node: int32(node)})
 	}
 	return " on " + x.c.Hardware.Nodelist(shares)
 }
 
 func (x *explainer) Started(j *slurmctld.Job) {
-	if !x.follows(j) || j.StartedAt < x.c.Now() {
+	if j.ID != x.id || j.StartedAt < x.c.Now() {
 		return
 	}
 	scheduler := "the main scheduler"
 	if j.Placement.Backfilled {
 		scheduler = "backfill"
 	}
-	x.enter("", "")
-	x.sayf("started by %s%s, with priority %d", scheduler, x.onNodes(j.Placement.Shares), j.Run.Priority)
+	x.enter("", "", "")
+	x.sayf("started by %s%s, with priority %d", scheduler, x.onNodes(j.Run.Nodes), j.Run.Priority)
+	if resuming := j.StartedAt - x.c.Now(); resuming > 0 {
+		x.sayf("%s until %s", powerUp, stamp(j.StartedAt))
+		x.reasons.add(powerUp, resuming)
+		x.causes.add("power saving had switched its nodes off, and they had to resume", resuming)
+	}
 }
 
 func (x *explainer) Preempted(victim, by *slurmctld.Job) {
-	switch {
-	case x.follows(victim):
+	switch x.id {
+	case victim.ID:
 		x.sayf("preempted by job %d", by.ID)
-	case x.follows(by):
+	case by.ID:
 		x.sayf("preempts job %d", victim.ID)
 	}
 }
 
-// write tells the story, once the run is over.
+// write tells it all, once the run is over.
 func (x *explainer) write() error {
-	if !x.seen {
+	if x.record == nil {
 		return fmt.Errorf("--explain: no job %d was simulated", x.id)
 	}
 	if x.reason != "" {
-		x.enter("", "")
+		x.reasons.add(x.reason, max(x.c.Now()-x.since, 1))
+		x.causes.add(x.cause, max(x.c.Now()-x.since, 1))
 		x.sayf("still waiting at the end")
 	}
 	if x.omitted > 0 {
-		x.lines = slices.Insert(x.lines, shownLines, fmt.Sprintf("  (%s left out)", remark.Plural(int64(x.omitted), "line")))
+		x.lines = slices.Insert(x.lines, shownLines, fmt.Sprintf("(%s left out)", remark.Plural(int64(x.omitted), "line")))
 	}
-	slices.SortStableFunc(x.waits, func(a, b wait) int { return cmp.Compare(b.seconds, a.seconds) })
-	var waits []string
-	for _, w := range x.waits {
-		waits = append(waits, units.FormatSpan(w.seconds)+" for "+w.reason)
+	var text strings.Builder
+	text.WriteString(remark.Printable(x.headline()) + "\n")
+	for _, line := range slices.Concat(x.summary(), x.lines) {
+		text.WriteString("  " + remark.Printable(line) + "\n")
 	}
-	_, err := fmt.Fprintf(x.out, "job %d\n%s\n%s", x.id, strings.Join(x.lines, "\n"), prefixed("  waited ", strings.Join(waits, ", ")+strings.Repeat("\n", min(len(waits), 1))))
+	_, err := io.WriteString(x.out, text.String())
 	return err
+}
+
+func (x *explainer) headline() string {
+	r := x.record
+	job, submitted := fmt.Sprintf("job %d%s", r.ID, prefixed(" of ", r.User)), stamp(r.Submit)
+	start, started := r.Start.Get()
+	if len(r.Attempts) > 0 {
+		start, started = r.Attempts[0].Start, true
+	}
+	switch {
+	case !started:
+		return fmt.Sprintf("%s was submitted at %s and did not start: %s%s", job, submitted, r.State, prefixed(", ", r.Reason))
+	case start == r.Submit:
+		return fmt.Sprintf("%s started at once, at %s", job, submitted)
+	}
+	return fmt.Sprintf("%s waited %s, from %s to %s", job, units.FormatSpan(start-r.Submit), submitted, stamp(start))
+}
+
+// summary is four lines at most: the request, the two main causes and Slurm's reasons.
+func (x *explainer) summary() []string {
+	lines := []string{"request  " + x.request}
+	causes := x.causes.longestFirst()
+	for i, label := range []string{"cause  ", "also   "}[:min(len(causes), 2)] {
+		lines = append(lines, fmt.Sprintf("%s  %s (%s)", label, causes[i].name, units.FormatSpan(causes[i].seconds)))
+	}
+	var reasons []string
+	for _, r := range x.reasons.longestFirst() {
+		reasons = append(reasons, units.FormatSpan(r.seconds)+" for "+r.name)
+	}
+	if reasons != nil {
+		lines = append(lines, "squeue   waited "+strings.Join(reasons, ", "))
+	}
+	return lines
 }

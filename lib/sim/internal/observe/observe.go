@@ -1,5 +1,5 @@
 // Package observe reports on a running Slurm model: the states of nodes, samples of the queue,
-// and the story of one job's wait. Nothing here can change a schedule.
+// why jobs wait in all, and the story of one job's wait. Nothing here can change a schedule.
 package observe
 
 import (
@@ -33,14 +33,24 @@ type observer interface {
 	backfill.Observer
 }
 
-// Attach sets up the reports. What it returns writes those that wait for the end of the run.
-func Attach(c *slurmctld.Controller, b *backfill.Scheduler, o Options) (finish func() error) {
+// Reports are a run's observers.
+type Reports struct {
+	c         *slurmctld.Controller
+	stats     *stats
+	sampler   *sampler   // Nil unless it was asked for,
+	explainer *explainer // and so is this one.
+}
+
+// Attach has the controller call the backfill scheduler, and sets up the reports on both.
+func Attach(c *slurmctld.Controller, b *backfill.Scheduler, o Options) *Reports {
+	r := &Reports{c: c, stats: newStats(c, b)}
 	attach := func(x observer) {
 		c.Observe(x)
 		b.Observe(x)
 	}
 	if o.samples() || o.Drain {
 		s := &sampler{c: c, at: slices.Compact(slices.Sorted(slices.Values(o.At))), every: o.Every, tick: sim.Never}
+		r.sampler = s
 		attach(s)
 		c.Loop.Watch(s)
 		if o.WatchesNodes(c.Hardware.Flat) {
@@ -48,14 +58,30 @@ func Attach(c *slurmctld.Controller, b *backfill.Scheduler, o Options) (finish f
 			attach(s.board)
 		}
 	}
-	id, asked := o.Explain.Get()
-	if !asked {
-		return func() error { return nil }
+	if id, asked := o.Explain.Get(); asked {
+		r.explainer = &explainer{c: c, id: id, out: o.Explanation}
+		attach(r.explainer)
+		c.Loop.Watch(r.explainer)
 	}
-	x := &explainer{c: c, id: id, out: o.Explanation}
-	attach(x)
-	c.Loop.Watch(x)
-	return x.write
+	return r
+}
+
+// CatchUp comes first in each second that is played, and before the run stops.
+func (r *Reports) CatchUp() { r.stats.catchUp() }
+
+// Finish writes the reports that wait for the end of the run.
+func (r *Reports) Finish() error {
+	at := r.c.Now()
+	if r.sampler != nil {
+		at = max(at, r.sampler.last) // Samples may lie after the last job.
+	}
+	if record := r.stats.record(at); record != nil {
+		r.c.Loop.Emit(record)
+	}
+	if r.explainer == nil {
+		return nil
+	}
+	return r.explainer.write()
 }
 
 // silent is an observer that heeds nothing. Others embed it, and write only the methods that they need.

@@ -94,12 +94,20 @@ func (w *sampler) describe(j *slurmctld.Job, at int64) (rows []trace.Queued) {
 		State: trace.Pending, Reason: c.ReasonOf(j), Nice: j.Nice}
 	if r := j.Run; r != nil {
 		row.State, row.Partition, row.Priority, row.TimeLimit = trace.Running, r.Option.Partition.Name, opt.Of(r.Priority), j.Placement.TimeLimit
-		row.CPUs, row.Elapsed = opt.Of(j.Placement.CPUs), opt.Of(j.Elapsed(at))
+		row.CPUs, row.Elapsed = opt.Of(j.Placement.CPUs), opt.Of(max(j.Elapsed(at), 0))
 		if j.Phase() == engine.Suspended {
 			row.State = trace.Suspended
 		}
 		if !c.Hardware.Flat {
 			row.Nodes, row.Nodelist = opt.Of(r.Amounts[limits.Node]), c.Hardware.Nodelist(j.Placement.Shares)
+		}
+		return append(rows, row)
+	}
+	if j.Placement.Extra {
+		row.State, row.Partition, row.TimeLimit = trace.Running, j.Placement.Partition, j.Placement.TimeLimit
+		row.CPUs, row.Elapsed = opt.Of(0), opt.Of(j.Elapsed(at))
+		if !c.Hardware.Flat {
+			row.Nodes, row.Nodelist = opt.Of(1), c.Hardware.Nodelist(j.Placement.Shares)
 		}
 		return append(rows, row)
 	}
