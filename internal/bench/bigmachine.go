@@ -67,7 +67,7 @@ func writeBigJobs(out io.Writer, count int) error {
 
 // nextArrival thins a stream at the peak rate down to one that swings by 60% over the day.
 func nextArrival(random *rand.Rand, now, meanGap float64) float64 {
-	const swing, day = 0.6, 86400
+	const swing = 0.6
 	for {
 		now += random.ExpFloat64() * meanGap / (1 + swing)
 		if random.Float64()*(1+swing) < 1+swing*math.Sin(2*math.Pi*now/day) {
@@ -100,10 +100,10 @@ func bigJobs(count int) iter.Seq2[int, bigJob] {
 }
 
 func drawLimit(random *rand.Rand) int {
-	const hour = 3600
 	left := random.IntN(100)
 	for _, limit := range []struct{ seconds, percent int }{{hour / 3, 22}, {hour, 22}, {3 * hour, 14}, {6 * hour, 12}, {12 * hour, 12}} {
-		if left -= limit.percent; left < 0 {
+		left -= limit.percent
+		if left < 0 {
 			return limit.seconds
 		}
 	}

@@ -100,6 +100,20 @@ func (o *options) deepLog() input {
 	return flatLog("deep.jsonl", o.DeepLog, o.scaled(250_000), 8192, 1.2)
 }
 
+func (o *options) history() input {
+	if o.History != "" {
+		return copied("history.jsonl", o.History)
+	}
+	return piped("history.jsonl", synthetic, `tracebuild synth --nodes 200 --jobs "$1" --load 0.95`, fmt.Sprint(o.scaled(20_000)))
+}
+
+func (o *options) poolHistory() input {
+	if o.Pool != "" {
+		return copied("pool.jsonl", o.Pool)
+	}
+	return flatLog("pool.jsonl", "", o.scaled(60_000), 65536, 0.8)
+}
+
 func (o *options) sacct() input {
 	if o.Sacct != "" {
 		return copied("history.sacct", o.Sacct)

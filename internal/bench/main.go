@@ -22,6 +22,8 @@ type options struct {
 
 	Log     string `env:"BENCH_LOG" type:"existingfile" placeholder:"FILE" help:"An SWF log with MaxProcs, for the cases that name no other."`
 	DeepLog string `env:"BENCH_DEEP_LOG" type:"existingfile" placeholder:"FILE" help:"The same for easy-deep."`
+	History string `env:"BENCH_HISTORY" type:"existingfile" placeholder:"FILE" help:"A trace of a real site, with its machine."`
+	Pool    string `env:"BENCH_POOL" type:"existingfile" placeholder:"FILE" help:"A trace of a real site whose machine is a flat pool."`
 	Sacct   string `env:"BENCH_SACCT" type:"existingfile" placeholder:"FILE" help:"Uncompressed output of sacct, for import-sacct."`
 	Moab    string `env:"BENCH_MOAB" type:"existingfile" placeholder:"FILE" help:"An uncompressed Moab server log."`
 	Peer    string `env:"BENCH_PEER" placeholder:"COMMAND" help:"A shell command that simulates EASY on log.swf, in the folder where it is started."`
