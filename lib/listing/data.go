@@ -9,7 +9,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// datum is a cell of CSV or JSON: the value itself, or if asked for a time, span or memory spelt out.
+// datum returns a cell of CSV or JSON. Under Readable, a time, span or memory is spelt out.
 func datum(c *column, r *row, options *Options) (query.Value, error) {
 	value, err := c.value(r)
 	if options.Readable && value.IsNumber() && value.Kind != trace.KindInt && value.Kind != trace.KindFloat {

@@ -2,7 +2,6 @@ package listing
 
 import (
 	"errors"
-	"io"
 	"slices"
 	"strconv"
 
@@ -11,7 +10,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// forecastView's rows are jobs as the middle draw has them, with these members added.
+// A forecast's row is a job with its median start, and with these members added.
 const (
 	earliestMember = "x_earliest_start"
 	latestMember   = "x_latest_start"
@@ -91,7 +90,8 @@ func (f *forecast) add(job *trace.Job) {
 	drawn := f.byID[job.ID]
 	if drawn == nil {
 		drawn = &drawnJob{job: *job}
-		f.byID[job.ID], f.jobs = drawn, append(f.jobs, drawn)
+		f.byID[job.ID] = drawn
+		f.jobs = append(f.jobs, drawn)
 		f.late = f.late || job.Submit > f.header.AsOf.Or(0)
 	}
 	if start, started := job.Start.Get(); started {
@@ -118,24 +118,12 @@ func (f *forecasts) each(remarks *remark.Log, show func(*view, *trace.Trace) err
 	return nil
 }
 
-type sourceFunc func() (trace.Record, error)
-
-func (f sourceFunc) Next() (trace.Record, error) { return f() }
-
 func (f *forecast) source() trace.Source {
-	next := -2
-	return sourceFunc(func() (trace.Record, error) {
-		next++
-		switch {
-		case next < 0:
-			return &f.header, nil
-		case next < len(f.jobs):
-			return f.jobs[next].summary(f.draws, f.header.AsOf.Or(0)), nil
-		case next == len(f.jobs):
-			return &trace.End{}, nil
-		}
-		return nil, io.EOF
-	})
+	records := []trace.Record{&f.header}
+	for _, drawn := range f.jobs {
+		records = append(records, drawn.summary(f.draws, f.header.AsOf.Or(0)))
+	}
+	return &trace.Buffer{Records: append(records, &trace.End{})}
 }
 
 func (d *drawnJob) summary(draws int, asOf int64) *trace.Job {

@@ -58,7 +58,8 @@ type Listing struct {
 
 // New checks the options. Its errors are mistakes in them.
 func New(options Options) (l *Listing, err error) {
-	options.Format, options.Zone = cmp.Or(options.Format, Table), cmp.Or(options.Zone, time.Local)
+	options.Format = cmp.Or(options.Format, Table)
+	options.Zone = cmp.Or(options.Zone, time.Local)
 	l = &Listing{options: options, view: findView(cmp.Or(options.Show, "jobs")), others: map[string]bool{}}
 	l.scope = query.Scope{Record: l.view.example, Zone: options.Zone}
 	if l.filter, err = l.scope.Filter(options.Where); err != nil {
@@ -191,7 +192,8 @@ func (l *Listing) explainEmptiness() {
 	case v.hint != "":
 		remarks.Sayf("the input has no %ss; %s", v.noun(), v.hint)
 	case unknown:
-		remarks.Sayf("the input has no %ss, only these types: %s%s", v.noun(), remark.List(others), remark.Suggest(v.name, append(Views(), others...)))
+		remarks.Sayf("the input has no %ss, only these types: %s%s", v.noun(), remark.List(others),
+			remark.Suggest(v.name, append(Views(), others...)))
 	case len(others) > 0:
 		remarks.Sayf("the input has no %ss; --show lists its other records: %s", v.noun(), remark.List(others))
 	}

@@ -68,7 +68,8 @@ func TestSortAgreesWithAStableSort(t *testing.T) {
 		input := "{'type':'trace'}\n"
 		for id := range rapid.IntRange(1, 12).Draw(t, "jobs") {
 			j := job{id, rapid.IntRange(-2, 2).Draw(t, "nice"), rapid.SampledFrom([]string{"a", "ab", "b"}).Draw(t, "user")}
-			jobs, input = append(jobs, j), input+fmt.Sprintf("{'id':%d,'submit':0,'nice':%d,'user':'%s'}\n", j.id, j.nice, j.user)
+			jobs = append(jobs, j)
+			input += fmt.Sprintf("{'id':%d,'submit':0,'nice':%d,'user':'%s'}\n", j.id, j.nice, j.user)
 		}
 		slices.SortStableFunc(jobs, func(a, b job) int { return cmp.Or(cmp.Compare(b.user, a.user), a.nice-b.nice) })
 		want := ""

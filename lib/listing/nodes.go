@@ -34,8 +34,8 @@ var sinfoStates = map[trace.Activity]string{
 
 // nodeRows shows all nodes at each moment at which any was measured, because a measurement holds until the next.
 func nodeRows(l *Listing, t *trace.Trace, emit func(trace.Record) error) error {
-	b := &board{states: map[string]trace.Activity{}}
-	if err := b.learnPartitions(t.Machine.Partitions); err != nil {
+	s := &nodeStates{states: map[string]trace.Activity{}}
+	if err := s.learnPartitions(t.Machine.Partitions); err != nil {
 		return err
 	}
 	var early []trace.NodeEvent
@@ -47,45 +47,45 @@ func nodeRows(l *Listing, t *trace.Trace, emit func(trace.Record) error) error {
 			}
 			return nil
 		}
-		if opt.Of(measured.Time) != b.now {
-			if err := b.show(emit); err != nil {
+		if opt.Of(measured.Time) != s.now {
+			if err := s.show(emit); err != nil {
 				return err
 			}
 		}
-		return b.note(measured)
+		return s.note(measured)
 	}, "node_state", "node_event")
-	if err == nil && !b.now.IsSet() && len(t.Machine.Nodes) > 0 {
+	if err == nil && !s.now.IsSet() && len(t.Machine.Nodes) > 0 {
 		l.options.Remarks.Sayf("the input has no node_state records, so these are its nodes at its start; %s", samplesHint)
-		err = b.noteMachine(t, early)
+		err = s.noteMachine(t, early)
 	}
 	if err != nil {
 		return err
 	}
-	return b.show(emit)
+	return s.show(emit)
 }
 
 // noteMachine takes the nodes' states of service from the machine, and from the events before a warm start.
-func (b *board) noteMachine(t *trace.Trace, events []trace.NodeEvent) (err error) {
+func (s *nodeStates) noteMachine(t *trace.Trace, events []trace.NodeEvent) (err error) {
 	for _, node := range t.Machine.Nodes {
-		err = cmp.Or(err, b.note(&trace.NodeState{Nodes: node.Names, State: trace.Activity(cmp.Or(node.State, "up"))}))
+		err = cmp.Or(err, s.note(&trace.NodeState{Nodes: node.Names, State: trace.Activity(cmp.Or(node.State, "up"))}))
 	}
 	for _, event := range events {
-		err = cmp.Or(err, b.note(&trace.NodeState{Nodes: event.Nodes, State: trace.Activity(event.State)}))
+		err = cmp.Or(err, s.note(&trace.NodeState{Nodes: event.Nodes, State: trace.Activity(event.State)}))
 	}
-	b.now = t.Header.AsOf
+	s.now = t.Header.AsOf
 	return err
 }
 
-// board is the state of every node that is being watched.
-type board struct {
+// nodeStates is the state of every node that is being watched.
+type nodeStates struct {
 	now        opt.Int
 	states     map[string]trace.Activity
 	partitions []cluster.Partition
 	members    []map[string]bool // By partition; nil for all nodes.
 }
 
-func (b *board) learnPartitions(partitions []cluster.Partition) error {
-	b.partitions, b.members = partitions, make([]map[string]bool, len(partitions))
+func (s *nodeStates) learnPartitions(partitions []cluster.Partition) error {
+	s.partitions, s.members = partitions, make([]map[string]bool, len(partitions))
 	for i, partition := range partitions {
 		if cluster.IsAll(partition.Nodes) {
 			continue
@@ -94,52 +94,52 @@ func (b *board) learnPartitions(partitions []cluster.Partition) error {
 		if err != nil {
 			return fmt.Errorf("partition %s: %w", partition.Name, err)
 		}
-		b.members[i] = map[string]bool{}
+		s.members[i] = map[string]bool{}
 		for _, name := range names {
-			b.members[i][name] = true
+			s.members[i][name] = true
 		}
 	}
 	return nil
 }
 
-func (b *board) note(measured *trace.NodeState) error {
+func (s *nodeStates) note(measured *trace.NodeState) error {
 	names, err := hostlist.Expand(measured.Nodes)
 	if err != nil {
 		return fmt.Errorf("nodes: %w", err)
 	}
-	b.now = opt.Of(measured.Time)
+	s.now = opt.Of(measured.Time)
 	for _, name := range names {
-		b.states[name] = measured.State
+		s.states[name] = measured.State
 		if measured.State == trace.ActivityUnwatched {
-			delete(b.states, name)
+			delete(s.states, name)
 		}
 	}
 	return nil
 }
 
-func (b *board) show(emit func(trace.Record) error) error {
-	all := slices.SortedFunc(maps.Keys(b.states), hostlist.Compare)
-	homeless := slices.Clone(all)
-	for i, p := range b.partitions {
-		isMember := func(name string) bool { return b.members[i] == nil || b.members[i][name] }
+func (s *nodeStates) show(emit func(trace.Record) error) error {
+	all := slices.SortedFunc(maps.Keys(s.states), hostlist.Compare)
+	inNoPartition := slices.Clone(all)
+	for i, p := range s.partitions {
+		isMember := func(name string) bool { return s.members[i] == nil || s.members[i][name] }
 		line := nodeGroup{Partition: p.Name, Default: p.Default, Avail: cmp.Or(p.State, "up"), TimeLimit: p.MaxTime}
 		members := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !isMember(name) })
-		if err := b.showStates(line, members, emit); err != nil {
+		if err := s.showStates(line, members, emit); err != nil {
 			return err
 		}
-		homeless = slices.DeleteFunc(homeless, isMember)
+		inNoPartition = slices.DeleteFunc(inNoPartition, isMember)
 	}
-	return b.showStates(nodeGroup{}, homeless, emit)
+	return s.showStates(nodeGroup{}, inNoPartition, emit)
 }
 
-func (b *board) showStates(line nodeGroup, names []string, emit func(trace.Record) error) error {
+func (s *nodeStates) showStates(line nodeGroup, names []string, emit func(trace.Record) error) error {
 	byState := map[string][]string{}
 	for _, name := range names {
-		state := cmp.Or(sinfoStates[b.states[name]], string(b.states[name]))
+		state := cmp.Or(sinfoStates[s.states[name]], string(s.states[name]))
 		byState[state] = append(byState[state], name)
 	}
 	for _, state := range slices.Sorted(maps.Keys(byState)) {
-		line.Time, line.State = b.now, state
+		line.Time, line.State = s.now, state
 		line.Nodes, line.Nodelist = int64(len(byState[state])), hostlist.Compress(byState[state])
 		if err := emit(&line); err != nil {
 			return err

@@ -15,7 +15,7 @@ type writer interface {
 	close() error
 }
 
-// printer gives each trace a table of its own. CSV and JSON run on, so that they stay one file.
+// printer gives each trace a table of its own. In CSV and JSON the traces follow each other as one file.
 type printer struct {
 	*Listing
 	out    io.Writer
@@ -28,7 +28,8 @@ type printer struct {
 }
 
 func (p *printer) print(v *view, t *trace.Trace) error {
-	p.traces, p.outcomes = p.traces+1, false
+	p.traces++
+	p.outcomes = false
 	r := row{of: &origin{&t.Header, p.traces}}
 	if err := p.begin(r.of); err != nil {
 		return err
@@ -105,7 +106,7 @@ func (p *printer) open(v *view, first *row) (err error) {
 	switch {
 	case len(columns) == 0 && first.record == nil: // No record of an unknown type has come to show its members.
 	case o.Format == Table:
-		p.writer = newTableWriter(p.out, o, v, columns, !chosen && !v.whole || slices.Contains(o.Fields, "all"))
+		p.writer = newTableWriter(p.out, o, v, columns, !chosen && !v.keepsEmpty || slices.Contains(o.Fields, "all"))
 	case o.Format == CSV:
 		p.writer = newCSVWriter(p.out, o, columns)
 	case chosen || o.Readable || v.name == "classic":

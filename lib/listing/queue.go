@@ -20,7 +20,8 @@ func (s *sample) add(queued *trace.Queued) {
 	if s.places == nil {
 		s.places = map[int64]int{}
 	}
-	s.places[queued.Job], s.rows = len(s.rows), append(s.rows, *queued)
+	s.places[queued.Job] = len(s.rows)
+	s.rows = append(s.rows, *queued)
 }
 
 func (s *sample) flush(emit func(trace.Record) error) error {

@@ -22,7 +22,7 @@ type tableWriter struct {
 	out     io.Writer
 	options *Options
 	columns []column
-	// held are the first rows, while it is open which columns are empty.
+	// held are the first rows, kept back until it is known which columns are empty.
 	held [][]string
 	text *table.Text
 	trim bool

@@ -13,16 +13,16 @@ import (
 type view struct {
 	name    string
 	example trace.Record // Of its rows.
-	// shown are a table's columns, and data those of CSV where they differ, as --fields takes
-	// them but apart by semicolons. None: all stored fields.
+	// shown are a table's columns, written as for --fields but separated by semicolons; empty means all
+	// stored fields. data are the columns of CSV and JSON, where they differ.
 	shown, data string
 	places      map[string]int // Decimals of a table's cells, by title.
-	// whole keeps a table's columns even where they are empty.
-	whole bool
+	// keepsEmpty keeps a table's columns even where they are empty.
+	keepsEmpty bool
 	// rows, if set, makes the rows; otherwise they are the trace's records of the example's type.
-	rows func(*Listing, *trace.Trace, func(trace.Record) error) error
-	what string // The type of record that the rows are made from, if not their own.
-	hint string // How to get such records.
+	rows     func(*Listing, *trace.Trace, func(trace.Record) error) error
+	madeFrom string // The type of record that the rows are made from, if not their own.
+	hint     string // How to get such records.
 }
 
 const (
@@ -42,7 +42,7 @@ var views = []*view{
 	jobsView,
 	forecastView,
 	{
-		name: "queue", example: &trace.Queued{}, rows: queueRows, hint: samplesHint, whole: true,
+		name: "queue", example: &trace.Queued{}, rows: queueRows, hint: samplesHint, keepsEmpty: true,
 		shown: `at=time; jobid=job; partition; name; user; st=` + shortState + `; time=elapsed ?? 0; nodes; cpus;
 			start_time=planned_start; nodelist(reason)=state == "PENDING" ? "(" + (reason ?? "None") + ")" : nodelist`,
 		data: "time; job; partition; name; user; account; qos; state; reason; elapsed; time_limit; nodes; cpus; planned_start; nodelist; priority",
@@ -63,7 +63,7 @@ var views = []*view{
 		places: map[string]int{"norm_shares": 6, "norm_usage": 6, "effective_usage": 6, "fairshare": 6, "level_fs": 6},
 	},
 	{
-		name: "nodes", example: &nodeGroup{}, rows: nodeRows, what: "node_state", data: "all",
+		name: "nodes", example: &nodeGroup{}, rows: nodeRows, madeFrom: "node_state", data: "all",
 		shown: "at=time; partition=partition + (default ? '*' : ''); avail; timelimit=time_limit; nodes; state; nodelist",
 		hint:  samplesHint,
 	},
@@ -73,7 +73,7 @@ var views = []*view{
 	{name: "reservations", example: &trace.Reservation{}},
 	{name: "events", example: &trace.NodeEvent{}},
 	{
-		name: "classic", example: &trace.Job{}, whole: true,
+		name: "classic", example: &trace.Job{}, keepsEmpty: true,
 		shown: `index; jobid=id; username=user; partition; account; qos; submit; duration=duration / 1s; wclimit=ceil(time_limit / 1m);
 			tasks=string(tasks ?? nodes ?? 1) + "(" + string(tasks_per_node ?? 0) + "," + string(cpus_per_task ?? 1) + ")";
 			notes=trim((has(reservation) ? "RES=" + reservation : "") + (has(dependency) ? " DEP=" + dependency : "") ?? " ")`,
@@ -103,7 +103,7 @@ func findView(name string) *view {
 }
 
 func (v *view) noun() string {
-	if recordType := cmp.Or(v.what, v.example.RecordType()); recordType != "job" {
+	if recordType := cmp.Or(v.madeFrom, v.example.RecordType()); recordType != "job" {
 		return recordType + " record"
 	}
 	return "job"

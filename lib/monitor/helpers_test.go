@@ -1,10 +1,10 @@
 package monitor_test
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -35,16 +35,23 @@ const smallCluster = `{"type":"node","names":"n[1-2]","cpus":4}
 {"id":2,"submit":1000,"duration":300,"time_limit":600,"partition":"debug"}
 `
 
-// policyIn lets a test's trace choose its policy, by the option policy=NAME in its header.
-func policyIn(options []string) string {
-	return strings.TrimPrefix(strings.Join(options, ""), "policy=")
+// optionsIn lets a test's trace choose its model, by the option easy or oversubscribe in its header.
+func optionsIn(header *trace.Header) batch.Options {
+	options := batch.Options{Policy: batch.Slurm}
+	if slices.Contains(header.Options, "easy") {
+		options.Policy = "easy"
+	}
+	if slices.Contains(header.Options, "oversubscribe") {
+		options.Oversubscription = &batch.Oversubscription{IdleCores: 1, ExtraNice: 19, Grace: 300}
+	}
+	return options
 }
 
 // simulate runs a trace and returns its output.
 func simulate(ctx context.Context, watch monitor.Watch, lines string) (string, error) {
 	var out strings.Builder
 	err := trace.EachSorted(trace.NewReader(strings.NewReader(lines), "test"), func(t *trace.Trace) error {
-		build := batch.Model(batch.Options{Policy: cmp.Or(policyIn(t.Header.Options), batch.Slurm)})
+		build := batch.Model(optionsIn(&t.Header))
 		if t.Machine.IsGrid() {
 			recorded, _ := broker.New("recorded", 1)
 			build = func(loop *sim.Loop) (sim.Model, error) {

@@ -11,8 +11,7 @@ import (
 
 func (b *board) takeJob(job *trace.Job) {
 	before, known := b.jobs[job.ID]
-	now := jobStatus{group: b.groupOf(job), state: job.State, cpus: job.CPUs(), nodelist: job.Nodelist,
-		cpusPerNode: job.Alloc.CPUsPerNode, attempts: len(job.Attempts), reason: waitReason(job)}
+	now := b.statusOf(job)
 	if known {
 		b.count(before, -1)
 	}
@@ -37,6 +36,18 @@ func (b *board) takeJob(job *trace.Job) {
 	if b.unsaved != nil {
 		b.unsaved[job.ID] = rowOf(job)
 	}
+}
+
+func (b *board) statusOf(job *trace.Job) jobStatus {
+	nodelist, alloc := job.Nodelist, job.Alloc
+	if n := len(job.Resized); n > 0 {
+		nodelist, alloc = job.Resized[n-1].Nodelist, job.Resized[n-1].Alloc
+	}
+	status := jobStatus{group: b.groupOf(job), state: job.State, attempts: len(job.Attempts), reason: waitReason(job), nodelist: nodelist}
+	if job.Sharing == nil || !job.Sharing.IsExtra { // An extra job runs on CPUs that others hold.
+		status.cpus, status.cpusPerNode = alloc.CPUs.Or(job.CPUs()), alloc.CPUsPerNode
+	}
+	return status
 }
 
 // waitReason is the model's reason or else, for a job that has not reached the broker, what its request suggests.

@@ -77,7 +77,7 @@ func TestThePage(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, context.Context){
 		"shows and steers a grid":            testSteeringAGrid,
 		"keeps a site off through an outage": testASiteStaysOff,
-		"never ignores an outage":            testOutageUnderEasy,
+		"has outages under easy":             testOutageUnderEasy,
 		"has true peaks and axes":            testCharts,
 		"tells every tab of the end":         testEveryTabLearnsOfTheEnd,
 	} {
@@ -150,13 +150,8 @@ func testASiteStaysOff(t *testing.T, chromium context.Context) {
 }
 
 func testOutageUnderEasy(t *testing.T, chromium context.Context) {
-	server, result := start(t, nil, `{"type":"trace","options":["policy=easy"]}`+"\n"+smallCluster)
+	server, result := start(t, nil, `{"type":"trace","options":["easy"]}`+"\n"+smallCluster)
 	p := open(t, chromium, server.URL())
-	if p.evaluate(`document.getElementById("node-switches").hidden`) == "true" {
-		p.click("#pause")
-		result()
-		return
-	}
 	p.switchOff("n1")
 	p.shows("events", "n1")
 	p.click("#pause")

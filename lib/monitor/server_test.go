@@ -135,3 +135,21 @@ func TestAPoolHasNoNodesToSwitch(t *testing.T) {
 	steer(t, server, `{"paused":false}`)
 	result()
 }
+
+func TestUseFollowsExtraJobsAndResizes(t *testing.T) {
+	for want, lines := range map[string]string{
+		`"cpus":4,"used_cpus":4,"running":2`: `{"type":"trace","options":["oversubscribe"]}
+			{"type":"node","names":"n1","cpus":4,"memory":64000}
+			{"id":1,"submit":0,"duration":9000,"time_limit":9000,"tasks":4,"cpu_seconds":900,"peak_memory":100}
+			{"id":2,"submit":1,"duration":8000,"time_limit":8000,"tasks":2,"cpu_seconds":16000,"peak_memory":100}`,
+		`"cpus":8,"used_cpus":4,"running":1`: `{"type":"node","names":"n[1-2]","cpus":4}
+			{"id":1,"submit":0,"duration":9000,"nodes":2,"tasks":8,"resizes":[{"after":100,"nodes":1}]}`,
+	} {
+		server, result := start(t, nil, lines)
+		await(t, server, `"status":"paused"`)
+		steer(t, server, `{"paused":false,"pace":1000}`)
+		await(t, server, want)
+		steer(t, server, `{"pace":0}`)
+		result()
+	}
+}

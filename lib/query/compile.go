@@ -61,7 +61,7 @@ func (c *compiler) compile(node ast.Node) (term, error) {
 	case *ast.FloatNode:
 		return constant(number(trace.KindFloat, n.Value)), nil
 	case *ast.BoolNode:
-		return constant(truth(n.Value)), nil
+		return constant(boolean(n.Value)), nil
 	case *ast.StringNode:
 		return constant(text(n.Value)), nil
 	case *ast.IdentifierNode:
@@ -125,7 +125,7 @@ func (c *compiler) unary(n *ast.UnaryNode) (term, error) {
 	if n.Operator == "-" || n.Operator == "+" {
 		return c.binary(&ast.BinaryNode{Operator: n.Operator, Left: &ast.IntegerNode{}, Right: n.Node})
 	}
-	terms, err := c.operands(n.Operator, truthClass, n.Node)
+	terms, err := c.operands(n.Operator, boolClass, n.Node)
 	if err != nil {
 		return term{}, err
 	}
@@ -134,11 +134,11 @@ func (c *compiler) unary(n *ast.UnaryNode) (term, error) {
 }
 
 func condition(holds func(*state) bool) term {
-	return term{kind: trace.KindBool, eval: func(s *state) Value { return truth(holds(s)) }}
+	return term{kind: trace.KindBool, eval: func(s *state) Value { return boolean(holds(s)) }}
 }
 
 func (c *compiler) conditional(n *ast.ConditionalNode) (term, error) {
-	test, err := c.operands("?:", truthClass, n.Cond)
+	test, err := c.operands("?:", boolClass, n.Cond)
 	if err != nil {
 		return term{}, err
 	}
@@ -178,15 +178,15 @@ func (c *compiler) pair(left, right ast.Node) (a, b term, err error) {
 	if b, err = c.compile(right); err != nil {
 		return a, b, err
 	}
-	if a, err = c.spelt(a, b); err != nil {
+	if a, err = c.coerce(a, b); err != nil {
 		return a, b, err
 	}
-	b, err = c.spelt(b, a)
+	b, err = c.coerce(b, a)
 	return a, b, err
 }
 
-// spelt reads quoted text in the kind of the term it meets, as in time_limit > "1-00".
-func (c *compiler) spelt(t, other term) (term, error) {
+// coerce reads quoted text in the kind of the term it meets, as in time_limit > "1-00".
+func (c *compiler) coerce(t, other term) (term, error) {
 	if t.constant && t.kind == trace.KindTime && other.field == "day" {
 		return constant(text(time.Unix(t.eval(nil).Int(), 0).In(c.Zone).Format(time.DateOnly))), nil
 	}

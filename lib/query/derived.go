@@ -28,7 +28,7 @@ type derivedField struct {
 
 func derivedFields(zone *time.Location) []derivedField {
 	ofOutcome := []derivedField{
-		{"ran", trace.KindBool, "start", func(_ *trace.Job, o *trace.Outcome) Value { return truth(o.Start.IsSet()) }},
+		{"ran", trace.KindBool, "start", func(_ *trace.Job, o *trace.Outcome) Value { return boolean(o.Start.IsSet()) }},
 		{"wait", trace.KindSpan, "start submit", wait},
 		{"eligible_wait", trace.KindSpan, "start eligible begin submit", eligibleWait},
 		{"run_time", trace.KindSpan, "start end suspended", runTime},
@@ -87,7 +87,8 @@ func since(from int64, to opt.Int) Value {
 	return integer(trace.KindSpan, opt.Of(to.Or(0)-from))
 }
 
-func wait(j *trace.Job, o *trace.Outcome) Value { return since(j.Submit, o.Start) }
+// wait is 0 for a job that started before its submission, as in tracestat.
+func wait(j *trace.Job, o *trace.Outcome) Value { return since(min(j.Submit, o.Start.Or(0)), o.Start) }
 
 func eligibleWait(j *trace.Job, o *trace.Outcome) Value {
 	return since(min(o.Eligible.Or(max(j.Submit, j.Begin.Or(0))), o.Start.Or(0)), o.Start)
@@ -104,7 +105,7 @@ func turnaround(j *trace.Job, o *trace.Outcome) Value {
 	if !o.Start.IsSet() {
 		return Value{}
 	}
-	return since(j.Submit, o.End)
+	return since(min(j.Submit, o.Start.Or(0)), o.End)
 }
 
 func slowdown(bound float64) func(*trace.Job, *trace.Outcome) Value {
@@ -133,7 +134,16 @@ func cpuHours(j *trace.Job, o *trace.Outcome) Value {
 	if !run.Present {
 		return run
 	}
-	return number(trace.KindFloat, run.Number*cpus(j, o).Number/units.Hour)
+	if len(o.Resized) == 0 {
+		return number(trace.KindFloat, run.Number*cpus(j, o).Number/units.Hour)
+	}
+	var cpuSeconds float64
+	whole := trace.Attempt{Start: o.Start.Or(0), End: o.End.Or(0), Suspended: o.Suspended, Alloc: o.Alloc, Resized: o.Resized}
+	for part := range whole.Sizes() {
+		seconds := max(part.End-part.Start-part.Suspended.Or(0), 0)
+		cpuSeconds += float64(seconds) * float64(part.Alloc.CPUs.Or(j.RequestedCPUs()))
+	}
+	return number(trace.KindFloat, cpuSeconds/units.Hour)
 }
 
 func nodeCount(j *trace.Job, o *trace.Outcome) Value {
@@ -161,8 +171,8 @@ func rankedText(rank int, name string) Value {
 // sizeClasses end at the powers of four: 1, 2-4, 5-16 and so on.
 var sizeClasses = func() []string {
 	names := []string{"1"}
-	for most := int64(4); len(names) < 32; most *= 4 {
-		names = append(names, fmt.Sprintf("%d-%d", most/4+1, most))
+	for top := int64(4); len(names) < 32; top *= 4 {
+		names = append(names, fmt.Sprintf("%d-%d", top/4+1, top))
 	}
 	return names
 }()

@@ -15,29 +15,29 @@ import (
 )
 
 var (
-	// roundings keep their operand's unit; curves give a plain number.
-	roundings = map[string]func(float64) float64{"abs": math.Abs, "floor": math.Floor, "ceil": math.Ceil, "round": math.Round}
-	curves    = map[string]func(float64) float64{
+	// roundings keep their operand's unit; mathFunctions give a plain number.
+	roundings     = map[string]func(float64) float64{"abs": math.Abs, "floor": math.Floor, "ceil": math.Ceil, "round": math.Round}
+	mathFunctions = map[string]func(float64) float64{
 		"sqrt": math.Sqrt, "exp": math.Exp, "log": math.Log, "log2": math.Log2, "log10": math.Log10,
 	}
-	readers = map[string]trace.Kind{"time": trace.KindTime, "span": trace.KindSpan, "memory": trace.KindMemory}
+	unitFunctions = map[string]trace.Kind{"time": trace.KindTime, "span": trace.KindSpan, "memory": trace.KindMemory}
 )
 
 func functionNames() []string {
 	names := slices.Concat([]string{"has", "field", "random"},
-		slices.Collect(maps.Keys(curves)), slices.Collect(maps.Keys(readers)), builtin.Names)
+		slices.Collect(maps.Keys(mathFunctions)), slices.Collect(maps.Keys(unitFunctions)), builtin.Names)
 	slices.Sort(names)
 	return names
 }
 
 func (c *compiler) call(node ast.Node, name string, args []ast.Node) (term, error) {
-	_, isExprs := builtin.Index[name]
+	_, isBuiltin := builtin.Index[name]
 	switch {
 	case name == "random" && len(args) == 0:
 		return c.random(), nil
 	case (name == "min" || name == "max") && len(args) > 1:
 		return c.extreme(name, args)
-	case isExprs && roundings[name] == nil:
+	case isBuiltin && roundings[name] == nil:
 		return c.general(node)
 	case !slices.Contains(functionNames(), name):
 		return term{}, fmt.Errorf("there is no function %.80q%s", name, remark.Suggest(name, functionNames()))
@@ -54,7 +54,7 @@ func (c *compiler) call(node ast.Node, name string, args []ast.Node) (term, erro
 }
 
 func (c *compiler) apply(name string, arg term) (term, error) {
-	if kind, reads := readers[name]; reads {
+	if kind, reads := unitFunctions[name]; reads {
 		return c.withUnit(kind, arg)
 	}
 	switch {
@@ -71,7 +71,7 @@ func (c *compiler) apply(name string, arg term) (term, error) {
 	arg, err := arg.as(numberClass, name)
 	f, kind := roundings[name], arg.kind
 	if f == nil {
-		f, kind = curves[name], trace.KindFloat
+		f, kind = mathFunctions[name], trace.KindFloat
 	}
 	return term{kind: kind, eval: func(s *state) Value {
 		if v := arg.eval(s); v.Present {
@@ -111,13 +111,15 @@ func (c *compiler) extreme(name string, args []ast.Node) (term, error) {
 	if err != nil {
 		return term{}, err
 	}
-	kind, least := trace.KindInt, name == "min"
+	kind, wantsLeast := trace.KindInt, name == "min"
 	for _, t := range terms {
 		kind = commonKind(kind, t.kind)
 	}
 	return term{kind: kind, eval: func(s *state) (best Value) {
 		for _, t := range terms {
-			if v := t.eval(s); v.Present && (!best.Present || v.Number < best.Number == least) {
+			v := t.eval(s)
+			isLess := v.Number < best.Number
+			if v.Present && (!best.Present || isLess == wantsLeast) {
 				best = number(kind, v.Number)
 			}
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// general has expr's own machine run a node: its many functions, lists and let.
+// general compiles a node for expr's virtual machine, which has the many functions, lists and let.
 // The fields inside it become the items of one list, which is filled for each record.
 func (c *compiler) general(node ast.Node) (term, error) {
 	binder := binder{compiler: c}
@@ -29,16 +29,17 @@ func (c *compiler) general(node ast.Node) (term, error) {
 	}
 	var machine vm.VM
 	return term{dynamic: true, eval: func(s *state) Value {
-		whole := true
+		allPresent := true
 		for i, input := range binder.inputs {
 			v := input.eval(s)
-			env.Inputs[i], whole = v.toGo(), whole && v.Present
+			env.Inputs[i] = v.toGo()
+			allPresent = allPresent && v.Present
 		}
 		result, err := machine.Run(program, env)
 		switch {
 		case err == nil:
 			return fromGo(result)
-		case whole:
+		case allPresent:
 			return s.failf("%s", message(err))
 		}
 		return Value{} // As arithmetic on an absent field is absent.

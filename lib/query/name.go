@@ -9,8 +9,8 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// isUsers reports whether a name is one of the user's own.
-func isUsers(name string) bool { return strings.HasPrefix(name, "x_") }
+// isUserField reports whether a name is one of the user's own.
+func isUserField(name string) bool { return strings.HasPrefix(name, "x_") }
 
 // Names lists the scope's variables, stored fields and derived fields.
 func (s Scope) Names() []string {
@@ -39,7 +39,7 @@ func (c *compiler) name(name string) (term, error) {
 	if t, found := c.derived(name); found {
 		return t, nil
 	}
-	if _, unknownType := c.Record.(*trace.Unknown); unknownType || isUsers(name) {
+	if _, unknownType := c.Record.(*trace.Unknown); unknownType || isUserField(name) {
 		return c.member(name), nil
 	}
 	if name == "type" {
@@ -74,7 +74,7 @@ func stored(f *trace.Field) func(*state) Value {
 	case trace.KindText:
 		return func(s *state) Value { return text(f.Text(s.record)) }
 	case trace.KindBool:
-		return func(s *state) Value { return truth(f.Bool(s.record)) }
+		return func(s *state) Value { return boolean(f.Bool(s.record)) }
 	case trace.KindFloat:
 		return func(s *state) Value {
 			if x, present := f.Float(s.record).Get(); present {

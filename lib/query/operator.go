@@ -86,7 +86,7 @@ func (c *compiler) binary(n *ast.BinaryNode) (term, error) {
 }
 
 func (c *compiler) logic(n *ast.BinaryNode) (term, error) {
-	terms, err := c.operands(n.Operator, truthClass, n.Left, n.Right)
+	terms, err := c.operands(n.Operator, boolClass, n.Left, n.Right)
 	if err != nil {
 		return term{}, err
 	}
@@ -104,7 +104,8 @@ func calculation(operator string, a, b term) (_ term, err error) {
 	if b, err = b.as(numberClass, operator); err != nil {
 		return b, err
 	}
-	left, right, apply, kind := a.eval, b.eval, arithmetic[operator], resultKind(operator, a.kind, b.kind)
+	left, right := a.eval, b.eval
+	apply, kind := arithmetic[operator], resultKind(operator, a.kind, b.kind)
 	t := term{kind: kind, eval: func(s *state) Value {
 		x, y := left(s), right(s)
 		if !x.Present || !y.Present {
@@ -140,7 +141,8 @@ func checkComparable(a, b term) error {
 	case a.class() != b.class():
 		return fmt.Errorf("cannot compare %s, which is %s, with %s, which is %s", a.describe(), a.class(), b.describe(), b.class())
 	case hasUnit(a.kind) && hasUnit(b.kind) && a.kind != b.kind:
-		return fmt.Errorf("cannot compare %s with %s; write spans as 90m, memory as 90M and times as 2025-03-01", unitNames[a.kind], unitNames[b.kind])
+		return fmt.Errorf("cannot compare %s with %s; write spans as 90m, memory as 90M and times as 2025-03-01",
+			unitNames[a.kind], unitNames[b.kind])
 	}
 	return nil
 }
@@ -158,13 +160,14 @@ func comparison(operator string, a, b term) (term, error) {
 			return false
 		}
 		if classOf(x.Kind) != classOf(y.Kind) {
-			return s.failf("cannot compare %s with %s", x.quoted(), y.quoted()).Present
+			s.failf("cannot compare %s with %s", x.quoted(), y.quoted())
+			return false
 		}
 		return holds[Compare(x.key(), y.key())+1]
 	}), checkComparable(a, b)
 }
 
-// key strips a value to what equality looks at. False is as absent, because a trace leaves it out.
+// key strips a value to what equality looks at. False counts as absent, because a trace leaves it out.
 func (v Value) key() Value {
 	switch {
 	case v.IsNumber():
@@ -230,7 +233,7 @@ func (c *compiler) inList(itemNode ast.Node, nodes []ast.Node) (term, error) {
 	for _, node := range nodes {
 		member, err := c.compile(node)
 		if err == nil {
-			member, err = c.spelt(member, item)
+			member, err = c.coerce(member, item)
 		}
 		if err == nil {
 			err = checkComparable(item, member)

@@ -63,7 +63,7 @@ func (s Scope) Filter(text string) (*Expr, error) {
 		return nil, nil
 	}
 	e, err := s.Compile(text)
-	if err == nil && !e.root.mayBe(truthClass) {
+	if err == nil && !e.root.mayBe(boolClass) {
 		return nil, fmt.Errorf("%.80q is %s, not a condition; compare it with something, or try has(FIELD)", text, e.root.class())
 	}
 	return e, err
@@ -93,7 +93,7 @@ func (e *Expr) Value(record trace.Record) (Value, error) {
 	e.state.record, e.state.err = record, nil
 	value := e.root.eval(&e.state)
 	if e.state.err != nil {
-		return Value{}, e.blame(record, e.state.err)
+		return Value{}, e.locate(record, e.state.err)
 	}
 	return value, nil
 }
@@ -105,7 +105,7 @@ func (e *Expr) Match(record trace.Record) (bool, error) {
 	}
 	value, err := e.Value(record)
 	if value.Present && value.Kind != trace.KindBool {
-		return false, e.blame(record, fmt.Errorf("%s is not true or false", value.quoted()))
+		return false, e.locate(record, fmt.Errorf("%s is not true or false", value.quoted()))
 	}
 	return value.IsTrue(), err
 }
@@ -116,12 +116,12 @@ func (e *Expr) Number(record trace.Record, variables ...float64) (x float64, pre
 	e.state.variables = append(e.state.variables[:0], variables...)
 	value, err := e.Value(record)
 	if value.Present && !value.IsNumber() {
-		return 0, false, e.blame(record, fmt.Errorf("%s is not a number", value.quoted()))
+		return 0, false, e.locate(record, fmt.Errorf("%s is not a number", value.quoted()))
 	}
 	return value.Number, value.Present, err
 }
 
-func (e *Expr) blame(record trace.Record, cause error) error {
+func (e *Expr) locate(record trace.Record, cause error) error {
 	if job, isJob := record.(*trace.Job); isJob {
 		return job.Errorf("%.80s: %w", e.text, cause)
 	}
@@ -155,7 +155,8 @@ func Split(list string) ([]string, error) {
 			if item == "" {
 				return nil, fmt.Errorf("the list %.80q has an empty item", list)
 			}
-			items, from = append(items, item), i+1
+			items = append(items, item)
+			from = i + 1
 		}
 	}
 	return items, nil

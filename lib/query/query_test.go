@@ -54,6 +54,17 @@ func TestValues(t *testing.T) {
 	}
 }
 
+func TestDerivedFieldsAgreeWithTracestat(t *testing.T) {
+	// It started before its submission, and went from 8 CPUs to 2 after an hour.
+	job := decode(t, `{"id":1,"submit":100,"start":0,"end":7200,"alloc":{"cpus":8},"resized":[{"time":3600,"alloc":{"cpus":2}}]}`)
+	for source, want := range map[string]float64{"wait": 0, "turnaround": 7200, "cpu_hours": 10} {
+		e, _ := inUTC.Compile(source)
+		if got, err := e.Value(job); err != nil || !got.Present || got.Number != want {
+			t.Errorf("%s = %v, %v; want %v", source, got, err, want)
+		}
+	}
+}
+
 func TestConditions(t *testing.T) {
 	job := decode(t, sampleJob)
 	for want, sources := range map[bool][]string{

@@ -54,7 +54,7 @@ func respell(token string) string {
 	groups := spellings.FindStringSubmatch(token)
 	switch {
 	case groups == nil:
-	case groups[1] != "" && !isUsers(token):
+	case groups[1] != "" && !isUserField(token):
 		return strings.ReplaceAll(token, ".", nesting)
 	case groups[2] != "":
 		return `time("` + token + `")`

@@ -48,7 +48,7 @@ func text(s string) Value {
 	return Value{Kind: trace.KindText, Present: true, Text: s}
 }
 
-func truth(holds bool) Value {
+func boolean(holds bool) Value {
 	if holds {
 		return Value{Kind: trace.KindBool, Present: true, Number: 1}
 	}
@@ -61,7 +61,7 @@ func fromJSON(source string) Value {
 	case source == "" || source == "null":
 		return Value{}
 	case source == "true" || source == "false":
-		return truth(source == "true")
+		return boolean(source == "true")
 	case source[0] == '"' && !strings.Contains(source, `\`):
 		return text(source[1 : len(source)-1])
 	case source[0] == '"':
@@ -171,19 +171,19 @@ func Parse(kind trace.Kind, spelling string, zone *time.Location) (Value, error)
 		}
 		return Value{}, fmt.Errorf("%.80q is not a number", spelling)
 	case trace.KindBool:
-		return parseTruth(spelling)
+		return parseBool(spelling)
 	default:
 		return Value{Kind: kind, Present: spelling != "", Text: spelling}, nil
 	}
 	return integer(kind, opt.Of(n)), err
 }
 
-func parseTruth(spelling string) (Value, error) {
+func parseBool(spelling string) (Value, error) {
 	switch strings.ToLower(strings.TrimSpace(spelling)) {
 	case "true", "yes", "1":
-		return truth(true), nil
+		return boolean(true), nil
 	case "false", "no", "0":
-		return truth(false), nil
+		return boolean(false), nil
 	}
 	return Value{}, fmt.Errorf("%.80q is not true or false", spelling)
 }
@@ -194,7 +194,7 @@ type class uint8
 const (
 	numberClass class = iota
 	textClass
-	truthClass
+	boolClass
 	jsonClass
 )
 

@@ -28,12 +28,12 @@ func Suggest(misspelt string, known []string) string {
 
 // List joins names for a message, cutting a long list short.
 func List(names []string) string {
-	const most = 12
+	const maxShown = 12
 	switch {
 	case len(names) == 0:
 		return "none"
-	case len(names) > most:
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	case len(names) > maxShown:
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxShown], ", "), len(names)-maxShown)
 	}
 	return strings.Join(names, ", ")
 }

@@ -24,7 +24,7 @@ func clusterModel(options Options) (*workload, error) {
 	nodes := cmp.Or(options.Nodes, 64)
 	users := userNames(options.Users, min(16+nodes/2, 2000))
 	return &workload{
-		machine: clusterMachine(nodes, users), cpus: nodes * nodeCPUs, rhythm: officeHours(), load: 0.9,
+		machine: clusterMachine(nodes, users), cpus: nodes * nodeCPUs, cycle: officeHours(), load: 0.9,
 		newSource: func(d dice) source { return newCampus(d, nodes, users) },
 	}, nil
 }
@@ -107,9 +107,10 @@ func (c *campus) fill(job *trace.Job) {
 	c.left--
 	c.batch.ID, c.batch.Submit = job.ID, job.Submit
 	*job = c.batch
-	duration := whole(c.logNormal(c.runTime, 0.15), 5, 2*longestRun)
+	duration := roundWithin(c.logNormal(c.runTime, 0.15), 5, 2*longestRun)
 	if c.chance(0.05) { // It crashes soon after its start.
-		duration, job.ExitCode = min(duration, whole(c.logNormal(30, 1), 1, units.Hour)), opt.Of(1)
+		duration = min(duration, roundWithin(c.logNormal(30, 1), 1, units.Hour))
+		job.ExitCode = opt.Of(1)
 	}
 	job.Duration = opt.Of(duration)
 }
@@ -124,7 +125,7 @@ func (c *campus) beginBatch() {
 	if c.batch.TimeLimit.Or(0) > shortLimit {
 		c.batch.Partition = "long"
 	}
-	cpus := min(int64(1)<<whole(h.logCPUs+c.NormFloat64(), 0, 30), c.widest*nodeCPUs)
+	cpus := min(int64(1)<<roundWithin(h.logCPUs+c.NormFloat64(), 0, 30), c.widest*nodeCPUs)
 	c.left = 1
 	if cpus >= nodeCPUs {
 		c.batch.Nodes, c.batch.Tasks, c.batch.TasksPerNode = opt.Of(cpus/nodeCPUs), opt.Of(cpus), opt.Of(nodeCPUs)

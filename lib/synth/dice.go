@@ -59,7 +59,7 @@ func (d dice) estimate(duration int64) int64 {
 	return roundLimits[len(roundLimits)-1]
 }
 
-// whole rounds x to an integer from low to high.
-func whole(x float64, low, high int64) int64 {
+// roundWithin rounds x to an integer from low to high.
+func roundWithin(x float64, low, high int64) int64 {
 	return int64(math.Round(min(max(x, float64(low)), float64(high))))
 }

@@ -118,7 +118,7 @@ func (o *original) workload(options Options) (*workload, error) {
 		w.meanWork += workOf(job) / float64(len(o.sample))
 		keepRequest(job)
 	}
-	w.rhythm = newRhythm(units.Hour, o.rates(byHour))
+	w.cycle = newArrivalCycle(units.Hour, o.rates(byHour))
 	meanGap := float64(o.last-o.first) / math.Max(1, float64(o.jobs-1))
 	if options.Load != 0 {
 		var err error
@@ -134,7 +134,8 @@ func (o *original) workload(options Options) (*workload, error) {
 // rates allows for the hours that an original of ten days, say, has seen more often than others.
 func (o *original) rates(byHour [][]*trace.Job) []float64 {
 	rates := make([]float64, len(byHour))
-	first, seen, cycle := o.first/units.Hour, o.last/units.Hour-o.first/units.Hour+1, o.hours()
+	first, cycle := o.first/units.Hour, o.hours()
+	seen := o.last/units.Hour - first + 1
 	for i := range cycle {
 		hour := (first + i) % cycle
 		rates[hour] = float64(len(byHour[hour])) / float64((seen-i+cycle-1)/cycle)

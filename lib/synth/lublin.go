@@ -22,13 +22,13 @@ const lublinNodes = 128 // The machine that the parameters were fitted to.
 func lublinModel(options Options) (*workload, error) {
 	nodes, users := cmp.Or(options.Nodes, lublinNodes), userNames(options.Users, 32)
 	w := plainWorkload(nodes, 1)
-	w.rhythm = lublinDay()
+	w.cycle = lublinDay()
 	w.newSource = func(d dice) source { return &lublin{d, nodes, users} }
 	return w, nil
 }
 
 // lublinDay is a gamma distribution over the half-hours of a day that begins at 05:00.
-func lublinDay() rhythm {
+func lublinDay() arrivalCycle {
 	const slots, first, shape, scale = 48, 11, 8.1737, 3.9631
 	density := func(x float64) float64 { return math.Pow(x, shape-1) * math.Exp(-x/scale) }
 	rates := make([]float64, slots)
@@ -36,7 +36,7 @@ func lublinDay() rhythm {
 		x := float64(i)
 		rates[(i-1)%slots] = density(x-0.5) + 4*density(x) + density(x+0.5) // Simpson's rule.
 	}
-	return newRhythm(units.Day/slots, rates)
+	return newArrivalCycle(units.Day/slots, rates)
 }
 
 func (l *lublin) gap() float64 {
@@ -72,7 +72,7 @@ func (l *lublin) size() int64 {
 	if kind < serial+powerOfTwo {
 		logSize = math.Round(logSize)
 	}
-	return whole(math.Exp2(logSize), 1, l.nodes)
+	return roundWithin(math.Exp2(logSize), 1, l.nodes)
 }
 
 // runTime has a logarithm from one of two gamma distributions, the longer more often for wide jobs.

@@ -95,10 +95,10 @@ func (s *shaped) workload(options Options) (*workload, error) {
 func (s *shaped) gap() float64 { return s.varyStep(s.dice, s.step) }
 
 func (s *shaped) fill(job *trace.Job) {
-	duration := whole(s.vary(s.dice, s.duration), 1, units.Year)
+	duration := roundWithin(s.vary(s.dice, s.duration), 1, units.Year)
 	job.User, job.Partition = s.users[s.drawn%len(s.users)], plainPartition
 	job.Duration, job.TimeLimit = opt.Of(duration), opt.Of((duration+units.Minute-1)/units.Minute*units.Minute)
-	job.Tasks = opt.Of(whole(s.vary(s.dice, s.tasks), 1, s.maxTasks))
+	job.Tasks = opt.Of(roundWithin(s.vary(s.dice, s.tasks), 1, s.maxTasks))
 	job.CPUsPerTask, job.TasksPerNode = opt.Of(s.cpusPerTask), opt.Positive(s.tasksPerNode)
 	s.drawn++
 }

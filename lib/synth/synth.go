@@ -113,7 +113,8 @@ func (o *Options) Check() error {
 	case err != nil:
 		return err
 	case o.Shape != (Shape{}) && !preset.shaped:
-		return fmt.Errorf("the %s preset draws its own run times, sizes and steps; to give them, use fixed, random or gaussian", preset.Name)
+		return fmt.Errorf("the %s preset draws its own run times, sizes and steps; to give them, use fixed, random or gaussian",
+			preset.Name)
 	case o.Spread.IsSet() && preset.Name != "gaussian":
 		return errors.New("a spread needs the gaussian preset")
 	case o.Step.IsSet() && o.Load != 0:
@@ -125,7 +126,7 @@ func (o *Options) Check() error {
 }
 
 func (o *Options) checkRanges() error {
-	const most = 1 << 20
+	const maxTasks = 1 << 20
 	for _, r := range []struct {
 		name             string
 		value, low, high float64
@@ -136,7 +137,7 @@ func (o *Options) checkRanges() error {
 		{"start", float64(o.Start.Or(0)), 0, units.MaxTime},
 		{"first id", float64(o.FirstID.Or(0)), 0, 1e15},
 		{"duration", float64(o.Duration.Or(1)), 1, units.Year},
-		{"tasks", float64(o.Tasks.Or(1)), 1, most},
+		{"tasks", float64(o.Tasks.Or(1)), 1, maxTasks},
 		{"CPUs per task", float64(o.CPUsPerTask.Or(1)), 1, 1024},
 		{"tasks per node", float64(o.TasksPerNode.Or(1)), 1, 1024},
 		{"step", float64(o.Step.Or(0)), 0, units.Year},

@@ -21,7 +21,7 @@ func torusModel(options Options) (*workload, error) {
 	nodes, users := cmp.Or(options.Nodes, 512), userNames(options.Users, 32)
 	w := plainWorkload(nodes, nodeCPUs)
 	w.machine.Settings.TopologyPlugin, w.machine.Settings.Torus = "topology/torus", torusShape(nodes)
-	w.rhythm, w.jobs, w.load = officeHours(), 2000, 0.85
+	w.cycle, w.jobs, w.load = officeHours(), 2000, 0.85
 	w.newSource = func(d dice) source { return &capability{d, max(1, nodes/4), users} }
 	return w, nil
 }
@@ -46,8 +46,8 @@ func (c *capability) fill(job *trace.Job) {
 	if c.chance(0.6) {
 		logNodes = math.Round(logNodes)
 	}
-	nodes := whole(math.Exp2(logNodes), 1, c.widest)
-	duration := whole(c.logNormal(units.Hour, 1.1), units.Minute, 20*units.Hour)
+	nodes := roundWithin(math.Exp2(logNodes), 1, c.widest)
+	duration := roundWithin(c.logNormal(units.Hour, 1.1), units.Minute, 20*units.Hour)
 	job.User, job.Partition, job.Exclusive = c.users[c.rank(len(c.users))], plainPartition, true
 	job.Nodes, job.Tasks, job.TasksPerNode = opt.Of(nodes), opt.Of(nodes*nodeCPUs), opt.Of(nodeCPUs)
 	job.Duration, job.TimeLimit = opt.Of(duration), opt.Of(min(c.estimate(duration), units.Day))

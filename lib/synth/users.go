@@ -47,7 +47,8 @@ func ReadUsers(r io.Reader, name string, remarks *remark.Log) ([]string, error) 
 			if seen[user] {
 				remarks.Count(1, "repeated user", "taken once")
 			} else {
-				seen[user], users = true, append(users, user)
+				seen[user] = true
+				users = append(users, user)
 			}
 		}
 	}

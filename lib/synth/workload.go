@@ -23,7 +23,7 @@ const (
 type workload struct {
 	machine cluster.Machine
 	cpus    int64
-	rhythm  rhythm
+	cycle   arrivalCycle
 	// newSource starts the jobs from the beginning. Equal dice give equal jobs.
 	newSource func(dice) source
 	// meanWork is the CPU-seconds of the average job, for a source whose jobs depend on the time.
@@ -36,7 +36,7 @@ type workload struct {
 
 // source draws a workload's jobs: gap and then fill, for each one.
 type source interface {
-	// gap returns the time since the job before, in the rhythm's even seconds.
+	// gap returns the time since the job before, in the operational time of the arrival cycle.
 	gap() float64
 	// fill draws the request of a job that has only its id and submit time.
 	fill(*trace.Job)
@@ -44,7 +44,8 @@ type source interface {
 
 func (w *workload) write(out trace.Sink, options Options, header trace.Header) error {
 	w.jobs, w.load = cmp.Or(options.Jobs, w.jobs, defaultJobs), cmp.Or(options.Load, w.load)
-	w.start, w.firstID = options.Start.Or(cmp.Or(w.start, defaultStart)), options.FirstID.Or(cmp.Or(w.firstID, 1))
+	w.start = options.Start.Or(cmp.Or(w.start, defaultStart))
+	w.firstID = options.FirstID.Or(cmp.Or(w.firstID, 1))
 	header.Sorted = true
 	head := trace.Trace{Header: header, Machine: w.machine}
 	if err := head.WriteHead(out); err != nil {
@@ -58,13 +59,13 @@ func (w *workload) write(out trace.Sink, options Options, header trace.Header) e
 
 func (w *workload) writeJobs(out trace.Sink, seed int64) error {
 	stretch, jobs := w.stretch(seed), w.newSource(newDice(seed))
-	origin, elapsed := w.rhythm.even(float64(w.start)), 0.0
+	origin, elapsed := w.cycle.toOperational(float64(w.start)), 0.0
 	job := new(trace.Job)
 	for i := range w.jobs {
 		if gap := jobs.gap(); i > 0 || w.leadIn {
 			elapsed += gap * stretch
 		}
-		submit := w.rhythm.clock(origin + elapsed)
+		submit := w.cycle.toClock(origin + elapsed)
 		if submit > units.MaxTime {
 			return errors.New("the jobs would arrive after the year 9999; raise the load or make fewer")
 		}
@@ -77,15 +78,15 @@ func (w *workload) writeJobs(out trace.Sink, seed int64) error {
 	return nil
 }
 
-// stretch rehearses the workload, and returns the factor on its gaps that gives the load.
+// stretch draws the workload once beforehand, to find the factor on its gaps that gives the load.
 func (w *workload) stretch(seed int64) float64 {
 	if w.load == 0 {
 		return 1
 	}
 	jobs, job := w.newSource(newDice(seed)), new(trace.Job)
-	rehearsed := min(w.jobs, calibrationJobs)
+	drawn := min(w.jobs, calibrationJobs)
 	var gaps, work float64
-	for i := range rehearsed {
+	for i := range drawn {
 		if gap := jobs.gap(); i > 0 {
 			gaps += gap
 		}
@@ -97,8 +98,8 @@ func (w *workload) stretch(seed int64) float64 {
 		return 1
 	}
 	start, span := float64(w.start), work/(w.load*float64(w.cpus))
-	whole := float64(w.jobs) / float64(rehearsed)
-	return (w.rhythm.even(start+span*whole) - w.rhythm.even(start)) / (gaps * whole)
+	whole := float64(w.jobs) / float64(drawn)
+	return (w.cycle.toOperational(start+span*whole) - w.cycle.toOperational(start)) / (gaps * whole)
 }
 
 // workOf returns the CPU-seconds that a job uses before it ends or times out.

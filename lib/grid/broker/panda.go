@@ -101,6 +101,13 @@ func mayOutweigh(job *grid.Job, c *grid.Candidate, bar float64) bool {
 	return most > bar*float64((c.Queued-c.QueuedForData+c.StagingIn+10)*job.Cores)
 }
 
+// weight is PanDA's:
+//
+//	(running + 1) / ((activated + assigned + staging in + 10) × clamp(assigned / activated, 1, 2))
+//	× (local bytes + input bytes) / (input bytes × (missing files / 100 + 1))
+//	× network weight
+//
+// A queued job is activated if its input was at the site, and otherwise assigned.
 func weight(job *grid.Job, c *grid.Candidate) float64 {
 	activated, assigned := float64(c.Queued-c.QueuedForData), float64(c.QueuedForData)
 	if c.MissingFiles == 0 {

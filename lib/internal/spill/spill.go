@@ -22,15 +22,15 @@ type Sorter struct {
 	// Budget is the bytes held in memory before they go to disk. Zero is 8 MiB.
 	Budget int
 
-	data    []byte // The items as a run has them: two sizes, the key and the value.
-	jumbled bool   // They are not in order.
-	entries []entry
-	file    *os.File // All runs, back to back.
-	written int64
-	lastKey []byte // Of the last run.
-	runs    runHeap
-	reading bool
-	given   *run // Its value is in the caller's hands.
+	data     []byte // The items as a run has them: two sizes, the key and the value.
+	unsorted bool   // They are not in order.
+	entries  []entry
+	file     *os.File // All runs, back to back.
+	written  int64
+	lastKey  []byte // Of the last run.
+	runs     runHeap
+	reading  bool
+	given    *run // Its value is in the caller's hands.
 }
 
 type entry struct{ start, key, value, end int32 }
@@ -41,9 +41,9 @@ func Key(key []byte, n int64) []byte { return binary.BigEndian.AppendUint64(key,
 // Add copies a key and its value.
 func (s *Sorter) Add(key, value []byte) error {
 	start := len(s.data)
-	if !s.jumbled && len(s.entries) > 0 {
+	if !s.unsorted && len(s.entries) > 0 {
 		last := s.entries[len(s.entries)-1]
-		s.jumbled = bytes.Compare(s.data[last.key:last.value], key) > 0
+		s.unsorted = bytes.Compare(s.data[last.key:last.value], key) > 0
 	}
 	s.data = binary.AppendUvarint(binary.AppendUvarint(s.data, uint64(len(key))), uint64(len(key)+len(value)))
 	at := len(s.data)
@@ -56,7 +56,7 @@ func (s *Sorter) Add(key, value []byte) error {
 }
 
 func (s *Sorter) sort() {
-	if !s.jumbled {
+	if !s.unsorted {
 		return
 	}
 	slices.SortFunc(s.entries, func(a, b entry) int {
@@ -80,15 +80,16 @@ func (s *Sorter) writeRun() error {
 		s.runs = append(s.runs, &run{number: len(s.runs), start: s.written})
 	}
 	last := s.entries[len(s.entries)-1]
-	s.written, s.lastKey = s.written+int64(len(s.data)), append(s.lastKey[:0], s.data[last.key:last.value]...)
+	s.written += int64(len(s.data))
+	s.lastKey = append(s.lastKey[:0], s.data[last.key:last.value]...)
 	s.runs[len(s.runs)-1].end = s.written
 	err := s.writeItems()
-	s.data, s.entries, s.jumbled = s.data[:0], s.entries[:0], false
+	s.data, s.entries, s.unsorted = s.data[:0], s.entries[:0], false
 	return spillError(err)
 }
 
 func (s *Sorter) writeItems() error {
-	if !s.jumbled {
+	if !s.unsorted {
 		_, err := s.file.Write(s.data)
 		return err
 	}

@@ -53,7 +53,8 @@ func (h *head) addHeader(next *trace.Header, remarks *remark.Log) {
 	if merged.To.IsSet() && (!next.To.IsSet() || next.To.Or(0) > merged.To.Or(0)) {
 		merged.To = next.To
 	}
-	merged.Options, merged.Changes = union(merged.Options, next.Options), union(merged.Changes, next.Changes)
+	merged.Options = union(merged.Options, next.Options)
+	merged.Changes = union(merged.Changes, next.Changes)
 	merged.Stale = merged.Stale || next.Stale
 	if merged.Simulation != nil || next.Simulation != nil {
 		merged.Stale = true // Outcomes that were simulated apart do not hold together.

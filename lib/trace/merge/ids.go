@@ -62,8 +62,8 @@ type ownNumbers struct {
 	next    int64 // Above every number in it.
 	clashes bool
 	offset  int64
-	// born holds when each array or heterogeneous job was submitted, to tell a recycled id from a second task.
-	born            map[int64]int64
+	// submitted holds when each array or heterogeneous job was submitted, to tell a recycled id from a second task.
+	submitted       map[int64]int64
 	renamed         map[int64]int64 // The latest holder of each repeated id.
 	regrouped       map[int64]int64
 	moved, repeated int64
@@ -83,8 +83,8 @@ func (n *numbering) note(job *trace.Job, holding bool) bool {
 		if id, set := group.Get(); set {
 			own.next = max(own.next, id+1)
 			own.clashes = own.clashes || n.hasEarlier() && n.groups.Has(id)
-			if _, known := own.born[id]; !known {
-				own.born = with(own.born, id, job.Submit)
+			if _, known := own.submitted[id]; !known {
+				own.submitted = with(own.submitted, id, job.Submit)
 			}
 		}
 	}
@@ -103,8 +103,8 @@ func with(m map[int64]int64, key, value int64) map[int64]int64 {
 	return m
 }
 
-// settle picks the trace's offset, once all of it has been noted.
-func (n *numbering) settle() error {
+// chooseOffset picks the trace's offset, once all of it has been noted.
+func (n *numbering) chooseOffset() error {
 	own := &n.own
 	if !own.clashes {
 		own.next = max(own.next, n.earlier)
@@ -155,11 +155,12 @@ func (o *ownNumbers) fresh() int64 {
 // group returns the new id of a job's array or heterogeneous job. A repeated job that was
 // submitted at another time than its group belongs to a new group with a recycled id.
 func (o *ownNumbers) group(old int64, job *trace.Job, id int64, repeated bool) int64 {
-	if repeated && o.born[old] != job.Submit {
+	if repeated && o.submitted[old] != job.Submit {
 		if old != job.ID {
 			id = o.fresh()
 		}
-		o.born[old], o.regrouped = job.Submit, with(o.regrouped, old, id)
+		o.submitted[old] = job.Submit
+		o.regrouped = with(o.regrouped, old, id)
 	}
 	if renamed, found := o.regrouped[old]; found {
 		return renamed
@@ -170,7 +171,7 @@ func (o *ownNumbers) group(old int64, job *trace.Job, id int64, repeated bool) i
 // target follows a reference to the latest holder of a number, an array before a job.
 func (o *ownNumbers) target(old int64) int64 {
 	names := o.renamed
-	if _, isGroup := o.born[old]; isGroup {
+	if _, isGroup := o.submitted[old]; isGroup {
 		names = o.regrouped
 	}
 	if id, found := names[old]; found {
@@ -196,7 +197,7 @@ func (n *numbering) endPart(remarks *remark.Log) {
 	own := &n.own
 	remarks.Count(own.moved, "job", "renumbered, because ids clash with an earlier trace's; source_id keeps the old id")
 	remarks.Count(own.repeated, "job", "given a new id, because an earlier job has the same; source_id keeps the old id")
-	for id := range own.born {
+	for id := range own.submitted {
 		n.groups.Add(id + own.offset)
 	}
 	n.earlier = max(n.earlier, own.next+own.offset)

@@ -37,7 +37,7 @@ type Merger struct {
 type part struct {
 	header  *trace.Header
 	machine cluster.Machine
-	timed   bool
+	hasJobs bool
 	// Records wait in held from the first one whose id may have to change.
 	held    trace.Spool
 	holding bool
@@ -47,7 +47,7 @@ type part struct {
 func (m *Merger) Write(record trace.Record) error {
 	switch r := record.(type) {
 	case *trace.Job:
-		m.current.timed = true
+		m.current.hasJobs = true
 		if !m.ids.note(r, m.current.holding) {
 			m.current.holding = true
 		}
@@ -73,8 +73,8 @@ func (m *Merger) endPart() error {
 		m.current.held.Close()
 		m.current = part{}
 	}()
-	m.head.add(m.current.header, &m.current.machine, m.current.timed, m.Remarks)
-	if err := m.ids.settle(); err != nil {
+	m.head.add(m.current.header, &m.current.machine, m.current.hasJobs, m.Remarks)
+	if err := m.ids.chooseOffset(); err != nil {
 		return err
 	}
 	err := trace.Copy(trace.SinkFunc(func(record trace.Record) error {

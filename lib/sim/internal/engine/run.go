@@ -215,7 +215,12 @@ func (e *Engine) show(job *Job) {
 	e.tellOverlay(job)
 	if e.loop.Watched() {
 		e.writeUnfinished(job)
-		e.loop.Changed(&job.ticket.Job)
+		shown := &job.ticket.Job
+		if job.Placement.Extra { // The overlay writes this only at the end.
+			shown = new(*shown)
+			shown.Sharing = &trace.Sharing{IsExtra: true}
+		}
+		e.loop.Changed(shown)
 	}
 }
 

@@ -7,17 +7,17 @@ import (
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
-// rhythm is a repeating pattern of busy and quiet slots. It maps the clock to "even" time,
+// arrivalCycle is a repeating pattern of busy and quiet slots. It maps the clock to operational time,
 // in which jobs arrive at one rate and which on average passes as fast as the clock.
 // The zero value has no pattern.
-type rhythm struct {
+type arrivalCycle struct {
 	slot   float64   // Seconds.
-	before []float64 // The even time before each slot, and last the whole period.
+	before []float64 // The operational time before each slot, and last the whole period.
 }
 
-// newRhythm takes the relative rate in each slot of a period, which is counted from the Unix epoch.
-func newRhythm(slot int64, rates []float64) rhythm {
-	r := rhythm{slot: float64(slot), before: make([]float64, len(rates)+1)}
+// newArrivalCycle takes the relative rate in each slot of a period, which is counted from the Unix epoch.
+func newArrivalCycle(slot int64, rates []float64) arrivalCycle {
+	r := arrivalCycle{slot: float64(slot), before: make([]float64, len(rates)+1)}
 	for i, rate := range rates {
 		r.before[i+1] = r.before[i] + rate
 	}
@@ -28,9 +28,9 @@ func newRhythm(slot int64, rates []float64) rhythm {
 	return r
 }
 
-func (r rhythm) period() float64 { return r.slot * float64(len(r.before)-1) }
+func (r arrivalCycle) period() float64 { return r.slot * float64(len(r.before)-1) }
 
-func (r rhythm) even(clock float64) float64 {
+func (r arrivalCycle) toOperational(clock float64) float64 {
 	if r.before == nil {
 		return clock
 	}
@@ -39,17 +39,17 @@ func (r rhythm) even(clock float64) float64 {
 	return clock - within + r.before[i] + (r.before[i+1]-r.before[i])*(within/r.slot-float64(i))
 }
 
-func (r rhythm) clock(even float64) float64 {
+func (r arrivalCycle) toClock(operational float64) float64 {
 	if r.before == nil {
-		return even
+		return operational
 	}
-	within := math.Mod(even, r.period())
+	within := math.Mod(operational, r.period())
 	i := sort.Search(len(r.before)-2, func(i int) bool { return r.before[i+1] > within })
-	return even - within + r.slot*(float64(i)+(within-r.before[i])/(r.before[i+1]-r.before[i]))
+	return operational - within + r.slot*(float64(i)+(within-r.before[i])/(r.before[i+1]-r.before[i]))
 }
 
 // officeHours is a week with busy afternoons, quiet nights and half-speed weekends, in UTC.
-func officeHours() rhythm {
+func officeHours() arrivalCycle {
 	const saturday, sunday = 2, 3 // The epoch was a Thursday.
 	rates := make([]float64, units.Week/units.Hour)
 	for hour := range rates {
@@ -58,5 +58,5 @@ func officeHours() rhythm {
 			rates[hour] /= 2
 		}
 	}
-	return newRhythm(units.Hour, rates)
+	return newArrivalCycle(units.Hour, rates)
 }
