@@ -113,7 +113,8 @@ func (h *reader) assemble() error {
 		return err
 	}
 	site.Reservations = h.reservations.starts
-	h.jobs.Site, h.jobs.Remarks, h.jobs.Wanted, h.jobs.Latest = site, h.Remarks, h.window.overlaps, h.window.latest
+	h.jobs.Site, h.jobs.Remarks = site, h.Remarks
+	h.jobs.Complete, h.jobs.Wanted, h.jobs.Latest = true, h.window.overlaps, h.window.latest
 	if err := h.jobs.Finish(&h.records); err != nil {
 		return err
 	}

@@ -31,6 +31,8 @@ type Assembler struct {
 	Converter
 	// Cluster, if set, is the only one whose rows are wanted.
 	Cluster string
+	// Complete means that no row of a job is missing, so that one whose last row was requeued still waits.
+	Complete bool
 	// Wanted, if set, picks the jobs by their first submission and their end, which is 0 while they last.
 	Wanted func(submit, end int64) bool
 	// Latest is the last moment of the history, and NextID lies above all its ids. Rows raise both.
@@ -93,6 +95,9 @@ func (a *Assembler) Finish(out trace.Sink) error {
 	defer writer.lastTasks.Close()
 	var job trace.Job
 	err := a.eachJob(func(rows []*Row) error {
+		if last := rows[len(rows)-1]; a.Complete && last.State == trace.Requeued && last.End.IsSet() {
+			rows = append(rows, last.waitingAgain())
+		}
 		if !a.belongs(rows[0], rows[len(rows)-1]) {
 			return nil
 		}
@@ -216,4 +221,12 @@ func continues(before, row *Row) bool {
 		}
 	}
 	return sameJob(before, row) && before.End.IsSet() && row.Submit.Or(0) <= before.End.Or(0)+gap
+}
+
+// waitingAgain returns the row that Slurm will write for a requeued job once it is eligible.
+func (r *Row) waitingAgain() *Row {
+	next := *r
+	next.Submit, next.State, next.Nodelist, next.NeverEligible = r.End, trace.Pending, NoNodes, true
+	next.Eligible, next.Start, next.End, next.Elapsed, next.Energy = opt.Int{}, opt.Int{}, opt.Int{}, opt.Int{}, opt.Int{}
+	return &next
 }

@@ -68,9 +68,6 @@ func (c *Converter) setOutcome(job *trace.Job, rows []*Row) {
 	for _, row := range rows {
 		job.Energy = opt.Positive(job.Energy.Or(0) + row.Energy.Or(0))
 	}
-	if last := rows[len(rows)-1]; last.State == trace.Requeued && last.End.IsSet() { // Its next attempt has no row yet.
-		rows = append(slices.Clip(rows), &Row{State: trace.Pending})
-	}
 	var longest int64
 	final, rest := firstRun(rows)
 	for ; len(rest) > 0; final, rest = firstRun(rest) {
