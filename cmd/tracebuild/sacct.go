@@ -5,9 +5,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/jobtrace/jobtrace/lib/infer"
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/infer"
 	"github.com/jobtrace/jobtrace/lib/slurm/conf"
 	"github.com/jobtrace/jobtrace/lib/slurm/sacct"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -46,7 +46,6 @@ func (c *sacctCommand) Run(env *cli.Env) error {
 		env.Remarks.Sayf("warning: PrivateData hides other users' jobs from all but operators; if you are not one, the trace has only your own")
 	}
 	query.Remarks, query.Progress = env.Remarks, env.Progress("slices")
-	env.Remarks.Sayf("sacct knows nothing of outages, reservations or earlier usage; tracebuild db has them")
 	return c.WriteTrace(env, func(out *trace.Writer) error { return query.Write(ctx, infer.NameOveruse(out, env.Remarks)) })
 }
 

@@ -19,6 +19,9 @@ type Usage struct {
 	Start       int64 `json:"start" unit:"time"`
 	End         int64 `json:"end" unit:"time"`
 	TRESSeconds TRES  `json:"tres_seconds"` // Billing counts only where cpu is absent.
+	// Spent, where the source has only the sum of billing, is the TRES-seconds that count against GrpTRESMins.
+	// A record with a QOS and no account is what counts against that QOS alone.
+	Spent       TRES  `json:"spent"`
 	WallSeconds int64 `json:"wall_seconds,omitzero"`
 	Extra       opt.Extra
 }

@@ -109,10 +109,9 @@ func (h *reader) assemble() error {
 	if err != nil {
 		return err
 	}
-	if err := h.writeReservations(site); err != nil {
+	if err := site.WriteReservations(h.reservations.list, &h.records, h.Remarks); err != nil {
 		return err
 	}
-	site.Reservations = h.reservations.starts
 	h.jobs.Site, h.jobs.Remarks = site, h.Remarks
 	h.jobs.Complete, h.jobs.Wanted, h.jobs.Latest = true, h.window.overlaps, h.window.latest
 	if err := h.jobs.Finish(&h.records); err != nil {

@@ -81,7 +81,7 @@ func (h *reader) observe(r *history.Row) {
 		if !asksForMemory && !suspended && len(held.gres) == 0 { // A job with GPUs may have asked by GPU.
 			node.wholeStart, node.wholeEnd = start, end
 		}
-		h.inventory.closeOutage(name, start)
+		h.inventory.outages.NoteStart(name, start)
 	}
 }
 
@@ -98,17 +98,6 @@ func provenFeatures(constraint string) []string {
 	constraint, _, _ = strings.Cut(constraint, "|")
 	words := strings.FieldsFunc(constraint, func(r rune) bool { return strings.ContainsRune("&,[]()*", r) })
 	return slices.DeleteFunc(words, func(word string) bool { return strings.TrimFunc(word, unicode.IsDigit) == "" })
-}
-
-// closeOutage ends a last outage that was never closed, or was closed late, when a job starts on the node.
-func (v *inventory) closeOutage(node string, jobStart int64) {
-	outages := v.outages[node]
-	if len(outages) == 0 {
-		return
-	}
-	if last := &outages[len(outages)-1]; jobStart > last.start+history.ClockSlack && (last.end == 0 || jobStart < last.end-history.ClockSlack) {
-		last.end = jobStart
-	}
 }
 
 // raise makes r at least one node's even share of a total.

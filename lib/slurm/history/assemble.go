@@ -154,9 +154,9 @@ func (a *Assembler) belongs(first, last *Row) bool {
 	case a.Wanted != nil && !a.Wanted(first.Submit.Or(0), last.End.Or(0)):
 	case last.State == trace.Revoked:
 		a.count("left out, for running on another cluster of the federation")
-	case last.IsRunaway(a.Latest, a.Site.Overtime()):
+	case last.IsRunaway(a.Latest, a.Site.overtime()):
 		a.runaways = append(a.runaways, strconv.FormatInt(last.number(), 10))
-	case last.unfinished() && last.TimeLimit.Or(0) > 0 && last.isOverdue(last.Elapsed.Or(0), a.Site.Overtime()):
+	case last.unfinished() && last.TimeLimit.Or(0) > 0 && last.isOverdue(last.Elapsed.Or(0), a.Site.overtime()):
 		// The history ends too early to show that it is a runaway, but it was printed much later.
 		a.count("shown as running long past its time limit; taken to have run for its limit")
 		last.Elapsed = last.TimeLimit

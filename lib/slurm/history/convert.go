@@ -155,10 +155,10 @@ func (c *Converter) setNames(job *trace.Job, row *Row) {
 	job.Dependency = cmp.Or(row.Dependency, job.Dependency)
 	job.Exclusive = job.Exclusive || row.Exclusive
 	job.Oversubscribe = job.Oversubscribe || row.Oversubscribe
-	job.RequiredNodes, job.ExcludedNodes = c.Site.Existing(job.RequiredNodes), c.Site.Existing(job.ExcludedNodes)
+	job.RequiredNodes, job.ExcludedNodes = c.Site.existing(job.RequiredNodes), c.Site.existing(job.ExcludedNodes)
 	job.Reservation = cmp.Or(row.Reservation, job.Reservation)
 	if job.Reservation != "" && c.Site.lacksReservation(job.Reservation) {
-		c.count("in a reservation that the database no longer has; taken as an ordinary one")
+		c.count("in a reservation that accounting no longer has; taken as an ordinary one")
 		job.Reservation = ""
 	}
 }

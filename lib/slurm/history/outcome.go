@@ -118,6 +118,9 @@ func (c *Converter) setRun(job *trace.Job, final run) {
 	if used >= 1e3 && last.End.IsSet() {
 		job.CPUSeconds = opt.OfFloat(float64(used/1e3) / 1e3) // In milliseconds, as sacct prints it.
 	}
+	if last.Current { // Accounting has only why it last waited.
+		job.Reason = last.Reason
+	}
 	setEnding(job, last)
 }
 

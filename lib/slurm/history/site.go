@@ -6,18 +6,15 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 // Site is the machine that ran the jobs. A nil Site knows nothing, and so objects to nothing.
 type Site struct {
-	// Reservations, if set, has the starts of all that the trace holds, by name.
-	Reservations map[string][]int64
-
-	settings   cluster.Effective
-	inventory  cluster.Inventory
-	partitions map[string]*cluster.Partition
-	sizes      Memo[nodeSet]
+	settings     cluster.Effective
+	inventory    cluster.Inventory
+	partitions   map[string]*cluster.Partition
+	reservations map[string][]int64 // The starts of all, by name, once they are known.
+	sizes        Memo[nodeSet]
 }
 
 // NewSite returns nil for no machine.
@@ -72,11 +69,8 @@ func (s *Site) measure(nodelist string) (set nodeSet, err error) {
 	return set, err
 }
 
-// CPUs returns those that jobs can have on some nodes, or 0 if any node is unknown.
-func (s *Site) CPUs(nodelist string) int64 { return s.nodes(nodelist).cpus }
-
-// Existing returns the part of a host list that the machine has.
-func (s *Site) Existing(nodelist string) string {
+// existing returns the part of a host list that the machine has.
+func (s *Site) existing(nodelist string) string {
 	if s == nil || len(s.inventory.Hosts) == 0 || nodelist == "" {
 		return nodelist
 	}
@@ -123,22 +117,12 @@ func (s *Site) defaults(partition string) cluster.JobDefaults {
 	return defaults
 }
 
-// Overtime returns how long jobs may run past their limits.
-func (s *Site) Overtime() int64 {
+// overtime returns how long jobs may run past their limits.
+func (s *Site) overtime() int64 {
 	if s == nil {
 		return 0
 	}
 	return s.settings.OverTimeLimit.Or(0)
-}
-
-func (s *Site) lacksReservation(name string) bool {
-	return s != nil && s.Reservations != nil && s.Reservations[name] == nil
-}
-
-// opensAt reports whether a reservation began within the minute before a moment.
-func (s *Site) opensAt(reservation string, moment int64) bool {
-	return s != nil && reservation != "" &&
-		slices.ContainsFunc(s.Reservations[reservation], func(start int64) bool { return start <= moment && moment <= start+units.Minute })
 }
 
 // widest holds the most CPUs that a job was seen to hold on each node, which is all that is known of an unknown machine.

@@ -15,6 +15,7 @@ type jobWriter struct {
 	remarks *remark.Log
 	nextID  int64
 	written trace.IDSet
+	latest  holder
 	reused  map[int64][]holder // The later holders of each id that Slurm gave out again.
 	// lastTasks wait for the other tasks of their arrays: Slurm gives the last task the lowest id.
 	lastTasks trace.Spool
@@ -44,9 +45,10 @@ func (w *jobWriter) freshID() int64 {
 // setID leaves a job its id, or its group's, unless an earlier job has that.
 func (w *jobWriter) setID(job *trace.Job, row *Row) {
 	id := job.ID
+	defer func() { w.latest = holder{job.Submit, id} }()
 	switch {
 	case w.written.Add(id):
-	case !row.ID.IsSet():
+	case !row.ID.IsSet(), w.latest == (holder{job.Submit, id}) && job.ArrayID.IsSet(): // Some dumps give every task the array's id.
 		w.remarks.Count(1, "job", "no id of its own within its array or heterogeneous job, so given an unused one")
 		job.ID = w.freshID()
 	default:

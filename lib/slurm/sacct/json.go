@@ -146,7 +146,7 @@ func (j *jsonJob) fill(row *history.Row) error {
 		Partition: string(j.Partition), QOS: string(j.QOS), Cluster: string(j.Cluster), Constraint: string(j.Constraints),
 		Reservation: string(j.Reservation.Name), SubmitLine: string(j.SubmitLine), Nodelist: string(j.Nodes),
 		Submit: t.Submission.Positive(), Eligible: t.Eligible.Positive(), Start: t.Start.Positive(), End: t.End.Positive(),
-		Elapsed: t.Elapsed.Int, Suspended: t.Suspended.Positive(), NeverEligible: t.Eligible.Int == opt.Of(0),
+		Elapsed: t.Elapsed.Int, Suspended: t.Suspended.Int, NeverEligible: t.Eligible.Int == opt.Of(0),
 		MemPerCPU: j.Required.PerCPU.Positive(), MemPerNode: j.Required.PerNode.Int,
 		State: j.State.Current.JobState(), Reason: strings.TrimPrefix(string(j.State.Reason), "None"),
 		ExitCode: opt.Positive(j.ExitCode.Code), Signal: opt.Positive(j.ExitCode.Signal),

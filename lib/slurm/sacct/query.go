@@ -60,7 +60,7 @@ func (q *Query) Write(ctx context.Context, out trace.Sink) error {
 		fetched <- err
 		_ = sink.CloseWithError(err) // Closing a pipe cannot fail.
 	}()
-	err := q.convert(printed, out)
+	err := q.convert(ctx, printed, out)
 	select {
 	case failure := <-fetched:
 		cancel()
@@ -75,17 +75,26 @@ func (q *Query) Write(ctx context.Context, out trace.Sink) error {
 	return err
 }
 
-func (q *Query) convert(printed io.Reader, out trace.Sink) error {
+func (q *Query) convert(ctx context.Context, printed io.Reader, out trace.Sink) error {
 	merger := merge.Merger{Remarks: q.Remarks}
 	defer merger.Close()
+	reader := Reader{SkipBad: q.SkipBad, Machine: q.Machine}
+	around := surroundings{Query: q, out: &merger}
 	merger.Adjust = func(header *trace.Header, machine *cluster.Machine) {
 		header.Source, header.AsOf, header.From, header.To = "sacct", opt.Of(q.Start), opt.Of(q.Start), opt.Of(q.End)
 		if q.Machine != nil {
 			*machine = *q.Machine
+			machine.Usage = around.usage
 		}
 	}
-	reader := Reader{SkipBad: q.SkipBad, Machine: q.Machine}
-	if err := reader.ReadStream(printed, "sacct", time.UTC, q.Remarks, &merger); err != nil {
+	var err error
+	if reader.site, err = around.fetch(ctx); err != nil {
+		return err
+	}
+	if err := reader.ReadStream(printed, "sacct", time.UTC, q.Remarks, &around); err != nil {
+		return err
+	}
+	if err := around.writeOutages(); err != nil {
 		return err
 	}
 	return merger.Finish(out)

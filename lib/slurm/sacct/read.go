@@ -23,6 +23,8 @@ type Reader struct {
 	SkipBad bool     // The files' BadRow goes on after a bad row.
 	// Machine, if set, is the one that ran the jobs. It tells what they must have asked for.
 	Machine *cluster.Machine
+
+	site *history.Site // That of Machine, where a Query has added to it.
 }
 
 // Read writes the jobs of text or JSON, in no order of time. Files are read together, because dumps overlap.
@@ -54,9 +56,12 @@ type collector struct {
 
 func (r *Reader) assemble(ins []*tabular.File, out trace.Sink, read func(*collector) error) error {
 	first := ins[0]
-	site, err := history.NewSite(r.Machine)
-	if err != nil {
-		return err
+	site := r.site
+	if site == nil {
+		var err error
+		if site, err = history.NewSite(r.Machine); err != nil {
+			return err
+		}
 	}
 	assembler := history.Assembler{Cluster: r.Cluster, Converter: history.Converter{Site: site, Zone: first.Zone, Remarks: first.Remarks}}
 	defer assembler.Close()

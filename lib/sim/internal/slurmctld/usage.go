@@ -66,13 +66,19 @@ func (p *Priorities) loadEarlier(u *cluster.Usage) {
 		return
 	}
 	amounts := make(limits.Amounts, len(c.Catalog.Names))
-	for name, seconds := range u.TRESSeconds {
-		if i := c.Catalog.Index(name); i >= 0 {
-			amounts[i] = seconds
+	for _, listed := range []cluster.TRES{u.Spent, u.TRESSeconds} {
+		for name, seconds := range listed {
+			if i := c.Catalog.Index(name); i >= 0 {
+				amounts[i] = max(amounts[i], seconds)
+			}
 		}
 	}
 	part, qos := c.PartitionNamed(u.Partition), c.QOSNamed(u.QOS)
-	billing, factor := float64(amounts[limits.Billing]), 1.0
+	if qos != nil && u.Account == "" && u.User == "" {
+		c.Ledger.Compile([]*cluster.QOS{qos.QOS}, []*cluster.Association{{}}, "").Spend(amounts, weight, float64(u.WallSeconds)*weight)
+		return
+	}
+	billing, factor := float64(u.TRESSeconds["billing"]), 1.0
 	if _, itemised := u.TRESSeconds["cpu"]; itemised {
 		billing = cmp.Or(part, &site.Partition{}).BillingWeights.Bill(amounts)
 		amounts[limits.Billing] = int64(billing)

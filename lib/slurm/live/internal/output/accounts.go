@@ -16,12 +16,28 @@ import (
 type associationKey struct{ account, user, partition string }
 
 // usage is decayed, and includes all that lies below the association.
-type usage struct{ billing, wall float64 }
+type usage struct {
+	billing, wall float64
+	spent         cluster.TRES // Seconds that count against GrpTRESMins.
+}
+
+// add adds another usage so many times.
+func (u usage) add(other usage, times int64) usage {
+	sum := usage{u.billing + float64(times)*other.billing, u.wall + float64(times)*other.wall, maps.Clone(u.spent)}
+	for name, seconds := range other.spent {
+		if sum.spent == nil {
+			sum.spent = cluster.TRES{}
+		}
+		sum.spent[name] += times * seconds
+	}
+	return sum
+}
 
 // accounts indexes the machine's associations, which several outputs each describe in part.
 type accounts struct {
-	places map[associationKey]int
-	usage  map[associationKey]usage
+	places   map[associationKey]int
+	usage    map[associationKey]usage
+	qosUsage map[string]usage
 	// ownLimits means that sacctmgr has given each association only the limits that are set on it.
 	ownLimits bool
 }
@@ -95,21 +111,31 @@ func (c *Cluster) settleUsage() {
 	for _, a := range c.Associations {
 		key, above := associationKey{a.Account, a.User, a.Partition}, parentOf(&a)
 		used := c.usage[key]
-		own[key] = usage{own[key].billing + used.billing, own[key].wall + used.wall}
+		own[key] = own[key].add(used, 1)
 		if above != key {
-			own[above] = usage{own[above].billing - used.billing, own[above].wall - used.wall}
+			own[above] = own[above].add(used, -1)
 		}
 	}
 	for _, a := range c.Associations {
 		key := associationKey{a.Account, a.User, a.Partition}
 		const rounding = 1e-4 // Of the figures that were subtracted.
 		if used := own[key]; used.billing >= 1 && used.billing > rounding*c.usage[key].billing {
-			c.Add(&cluster.Usage{
-				Account: a.Account, User: a.User, Partition: a.Partition, Start: c.Time.Or(0), End: c.Time.Or(0),
-				TRESSeconds: cluster.TRES{"billing": int64(math.Round(used.billing))}, WallSeconds: int64(math.Round(max(0, used.wall))),
-			})
+			c.addUsage(cluster.Usage{Account: a.Account, User: a.User, Partition: a.Partition}, used)
 		}
 	}
+	for _, qos := range c.QOS {
+		if used := c.qosUsage[qos.Name]; used.wall > 0 && (len(qos.GrpTRESMins) > 0 || qos.GrpWall.IsSet()) {
+			c.addUsage(cluster.Usage{QOS: qos.Name}, used)
+		}
+	}
+}
+
+func (c *Cluster) addUsage(record cluster.Usage, used usage) {
+	record.Start, record.End, record.WallSeconds = c.Time.Or(0), c.Time.Or(0), int64(math.Round(max(0, used.wall)))
+	record.TRESSeconds = cluster.TRES{"billing": int64(math.Round(used.billing))}
+	record.Spent = used.spent
+	maps.DeleteFunc(record.Spent, func(_ string, seconds int64) bool { return seconds <= 0 })
+	c.Add(&record)
 }
 
 func (r *record) real(key, text string) float64 {

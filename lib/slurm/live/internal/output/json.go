@@ -201,9 +201,11 @@ func spell(value any) string {
 	case map[string]any:
 		if kind, isTRES := v["type"]; isTRES {
 			return strings.TrimSuffix(spell(kind)+"/"+spell(v["name"]), "/") + "=" + cmp.Or(spell(v["count"]), spell(v["value"]), "-1")
-		} else if set, _ := v["set"].(bool); set {
+		}
+		if set, _ := v["set"].(bool); set {
 			return spell(v["number"])
 		}
+		return spell(v["core"]) // One node's part of a reservation.
 	}
 	return ""
 }

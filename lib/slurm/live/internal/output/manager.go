@@ -41,8 +41,9 @@ func (c *Cluster) addManagedAssociation(r *record) error {
 	association.Default = strings.EqualFold(r.text("DefAssoc"), "yes")
 	shares, _, _ := strings.Cut(r.text(sharesKey), "/")
 	billing, _, _ := strings.Cut(r.text(usageKey), "/")
-	_, wall, _ := strings.Cut(strings.TrimSuffix(r.text("GrpWall"), ")"), "(")
-	c.usage[key] = usage{r.real(usageKey, billing), r.real("GrpWall", wall) * units.Minute}
+	used := spentIn(r)
+	used.billing = r.real(usageKey, billing)
+	c.usage[key] = used
 	if listed && c.ownLimits {
 		return r.err
 	}
@@ -57,8 +58,12 @@ func (c *Cluster) addManagedAssociation(r *record) error {
 // addManagedQOS stands in for sacctmgr, which also gives flags, preemption and the limits of users who have no jobs.
 func (c *Cluster) addManagedQOS(r *record) error {
 	qos := &cluster.QOS{Name: nameOf(r.text("QOS"))}
+	if c.qosUsage == nil {
+		c.qosUsage = map[string]usage{}
+	}
+	c.qosUsage[qos.Name] = spentIn(r)
 	if slices.ContainsFunc(c.QOS, func(known cluster.QOS) bool { return known.Name == qos.Name }) {
-		return nil
+		return r.err
 	}
 	c.Remarks.Count(1, "QOS record", "read without sacctmgr show qos, so without flags, usage factor or preemption")
 	r.require("Priority")
@@ -67,6 +72,21 @@ func (c *Cluster) addManagedQOS(r *record) error {
 	err := c.assignAll(qos, settings)
 	c.Add(qos)
 	return err
+}
+
+// spentIn reads the minutes in brackets beside GrpWall and GrpTRESMins, as in cpu=N(337).
+func spentIn(r *record) usage {
+	seconds := func(key, item string) float64 {
+		_, minutes, _ := strings.Cut(strings.TrimSuffix(item, ")"), "(")
+		return min(r.real(key, minutes)*units.Minute, 1<<52)
+	}
+	used := usage{wall: seconds("GrpWall", r.text("GrpWall")), spent: cluster.TRES{}}
+	for _, item := range cluster.SplitWords(r.text("GrpTRESMins")) {
+		if name, amount, _ := strings.Cut(item, "="); name != "energy" {
+			used.spent[strings.ToLower(name)] = int64(seconds("GrpTRESMins", amount))
+		}
+	}
+	return used
 }
 
 // limitsIn returns a record's limits without the use beside them: 7(3) is 7, and N(3) is no limit.

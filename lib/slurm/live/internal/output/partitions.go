@@ -113,7 +113,8 @@ func (c *Cluster) readReservations(content io.Reader, name string) error {
 
 var reservationPaths = translation{
 	"ReservationName": "name", "StartTime": "start_time", "EndTime": "end_time", "Nodes": "node_list", "PartitionName": "partition",
-	"Licenses": "licenses", "Users": "users", "Accounts": "accounts", "Groups": "groups", "Flags": "flags", "CoreIDs": "core_specializations",
+	"Licenses": "licenses", "Users": "users", "Accounts": "accounts", "Groups": "groups", "Flags": "flags",
+	"CoreIDs": "core_specializations", "CoreCnt": "core_count", "TRES": "tres",
 }
 
 func (c *Cluster) addReservationObject(o *object) error {
@@ -129,8 +130,10 @@ func (c *Cluster) addReservation(r *record) error {
 		Licenses: r.text("Licenses"), Users: r.text("Users"), Accounts: r.text("Accounts"), Flags: r.text("Flags"),
 	}
 	reservation.End = max(reservation.Start, r.time("EndTime").Or(0))
-	if r.has("CoreIDs") {
-		c.Remarks.Count(1, "reservation", "of some cores only; taken to hold their whole nodes")
+	held, err := parseTRES(r.text("TRES"))
+	r.fail("TRES", err)
+	if r.has("CoreIDs") || held.Gres != "" {
+		reservation.Cores, reservation.Gres = opt.Positive(r.number("CoreCnt").Or(0)), held.Gres
 	}
 	for _, limit := range []pair{{"Groups", "Unix groups"}, {"QOS", "some QOS"}, {"AllowedPartitions", "some partitions"}} {
 		if r.text(limit.key) != "" {
