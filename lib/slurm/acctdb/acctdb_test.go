@@ -30,7 +30,7 @@ func TestDatabase(t *testing.T) {
 		"agrees with sacct": testAgreesWithSacct, "agrees with sacctmgr": testAgreesWithSacctmgr,
 		"requests": testRequests, "no submit line": testNoSubmitLine, "window": testWindow, "mid-run": testMidRun,
 		"inventory": testInventory, "odd rows": testOddRows, "old schema": testOldSchema, "new schema": testNewSchema,
-		"logins": testLogins, "dropped connection": testDroppedConnection,
+		"rare values": testRareValues, "slurmdbd.conf": testSlurmdbdConf, "logins": testLogins, "dropped connection": testDroppedConnection,
 		"TLS": func(t *testing.T, s *mariadb.Server) { testTLS(t, s, authority) },
 	} {
 		t.Run(name, func(t *testing.T) { test(t, s) })

@@ -38,6 +38,19 @@ func writeFile(t testing.TB, text string) string {
 	return path
 }
 
+// testSlurmdbdConf logs in on a socket, with a token from a script that an included file names.
+func testSlurmdbdConf(t *testing.T, s *mariadb.Server) {
+	s.Exec(t, "", "CREATE USER tokened IDENTIFIED BY 'for-tokened'; GRANT SELECT ON final.* TO tokened")
+	script := writeFile(t, "#!/bin/sh\necho \"TOKEN=for-$SLURM_STORAGE_USER\"\n")
+	included := writeFile(t, "StoragePassScript="+script+"\n")
+	address, err := ReadSlurmdbdConf(writeFile(t, "StorageHost=unix:"+s.Socket+"\nStorageUser=tokened\nStorageLoc=final\nInclude "+included+"\n"))
+	must(t, err)
+	must(t, os.Chmod(script, 0o700))
+	must(t, Read(context.Background(), address, Options{}, new(trace.Buffer)))
+	must(t, os.Chmod(script, 0o707))
+	contains(t, Read(context.Background(), address, Options{}, new(trace.Buffer)), "anybody may write to it")
+}
+
 func testLogins(t *testing.T, s *mariadb.Server) {
 	s.Exec(t, "", `CREATE USER reader IDENTIFIED BY 's3cr#t', stranger, narrow;
 		GRANT SELECT ON final.* TO reader; GRANT SELECT ON final.lab_job_table TO narrow`)

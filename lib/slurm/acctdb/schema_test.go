@@ -73,3 +73,22 @@ func testNewSchema(t *testing.T, s *mariadb.Server) {
 	hasFields(t, got.jobs[1001], `"licenses":"abc:1"`, `"exclusive":true`, `"cpu_seconds":0.014`, `"time_limit":0`)
 	equal(t, "version", got.Machine.Settings.SlurmVersion, "26.05")
 }
+
+func testRareValues(t *testing.T, s *mariadb.Server) {
+	s.Load(t, "rare", "testdata/final.sql.gz")
+	s.Exec(t, "rare", `SET sql_mode = '';
+		INSERT INTO res_table (id, name, server, count, type) VALUES (1, 'solver', 'flex', 20, 1);
+		INSERT INTO clus_res_table (cluster, res_id, percent_allowed) VALUES ('lab', 1, 50);
+		UPDATE qos_table SET preempt_mode = 0x2002 WHERE name = 'high';
+		UPDATE lab_job_table SET id_array_task = 1002 WHERE id_job = 1006;
+		UPDATE lab_job_table SET tres_alloc = CONCAT('3=5000,', tres_alloc) WHERE id_job = 1001;
+		UPDATE lab_job_table SET submit_line = '', mem_req = 0, tres_alloc = '1=2,2=8000,4=1,1001=1' WHERE id_job = 1011;
+		DELETE FROM lab_step_table WHERE job_db_inx = 1 AND id_step <> -5;
+		UPDATE lab_step_table SET user_sec = 2831155200, sys_sec = 0, user_usec = 0, sys_usec = 0 WHERE job_db_inx = 1`)
+	got := read(t, s.DSN("rare"), Options{})
+	hasFields(t, got.jobs[1001], `"cpu_seconds":2831155200`, `"energy_joules":5000`)
+	hasFields(t, got.jobs[1011], `"mem_per_gpu":8000`)
+	contains(t, got.Machine.Settings.Licenses, "solver@flex:10")
+	equal(t, "an index that ran is allowed", got.Machine.Settings.MaxArraySize, opt.Of(1003))
+	contains(t, fmt.Sprint(got.Machine.QOS[1].PreemptMode, got.said), "PRIORITY")
+}

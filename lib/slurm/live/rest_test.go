@@ -99,6 +99,43 @@ func TestAnOlderSlurmrestdOnASocket(t *testing.T) {
 	}
 }
 
+func TestSlurmrestd2205(t *testing.T) {
+	named := "e30." + base64.RawURLEncoding.EncodeToString([]byte(`{"sun":"ann"}`)) + ".c2ln"
+	var query url.Values
+	source := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Header.Get("X-SLURM-USER-NAME") != "ann":
+			w.WriteHeader(http.StatusUnauthorized)
+		case r.URL.Path == "/slurmdb/v0.0.38/jobs":
+			query = r.URL.Query()
+			_, _ = io.WriteString(w, `{"jobs": []}`)
+		case r.URL.Path == "/slurmdb/v0.0.38/qos":
+			_, _ = io.WriteString(w, `{"meta": {"Slurm": {"cluster": "hpc"}}, "QOS": [{"name": "free", "usage_factor": 0.0}]}`)
+		default:
+			r.Header.Set("X-SLURM-USER-TOKEN", token)
+			restd("v0.0.38")(w, r)
+		}
+	}, named, 0)
+	r := snap(t, source, live.Options{Durations: live.History})
+	same(t, "the QOS", r.machine.QOS[0], cluster.QOS{Name: "free", UsageFactor: opt.OfFloat(0)})
+	same(t, "the query for past jobs", query, url.Values{"start_time": {"uts0"}, "skip_steps": {"true"}})
+}
+
+func TestValuesOf2605(t *testing.T) {
+	r := snap(t, savedText(t, `{"slurm_conf": {"JobRequeue": false, "PriorityFlags": [], "PreemptMode": ["DISABLED"], "OverTimeLimit": 65535,
+		"PreemptExemptTime": {"set": true, "infinite": false, "number": 300}, "JobDefaults": [{"type": ["DefCpuPerGPU"], "value": 4}],
+		"MaxMemPerCPU": {"set": true, "infinite": false, "number": 8000}}}`,
+		`{"partitions": [{"name": "p", "maximums": {"shares": 0}, "partition": {"exclusive": "NO", "oversubscribe": "NO"}}]}`,
+		`{"jobs": [{"job_id": 1, "submit_time": 1, "job_state": ["PENDING"], "shared": [], "qos": "a,b", "submit_line": "sbatch --exclusive x"}]}`,
+	), live.Options{})
+	same(t, "the settings", r.machine.Settings, &cluster.Settings{
+		JobRequeue: opt.Of(0), PriorityFlags: cluster.Words{"NO_FAIR_TREE"}, PreemptMode: cluster.Words{"OFF"}, OverTimeLimit: opt.Of(units.Unlimited),
+		PreemptExemptTime: opt.Of(300), JobDefaults: cluster.JobDefaults{DefCPUPerGPU: opt.Of(4), MaxMemPerNode: opt.Of(8000)},
+	})
+	same(t, "nodes are given whole", r.machine.Partitions[0].OverSubscribe == "EXCLUSIVE", false)
+	same(t, "the job", []any{r.jobs[0].Exclusive, r.jobs[0].QOS, len(r.machine.QOS)}, []any{true, "a,b", 2})
+}
+
 func TestRESTFailures(t *testing.T) {
 	for want, source := range map[string]live.Source{
 		"the token is missing, expired or wrong": serve(t, restd("v0.0.45"), "stale", 0),

@@ -222,6 +222,36 @@ func TestWhatIsHiddenOrDoubtfulIsSaid(t *testing.T) {
 	}
 }
 
+func TestPastedOrDoubledOutputReadsLikeClean(t *testing.T) {
+	jobs, partitions := recordedText(t, "jobs.txt"), recordedText(t, "partitions.txt")
+	want := snap(t, savedText(t, jobs, partitions), live.Options{})
+	pasted := strings.NewReplacer(" UserId=", "\n\u00a0 UserId=", " AllowGroups=", "\n\u00a0\u00a0AllowGroups=")
+	got := snap(t, savedText(t, pasted.Replace(jobs), pasted.Replace(partitions+partitions)), live.Options{})
+	same(t, "jobs", got.jobs, want.jobs)
+	same(t, "partitions", got.machine.Partitions, want.machine.Partitions)
+}
+
+func TestAQueueThatCouldNotBeSavedIsNotEmpty(t *testing.T) {
+	for _, left := range []string{"", "slurm_load_jobs error: Socket timed out on send/recv operation\n"} {
+		jobs := filepath.Join(t.TempDir(), "jobs.txt")
+		must(t, os.WriteFile(jobs, []byte(left), 0o600))
+		_, err := live.OpenSaved([]string{jobs, recorded + "nodes.txt"}, time.UTC, nil)
+		if err == nil || !strings.Contains(err.Error(), "no other file has the jobs") {
+			t.Errorf("%q: got %v", left, err)
+		}
+	}
+}
+
+func TestMinutesSpentCountAgainstLimits(t *testing.T) {
+	r := snap(t, savedText(t, recordedText(t, "assoc_mgr.txt"), "Name|Priority|GraceTime|UsageFactor|GrpTRESMins\nhigh|100|00:00:00|1.0|cpu=2000\n"), live.Options{})
+	spent := map[string]int64{}
+	for _, used := range r.machine.Usage {
+		spent[used.Account+used.QOS] += used.Spent["cpu"]
+	}
+	// The controller printed GrpTRESMins=cpu=N(1254) for the QOS, and N(337) for the account.
+	same(t, "CPU minutes", []int64{spent["high"] / 60, spent["ml"] / 60}, []int64{1254, 337})
+}
+
 func FuzzSaved(f *testing.F) {
 	for _, pattern := range []string{recorded + "*", "testdata/rest/*", "testdata/sshare.txt"} {
 		paths, _ := filepath.Glob(pattern)
