@@ -15,7 +15,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
-const mostDraws = 10000
+const maxDraws = 10000
 
 type clusterCommand struct {
 	cli.Output
@@ -84,8 +84,8 @@ func (c *clusterCommand) options() (live.Options, error) {
 	switch {
 	case !known:
 		return options, cli.Usagef("--durations: %q is not limit, elapsed, random or history", c.Durations)
-	case c.Draws < 1 || c.Draws > mostDraws:
-		return options, cli.Usagef("--draws: %d is not between 1 and %d", c.Draws, mostDraws)
+	case c.Draws < 1 || c.Draws > maxDraws:
+		return options, cli.Usagef("--draws: %d is not between 1 and %d", c.Draws, maxDraws)
 	case c.Draws > 1 && !method.IsDrawn():
 		return options, cli.Usagef("--draws needs --durations random or history; with %s every draw is the same", method)
 	case c.History != "" && method != live.History:

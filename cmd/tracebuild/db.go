@@ -9,8 +9,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/jobtrace/jobtrace/lib/infer"
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
+	"github.com/jobtrace/jobtrace/lib/infer"
 	"github.com/jobtrace/jobtrace/lib/slurm/acctdb"
 	"github.com/jobtrace/jobtrace/lib/slurm/conf"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -87,7 +87,8 @@ func (c *dbCommand) read(env *cli.Env, address acctdb.Address) (err error) {
 	if options.Start, options.End, err = window(c.Start, c.End); err != nil {
 		return err
 	}
-	if address, err = address.WithOptionFile(optionFile()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	address, err = address.WithOptionFile(optionFile())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		env.Remarks.Sayf("not using ~/.my.cnf: %v", err)
 	}
 	path := c.Conf
@@ -101,5 +102,7 @@ func (c *dbCommand) read(env *cli.Env, address acctdb.Address) (err error) {
 			return err
 		}
 	}
-	return c.WriteTrace(env, func(out *trace.Writer) error { return acctdb.Read(context.Background(), address, options, infer.NameOveruse(out, env.Remarks)) })
+	return c.WriteTrace(env, func(out *trace.Writer) error {
+		return acctdb.Read(context.Background(), address, options, infer.NameOveruse(out, env.Remarks))
+	})
 }

@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobtrace/jobtrace/lib/infer"
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/format"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
+	"github.com/jobtrace/jobtrace/lib/infer"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/slurm/conf"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -101,7 +101,9 @@ func (c *filesCommand) Run(env *cli.Env) error {
 	if c.Out != "" {
 		return c.importEach(env, importer, &found)
 	}
-	return c.WriteTrace(env, func(out *trace.Writer) error { return importer.Import(infer.NameOveruse(out, env.Remarks), found.files...) })
+	return c.WriteTrace(env, func(out *trace.Writer) error {
+		return importer.Import(infer.NameOveruse(out, env.Remarks), found.files...)
+	})
 }
 
 func (c *filesCommand) options() (options foreign.Options, err error) {
@@ -176,7 +178,8 @@ func (f *finder) add(path string) error {
 		if info, broken := os.Stat(filepath.Join(path, inside)); err != nil || hidden || broken != nil || !info.Mode().IsRegular() {
 			return err
 		}
-		if err = f.addFile(filepath.Join(path, inside), inside); errors.Is(err, format.ErrUnrecognised) {
+		err = f.addFile(filepath.Join(path, inside), inside)
+		if errors.Is(err, format.ErrUnrecognised) {
 			skipped, err = append(skipped, inside), nil
 		}
 		return err

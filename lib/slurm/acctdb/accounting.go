@@ -227,7 +227,8 @@ func inherit(parent, own cluster.Words) cluster.Words {
 		if name == signed {
 			return slices.Clone(own)
 		}
-		if allowed = slices.DeleteFunc(allowed, func(held string) bool { return held == name }); signed[0] == '+' {
+		allowed = slices.DeleteFunc(allowed, func(held string) bool { return held == name })
+		if signed[0] == '+' {
 			allowed = append(allowed, name)
 		}
 	}

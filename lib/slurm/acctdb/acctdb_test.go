@@ -140,7 +140,8 @@ func testAgreesWithSacct(t *testing.T, s *mariadb.Server) {
 				equal(t, line, job.Duration.String(), c[10])
 			}
 		}
-		if seen[job.ID]++; seen[job.ID] == 1 {
+		seen[job.ID]++
+		if seen[job.ID] == 1 {
 			equal(t, line, opt.Of(job.Submit), moment(c[6]))
 		}
 		if job.ArrayID.IsSet() {

@@ -75,7 +75,8 @@ func dial(ctx context.Context, a Address) (*session, error) {
 	s := &session{ctx: ctx, address: a, db: sql.OpenDB(connector)}
 	limited, cancel := context.WithTimeout(ctx, cmp.Or(config.Timeout, connectTimeout))
 	defer cancel()
-	if err = s.db.PingContext(limited); err == nil {
+	err = s.db.PingContext(limited)
+	if err == nil {
 		s.tx, err = s.db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
 	}
 	if err != nil {

@@ -26,7 +26,8 @@ func failure(t *testing.T, dsn string, options Options) error {
 	address, err := ParseDSN(dsn)
 	must(t, err)
 	var out trace.Buffer
-	if err = Read(context.Background(), address, options, &out); err == nil || len(out.Records) > 0 {
+	err = Read(context.Background(), address, options, &out)
+	if err == nil || len(out.Records) > 0 {
 		t.Fatalf("%s gave %d records and the error %v", dsn, len(out.Records), err)
 	}
 	return err
@@ -61,7 +62,8 @@ func testLogins(t *testing.T, s *mariadb.Server) {
 	contains(t, failure(t, s.DSN("absent"), Options{}), "StorageLoc")
 	contains(t, failure(t, s.DSN("mysql"), Options{}), "not slurmdbd's database")
 	err := failure(t, "reader:mistyped"+over+"final", Options{})
-	if contains(t, err, "check the user and password"); strings.Contains(err.Error(), "mistyped") {
+	contains(t, err, "check the user and password")
+	if strings.Contains(err.Error(), "mistyped") {
 		t.Errorf("the password is in %q", err)
 	}
 
@@ -173,7 +175,8 @@ func TestParseDSN(t *testing.T) {
 
 func TestSlurmdbdConfErrorHidesPassword(t *testing.T) {
 	_, err := ReadSlurmdbdConf(writeFile(t, "StorageUser=slurm\nStoragePass=open sesame\n"))
-	if contains(t, err, "file:2"); strings.Contains(fmt.Sprint(err), "sesame") {
+	contains(t, err, "file:2")
+	if strings.Contains(fmt.Sprint(err), "sesame") {
 		t.Errorf("the password is in %q", err)
 	}
 }

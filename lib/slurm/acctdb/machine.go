@@ -87,7 +87,8 @@ func (h *reader) sizeNodes(periods []period, known map[string]resources) (map[st
 			_, wasAdded := added[name]
 			h.survey.matchesInventory = h.survey.matchesInventory || isKnown && !wasAdded
 			if !isKnown {
-				if size = h.inventory.sizes[name]; size.cpus == 0 {
+				size = h.inventory.sizes[name]
+				if size.cpus == 0 {
 					unsized = append(unsized, name)
 					continue
 				}

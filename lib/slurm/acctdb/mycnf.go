@@ -55,7 +55,8 @@ func readOptionFile(path string) (a Address, err error) {
 			return a, fmt.Errorf("%s:%d: %w", path, lines.Number, err)
 		}
 		key, value, _ := strings.Cut(string(text), "=")
-		switch key = strings.ToLower(strings.TrimSpace(key)); {
+		key = strings.ToLower(strings.TrimSpace(key))
+		switch {
 		case strings.HasPrefix(key, "["):
 			applies = clientGroups.Has(key[:strings.Index(key, "]")+1])
 		case applies && fields[key] != nil:

@@ -14,8 +14,8 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// DefaultTimeout is how long one call may take, unless a source says otherwise.
-const DefaultTimeout = time.Minute
+// defaultTimeout is how long one call may take, unless a source says otherwise.
+const defaultTimeout = time.Minute
 
 // Source is where a cluster is read from: [Clients], [REST] or [Saved].
 type Source interface {
@@ -69,7 +69,7 @@ func isEssential(subject output.Subject) bool {
 // within limits a call's time, and gives running out of it a clear error.
 func within(ctx context.Context, limit time.Duration, name string, call func(context.Context) error) error {
 	if limit <= 0 {
-		limit = DefaultTimeout
+		limit = defaultTimeout
 	}
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()

@@ -2,8 +2,8 @@ package sacct
 
 import "strings"
 
-// mostStrays limits the delimiters inside the texts of one row.
-const mostStrays = 256
+// maxStrays limits the delimiters inside the texts of one row.
+const maxStrays = 256
 
 // canHoldDelimiter reports whether a column's text may have been split at a delimiter that sacct did not escape.
 func (l *layout) canHoldDelimiter(c *column) bool {
@@ -30,7 +30,7 @@ const (
 // align joins the pieces of a line that has too many into one cell for each column, or returns nil.
 func (l *layout) align(pieces []string) []string {
 	a := aligner{layout: l, pieces: pieces, best: map[[2]int]choice{}}
-	if len(pieces) > len(l.columns)+mostStrays || a.choose(0, 0).cost >= impossible {
+	if len(pieces) > len(l.columns)+maxStrays || a.choose(0, 0).cost >= impossible {
 		return nil
 	}
 	cells := make([]string, len(l.columns))
@@ -44,7 +44,7 @@ func (l *layout) align(pieces []string) []string {
 // endsInText reports whether the pieces could be the start of a row whose text has a line break.
 func (l *layout) endsInText(pieces []string) bool {
 	a := aligner{layout: l, pieces: pieces, open: true, best: map[[2]int]choice{}}
-	return len(pieces) <= len(l.columns)+mostStrays && a.choose(0, 0).cost < impossible
+	return len(pieces) <= len(l.columns)+maxStrays && a.choose(0, 0).cost < impossible
 }
 
 func (a *aligner) choose(index, at int) choice {

@@ -12,8 +12,8 @@ import (
 
 // The limits of a row that spans lines.
 const (
-	mostRowLines = 500
-	mostRowBytes = 256 << 10
+	maxRowLines = 500
+	maxRowBytes = 256 << 10
 )
 
 // lines lets a reader look at the lines ahead.
@@ -34,7 +34,8 @@ func newLines(in *tabular.File) *lines {
 func (l *lines) has(i int) bool {
 	for len(l.ahead) <= i && !l.ended {
 		line, err := l.source.Next()
-		if l.ended = err != nil; err == nil {
+		l.ended = err != nil
+		if err == nil {
 			l.ahead = append(l.ahead, string(line))
 		} else if !errors.Is(err, io.EOF) {
 			l.err = fmt.Errorf("%s:%d: %w", l.name, l.source.Number, err)
@@ -65,7 +66,7 @@ func (r *textReader) quotedRow() (row string, lineCount int) {
 	}
 	row = first
 	for lineCount = 1; strings.Count(row, `"`)%2 == 1; lineCount++ {
-		if lineCount > mostRowLines || len(row) > mostRowBytes || !r.lines.has(lineCount) {
+		if lineCount > maxRowLines || len(row) > maxRowBytes || !r.lines.has(lineCount) {
 			return first, 1
 		}
 		row += "\n" + r.lines.at(lineCount)
@@ -83,12 +84,13 @@ func (r *textReader) mend() (cells []string, lineCount int) {
 	for lineCount = 1; ; lineCount++ {
 		pieces := r.split(nil, row)
 		if len(pieces) > tried || len(pieces) == tried && lineCount > 1 {
-			if cells, tried = r.align(pieces), len(pieces); cells != nil {
+			cells, tried = r.align(pieces), len(pieces)
+			if cells != nil {
 				return cells, lineCount
 			}
 		}
-		if lineCount == 1 && !r.endsInText(pieces) || lineCount > mostRowLines || len(row) > mostRowBytes ||
-			len(pieces) > len(r.columns)+mostStrays || !r.lines.has(lineCount) || r.isRow(r.lines.at(lineCount)) {
+		if lineCount == 1 && !r.endsInText(pieces) || lineCount > maxRowLines || len(row) > maxRowBytes ||
+			len(pieces) > len(r.columns)+maxStrays || !r.lines.has(lineCount) || r.isRow(r.lines.at(lineCount)) {
 			return nil, 0
 		}
 		row += "\n" + r.lines.at(lineCount)
@@ -112,7 +114,7 @@ func (r *textReader) takeTail() (took bool) {
 	if last.shape != freeText && last.shape != folder || r.IsRuled() || r.isSpreadsheet() {
 		return false
 	}
-	for range mostRowLines {
+	for range maxRowLines {
 		line := r.lines.at(0)
 		if strings.Trim(line, " \t") == "" || line[0]-'0' <= 9 && !strings.Contains(line, " ") {
 			break

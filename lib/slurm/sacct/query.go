@@ -19,15 +19,15 @@ import (
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
-// DefaultSlice is short enough for a busy site's slurmdbd to answer without strain.
-const DefaultSlice = units.Day
+// defaultSlice is short enough for a busy site's slurmdbd to answer without strain.
+const defaultSlice = units.Day
 
 const maxSlices = 100_000
 
 // Query is a window of history to ask sacct for.
 type Query struct {
 	Start, End int64
-	Slice      int64  // The span of each call; 0 is DefaultSlice.
+	Slice      int64  // The span of each call; 0 is a day.
 	Cluster    string // "" is the local one.
 	NoSteps    bool   // Quicker, but without the jobs' CPU time and peak memory.
 	SkipBad    bool
@@ -47,7 +47,7 @@ var (
 func (q *Query) Write(ctx context.Context, out trace.Sink) error {
 	step := q.Slice
 	if step <= 0 {
-		step = DefaultSlice
+		step = defaultSlice
 	}
 	if q.End <= q.Start || (q.End-q.Start)/step > maxSlices {
 		return fmt.Errorf("the window must end after it starts, and within the limit of %d slices", maxSlices)

@@ -145,7 +145,8 @@ func (r *textReader) findLayout() (err error) {
 			return err
 		}
 	default:
-		if found = xdmodLayout(first, r.in.Delimiter); found == nil {
+		found = xdmodLayout(first, r.in.Delimiter)
+		if found == nil {
 			return fmt.Errorf("%s: has no header of sacct's, and its columns are not in XDMoD's order; "+
 				"name them as they were given to sacct, as in --columns JobID,User,Submit,Start,End", r.in.Name)
 		}
@@ -193,7 +194,8 @@ func (r *textReader) readRow() error {
 		return r.in.BadRow(number, err)
 	}
 	if r.takeTail() || taken > 1 {
-		if r.joined++; r.joined == 1 {
+		r.joined++
+		if r.joined == 1 {
 			r.firstJoined = number
 		}
 	}
@@ -247,7 +249,8 @@ func (r *textReader) parse(cells []string) error {
 func (r *textReader) keep(cells []string, line int64) error {
 	label, isStep := r.stepOf(cells)
 	if isStep {
-		if r.steps++; r.waiting && label == r.jobLabel {
+		r.steps++
+		if r.waiting && label == r.jobLabel {
 			_, r.parser.use.Step, _ = strings.Cut(tabular.Trim(cells[r.ids[0]]), ".")
 			r.stepUse = append(r.stepUse, r.parser.use)
 		} else {

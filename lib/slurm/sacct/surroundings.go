@@ -70,7 +70,8 @@ func (s *surroundings) fetchReservations(ctx context.Context) (all []history.Res
 	command := "sacctmgr show reservation" + between(s.Start, s.End+units.Year)
 	err = s.eachRow(ctx, command, "TimeStart,TimeEnd,NodeNames,Flags,TRES,Associations,Name", func(cells []string) (err error) {
 		r := history.Reservation{Reservation: trace.Reservation{Nodes: cells[2], Flags: cells[3], Name: cells[6]}}
-		if r.Start, r.End, err = parsePeriod(cells[0], cells[1]); err != nil || r.End <= max(r.Start, s.Start) {
+		r.Start, r.End, err = parsePeriod(cells[0], cells[1])
+		if err != nil || r.End <= max(r.Start, s.Start) {
 			return err
 		}
 		r.Held, err = parseTRES(cells[4])

@@ -232,7 +232,8 @@ func nextTimeOfDay(text string, now time.Time) (next int64, err error) {
 	}
 	for _, layout := range []string{"15:04", "15:04:05", "3:04pm", "3:04:05pm"} {
 		var clock time.Time
-		if clock, err = time.Parse(layout, text); err == nil {
+		clock, err = time.Parse(layout, text)
+		if err == nil {
 			at := time.Date(now.Year(), now.Month(), now.Day(), clock.Hour(), clock.Minute(), clock.Second(), 0, now.Location())
 			if !at.After(now) {
 				at = at.AddDate(0, 0, 1)

@@ -122,7 +122,8 @@ type Text string
 
 // UnmarshalJSON reads a string, and takes any other value for an empty one.
 func (t *Text) UnmarshalJSON(data []byte) error {
-	if *t = ""; data[0] != '"' {
+	*t = ""
+	if data[0] != '"' {
 		return nil
 	}
 	return json.Unmarshal(data, (*string)(t))

@@ -136,7 +136,8 @@ func (r *reader) readHeader() (err error) {
 		return countKnown(names, in.Mapping) * min(len(names)-1, 1)
 	})
 	if r.header == nil {
-		if r.header = firstLineAs(in, head, end != nil); r.header == nil {
+		r.header = firstLineAs(in, head, end != nil)
+		if r.header == nil {
 			return fmt.Errorf("%s: holds no table", in.Name)
 		}
 	}
@@ -151,7 +152,8 @@ func (r *reader) readHeader() (err error) {
 	r.spans.Numbers = r.numbers
 	r.clock.Numbers, r.clock.Relative = r.numbers, true
 	r.hasStart = r.mapping.has("start")
-	if r.limitUnit = r.mapping["time_limit"].unit; r.limitUnit == 0 || in.LimitUnit != "" {
+	r.limitUnit = r.mapping["time_limit"].unit
+	if r.limitUnit == 0 || in.LimitUnit != "" {
 		r.limitUnit = float64(tabular.SecondsIn(r.bareUnit))
 	}
 	return nil

@@ -129,7 +129,8 @@ func (r *reader) memory(field string) cell {
 			return units.ParseMemory(s)
 		}
 		amount, err := r.numbers.Parse(s)
-		if r.bareMemory = r.bareMemory || unit == 0 && amount > 0; amount*cmp.Or(unit, 1) > units.MaxMemory {
+		r.bareMemory = r.bareMemory || unit == 0 && amount > 0
+		if amount*cmp.Or(unit, 1) > units.MaxMemory {
 			return 0, fmt.Errorf("%.40q is more memory than any machine has", s)
 		}
 		return int64(math.Ceil(amount * cmp.Or(unit, 1))), err

@@ -105,7 +105,8 @@ func userOf(id string) string {
 
 // sharingOf returns what a job is exclusive to. Before 26.05 the sharing mode alone says so.
 func sharingOf(exclusive, shared string) string {
-	switch exclusive, shared = strings.ToLower(exclusive), strings.ToLower(shared); {
+	exclusive, shared = strings.ToLower(exclusive), strings.ToLower(shared)
+	switch {
 	case exclusive == "true", exclusive == "" && (shared == "no" || shared == "none"):
 		return "node"
 	case exclusive == "no", exclusive == "false":

@@ -69,7 +69,8 @@ func GroupNodes[K comparable](hosts []Host, keyOf func(*Host) K) iter.Seq2[K, st
 	names := map[K][]string{}
 	for i := range hosts {
 		key := keyOf(&hosts[i])
-		if names[key] = append(names[key], hosts[i].Name); len(names[key]) == 1 {
+		names[key] = append(names[key], hosts[i].Name)
+		if len(names[key]) == 1 {
 			keys = append(keys, key)
 		}
 	}

@@ -70,7 +70,8 @@ func (c *Cluster) readShareTable(content io.Reader, name string) error {
 		}
 		depth := min(table.Indent(table.Column("account")), len(ancestors))
 		if r.text("user") == "" {
-			if ancestors = append(ancestors[:depth], r.text("account")); depth > 0 {
+			ancestors = append(ancestors[:depth], r.text("account"))
+			if depth > 0 {
 				parent = ancestors[depth-1]
 			}
 		}
