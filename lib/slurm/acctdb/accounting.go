@@ -99,7 +99,8 @@ func (h *reader) readQOS() error {
 		modes := strings.Join(flagNames(c.number(), preemptModes), ",")
 		victims[q] = c.text()
 		assigner := &h.accounting.assigner
-		err := cmp.Or(assigner.Assign(&q.QOS, "Flags", flags), assigner.Assign(&q.QOS, "PreemptMode", modes), h.assignLimits(&q.QOS, qosLimits, c))
+		err := cmp.Or(assigner.Assign(&q.QOS, "Flags", flags), assigner.Assign(&q.QOS, "PreemptMode", modes),
+			h.assignLimits(&q.QOS, qosLimits, c))
 		if err != nil {
 			return fmt.Errorf("QOS %s: %w", q.Name, err)
 		}

@@ -1,5 +1,14 @@
 package acctdb
 
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/slurm/history"
+)
+
 type reservations struct {
 	list  []history.Reservation
 	names map[int64]string // By id.

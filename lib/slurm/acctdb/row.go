@@ -40,7 +40,9 @@ func (h *reader) parseRow(c cells, r *history.Row) error {
 	}
 	status := c.number()
 	r.ExitCode, r.Signal = opt.Positive(status>>8&0xff), opt.Positive(status&0x7f)
-	r.Priority, r.Backfilled, r.Restarts = opt.Of(c.number()), c.number()&schedulerFlags == backfillFlag, opt.Positive(count(c.number()))
+	r.Priority = opt.Of(c.number())
+	r.Backfilled = c.number()&schedulerFlags == backfillFlag
+	r.Restarts = opt.Positive(count(c.number()))
 	r.RequestedQOS, r.Exclusive, r.Oversubscribe = c.text(), strings.EqualFold(c.text(), "NODE"), strings.EqualFold(c.text(), "YES")
 	r.SubmitLine, r.NeverEligible = c.text(), !r.Eligible.IsSet()
 	return parseGroups(&c, r)

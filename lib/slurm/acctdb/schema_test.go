@@ -1,6 +1,7 @@
 package acctdb
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/jobtrace/jobtrace/internal/testenv/mariadb"

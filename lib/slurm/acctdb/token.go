@@ -15,7 +15,8 @@ import (
 func (a Address) runPasswordScript(ctx context.Context) (string, error) {
 	const timeout, othersMayWrite = 10 * time.Second, 0o002
 	fail := func(cause any) (string, error) {
-		return "", fmt.Errorf("StoragePassScript %s: %v; give a login of your own in TRACEBUILD_DSN, or use `tracebuild sacct`", a.passwordScript, cause)
+		return "", fmt.Errorf("StoragePassScript %s: %v; give a login of your own in TRACEBUILD_DSN, or use `tracebuild sacct`",
+			a.passwordScript, cause)
 	}
 	info, err := os.Stat(a.passwordScript)
 	switch {
@@ -31,7 +32,8 @@ func (a Address) runPasswordScript(ctx context.Context) (string, error) {
 	script := exec.CommandContext(ctx, a.passwordScript)
 	script.WaitDelay = time.Second
 	script.Env = []string{
-		"SLURM_STORAGE_HOSTNAME=" + cmp.Or(a.host, "localhost"), "SLURM_STORAGE_PORT=" + cmp.Or(a.port, defaultPort), "SLURM_STORAGE_USER=" + a.user,
+		"SLURM_STORAGE_HOSTNAME=" + cmp.Or(a.host, "localhost"), "SLURM_STORAGE_PORT=" + cmp.Or(a.port, defaultPort),
+		"SLURM_STORAGE_USER=" + a.user,
 	}
 	printed, err := script.Output()
 	if err != nil {

@@ -28,8 +28,10 @@ func (h *reader) readUsage() error {
 	}
 	ledger := cluster.UsageLedger{From: max(h.window.start-h.lookBack(), 0), Until: h.window.start}
 	var holdings history.Memo[cluster.TRES]
-	columns := strings.Fields("time_submit time_start time_end time_suspended state timelimit id_assoc id_qos partition tres_alloc cpus_alloc nodes_alloc")
-	clause := fmt.Sprintf("WHERE (time_end > %d OR time_end = 0) AND time_start > 0 AND time_start < %d AND nodes_alloc > 0", ledger.From, ledger.Until)
+	columns := strings.Fields(`time_submit time_start time_end time_suspended state timelimit
+		id_assoc id_qos partition tres_alloc cpus_alloc nodes_alloc`)
+	clause := fmt.Sprintf("WHERE (time_end > %d OR time_end = 0) AND time_start > 0 AND time_start < %d AND nodes_alloc > 0",
+		ledger.From, ledger.Until)
 	err := h.scan(h.jobTable, columns, clause, func(c cells) error {
 		var r history.Row
 		submit := c.time()

@@ -187,7 +187,7 @@ func (a *Assembler) absorb(before, row *Row) bool {
 	case before.unfinished() && knowsMore(row, before):
 		*before, *row = *row, *before
 	case before.unfinished(), row.unfinished():
-	case before.Start != row.Start || before.End != row.End || before.ArrayTask != row.ArrayTask || before.ArrayTasks != row.ArrayTasks:
+	case before.Start != row.Start, before.End != row.End, before.ArrayTask != row.ArrayTask, before.ArrayTasks != row.ArrayTasks:
 		return false
 	}
 	before.addUse(row)

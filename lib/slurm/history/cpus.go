@@ -50,9 +50,10 @@ func (s *shape) setCounts() {
 		nodes = 0 // Slurm spread it as it saw fit.
 	}
 	if s.countsAgree(nodes) {
-		// The script may have had --nodes. But GPUs for a whole job may need more nodes than Slurm estimates.
-		if !job.Nodes.IsSet() && s.row.hasScript() && job.TaskCount() >= nodes && (s.nodes > 0 || job.RequestedGPUs() <= 1 || job.Gres != "") {
-			job.Nodes = opt.Positive(nodes)
+		// GPUs for a whole job may need more nodes than Slurm estimates.
+		mayBeTooFew := s.nodes == 0 && job.Gres == "" && job.RequestedGPUs() > 1
+		if !job.Nodes.IsSet() && s.row.hasScript() && job.TaskCount() >= nodes && !mayBeTooFew {
+			job.Nodes = opt.Positive(nodes) // The script may have had --nodes.
 		}
 		return
 	}
@@ -82,19 +83,21 @@ func (r *Row) hasScript() bool {
 
 func (s *shape) countsAgree(nodes int64) bool {
 	job := s.job
-	if !cmp.Or(job.Nodes, job.Tasks, job.TasksPerNode, job.CPUsPerTask, job.MinCPUs, job.GPUs).IsSet() || job.Nodes.Or(nodes) != nodes {
+	hasCounts := cmp.Or(job.Nodes, job.Tasks, job.TasksPerNode, job.CPUsPerTask, job.MinCPUs, job.GPUs).IsSet()
+	if !hasCounts || job.Nodes.Or(nodes) != nodes {
 		return false
 	}
 	own := job.RequestedCPUs()
 	if s.cpus > 0 && own > s.cpus {
 		return false
 	}
-	// Some versions record the CPUs that --mincpus and --cpus-per-gpu come to.
-	recorded := s.row.Requested.CPUs.Or(own)
-	if recorded == own || recorded == job.MinCPUs.Or(0)*max(nodes, 1) || job.GPUs.IsSet() && !job.Tasks.IsSet() && recorded == own*nodes {
+	// Some versions record the CPUs that the other options come to.
+	switch recorded := s.row.Requested.CPUs.Or(own); {
+	case recorded == own, recorded == job.MinCPUs.Or(0)*max(nodes, 1), recorded == job.CPUsPerGPU.Or(0)*job.RequestedGPUs():
 		return true
+	default:
+		return job.GPUs.IsSet() && !job.Tasks.IsSet() && recorded == own*nodes
 	}
-	return job.CPUsPerGPU.IsSet() && recorded == job.CPUsPerGPU.Or(0)*job.RequestedGPUs()
 }
 
 // setCPUs changes the count of tasks, and their size and spread only if these no longer fit.

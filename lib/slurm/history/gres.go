@@ -96,7 +96,8 @@ func (s *shape) askFor(totals []cluster.Resource, nodes int64) {
 		return
 	}
 	job, gpus := s.job, countOf(totals, gpu)
-	perNode := slices.DeleteFunc(slices.Clone(s.parseGres(job.Gres)), func(stated cluster.Resource) bool { return countOf(totals, stated.Name) > 0 })
+	replaced := func(stated cluster.Resource) bool { return countOf(totals, stated.Name) > 0 }
+	perNode := slices.DeleteFunc(slices.Clone(s.parseGres(job.Gres)), replaced)
 	if gpus > 0 {
 		job.GPUs, job.GPUsPerTask, job.GPUsPerSocket, job.GPUType = opt.Int{}, opt.Int{}, opt.Int{}, ""
 	}

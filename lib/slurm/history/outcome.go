@@ -33,7 +33,8 @@ func (r run) runTime() (seconds int64) {
 func (r run) attempt(job *trace.Job) trace.Attempt {
 	first, last := r[0], r.last()
 	attempt := trace.Attempt{
-		Start: first.Start.Or(0), End: last.End.Or(last.Start.Or(0)), State: last.State, Nodelist: first.Nodelist, Alloc: first.alloc(job),
+		Start: first.Start.Or(0), End: last.End.Or(last.Start.Or(0)), State: last.State,
+		Nodelist: first.Nodelist, Alloc: first.alloc(job),
 	}
 	for i, row := range r {
 		attempt.Suspended = opt.Positive(attempt.Suspended.Or(0) + row.suspension())
@@ -56,7 +57,13 @@ func (r run) resizes() (resizes []trace.Resize) {
 
 func (r *Row) alloc(job *trace.Job) trace.Alloc {
 	held := &r.Allocated
-	alloc := trace.Alloc{Partition: r.Partition, CPUs: held.CPUs, Nodes: held.Nodes, Memory: opt.Positive(held.Memory.Or(0)), Gres: held.Gres}
+	alloc := trace.Alloc{
+		Partition: r.Partition,
+		CPUs:      held.CPUs,
+		Nodes:     held.Nodes,
+		Memory:    opt.Positive(held.Memory.Or(0)),
+		Gres:      held.Gres,
+	}
 	if job.QOS != r.QOS {
 		alloc.QOS = r.QOS
 	}

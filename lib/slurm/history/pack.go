@@ -29,7 +29,15 @@ func (r *Row) texts() [22]*string {
 }
 
 func (r *Row) flags() [7]*bool {
-	return [...]*bool{&r.NeverEligible, &r.Backfilled, &r.Exclusive, &r.Oversubscribe, &r.Requested.Listed, &r.Allocated.Listed, &r.onlyUse}
+	return [...]*bool{
+		&r.NeverEligible,
+		&r.Backfilled,
+		&r.Exclusive,
+		&r.Oversubscribe,
+		&r.Requested.Listed,
+		&r.Allocated.Listed,
+		&r.onlyUse,
+	}
 }
 
 // longNumber stands before a number that does not fit in four bytes.

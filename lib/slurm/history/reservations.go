@@ -55,7 +55,8 @@ func (s *Site) WriteReservations(all []Reservation, out trace.Sink, remarks *rem
 	s.reservations = map[string][]int64{}
 	for _, r := range all {
 		r.Nodes, r.Licenses = s.existing(r.Nodes), r.Held.Licenses
-		r.Flags = strings.Join(slices.DeleteFunc(cluster.SplitWords(r.Flags), func(flag string) bool { return !keptFlags.Has(flag) }), ",")
+		flags := slices.DeleteFunc(cluster.SplitWords(r.Flags), func(flag string) bool { return !keptFlags.Has(flag) })
+		r.Flags = strings.Join(flags, ",")
 		if r.Nodes == "" && r.Licenses == "" {
 			remarks.Count(1, "reservation", "left out, for holding no node of the machine")
 			continue

@@ -109,7 +109,8 @@ func (s *Site) defaults(partition string) cluster.JobDefaults {
 	}
 	defaults := s.settings.JobDefaults
 	if p := s.partitions[partition]; p != nil {
-		defaults.DefCPUPerGPU, defaults.DefMemPerGPU = cmp.Or(p.DefCPUPerGPU, defaults.DefCPUPerGPU), cmp.Or(p.DefMemPerGPU, defaults.DefMemPerGPU)
+		defaults.DefCPUPerGPU = cmp.Or(p.DefCPUPerGPU, defaults.DefCPUPerGPU)
+		defaults.DefMemPerGPU = cmp.Or(p.DefMemPerGPU, defaults.DefMemPerGPU)
 		if p.DefMemPerCPU.IsSet() || p.DefMemPerNode.IsSet() {
 			defaults.DefMemPerCPU, defaults.DefMemPerNode = p.DefMemPerCPU, p.DefMemPerNode
 		}

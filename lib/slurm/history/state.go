@@ -30,7 +30,9 @@ func ParseState(cell string) (trace.State, error) {
 	word = strings.TrimSuffix(word, "_")
 	for _, known := range states {
 		name := string(known.state)
-		if word == name || cut && len(word) > 2 && strings.HasPrefix(name, word) || word != "" && strings.Contains(" "+known.also+" ", " "+word+" ") {
+		isCutName := cut && len(word) > 2 && strings.HasPrefix(name, word)
+		isCode := word != "" && strings.Contains(" "+known.also+" ", " "+word+" ")
+		if word == name || isCutName || isCode {
 			return known.state, nil
 		}
 	}

@@ -21,7 +21,8 @@ func (s *Snapshot) complete() error {
 		return err
 	}
 	slices.SortStableFunc(c.Jobs, func(a, b *output.Job) int {
-		return cmp.Or(cmp.Compare(a.Submit, b.Submit), cmp.Compare(a.ArrayID.Or(a.ID), b.ArrayID.Or(b.ID)), cmp.Compare(a.ArrayTask.Or(0), b.ArrayTask.Or(0)))
+		return cmp.Or(cmp.Compare(a.Submit, b.Submit), cmp.Compare(a.ArrayID.Or(a.ID), b.ArrayID.Or(b.ID)),
+			cmp.Compare(a.ArrayTask.Or(0), b.ArrayTask.Or(0)))
 	})
 	if err := s.dropUnlistedNodes(); err != nil {
 		return err
@@ -131,7 +132,8 @@ func (s *Snapshot) completeLicenses() {
 	const ample = 1 << 30
 	licenses, _ := cluster.ParseResources(settings.Licenses) // They were checked as they were read.
 	for _, job := range s.cluster.Jobs {
-		wanted, _ := cluster.ParseResources(strings.ReplaceAll(job.Licenses, "|", ",")) // A simulation reports a list that it cannot read.
+		// A simulation reports a list that it cannot read.
+		wanted, _ := cluster.ParseResources(strings.ReplaceAll(job.Licenses, "|", ","))
 		for _, license := range wanted {
 			if job.IsActive() && !slices.ContainsFunc(licenses, func(known cluster.Resource) bool { return known.Name == license.Name }) {
 				licenses = append(licenses, cluster.Resource{Name: license.Name, Count: ample})

@@ -56,13 +56,19 @@ func (s *Snapshot) writeDraw(out trace.Sink, options Options, draw int64) error 
 }
 
 func (s *Snapshot) header(options Options, draw int64) trace.Header {
-	header := trace.Header{Source: "qsnap", Sorted: true, AsOf: s.cluster.Time, Options: []string{"durations=" + string(options.Durations)}}
+	header := trace.Header{
+		Source:  "qsnap",
+		Sorted:  true,
+		AsOf:    s.cluster.Time,
+		Options: []string{"durations=" + string(options.Durations)},
+	}
 	if options.Durations.IsDrawn() {
 		header.Options = append(header.Options, "seed="+strconv.FormatInt(options.Seed, 10))
 	}
 	if options.Draws > 1 {
 		header.Run = &trace.Run{
-			Name: "forecast", Seed: opt.Of(options.Seed), Repeat: opt.Of(draw + 1), Number: opt.Of(draw + 1), Of: opt.Of(options.Draws),
+			Name: "forecast", Seed: opt.Of(options.Seed), Repeat: opt.Of(draw + 1),
+			Number: opt.Of(draw + 1), Of: opt.Of(options.Draws),
 		}
 	}
 	return header

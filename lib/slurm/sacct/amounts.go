@@ -78,6 +78,8 @@ func (p *parser) bytes(field *int64, cell string) error {
 	return nil
 }
 
+func (p *parser) bytesIn(field *int64, list string) error { return p.bytes(field, memoryIn(list)) }
+
 // memoryIn returns the amount of mem in a list of TRES.
 func memoryIn(list string) string {
 	_, amount := history.CutTRES(list, "mem=")

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/jobtrace/jobtrace/lib/internal/tabular"
+	"github.com/jobtrace/jobtrace/lib/slurm/history"
 )
 
 // shape is what a column's cells look like. It tells where a row with too many delimiters must be cut.
@@ -36,6 +37,12 @@ func word(name string, field func(*parser) *string) column {
 		*field(p) = p.word(cell)
 		return nil
 	}}
+}
+
+// used makes a column that tells what a job or a step used.
+func used(name string, read func(*parser, *int64, string) error, field func(*history.Use) *int64) column {
+	set := func(p *parser, cell string) error { return read(p, field(&p.use), cell) }
+	return column{name: name, shape: figure, set: set, inSteps: true}
 }
 
 func (c column) shaped(s shape) column { c.shape = s; return c }
@@ -91,13 +98,13 @@ var usedColumns = []column{
 	{name: "AllocGRES", shape: commaList, set: func(p *parser, cell string) error { return p.gres(&p.row.Allocated.Gres, cell) }},
 
 	{name: "NTasks", shape: figure, set: (*parser).setTasks, inSteps: true},
-	{name: "TotalCPU", shape: figure, inSteps: true, set: func(p *parser, cell string) error { return p.cpuTime(&p.use.CPUMicroseconds, cell) }},
-	{name: "UserCPU", shape: figure, inSteps: true, set: func(p *parser, cell string) error { return p.cpuTime(&p.use.UserMicroseconds, cell) }},
-	{name: "SystemCPU", shape: figure, inSteps: true, set: func(p *parser, cell string) error { return p.cpuTime(&p.use.SystemMicroseconds, cell) }},
-	{name: "MaxRSS", shape: figure, inSteps: true, set: func(p *parser, cell string) error { return p.bytes(&p.use.LargestTask, cell) }},
-	{name: "AveRSS", shape: figure, inSteps: true, set: func(p *parser, cell string) error { return p.bytes(&p.use.MeanTask, cell) }},
-	{name: "TRESUsageInTot", shape: commaList, inSteps: true, set: func(p *parser, cell string) error { return p.bytes(&p.use.AllTasks, memoryIn(cell)) }},
-	{name: "TRESUsageInMax", shape: commaList, inSteps: true, set: func(p *parser, cell string) error { return p.bytes(&p.use.LargestTask, memoryIn(cell)) }},
+	used("TotalCPU", (*parser).cpuTime, func(u *history.Use) *int64 { return &u.CPUMicroseconds }),
+	used("UserCPU", (*parser).cpuTime, func(u *history.Use) *int64 { return &u.UserMicroseconds }),
+	used("SystemCPU", (*parser).cpuTime, func(u *history.Use) *int64 { return &u.SystemMicroseconds }),
+	used("MaxRSS", (*parser).bytes, func(u *history.Use) *int64 { return &u.LargestTask }),
+	used("AveRSS", (*parser).bytes, func(u *history.Use) *int64 { return &u.MeanTask }),
+	used("TRESUsageInTot", (*parser).bytesIn, func(u *history.Use) *int64 { return &u.AllTasks }).shaped(commaList),
+	used("TRESUsageInMax", (*parser).bytesIn, func(u *history.Use) *int64 { return &u.LargestTask }).shaped(commaList),
 }
 
 // unusedColumns are the rest of sacct's, of all versions.

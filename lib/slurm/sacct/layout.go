@@ -103,7 +103,8 @@ func xdmodLayout(line, delimiter string) *layout {
 		names := strings.Split(order, ",")
 		l, _ := namedLayout(names, delimiter, line)
 		cells := l.split(nil, line)
-		if submit := slices.Index(names, "Submit"); len(cells) >= len(names) && len(cells[submit]) >= 10 && l.fitsAll(cells[:len(names)]) {
+		submit := slices.Index(names, "Submit")
+		if len(cells) >= len(names) && len(cells[submit]) >= 10 && l.fitsAll(cells[:len(names)]) {
 			return l
 		}
 	}

@@ -119,7 +119,8 @@ func (r *textReader) takeTail() (took bool) {
 		if strings.Trim(line, " \t") == "" || line[0]-'0' <= 9 && !strings.Contains(line, " ") {
 			break
 		}
-		if delimiters := strings.Count(line, r.Delimiter); delimiters > 0 && (last.name == "JobName" || delimiters >= len(r.columns)/3 || line[0]-'0' <= 9) {
+		delimiters := strings.Count(line, r.Delimiter)
+		if delimiters > 0 && (last.name == "JobName" || delimiters >= len(r.columns)/3 || line[0]-'0' <= 9) {
 			break
 		}
 		if last.name == "JobName" {

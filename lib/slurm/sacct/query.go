@@ -40,7 +40,8 @@ type Query struct {
 var (
 	basicColumns = strings.Fields(`JobID JobIDRaw Cluster User UID Account Partition QOS Submit Eligible Start End Elapsed Suspended
 		Timelimit State ExitCode Priority ReqCPUS ReqMem NCPUS NNodes NodeList Reservation NTasks TotalCPU MaxRSS AveRSS`)
-	laterColumns = strings.Fields(`ReqNodes ReqTRES AllocTRES Reason Flags Restarts QOSREQ Exclusive OverSubscribe Licenses ConsumedEnergyRaw Constraints`)
+	laterColumns = strings.Fields(`ReqNodes ReqTRES AllocTRES Reason Flags Restarts
+		QOSREQ Exclusive OverSubscribe Licenses ConsumedEnergyRaw Constraints`)
 )
 
 // Write writes the window as a trace that starts warm.
@@ -124,7 +125,8 @@ func (q *Query) fetch(ctx context.Context, step int64, out io.Writer) error {
 	} else if err != nil {
 		return err
 	}
-	args := []string{"sacct", "--allusers", "--duplicates", "--parsable2", "--format=" + strings.Join(columnsAmong(strings.Fields(listed)), ",")}
+	columns := columnsAmong(strings.Fields(listed))
+	args := []string{"sacct", "--allusers", "--duplicates", "--parsable2", "--format=" + strings.Join(columns, ",")}
 	pass := func(printed io.Reader) error {
 		_, err := io.Copy(out, printed)
 		return err
@@ -139,7 +141,8 @@ func (q *Query) fetch(ctx context.Context, step int64, out io.Writer) error {
 		if q.Progress != nil {
 			q.Progress((from-q.Start)/step, (q.End-q.Start+step-1)/step)
 		}
-		window := []string{"--starttime=" + units.FormatTime(from, time.UTC), "--endtime=" + units.FormatTime(min(from+step, q.End), time.UTC)}
+		to := min(from+step, q.End)
+		window := []string{"--starttime=" + units.FormatTime(from, time.UTC), "--endtime=" + units.FormatTime(to, time.UTC)}
 		if err := client.Run(ctx, slices.Concat(args, window), pass); err != nil {
 			return err
 		}
@@ -152,5 +155,6 @@ func columnsAmong(listed []string) []string {
 	known := func(names ...string) []string {
 		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !cluster.Words(listed).Has(name) })
 	}
-	return slices.Concat(basicColumns, known(laterColumns...), []string{"GID", "JobName", "DerivedExitCode"}, known("SubmitLine"), []string{"AssocID"})
+	return slices.Concat(basicColumns, known(laterColumns...),
+		[]string{"GID", "JobName", "DerivedExitCode"}, known("SubmitLine"), []string{"AssocID"})
 }

@@ -63,7 +63,8 @@ func (r *Reader) assemble(ins []*tabular.File, out trace.Sink, read func(*collec
 			return err
 		}
 	}
-	assembler := history.Assembler{Cluster: r.Cluster, Converter: history.Converter{Site: site, Zone: first.Zone, Remarks: first.Remarks}}
+	assembler := history.Assembler{Cluster: r.Cluster}
+	assembler.Site, assembler.Zone, assembler.Remarks = site, first.Zone, first.Remarks
 	defer assembler.Close()
 	for _, in := range ins {
 		c := collector{Reader: r, in: in, assembler: &assembler}
@@ -234,7 +235,8 @@ func (r *textReader) stepOf(cells []string) (job string, isStep bool) {
 		return job, false
 	}
 	// Some tools save the job 12 as 12.0.
-	return job, step != "0" || r.waiting && job == r.jobLabel || !slices.ContainsFunc(r.owners, func(i int) bool { return tabular.Trim(cells[i]) != "" })
+	isFilled := func(i int) bool { return tabular.Trim(cells[i]) != "" }
+	return job, step != "0" || r.waiting && job == r.jobLabel || !slices.ContainsFunc(r.owners, isFilled)
 }
 
 func (r *textReader) parse(cells []string) error {

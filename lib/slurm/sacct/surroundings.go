@@ -1,5 +1,23 @@
 package sacct
 
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/hostlist"
+	"github.com/jobtrace/jobtrace/lib/internal/tabular"
+	"github.com/jobtrace/jobtrace/lib/slurm/history"
+	"github.com/jobtrace/jobtrace/lib/slurm/internal/client"
+	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/units"
+)
+
 // surroundings is what sacctmgr and sreport know of a window: its outages and reservations, and the usage before it.
 // It passes the jobs on, because they show that a node was back in service.
 type surroundings struct {
@@ -171,7 +189,13 @@ func (s *surroundings) fetchPeriod(ctx context.Context, start, end int64) (usage
 		}
 		if _, known := places[owner]; !known {
 			places[owner] = len(usage)
-			usage = append(usage, cluster.Usage{Account: owner.Account, User: owner.User, Start: start, End: end, TRESSeconds: cluster.TRES{}})
+			usage = append(usage, cluster.Usage{
+				Account:     owner.Account,
+				User:        owner.User,
+				Start:       start,
+				End:         end,
+				TRESSeconds: cluster.TRES{},
+			})
 		}
 		usage[places[owner]].TRESSeconds[name] += seconds
 		return nil

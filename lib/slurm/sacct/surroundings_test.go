@@ -40,8 +40,8 @@ func (a *around) Write(record trace.Record) error {
 func TestTheClientsGiveTheOutagesReservationsAndUsageOfTheDatabase(t *testing.T) {
 	const hour = 1740992400 // 09:00 on 2025-03-03.
 	l := slurmlab.Start(t, lab.Options{Rate: 100, Start: hour - 1500, Machine: &cluster.Machine{
-		Settings: &cluster.Settings{SelectType: "select/cons_tres", SelectTypeParameters: cluster.Words{"CR_Core"}, PriorityType: "priority/multifactor"},
-		Nodes:    []cluster.Node{{Names: "n[1-3]", CPUs: 4, Sockets: opt.Of(1), CoresPerSocket: opt.Of(4), Memory: opt.Of(1000)}},
+		Settings:     &cluster.Settings{SelectType: "select/cons_tres", SelectTypeParameters: cluster.Words{"CR_Core"}, PriorityType: "priority/multifactor"},
+		Nodes:        []cluster.Node{{Names: "n[1-3]", CPUs: 4, Sockets: opt.Of(1), CoresPerSocket: opt.Of(4), Memory: opt.Of(1000)}},
 		Associations: []cluster.Association{{Account: "phys"}, {Account: "phys", User: "ada", Default: true}},
 	}})
 	admin := func(command string) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -148,7 +149,13 @@ func (r *record) real(key, text string) float64 {
 }
 
 func (c *Cluster) addShareObject(o *object) error {
-	r := o.translate(translation{"Name": "name", "Parent": "parent", "Partition": "partition", "rawshares": "shares", "rawusage": "usage"})
+	r := o.translate(translation{
+		"Name":      "name",
+		"Parent":    "parent",
+		"Partition": "partition",
+		"rawshares": "shares",
+		"rawusage":  "usage",
+	})
 	if cluster.SplitWords((*o)["type"]).Has("USER") {
 		return c.addShare(associationKey{r.text("Parent"), r.text("Name"), r.text("Partition")}, "", r)
 	}
@@ -165,7 +172,8 @@ func (c *Cluster) addShare(key associationKey, parent string, r *record) error {
 }
 
 var associationPaths = translation{
-	"Parent": "parent_account", "Fairshare": "shares_raw", "Priority": "priority", "QOS": "qos|QOS", "DefaultQOS": "default/qos",
+	"Parent": "parent_account", "Fairshare": "shares_raw", "Priority": "priority",
+	"QOS": "qos|QOS", "DefaultQOS": "default/qos",
 	"GrpJobs": "max/jobs/per/count", "GrpJobsAccrue": "max/jobs/per/accruing", "GrpSubmitJobs": "max/jobs/per/submitted",
 	"GrpTRES": "max/tres/total", "GrpTRESMins": "max/tres/group/minutes", "GrpTRESRunMins": "max/tres/group/active",
 	"GrpWall": "max/per/account/wall_clock", "MaxJobs": "max/jobs/active", "MaxJobsAccrue": "max/jobs/accruing",
@@ -193,21 +201,26 @@ func (c *Cluster) addAssociationObject(o *object) error {
 
 var qosPaths = translation{
 	"Name": "name", "Priority": "priority", "Flags": "flags", "UsageFactor": "usage_factor", "GraceTime": "limits/grace_time",
-	"Preempt": "preempt/list", "PreemptMode": "preempt/mode", "LimitFactor": "limits/factor", "UsageThreshold": "usage_threshold",
-	"GrpJobs": "limits/max/active_jobs/count", "GrpJobsAccrue": "limits/max/active_jobs/accruing", "GrpSubmitJobs": "limits/max/jobs/count",
-	"GrpTRES": "limits/max/tres/total", "GrpTRESMins": "limits/max/tres/minutes/total", "GrpTRESRunMins": "limits/max/tres/minutes/per/qos",
-	"GrpWall": "limits/max/wall_clock/per/qos", "MaxWall": "limits/max/wall_clock/per/job",
+	"Preempt": "preempt/list", "PreemptMode": "preempt/mode",
+	"LimitFactor": "limits/factor", "UsageThreshold": "usage_threshold",
+	"GrpJobs": "limits/max/active_jobs/count", "GrpJobsAccrue": "limits/max/active_jobs/accruing",
+	"GrpSubmitJobs": "limits/max/jobs/count",
+	"GrpTRES":       "limits/max/tres/total", "GrpTRESMins": "limits/max/tres/minutes/total",
+	"GrpTRESRunMins": "limits/max/tres/minutes/per/qos",
+	"GrpWall":        "limits/max/wall_clock/per/qos", "MaxWall": "limits/max/wall_clock/per/job",
 	"MaxJobsPU": "limits/max/jobs/active_jobs/per/user", "MaxJobsPA": "limits/max/jobs/active_jobs/per/account",
 	"MaxJobsAccruePU": "limits/max/accruing/per/user", "MaxJobsAccruePA": "limits/max/accruing/per/account",
 	"MaxSubmitPU": "limits/max/jobs/per/user", "MaxSubmitPA": "limits/max/jobs/per/account",
-	"MaxTRES": "limits/max/tres/per/job", "MaxTRESPerNode": "limits/max/tres/per/node", "MaxTRESMins": "limits/max/tres/minutes/per/job",
-	"MaxTRESPU": "limits/max/tres/per/user", "MaxTRESPA": "limits/max/tres/per/account",
+	"MaxTRES": "limits/max/tres/per/job", "MaxTRESPerNode": "limits/max/tres/per/node",
+	"MaxTRESMins": "limits/max/tres/minutes/per/job",
+	"MaxTRESPU":   "limits/max/tres/per/user", "MaxTRESPA": "limits/max/tres/per/account",
 	"MaxTRESRunMinsPU": "limits/max/tres/minutes/per/user", "MaxTRESRunMinsPA": "limits/max/tres/minutes/per/account",
 	"MinTRES": "limits/min/tres/per/job", "MinPrioThreshold": "limits/min/priority_threshold",
 }
 
 var qosFlagSpellings = map[string]string{
-	"NOT_SET": "", "PARTITION_QOS": "", "PARTITION_MINIMUM_NODE": "PartitionMinNodes", "PARTITION_MAXIMUM_NODE": "PartitionMaxNodes",
+	"NOT_SET": "", "PARTITION_QOS": "",
+	"PARTITION_MINIMUM_NODE": "PartitionMinNodes", "PARTITION_MAXIMUM_NODE": "PartitionMaxNodes",
 	"REQUIRED_RESERVATION": "RequiresReservation", "DENY_LIMIT": "DenyOnLimit", "OVERRIDE_PARTITION_QOS": "OverPartQOS",
 }
 

@@ -84,22 +84,44 @@ type jobJSON struct {
 
 func (c *Cluster) addJob(j *jobJSON) error {
 	job := &reported{
-		states: j.States, eligible: j.Eligible.Positive(), accrue: j.Accrue.Positive(),
-		start: j.Start.Positive(), end: j.End.Positive(), lastTested: j.LastTested.Positive(),
-		cpus: j.CPUs.Positive(), nodeCount: j.NodeCount.Positive(), requested: string(j.Requested), allocated: string(j.Allocated),
-		perNode: string(j.PerNode), perJob: string(j.PerJob), perTask: string(j.PerTask), perSocket: string(j.PerSocket),
-		cpusPerGres: string(j.CPUsPerGres), memPerGres: string(j.MemPerGres), tasksPerGPU: short(j.TasksPerGPU), arrayTasks: string(j.ArrayTasks),
-		exactTasks: j.hasFlag("EXACT_TASK_COUNT_REQUESTED", "JOB_NTASKS_SET"), exactCPUs: j.hasFlag("EXACT_CPU_COUNT_REQUESTED", "JOB_CPUS_SET"),
-		sharing: sharingOf(strings.Join(j.Exclusive, ""), strings.Join(j.Shared, "")),
+		states:      j.States,
+		eligible:    j.Eligible.Positive(),
+		accrue:      j.Accrue.Positive(),
+		start:       j.Start.Positive(),
+		end:         j.End.Positive(),
+		lastTested:  j.LastTested.Positive(),
+		cpus:        j.CPUs.Positive(),
+		nodeCount:   j.NodeCount.Positive(),
+		requested:   string(j.Requested),
+		allocated:   string(j.Allocated),
+		perNode:     string(j.PerNode),
+		perJob:      string(j.PerJob),
+		perTask:     string(j.PerTask),
+		perSocket:   string(j.PerSocket),
+		cpusPerGres: string(j.CPUsPerGres),
+		memPerGres:  string(j.MemPerGres),
+		tasksPerGPU: short(j.TasksPerGPU),
+		arrayTasks:  string(j.ArrayTasks),
+		exactTasks:  j.hasFlag("EXACT_TASK_COUNT_REQUESTED", "JOB_NTASKS_SET"),
+		exactCPUs:   j.hasFlag("EXACT_CPU_COUNT_REQUESTED", "JOB_CPUS_SET"),
+		sharing:     sharingOf(strings.Join(j.Exclusive, ""), strings.Join(j.Shared, "")),
 	}
 	job.Job.Job = j.request()
-	job.Outcome = trace.Outcome{Reason: string(j.Reason), Nodelist: string(j.Nodes), Restarts: j.Restarts.Positive(), Priority: j.Priority.Int}
+	job.Outcome = trace.Outcome{
+		Reason:   string(j.Reason),
+		Nodelist: string(j.Nodes),
+		Restarts: j.Restarts.Positive(),
+		Priority: j.Priority.Int,
+	}
 	job.PlannedNodes, job.lastSuspend, job.ranBefore = string(j.Planned), j.LastSuspend.Or(0), j.RanBefore.Or(0)
 	if j.NodeCount.Or(0) > 1 {
 		job.cpusByNode = cpusByNodeOf(j.Resources)
 	}
 	job.noteOthers(map[string]opt.Int{
-		"--tmp": j.Disk.Int, "--segment": j.Segment.Int, "--ntasks-per-socket": short(j.TasksPerSocket), "--cores-per-socket": short(j.CoresPerSocket),
+		"--tmp":               j.Disk.Int,
+		"--segment":           j.Segment.Int,
+		"--ntasks-per-socket": short(j.TasksPerSocket),
+		"--cores-per-socket":  short(j.CoresPerSocket),
 	})
 	if job.sharing == "" && j.SubmitLine != "" { // Version 0.0.45 shows the sharing nowhere else.
 		var line trace.Job
@@ -117,19 +139,41 @@ func (j *jobJSON) hasFlag(names ...string) bool {
 
 func (j *jobJSON) request() trace.Job {
 	job := trace.Job{
-		ID: j.ID.Or(0), Name: string(j.Name), User: cmp.Or(string(j.User), j.UserID.String()),
-		Account: string(j.Account), Partition: string(j.Partition), QOS: string(j.QOS),
-		Submit: j.Submit.Or(0), TimeLimit: j.TimeLimit.TimeLimit(), TimeMin: opt.Positive(j.TimeMin.TimeLimit().Or(0)), Deadline: j.Deadline.Positive(),
-		MaxNodes: j.MaxNodes.Positive(), Tasks: j.Tasks.Positive(), CPUsPerTask: short(j.CPUsPerTask), TasksPerNode: short(j.TasksPerNode),
-		MemPerNode: j.MemPerNode.Int, MemPerCPU: j.MemPerCPU.Int,
-		MinCPUs: short(j.MinCPUs), SocketsPerNode: short(j.Sockets), ThreadsPerCore: short(j.Threads),
-		Prefer: string(j.Prefer), Switches: cmp.Or(j.Switches.Positive(), j.OldSwitches.Positive()), SpreadJob: j.hasFlag("SPREAD_JOB"),
-		Oversubscribe: slices.ContainsFunc([]string{"oversubscribe", "shared"}, cluster.Words(j.Shared).Has),
-		Constraint:    string(j.Features), Licenses: string(j.Licenses), Reservation: string(j.Reservation),
-		RequiredNodes: strings.Join(j.Required, ","), ExcludedNodes: strings.Join(j.Excluded, ","),
-		Contiguous: j.Contiguous, NoRequeue: j.Requeue != nil && !*j.Requeue, Dependency: string(j.Dependency),
-		Nice:     nonZero(int64(int32(j.Nice.Or(0)))), // The older versions write a negative one unsigned.
-		ExitCode: opt.Positive(j.ExitCode.Code), ArrayID: j.ArrayID.Positive(), HetID: j.HetID.Positive(),
+		ID:             j.ID.Or(0),
+		Name:           string(j.Name),
+		User:           cmp.Or(string(j.User), j.UserID.String()),
+		Account:        string(j.Account),
+		Partition:      string(j.Partition),
+		QOS:            string(j.QOS),
+		Submit:         j.Submit.Or(0),
+		TimeLimit:      j.TimeLimit.TimeLimit(),
+		TimeMin:        opt.Positive(j.TimeMin.TimeLimit().Or(0)),
+		Deadline:       j.Deadline.Positive(),
+		MaxNodes:       j.MaxNodes.Positive(),
+		Tasks:          j.Tasks.Positive(),
+		CPUsPerTask:    short(j.CPUsPerTask),
+		TasksPerNode:   short(j.TasksPerNode),
+		MemPerNode:     j.MemPerNode.Int,
+		MemPerCPU:      j.MemPerCPU.Int,
+		MinCPUs:        short(j.MinCPUs),
+		SocketsPerNode: short(j.Sockets),
+		ThreadsPerCore: short(j.Threads),
+		Prefer:         string(j.Prefer),
+		Switches:       cmp.Or(j.Switches.Positive(), j.OldSwitches.Positive()),
+		SpreadJob:      j.hasFlag("SPREAD_JOB"),
+		Oversubscribe:  slices.ContainsFunc([]string{"oversubscribe", "shared"}, cluster.Words(j.Shared).Has),
+		Constraint:     string(j.Features),
+		Licenses:       string(j.Licenses),
+		Reservation:    string(j.Reservation),
+		RequiredNodes:  strings.Join(j.Required, ","),
+		ExcludedNodes:  strings.Join(j.Excluded, ","),
+		Contiguous:     j.Contiguous,
+		NoRequeue:      j.Requeue != nil && !*j.Requeue,
+		Dependency:     string(j.Dependency),
+		Nice:           nonZero(int64(int32(j.Nice.Or(0)))), // The older versions write a negative one unsigned.
+		ExitCode:       opt.Positive(j.ExitCode.Code),
+		ArrayID:        j.ArrayID.Positive(),
+		HetID:          j.HetID.Positive(),
 	}
 	if job.Switches.IsSet() {
 		job.SwitchWait = j.SwitchWait.Int

@@ -31,7 +31,7 @@ func (c *Cluster) readJobs(content io.Reader, name string) error {
 			return errors.New("UserId is missing; is the output cut short?")
 		}
 		described, paths, _ := strings.Cut(rest[at[0]:], " Command=")
-		if slices.ContainsFunc([]string{"Per", "Switches=", "SegmentSize=", "Bind=", "SpreadJob="}, func(part string) bool { return strings.Contains(paths, part) }) {
+		if mayHaveKeys(paths) {
 			described += strings.Join(afterPaths.FindAllString(submitLine.ReplaceAllString(paths, " WorkDir="), -1), "")
 		}
 		r := c.parse(ids + described)
@@ -48,33 +48,78 @@ func (c *Cluster) readJobs(content io.Reader, name string) error {
 	})
 }
 
+// mayHaveKeys spares most jobs the slow search for afterPaths.
+func mayHaveKeys(paths string) bool {
+	signs := []string{"Per", "Switches=", "SegmentSize=", "Bind=", "SpreadJob="}
+	return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(paths, sign) })
+}
+
 func reportedIn(r *record) *reported {
 	positive := func(n opt.Int) opt.Int { return opt.Positive(n.Or(0)) }
 	job := &reported{
-		states: strings.Split(r.text("JobState"), "+"), eligible: r.time("EligibleTime"), accrue: r.time("AccrueTime"),
-		start: r.time("StartTime"), end: r.time("EndTime"), lastTested: r.time("LastSchedEval"),
-		cpus: r.part("NumCPUs", "-", 0), nodeCount: r.part("NumNodes", "-", 0),
-		requested: r.text("ReqTRES", "TRES"), allocated: r.text("AllocTRES"),
-		perNode: r.text("TresPerNode", "Gres"), perJob: r.text("TresPerJob"), perTask: r.text("TresPerTask"),
-		perSocket: r.text("TresPerSocket"), cpusPerGres: r.text("CpusPerTres"), memPerGres: r.text("MemPerTres"), tasksPerGPU: r.number("NtasksPerTRES"),
-		sharing: sharingOf(r.text("Exclusive"), r.text("OverSubscribe")), cpusByNode: cpusByNodeIn(r),
+		states:      strings.Split(r.text("JobState"), "+"),
+		eligible:    r.time("EligibleTime"),
+		accrue:      r.time("AccrueTime"),
+		start:       r.time("StartTime"),
+		end:         r.time("EndTime"),
+		lastTested:  r.time("LastSchedEval"),
+		cpus:        r.part("NumCPUs", "-", 0),
+		nodeCount:   r.part("NumNodes", "-", 0),
+		requested:   r.text("ReqTRES", "TRES"),
+		allocated:   r.text("AllocTRES"),
+		perNode:     r.text("TresPerNode", "Gres"),
+		perJob:      r.text("TresPerJob"),
+		perTask:     r.text("TresPerTask"),
+		perSocket:   r.text("TresPerSocket"),
+		cpusPerGres: r.text("CpusPerTres"),
+		memPerGres:  r.text("MemPerTres"),
+		tasksPerGPU: r.number("NtasksPerTRES"),
+		sharing:     sharingOf(r.text("Exclusive"), r.text("OverSubscribe")),
+		cpusByNode:  cpusByNodeIn(r),
 	}
 	job.Job.Job = trace.Job{
-		ID: r.number("JobId").Or(0), User: userOf(r.text("UserId")), Account: r.text("Account"), Partition: r.text("Partition"), QOS: r.text("QOS"),
-		Submit: r.time("SubmitTime").Or(0), TimeLimit: r.span("TimeLimit"), TimeMin: r.span("TimeMin"), Deadline: r.time("Deadline"),
-		MaxNodes: r.part("NumNodes", "-", 1), Tasks: positive(r.number("NumTasks")), CPUsPerTask: positive(r.number("CPUs/Task")),
-		TasksPerNode: positive(r.part("NtasksPerN:B:S:C", ":", 0)), MemPerNode: r.memory("MinMemoryNode"), MemPerCPU: r.memory("MinMemoryCPU"),
-		MinCPUs: r.number("MinCPUsNode"), SocketsPerNode: positive(r.number("Socks/Node")), ThreadsPerCore: positive(r.part("ReqB:S:C:T", ":", 3)),
-		Prefer: r.text("Prefer"), SpreadJob: r.text("SpreadJob") == "Yes", Oversubscribe: r.text("OverSubscribe") == "YES",
-		GresFlags:  map[string]string{"Yes": enforceBinding, "No": disableBinding}[r.text("GresEnforceBind")],
-		Constraint: r.text("Features"), Licenses: r.text("Licenses"), Reservation: r.text("Reservation"),
-		RequiredNodes: r.text("ReqNodeList"), ExcludedNodes: r.text("ExcNodeList"),
-		Contiguous: r.text("Contiguous") == "1", NoRequeue: r.text("Requeue") == "0", Nice: nonZero(r.number("Nice").Or(0)),
-		Dependency: r.text("Dependency"), ArrayID: r.number("ArrayJobId"), ArrayLimit: positive(r.number("ArrayTaskThrottle")),
-		HetID: r.number("HetJobId"), HetOffset: r.number("HetJobOffset"), ExitCode: positive(r.part("ExitCode", ":", 0)),
+		ID:             r.number("JobId").Or(0),
+		User:           userOf(r.text("UserId")),
+		Account:        r.text("Account"),
+		Partition:      r.text("Partition"),
+		QOS:            r.text("QOS"),
+		Submit:         r.time("SubmitTime").Or(0),
+		TimeLimit:      r.span("TimeLimit"),
+		TimeMin:        r.span("TimeMin"),
+		Deadline:       r.time("Deadline"),
+		MaxNodes:       r.part("NumNodes", "-", 1),
+		Tasks:          positive(r.number("NumTasks")),
+		CPUsPerTask:    positive(r.number("CPUs/Task")),
+		TasksPerNode:   positive(r.part("NtasksPerN:B:S:C", ":", 0)),
+		MemPerNode:     r.memory("MinMemoryNode"),
+		MemPerCPU:      r.memory("MinMemoryCPU"),
+		MinCPUs:        r.number("MinCPUsNode"),
+		SocketsPerNode: positive(r.number("Socks/Node")),
+		ThreadsPerCore: positive(r.part("ReqB:S:C:T", ":", 3)),
+		Prefer:         r.text("Prefer"),
+		SpreadJob:      r.text("SpreadJob") == "Yes",
+		Oversubscribe:  r.text("OverSubscribe") == "YES",
+		GresFlags:      map[string]string{"Yes": enforceBinding, "No": disableBinding}[r.text("GresEnforceBind")],
+		Constraint:     r.text("Features"),
+		Licenses:       r.text("Licenses"),
+		Reservation:    r.text("Reservation"),
+		RequiredNodes:  r.text("ReqNodeList"),
+		ExcludedNodes:  r.text("ExcNodeList"),
+		Contiguous:     r.text("Contiguous") == "1",
+		NoRequeue:      r.text("Requeue") == "0",
+		Nice:           nonZero(r.number("Nice").Or(0)),
+		Dependency:     r.text("Dependency"),
+		ArrayID:        r.number("ArrayJobId"),
+		ArrayLimit:     positive(r.number("ArrayTaskThrottle")),
+		HetID:          r.number("HetJobId"),
+		HetOffset:      r.number("HetJobOffset"),
+		ExitCode:       positive(r.part("ExitCode", ":", 0)),
 	}
 	job.Outcome = trace.Outcome{
-		Reason: r.text("Reason"), Nodelist: r.text("NodeList"), Restarts: positive(r.number("Restarts")), Priority: r.number("Priority"),
+		Reason:   r.text("Reason"),
+		Nodelist: r.text("NodeList"),
+		Restarts: positive(r.number("Restarts")),
+		Priority: r.number("Priority"),
 	}
 	if r.text("TimeLimit") == "UNLIMITED" {
 		job.TimeLimit = opt.Of(0)
@@ -83,8 +128,11 @@ func reportedIn(r *record) *reported {
 		job.Switches, job.SwitchWait = r.value("Switches", count, parseNumber), r.value("Switches", wait, units.ParseSpan)
 	}
 	job.noteOthers(map[string]opt.Int{
-		"--tmp": r.memory("MinTmpDiskNode"), "--segment": r.number("SegmentSize"), "--core-spec": r.number("CoreSpec"),
-		"--ntasks-per-socket": r.part("NtasksPerN:B:S:C", ":", 2), "--cores-per-socket": r.part("ReqB:S:C:T", ":", 2),
+		"--tmp":               r.memory("MinTmpDiskNode"),
+		"--segment":           r.number("SegmentSize"),
+		"--core-spec":         r.number("CoreSpec"),
+		"--ntasks-per-socket": r.part("NtasksPerN:B:S:C", ":", 2),
+		"--cores-per-socket":  r.part("ReqB:S:C:T", ":", 2),
 	})
 	job.lastSuspend, job.ranBefore = r.time("SuspendTime").Or(0), r.number("SecsPreSuspend").Or(0)
 	job.arrayTasks = r.text("ArrayTaskId")

@@ -12,7 +12,8 @@ import (
 
 // managerLimits maps the keys of scontrol show assoc_mgr to those of sacctmgr.
 var managerLimits = map[string]string{
-	"MaxWallPJ": "MaxWall", "MaxTRESPJ": "MaxTRES", "MaxTRESPN": "MaxTRESPerNode", "MaxTRESMinsPJ": "MaxTRESMins", "MinTRESPJ": "MinTRES",
+	"MaxWallPJ": "MaxWall", "MaxTRESPJ": "MaxTRES", "MaxTRESPN": "MaxTRESPerNode",
+	"MaxTRESMinsPJ": "MaxTRESMins", "MinTRESPJ": "MinTRES",
 }
 
 var (

@@ -165,7 +165,8 @@ func (c *Cluster) addNode(n *nodeJSON) error {
 		Name: string(n.Name), States: cluster.Words(slices.Concat(n.State, n.Flags)), Reason: string(n.Reason),
 		Partitions: n.Partitions, BusyCPUs: n.BusyCPUs.Or(0),
 		hardware: cluster.Node{
-			CPUs: n.CPUs.Or(0), Sockets: n.Sockets.Positive(), CoresPerSocket: n.Cores.Positive(), ThreadsPerCore: n.Threads.Positive(),
+			CPUs: n.CPUs.Or(0), Sockets: n.Sockets.Positive(),
+			CoresPerSocket: n.Cores.Positive(), ThreadsPerCore: n.Threads.Positive(),
 			Memory: n.Memory.Int, SpecMemory: n.SpecMemory.Positive(), SpecCores: n.SpecCores.Positive(),
 			Features: features(n.Features), Weight: n.Weight.Int,
 		},
@@ -184,7 +185,8 @@ func (c *Cluster) groupAdder() func(*object) error {
 			hardware: cluster.Node{
 				CPUs: r.number("cpus/minimum").Or(0), Sockets: r.number("sockets/minimum"), CoresPerSocket: r.number("cores/minimum"),
 				ThreadsPerCore: r.number("threads/minimum"), Memory: r.number("memory/minimum"), Weight: r.number("weight/minimum"),
-				SpecMemory: opt.Positive(r.number("resource_spec/memory").Or(0)), Features: features(cluster.SplitWords(r.text("features/total"))),
+				SpecMemory: opt.Positive(r.number("resource_spec/memory").Or(0)),
+				Features:   features(cluster.SplitWords(r.text("features/total"))),
 			},
 		}
 		mixed := r.text("cpus/minimum") != r.text("cpus/maximum") || r.text("memory/minimum") != r.text("memory/maximum")

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/slurm/slurmjson"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -23,7 +24,9 @@ func (c *Cluster) readPartitions(content io.Reader, name string) error {
 }
 
 func (c *Cluster) addPartition(r *record) error {
-	r.pairs = slices.DeleteFunc(r.pairs, func(p pair) bool { return p.value == "(null)" || p.value == "0" && strings.Contains(p.key, "Mem") })
+	r.pairs = slices.DeleteFunc(r.pairs, func(p pair) bool {
+		return p.value == "(null)" || p.value == "0" && strings.Contains(p.key, "Mem")
+	})
 	partition := new(cluster.Partition)
 	err := c.assignAll(partition, r, "TotalCPUs", "TotalNodes", "TRES", "NodeSets", "Exclusive")
 	if scope := r.text("Exclusive"); scope != "" { // From 26.05. It overrides OverSubscribe.
@@ -49,7 +52,8 @@ var partitionPaths = translation{
 	"MaxMemPerCPU":      "maximums/partition_memory_per_cpu|maximum_memory_per_cpu",
 	"MaxMemPerNode":     "maximums/partition_memory_per_node|maximum_memory_per_node",
 	"PriorityJobFactor": "priority/job_factor|priority_job_factor", "PriorityTier": "priority/tier|priority_tier",
-	"OverSubscribe": "partition/oversubscribe", "Exclusive": "partition/exclusive", "PreemptMode": "preempt_mode|preemption_mode",
+	"OverSubscribe": "partition/oversubscribe", "Exclusive": "partition/exclusive",
+	"PreemptMode": "preempt_mode|preemption_mode",
 }
 
 var partitionFlags = map[string]string{
@@ -112,7 +116,8 @@ func (c *Cluster) readReservations(content io.Reader, name string) error {
 }
 
 var reservationPaths = translation{
-	"ReservationName": "name", "StartTime": "start_time", "EndTime": "end_time", "Nodes": "node_list", "PartitionName": "partition",
+	"ReservationName": "name", "StartTime": "start_time", "EndTime": "end_time",
+	"Nodes": "node_list", "PartitionName": "partition",
 	"Licenses": "licenses", "Users": "users", "Accounts": "accounts", "Groups": "groups", "Flags": "flags",
 	"CoreIDs": "core_specializations", "CoreCnt": "core_count", "TRES": "tres",
 }
@@ -126,7 +131,8 @@ func (c *Cluster) addReservationObject(o *object) error {
 func (c *Cluster) addReservation(r *record) error {
 	r.require("ReservationName", "StartTime", "EndTime")
 	reservation := trace.Reservation{
-		Name: r.text("ReservationName"), Start: r.time("StartTime").Or(0), Nodes: r.text("Nodes"), Partition: r.text("PartitionName"),
+		Name: r.text("ReservationName"), Start: r.time("StartTime").Or(0),
+		Nodes: r.text("Nodes"), Partition: r.text("PartitionName"),
 		Licenses: r.text("Licenses"), Users: r.text("Users"), Accounts: r.text("Accounts"), Flags: r.text("Flags"),
 	}
 	reservation.End = max(reservation.Start, r.time("EndTime").Or(0))

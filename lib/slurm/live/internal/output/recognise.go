@@ -150,7 +150,8 @@ func jsonFormOf(head []byte) (form, error) {
 		key, _ := decoder.Token() // A failure shows again when the value is read.
 		name, _ := key.(string)
 		f, known := jsonForms[name]
-		if value := bytes.TrimLeft(head[decoder.InputOffset():], " \t\r\n:"); !known || len(value) == 0 || value[0] != '[' && value[0] != '{' {
+		value := bytes.TrimLeft(head[decoder.InputOffset():], " \t\r\n:")
+		if !known || len(value) == 0 || value[0] != '[' && value[0] != '{' {
 			continue
 		}
 		if f.subject == Jobs && accountingMark.Match(head) {

@@ -78,7 +78,9 @@ func (r *reported) takeGres() error {
 		list, option string
 		field        *opt.Int
 	}{
-		{r.perJob, "--gpus", &r.GPUs}, {r.perTask, "--tres-per-task", &r.GPUsPerTask}, {r.perSocket, "--gpus-per-socket", &r.GPUsPerSocket},
+		{r.perJob, "--gpus", &r.GPUs},
+		{r.perTask, "--tres-per-task", &r.GPUsPerTask},
+		{r.perSocket, "--gpus-per-socket", &r.GPUsPerSocket},
 		{r.cpusPerGres, "--cpus-per-gpu", &r.CPUsPerGPU}, {r.memPerGres, "--mem-per-gpu", &r.MemPerGPU},
 	} {
 		resources, listErr := cluster.ParseResources(form.list)
@@ -115,11 +117,13 @@ func (r *reported) fillRow(c *Cluster) error {
 	allocated, allocatedErr := c.knownTRES.Parse(r.allocated, parseTRES)
 	requested.Nodes = cmp.Or(r.Nodes, requested.Nodes)
 	r.row = &history.Row{
-		ID: opt.Of(r.ID), ArrayID: r.ArrayID, ArrayTask: r.ArrayTask, ArrayLimit: r.ArrayLimit, HetID: r.HetID, HetOffset: r.HetOffset,
+		ID: opt.Of(r.ID), ArrayID: r.ArrayID, ArrayTask: r.ArrayTask,
+		ArrayLimit: r.ArrayLimit, HetID: r.HetID, HetOffset: r.HetOffset,
 		Name: r.Name, User: r.User, Partition: r.Partition, QOS: r.QOS, Constraint: r.Constraint, Current: true,
 		Submit: opt.Of(r.Submit), Eligible: r.Eligible, Start: r.Start, End: r.End,
 		Requested: requested, MemPerCPU: r.MemPerCPU, MemPerNode: r.MemPerNode,
-		State: r.State, Reason: r.Reason, Nodelist: history.NoNodes, ExitCode: r.ExitCode, Priority: r.Priority, Restarts: r.Restarts,
+		State: r.State, Reason: r.Reason, Nodelist: history.NoNodes,
+		ExitCode: r.ExitCode, Priority: r.Priority, Restarts: r.Restarts,
 	}
 	r.ExitCode, r.MemPerCPU = opt.Int{}, opt.Int{}
 	if c.Has(Config) || requested.Memory.Or(0) == 0 {
