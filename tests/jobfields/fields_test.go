@@ -31,7 +31,7 @@ var examples = []string{
 
 // noOptions are the fields that a scheduler may see and that sbatch has no option for, or that its caller sets.
 var noOptions = strings.Fields(`id source_id user groups submit array_id array_task array_limit het_id het_offset
-	queue grid held_out expected_start simulated added_by`)
+	queue grid held_out expected_start simulated added_by inferred inferred_wait`)
 
 func example(t *testing.T, options string) *trace.Job {
 	t.Helper()

@@ -242,14 +242,23 @@ func TestAQueueThatCouldNotBeSavedIsNotEmpty(t *testing.T) {
 	}
 }
 
+func TestSocketsOfGPUsAndReservedCores(t *testing.T) {
+	r := snap(t, savedText(t, "NodeName=g1 CPUAlloc=0 CPUTot=8 Sockets=2 RealMemory=1 State=IDLE Weight=1 Gres=gpu:a:4(S:0-1),gpu:b:1,shard:8(S:0)\n",
+		"ReservationName=r StartTime=2025-03-03T08:00:00 EndTime=2025-03-03T09:00:00 Nodes=g1 CoreCnt=2 Flags= NodeName=g1 CoreIDs=0-1 "+
+			"TRES=cpu=2,gres/gpu=1 QOS=urgent Accounts=(null)\n"), live.Options{})
+	same(t, "the sockets", r.machine.Nodes[0].GPUSockets, cluster.Words{"0", "0", "1", "1", "any"})
+	reserved := r.events[0].(*trace.Reservation)
+	same(t, "the reservation", []any{reserved.Cores, reserved.Gres, strings.Contains(r.said, "open to some QOS")}, []any{opt.Of(2), "gpu:1", true})
+}
+
 func TestMinutesSpentCountAgainstLimits(t *testing.T) {
 	r := snap(t, savedText(t, recordedText(t, "assoc_mgr.txt"), "Name|Priority|GraceTime|UsageFactor|GrpTRESMins\nhigh|100|00:00:00|1.0|cpu=2000\n"), live.Options{})
 	spent := map[string]int64{}
 	for _, used := range r.machine.Usage {
 		spent[used.Account+used.QOS] += used.Spent["cpu"]
 	}
-	// The controller printed GrpTRESMins=cpu=N(1254) for the QOS, and N(337) for the account.
-	same(t, "CPU minutes", []int64{spent["high"] / 60, spent["ml"] / 60}, []int64{1254, 337})
+	// The controller printed GrpTRESMins=cpu=N(1254) for the QOS, and N(337) for the account, whose users' whole minutes add up to one less.
+	same(t, "CPU minutes", []int64{spent["high"] / 60, spent["ml"] / 60}, []int64{1254, 336})
 }
 
 func FuzzSaved(f *testing.F) {

@@ -55,7 +55,7 @@ func TestTheClientsGiveTheOutagesReservationsAndUsageOfTheDatabase(t *testing.T)
 	}
 	submit("-n2")
 	admin("scontrol update NodeName=n3 State=DOWN Reason=fan")
-	admin("scontrol create reservation Name=part Nodes=n2 CoreCnt=2 Users=ada StartTime=now Duration=600 Flags=IGNORE_JOBS")
+	admin("scontrol create reservation ReservationName=part Nodes=n2 CoreCnt=2 Users=ada StartTime=now Duration=600 Flags=IGNORE_JOBS")
 	if err := l.SleepUntil(t.Context(), time.Unix(hour+60, 0)); err != nil {
 		t.Fatal(err)
 	}

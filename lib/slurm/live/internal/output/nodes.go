@@ -107,8 +107,32 @@ func (c *Cluster) addHost(host Host, gres string) error {
 		return errors.New("the node's state is missing")
 	}
 	err := c.assigner.Assign(&host.hardware, "Gres", gres)
+	host.hardware.GPUSockets = gpuSockets(gres)
 	c.Hosts = append(c.Hosts, host)
 	return err
+}
+
+var gpusOnSockets = regexp.MustCompile(`(?:^|,)(gpu(?::[^,(]*)?)(?:\(S:([0-9,-]+)\))?`)
+
+// gpuSockets reads a list such as gpu:a100:4(S:0-1). It names only the sockets, so the GPUs are spread evenly over them.
+func gpuSockets(gres string) (sockets cluster.Words) {
+	if !strings.Contains(gres, "(S:") {
+		return nil
+	}
+	for _, match := range gpusOnSockets.FindAllStringSubmatch(gres, -1) {
+		count := int(min(cluster.CountGPUs(match[1]), cluster.MaxGPUs))
+		named, err := hostlist.Expand("[" + match[2] + "]")
+		if err != nil || len(named) == 0 || len(named) > count {
+			named = []string{cluster.Unbound}
+		}
+		for i := range count {
+			sockets = append(sockets, named[i*len(named)/count])
+		}
+	}
+	if !slices.ContainsFunc(sockets, func(socket string) bool { return socket != cluster.Unbound }) {
+		return nil
+	}
+	return sockets
 }
 
 var (

@@ -33,6 +33,9 @@ func (r *reported) takeCounts() {
 	if r.State != trace.Pending || r.MaxNodes.IsSet() || r.Restarts.IsSet() || r.Tasks == opt.Of(1) || r.TasksPerNode.IsSet() {
 		r.Nodes = opt.Of(nodes)
 	}
+	if fit := r.TasksPerNode.Or(0) * nodes; r.Restarts.IsSet() && fit > 0 && r.Tasks.Or(0) > fit {
+		r.Tasks, r.requested = opt.Of(fit), "" // It has shrunk, and these are still of its first size.
+	}
 	if r.Tasks.Or(nodes) < nodes {
 		r.Tasks = opt.Of(nodes)
 	}

@@ -1,4 +1,4 @@
-package acctdb
+package history
 
 import (
 	"testing"
@@ -14,10 +14,10 @@ func init() { testenv.SeedRapid() }
 func TestChangesGiveTheWorstOpenOutage(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		const from, horizon = 5, 45
-		outages := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) outage {
-			o := outage{start: rapid.Int64Range(1, 30).Draw(t, "start"), state: rapid.SampledFrom([]trace.Service{trace.Drain, trace.Down}).Draw(t, "state")}
+		outages := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) Outage {
+			o := Outage{Start: rapid.Int64Range(1, 30).Draw(t, "start"), State: rapid.SampledFrom([]trace.Service{trace.Drain, trace.Down}).Draw(t, "state")}
 			if length := rapid.Int64Range(0, 10).Draw(t, "length"); length > 0 {
-				o.end = o.start + length
+				o.End = o.Start + length
 			}
 			return o
 		}), 0, 6).Draw(t, "outages")
@@ -25,8 +25,8 @@ func TestChangesGiveTheWorstOpenOutage(t *testing.T) {
 		for now := int64(from); now < horizon; now++ {
 			want := trace.Up
 			for _, o := range outages {
-				if o.start <= now && (o.end == 0 || now < o.end) && want != trace.Down {
-					want = o.state
+				if o.Start <= now && (o.End == 0 || now < o.End) && want != trace.Down {
+					want = o.State
 				}
 			}
 			if len(events) > 0 && events[0].Time == now {
