@@ -37,7 +37,7 @@ func TestEffects(t *testing.T) {
 		{"with slurm.conf", "--conf site/slurm.conf", 1.0 / 3},
 		{"without", "", math.Inf(1)},
 	} {
-		fitted := pipe(t, nil, "tracebuild history.sacct | simrun --calibrate --slurm-version 22.05 "+known.flags)
+		fitted := pipe(t, nil, "tracebuild ../../../docs/examples/busy.sacct | simrun --calibrate --slurm-version 22.05 "+known.flags)
 		baseline := predict(t, fitted, "")
 		for _, change := range effectChanges {
 			predicted := predict(t, fitted, change.flags)

@@ -70,15 +70,15 @@ func (p Pairing) Standing(job *trace.Job) Standing {
 	return Neither
 }
 
-// WholeWait returns a paired job's waits from its submission.
-func WholeWait(job *trace.Job) Wait {
+// wholeWait returns a paired job's waits from its submission.
+func wholeWait(job *trace.Job) Wait {
 	return Wait{job.ID, Interval{job.Submit, job.Observed.Start.Or(0)}, Interval{job.Submit, job.Start.Or(0)}}
 }
 
-// EarnedWait leaves out what a begin time or an inferred dependency explains. Those come from the record,
+// earnedWait leaves out what a begin time or an inferred dependency explains. Those come from the record,
 // so they are no credit to the model.
-func EarnedWait(job *trace.Job) Wait {
-	w := WholeWait(job)
+func earnedWait(job *trace.Job) Wait {
+	w := wholeWait(job)
 	if given, inferred := job.InferredWait.Get(); inferred {
 		w.Real.From += given
 		w.Simulated.From = max(job.Eligible.Or(0), job.Submit)
@@ -115,12 +115,12 @@ func (t *Tally) Add(job *trace.Job) {
 	case OnlyReal:
 		t.lost++
 	case Paired:
-		wait := EarnedWait(job)
+		wait := earnedWait(job)
 		t.all.add(wait)
 		if job.HeldOut {
 			t.heldOut.add(wait)
 		}
-		t.waited += float64(WholeWait(job).Real.Length())
+		t.waited += float64(wholeWait(job).Real.Length())
 		if given, inferred := job.InferredWait.Get(); inferred {
 			t.inferred.Jobs++
 			t.inferred.Share += float64(given)
