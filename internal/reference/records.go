@@ -102,21 +102,20 @@ const maxRepeatedFields = 4
 
 func (p *page) add(l *list, of reflect.Type, field reflect.StructField, name string) {
 	comment := p.comments.ofField(of, field)
-	inner := structIn(field.Type)
-	if inner != nil {
+	title := "`" + name + "`"
+	if inner := structIn(field.Type); inner != nil {
 		if p.headings[inner] == "" {
 			p.headings[inner] = name
 			l.inner = append(l.inner, nested{inner, name})
 		}
-		home := p.headings[inner]
-		comment = strings.TrimSpace(fmt.Sprintf("%s See [%s](#%s).", comment, home, anchor(home)))
+		title = fmt.Sprintf("[%s](#%s)", title, anchor(p.headings[inner]))
 	}
 	if comment == "" {
 		kind := kindOf(field)
-		l.plain[kind] = append(l.plain[kind], "`"+name+"`")
+		l.plain[kind] = append(l.plain[kind], title)
 		return
 	}
-	l.described = append(l.described, fmt.Sprintf("`%s`: %s", name, comment))
+	l.described = append(l.described, title+": "+comment)
 }
 
 func anchor(heading string) string { return strings.ReplaceAll(heading, ".", "") }
@@ -137,11 +136,14 @@ func structIn(t reflect.Type) reflect.Type {
 	return t
 }
 
-var kinds = []string{"Text", "Lists", "Times", "Spans", "Memory", "Numbers", "TRES", "Booleans"}
+var kinds = []string{"Text", "Lists", "Times", "Spans", "Memory", "Numbers", "TRES", "Booleans", "Objects"}
 
 func kindOf(field reflect.StructField) string {
 	if kind := map[string]string{"time": "Times", "span": "Spans", "memory": "Memory"}[field.Tag.Get("unit")]; kind != "" {
 		return kind
+	}
+	if structIn(field.Type) != nil {
+		return "Objects"
 	}
 	t := field.Type
 	if t.Kind() == reflect.Pointer {
