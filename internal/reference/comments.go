@@ -61,7 +61,10 @@ func (c comments) ofField(of reflect.Type, field reflect.StructField) string {
 	text, opensWithName := strings.CutPrefix(strings.TrimSpace(c[of.Name()+"."+field.Name]), field.Name+" ")
 	if opensWithName && !strings.HasPrefix(text, "and ") {
 		text = linkingVerb.ReplaceAllString(text, "")
-		return respell(strings.ToUpper(text[:1])+text[1:], of, true)
+		if first, _, _ := strings.Cut(text, " "); !strings.Contains(first, "_") {
+			text = strings.ToUpper(text[:1]) + text[1:]
+		}
+		return respell(text, of, true)
 	}
 	return respell(c[of.Name()+"."+field.Name], of, true)
 }
@@ -84,7 +87,8 @@ func respell(text string, of reflect.Type, opensSentence bool) string {
 		name := jsonName(field)
 		opens := at[2] >= 0 && (opensSentence || start > 0)
 		isEnglish := !strings.Contains(name, "_") && (opens || word[1:] != strings.ToLower(word[1:]))
-		if isField && name != "" && !isEnglish {
+		isSyntax := strings.HasSuffix(text[:start], "=") || strings.HasPrefix(text[at[1]:], "=")
+		if isField && name != "" && !isEnglish && !isSyntax {
 			out.WriteString(text[end:start] + "`" + name + "`")
 			end = at[1]
 		}

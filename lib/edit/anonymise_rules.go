@@ -58,14 +58,17 @@ func (p *pseudonyms) ruleFor(holder, field string) (_ rule, known bool) {
 		return p.reason, true
 	// These hold numbers, Slurm's words or ours.
 	case "state", "suspend_exc_states", "flags", "preempt_mode", "oversubscribe", "dependency", "unmodelled", "gres_flags", "cpus_per_node", "jobs",
-		"evict_as", "digest", "method", "pinned", "signal", "source", "engine", "options", "inferred":
+		"evict_as", "digest", "method", "pinned", "signal", "source", "engine", "options", "inferred", "gpu_sockets":
 		return nil, true
 	}
-	if holder == "Settings" || holder == "BackfillCap" {
+	if holder == "Settings" && settingOfKeywords.MatchString(field) || holder == "BackfillCap" {
 		return nil, true
 	}
 	return p.keyed("text"), false
 }
+
+// settingOfKeywords matches the settings that hold only Slurm's own words and numbers.
+var settingOfKeywords = regexp.MustCompile(`(_type|_plugin|_parameters|_flags|_period|_enforce|_limits|_version|^torus)$`)
 
 // ruleForOwnField has the fields whose meaning depends on the type that holds them.
 func (p *pseudonyms) ruleForOwnField(field string) rule {
