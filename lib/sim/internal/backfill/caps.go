@@ -18,15 +18,14 @@ const (
 
 var exitCaps = map[Exit]string{MaxJobTest: capJobTest, MaxJobStart: capJobStart, NodeSpaceSize: capNodeSpaceSize}
 
-// RunCounted is Run by the plain rules, and returns the caps that the pass hit. A fast pass stops too early to know.
+// RunCounted is Run over every job, and returns the caps that the pass hit. A fast pass otherwise stops too early to know.
 func (s *Scheduler) RunCounted() (caps []string) {
-	wasPlain := s.plain
-	s.plain, s.caps = true, &caps
+	s.caps = &caps
 	s.Run()
 	if name, capped := exitCaps[s.exit]; capped {
 		s.noteCap(name)
 	}
-	s.plain, s.caps = wasPlain, nil
+	s.caps = nil
 	return caps
 }
 

@@ -40,7 +40,7 @@ func (s *Scheduler) runFast() {
 			s.exit = EndOfQueue
 		case e == nil:
 			s.exit = NoneCanStart
-		case s.tested < s.maxJobTest && s.isOut(e.Line):
+		case s.caps == nil && s.tested < s.maxJobTest && s.isOut(e.Line):
 			walk.SkipLine()
 		default:
 			s.putOff(e)
@@ -78,7 +78,7 @@ func (s *Scheduler) plansAreWanted() bool {
 			return true
 		}
 	}
-	return false
+	return s.caps != nil
 }
 
 // isOut reports whether the pass would pass over the rest of a line. Both causes last to its end.

@@ -34,7 +34,7 @@ func newStats(c *slurmctld.Controller, b *backfill.Scheduler) *stats {
 	return s
 }
 
-// runBackfill samples ever fewer passes, about half the square root of their number, since a plain one is slow.
+// runBackfill samples ever fewer passes, about half the square root of their number, since a counted one is slow.
 func (s *stats) runBackfill() {
 	if s.c.Queue.IsEmpty() {
 		s.b.Run()
