@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"cmp"
 	"errors"
 	"fmt"
@@ -58,6 +59,9 @@ func (s *simulation) prepare(env *cli.Env, t *trace.Trace, varied bool) error {
 		t.Header.Change(change)
 	}
 	s.Machine.replace(t)
+	if !s.Settled {
+		sayInferred(env, &t.Header)
+	}
 	if err := s.complete(env, t); err != nil || s.Settled {
 		return err
 	}
@@ -70,6 +74,17 @@ func (s *simulation) prepare(env *cli.Env, t *trace.Trace, varied bool) error {
 		return s.judgeBaseline(env, t)
 	}
 	return nil
+}
+
+// sayInferred reminds the user of what an earlier simrun concluded.
+func sayInferred(env *cli.Env, header *trace.Header) {
+	var subjects []string
+	for _, inference := range header.Inferred {
+		subjects = append(subjects, string(inference.Subject))
+	}
+	if len(subjects) > 0 {
+		env.Remarks.Sayf("these were inferred from the record, not configured: %s; tracestat accuracy lists them", remark.List(slices.Compact(subjects)))
+	}
 }
 
 // complete infers what the machine lacks, and says what it has that cannot be followed.

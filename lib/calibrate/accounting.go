@@ -22,6 +22,9 @@ func (s *search) fitCaps() error {
 	if s.limitsAreDormant() {
 		return nil
 	}
+	if err := s.fitEnforcement(); err != nil {
+		return err
+	}
 	var general, personal []evidence.Cap
 	for _, c := range s.likelyCaps {
 		switch {
@@ -47,6 +50,17 @@ func (s *search) fitCaps() error {
 	return err
 }
 
+// fitEnforcement tries the limits that the accounting database holds, where no slurm.conf says whether they apply.
+func (s *search) fitEnforcement() error {
+	if settings := s.best.machine().Settings.Effective(""); settings.Enforces("limits") {
+		return nil
+	}
+	c := candidate{model: s.best, text: "the limits of the QOS and associations are enforced"}
+	c.enforces = true
+	_, err := s.try(trace.AboutLimits, c)
+	return err
+}
+
 // refitCaps tries caps again once the order is known, if replays are cheap. A true cap may not have helped before.
 func (s *search) refitCaps() error {
 	if s.runner.draws == 1 && s.runner.affords() < plenty {
@@ -66,10 +80,10 @@ func (s *search) withCaps(caps ...evidence.Cap) candidate {
 	return c
 }
 
-// limitsAreDormant reports whether the site has accounts and chooses not to enforce limits, so that there can be no cap.
+// limitsAreDormant reports whether the site's slurm.conf is known and does not enforce limits, so that there can be no cap.
 func (h *history) limitsAreDormant() bool {
 	settings := h.given.Settings.Effective("")
-	return !h.hardwareIsVague() && len(h.given.Partitions) > 0 && settings.PriorityType != "" && h.setsOrder() && !settings.Enforces("limits")
+	return !h.hardwareIsVague() && h.setsOrder() && !settings.Enforces("limits")
 }
 
 // hasCap reports whether a cap on every user that was concluded already covers this one.
@@ -95,7 +109,7 @@ func (h *history) nameQueues(machine *cluster.Machine) {
 			machine.Partitions = append(machine.Partitions, cluster.Partition{Name: name, Nodes: cluster.AllNodes, Default: i == 0})
 		}
 	}
-	if h.hardwareIsVague() && len(machine.Associations) == 0 {
+	if !h.limitsAreDormant() && len(machine.Associations) == 0 {
 		enforceLimits(machine.Settings)
 	}
 }
@@ -108,8 +122,10 @@ func enforceLimits(settings *cluster.Settings) {
 
 // applyCaps writes each cap where Slurm keeps such a one. A limit that the machine sets stays.
 func (m *model) applyCaps(machine *cluster.Machine) {
-	for _, c := range m.caps {
+	if m.enforces || len(m.caps) > 0 {
 		enforceLimits(machine.Settings)
+	}
+	for _, c := range m.caps {
 		if !c.IsPersonal() {
 			qos := qosFor(machine, c)
 			setCap(c, &qos.MaxJobsPerUser, &qos.MaxTRESPerUser)

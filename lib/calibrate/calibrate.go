@@ -115,14 +115,14 @@ const minGain = 0.005
 // trial tells apart the models of one search, in which lists only grow.
 type trial struct {
 	policy
-	layout         *layout
-	sizes          bool
-	holds, outages int
-	caps           string
+	layout          *layout
+	sizes, enforces bool
+	holds, outages  int
+	caps            string
 }
 
 func (m *model) trial() trial {
-	t := trial{policy: m.policy, layout: m.layout, sizes: m.sizes, holds: len(m.holds), outages: len(m.outages)}
+	t := trial{policy: m.policy, layout: m.layout, sizes: m.sizes, enforces: m.enforces, holds: len(m.holds), outages: len(m.outages)}
 	for _, c := range m.caps {
 		t.caps += c.Owner() + c.Account + c.Amount()
 	}

@@ -13,12 +13,13 @@ import (
 // model is a history with a set of conclusions. Its lists are shared with its copies: replace them, do not change them.
 type model struct {
 	*history
-	sizes   bool // Jobs ask for the CPUs that they really held.
-	caps    []evidence.Cap
-	holds   map[int]evidence.Hold // By the job's place.
-	outages []evidence.Outage
-	layout  *layout
-	policy  policy
+	sizes    bool // Jobs ask for the CPUs that they really held.
+	enforces bool // The limits that the machine has apply.
+	caps     []evidence.Cap
+	holds    map[int]evidence.Hold // By the job's place.
+	outages  []evidence.Outage
+	layout   *layout
+	policy   policy
 }
 
 // machine returns the given machine with the conclusions filled in.

@@ -160,7 +160,7 @@ func (h *history) setShares(associations []cluster.Association, o order) {
 	for i, a := range h.accounts {
 		shares[a.name] = usual * [...]float64{equalShares: 1, sharesByUsers: float64(a.users), sharesByUse: a.work * float64(len(h.accounts))}[o.shares]
 		if i < len(o.boosts) {
-			shares[a.name] *= math.Exp2(float64(o.boosts[i])/2)
+			shares[a.name] *= math.Exp2(float64(o.boosts[i]) / 2)
 		}
 	}
 	for i := range associations {

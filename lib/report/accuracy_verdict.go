@@ -93,23 +93,29 @@ func addDiagnosis(d *Document, a *metrics.Accuracy) {
 		places.Add(Text(p.Field+" "+cmp.Or(p.Key, "(none)")), Count.OfInt(p.Jobs), Percent.Of(p.Share), Span.Of(p.RealWait), Span.Of(p.SimulatedWait))
 	}
 	d.Add("Where the error lies", places)
-	var causes []Block
+	var causes []Line
 	for _, cause := range a.Causes {
-		causes = append(causes, Note("- "+cause))
+		causes = append(causes, Line{"-", cause})
 	}
-	d.Add("Likely causes", causes...)
+	addLines(d, "Likely causes", causes)
 	if flags, advised := remedyFlags[a.Next]; advised {
 		d.Add("Try next", Command(sourceCommand(&a.Header)+" | simrun "+flags+" | tracestat accuracy"))
 	}
-	var inferred []Block
+	var inferred []Line
 	for _, i := range a.Header.Inferred {
-		text := "- " + cmp.Or(i.Text, string(i.Subject))
+		text := cmp.Or(i.Text, "inferred")
 		if i.With.IsSet() {
 			text += fmt.Sprintf(" (error %.2f with, %.2f without)", i.With.Or(0), i.Without.Or(0))
 		}
-		inferred = append(inferred, Note(text))
+		inferred = append(inferred, Line{string(i.Subject), text})
 	}
-	d.Add("What was inferred", inferred...)
+	addLines(d, "What was inferred", inferred)
+}
+
+func addLines(d *Document, title string, lines []Line) {
+	if len(lines) > 0 {
+		d.Add(title, Facts{{Lines: lines}})
+	}
 }
 
 var remedyFlags = map[trust.Remedy]string{
