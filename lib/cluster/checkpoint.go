@@ -55,18 +55,28 @@ type Budget struct {
 
 // Term is what the scheduler has decided of a job, beyond what its record says.
 type Term struct {
-	Job         int64     `json:"job"`
-	TimeLimit   opt.Int   `json:"time_limit" unit:"span"` // As shortened by backfill.
-	EvictAt     opt.Int   `json:"evict_at" unit:"time"`
-	EvictAs     string    `json:"evict_as"` // The state that it then ends in.
-	Requeue     bool      `json:"requeue"`
-	Shares      []Holding `json:"shares"`
-	Reservation string    `json:"reservation"` // The magnetic one that it runs in.
-	Licenses    []int64   `json:"licenses"`    // Those that it got, of alternatives, in the order of the machine's.
+	Job            int64     `json:"job"`
+	TimeLimit      opt.Int   `json:"time_limit" unit:"span"` // As shortened by backfill.
+	EvictAt        opt.Int   `json:"evict_at" unit:"time"`
+	EvictAs        string    `json:"evict_as"` // The state that it then ends in.
+	Requeue        bool      `json:"requeue"`
+	Shares         []Holding `json:"shares"`
+	Reservation    string    `json:"reservation"` // The magnetic one that it runs in.
+	Licenses       []int64   `json:"licenses"`    // Those that it got, of alternatives, in the order of the machine's.
+	Row            *RowPlace `json:"row"`
+	RefusedUpdates []int64   `json:"refused_updates"` // The times of its job_update records that had no effect.
 	// These are of a waiting job.
 	PreemptsAgain opt.Int   `json:"preempts_again" unit:"time"`
 	AccruesFrom   opt.Int   `json:"accrues_from" unit:"time"`
 	Priorities    []float64 `json:"priorities"` // For each of its places in the queue, where they cannot be worked out again.
+}
+
+// RowPlace is what a job has in a partition that shares CPUs.
+type RowPlace struct {
+	CPUs           []int64 `json:"cpus"` // Their numbers, node after node.
+	Oversubscribes bool    `json:"oversubscribes"`
+	Place          int64   `json:"place,omitzero"` // In the order of turns.
+	Turn           int64   `json:"turn,omitzero"`  // 0 waits, 1 fills a gap, 2 has its turn.
 }
 
 // Holding is what a job holds of each of some adjacent nodes.

@@ -62,19 +62,20 @@ func (s *Settings) addTo(m *Machine) { m.Settings = new(*s) }
 
 // SchedulerParameters are the options of that setting and of PreemptParameters, under Slurm's names.
 type SchedulerParameters struct {
-	SchedInterval     opt.Int `json:"sched_interval" unit:"signed"` // Seconds; -1 is off.
-	SchedMinInterval  opt.Int `json:"sched_min_interval"`           // Microseconds between two main passes.
-	MaxSwitchWait     opt.Int `json:"max_switch_wait" unit:"span"`  // The longest that a job waits for its switches.
-	BatchSchedDelay   opt.Int `json:"batch_sched_delay" unit:"span"`
-	DefaultQueueDepth opt.Int `json:"default_queue_depth"`
-	PartitionJobDepth opt.Int `json:"partition_job_depth"`
-	SchedMaxJobStart  opt.Int `json:"sched_max_job_start"`
-	Defer             bool    `json:"defer"`
-	DeferBatch        bool    `json:"defer_batch"`
-	AssocLimitStop    bool    `json:"assoc_limit_stop"`
-	KillInvalidDepend bool    `json:"kill_invalid_depend"`
-	PackSerialAtEnd   bool    `json:"pack_serial_at_end"`
-	RequeueDelay      opt.Int `json:"requeue_delay" unit:"span"`
+	SchedInterval          opt.Int `json:"sched_interval" unit:"signed"` // Seconds; -1 is off.
+	SchedMinInterval       opt.Int `json:"sched_min_interval"`           // Microseconds between two main passes.
+	MaxSwitchWait          opt.Int `json:"max_switch_wait" unit:"span"`  // The longest that a job waits for its switches.
+	IgnorePreferValidation bool    `json:"ignore_prefer_validation"`     // Take jobs that prefer nodes which cannot hold them.
+	BatchSchedDelay        opt.Int `json:"batch_sched_delay" unit:"span"`
+	DefaultQueueDepth      opt.Int `json:"default_queue_depth"`
+	PartitionJobDepth      opt.Int `json:"partition_job_depth"`
+	SchedMaxJobStart       opt.Int `json:"sched_max_job_start"`
+	Defer                  bool    `json:"defer"`
+	DeferBatch             bool    `json:"defer_batch"`
+	AssocLimitStop         bool    `json:"assoc_limit_stop"`
+	KillInvalidDepend      bool    `json:"kill_invalid_depend"`
+	PackSerialAtEnd        bool    `json:"pack_serial_at_end"`
+	RequeueDelay           opt.Int `json:"requeue_delay" unit:"span"`
 
 	BfInterval            opt.Int `json:"bf_interval" unit:"signed"` // Seconds; -1 is off.
 	BfWindow              opt.Int `json:"bf_window" unit:"span"`     // Slurm spells it in minutes.

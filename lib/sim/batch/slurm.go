@@ -12,6 +12,8 @@ import (
 	"github.com/jobtrace/jobtrace/lib/sim/internal/observe"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/power"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
+	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 func validateVersion(version string) error {
@@ -56,13 +58,22 @@ func newSlurm(loop *sim.Loop, o Options) (*model, error) {
 	}
 	reports := observe.Options{At: o.At, Every: o.Every, Drain: o.Drain, Explain: o.Explain, Explanation: o.Explanation}
 	controller, err := slurmctld.New(loop, m.Engine, slurmctld.Options{Version: version, Boot: o.Boot, Plain: o.ExactDepth,
-		WatchNodes: reports.WatchesNodes(hardware.Flat), Ranking: ranking, Checkpoint: m.checkpoint})
+		WatchNodes: reports.WatchesNodes(hardware.Flat), Ranking: ranking, Checkpoint: m.checkpoint, Change: changer(loop.Trace)})
 	if err != nil {
 		return nil, err
 	}
 	m.reports = observe.Attach(controller, backfill.New(controller, o.ExactDepth), reports)
 	m.Use(controller)
 	return m, nil
+}
+
+// changer follows a trace's changes of settings, and leaves its own machine as it was.
+func changer(t *trace.Trace) func(*trace.ConfigChange) (*cluster.Machine, error) {
+	machine := &t.Machine
+	return func(change *trace.ConfigChange) (_ *cluster.Machine, err error) {
+		machine, err = conf.Change(machine, change, &t.Header)
+		return machine, err
+	}
 }
 
 // slurmHardware turns a pool into nodes of one CPU each, because backfill plans by whole nodes.

@@ -38,6 +38,7 @@ func (t *Tracker) review(job *Job) {
 // It follows Slurm's job_independent.
 func (t *Tracker) obstacle(job *Job) string {
 	if job.IsHeld() {
+		t.passTurn(job)
 		return holdReason(job)
 	}
 	if job.dependency != nil {

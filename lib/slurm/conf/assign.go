@@ -165,7 +165,7 @@ func (a *Assigner) partition(p *cluster.Partition, key, value string) error {
 		}
 		value = strings.TrimPrefix(strings.ToLower(value), "up")
 	case "oversubscribe", "shared":
-		return a.oversubscribe(p, strings.ToUpper(value))
+		return setOverSubscribe(p, strings.ToUpper(value))
 	case "exclusive":
 		return setExclusive(p, value)
 	case "allowaccounts", "allowqos", "allowgroups":
@@ -196,14 +196,10 @@ func (a *Assigner) jobDefaults(record cluster.Part, list string) error {
 	return nil
 }
 
-func (a *Assigner) oversubscribe(p *cluster.Partition, value string) error {
+func setOverSubscribe(p *cluster.Partition, value string) error {
 	mode, count, hasCount := strings.Cut(value, ":")
 	if _, err := parseCount(count); hasCount && err != nil || !(cluster.Words{"NO", "EXCLUSIVE", "YES", "FORCE"}).Has(mode) {
 		return fmt.Errorf("%q is not one of NO, EXCLUSIVE, YES[:n], FORCE[:n]", value)
-	}
-	// FORCE:1 shares nothing: it is how a partition allows preemption by suspending.
-	if (mode == "YES" || mode == "FORCE") && count != "1" {
-		note(&a.NotModelled, "OverSubscribe="+mode)
 	}
 	p.OverSubscribe = value
 	return nil

@@ -38,7 +38,7 @@ var otherSettings = otherKeys{
 var otherOptions = otherKeys{
 	noEffect: strings.Fields(`allow_zero_lic bb_array_stage_cnt bf_continue bf_yield_interval bf_yield_sleep correspond_after_task_cnt
 		disable_hetjob_steps disable_job_shrink disable_user_top enable_hetjob_steps enable_user_top
-		ignore_constraint_validation Ignore_NUMA ignore_prefer_validation max_depend_depth max_sched_time max_script_size
+		ignore_constraint_validation Ignore_NUMA max_depend_depth max_sched_time max_script_size
 		max_submit_line_size no_backup_scheduling no_env_cache nohold_on_prolog_fail requeue_on_resume_failure
 		requeue_setup_env_fail salloc_wait_nodes sbatch_wait_nodes send_user_signal spec_cores_first step_retry_*
 		whole_hetjob`),

@@ -43,7 +43,6 @@ func Load(path string, remarks *remark.Log) (*cluster.Machine, error) {
 	if len(l.machine.Parts()) == 0 {
 		return nil, fmt.Errorf("%s holds no Slurm configuration: expected a slurm.conf, a sacctmgr dump, table or script", path)
 	}
-	l.noteGang()
 	l.Report(remarks)
 	l.Keep(l.machine)
 	return l.machine, nil
@@ -124,17 +123,6 @@ func (l *loader) readAccounting(name string, lines []line) error {
 		return l.readTable(lines)
 	}
 	return fmt.Errorf("%s is not the output of `sacctmgr dump` or `sacctmgr -P show qos`, nor a sacctmgr script", name)
-}
-
-// noteGang warns of time-slicing. GANG with SUSPEND is only how Slurm resumes preempted jobs.
-func (l *loader) noteGang() {
-	s := l.machine.Settings
-	if s == nil || !s.PreemptMode.Has("GANG") {
-		return
-	}
-	if cluster.Words(l.NotModelled).Has("OverSubscribe=FORCE") || cluster.Words(l.NotModelled).Has("OverSubscribe=YES") {
-		note(&l.NotModelled, "PreemptMode=GANG time-slicing")
-	}
 }
 
 type fileKind int

@@ -41,7 +41,8 @@ type memo struct {
 func (h *search) recall() outcome {
 	m, class := &h.memo, h.classOf(h.e)
 	q := question{class, h.c.Version(), len(h.space.plans), h.nowOnly}
-	isOrdinary := h.from == h.now && !h.e.HetID.IsSet() && !h.e.InReservation() && (!h.c.BfLicenses || h.e.LicenseCounts == nil)
+	isOrdinary := h.from == h.now && !h.e.HetID.IsSet() && !h.e.InReservation() && !h.c.OwnersMatter(h.e.Line) &&
+		(!h.c.BfLicenses || h.e.LicenseCounts == nil)
 	if m.next == len(m.answers) || m.answers[m.next].question != q || m.answers[m.next].slotsUntil < h.now {
 		m.answers = append(m.answers[:m.next], answer{holdsUntil: -1})
 	}

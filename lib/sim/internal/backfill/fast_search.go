@@ -44,7 +44,7 @@ func (h *search) countSkippedTries(first int64) {
 // each such slot before its class's bound, whatever other tries it makes on the way.
 func (h *search) skipAhead(class *class) int64 {
 	c, e, ns := h.c, h.e, &h.space
-	if h.nowOnly || e.InReservation() || c.BfLicenses && e.LicenseCounts != nil {
+	if h.nowOnly || e.InReservation() || c.OwnersMatter(e.Line) || c.BfLicenses && e.LicenseCounts != nil {
 		return h.from // Such a job makes one try, or a sequence of its own.
 	}
 	bound := h.raiseBound(class, sim.Never)

@@ -6,6 +6,7 @@ package backfill
 
 import (
 	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/site"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
@@ -35,10 +36,11 @@ type Observer interface {
 
 // Scheduler runs the passes.
 type Scheduler struct {
-	c         *slurmctld.Controller
-	plain     bool
-	observers []Observer
-	caps      *[]string // Those that a counted pass has hit.
+	c             *slurmctld.Controller
+	plain         bool
+	observers     []Observer
+	configuredFor *nodeselect.Machine // A change of settings makes a new one.
+	caps          *[]string           // Those that a counted pass has hit.
 	config
 
 	// The state of a pass.
@@ -66,6 +68,14 @@ type config struct {
 // New returns a scheduler for the controller. Plain passes skip nothing, and give the same result.
 func New(c *slurmctld.Controller, plain bool) *Scheduler {
 	s := &Scheduler{c: c, plain: plain, usable: c.Machine.NewSet(), narrowed: c.Machine.NewSet()}
+	s.configure()
+	return s
+}
+
+// configure reads the settings, and forgets what was learnt under others.
+func (s *Scheduler) configure() {
+	c := s.c
+	s.configuredFor = c.Machine
 	s.config = config{
 		window:        c.BfWindow.Or(0),
 		resolution:    c.BfResolution.Or(0),
@@ -76,8 +86,8 @@ func New(c *slurmctld.Controller, plain bool) *Scheduler {
 		fallsBack:     c.Since("24.11"),
 	}
 	s.quotas = newQuotas(&c.Config)
+	s.memo = memo{}
 	s.classes = classes{byKey: map[classKey]*class{}, kins: map[classKey]*kin{}, probe: c.Machine.NewSet()}
-	return s
 }
 
 // Observe adds an observer.
@@ -117,6 +127,9 @@ func (s *Scheduler) runPlain() {
 // begin starts a pass with no plans.
 func (s *Scheduler) begin() {
 	c := s.c
+	if s.configuredFor != c.Machine {
+		s.configure()
+	}
 	s.now = c.Now()
 	s.exit, s.tested, s.starts = 0, 0, 0
 	s.hets = nil

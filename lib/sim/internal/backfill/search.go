@@ -127,6 +127,21 @@ func (h *search) findCandidates() bool {
 	if h.from > h.now+h.window {
 		return false
 	}
+	var ownedUntil int64
+	if c.OwnersMatter(e.Line) {
+		h.usable.SetAnd(usable, c.Up)
+		usable = h.usable
+		isEnough := true
+		if c.Since("24.11") {
+			ownedUntil, isEnough = c.ExcludeOwnedAt(e.Line, h.from, usable)
+		} else {
+			c.ExcludeOwned(e.Line, usable)
+		}
+		if !isEnough {
+			h.later = ownedUntil
+			return false
+		}
+	}
 	to := h.from + h.span
 	first := h.space.indexAt(h.from)
 	h.later = h.space.laterStart(first, to, usable, h.fallsBack)
@@ -136,6 +151,9 @@ func (h *search) findCandidates() bool {
 	}
 	if retry := h.floor(reservationEnd+h.resolution-1) + 1; reservationEnd > 0 && retry < h.space.end && (h.later == 0 || retry < h.later) {
 		h.later = retry
+	}
+	if h.later == 0 {
+		h.later = ownedUntil
 	}
 	if lacksUntil != 0 {
 		return false

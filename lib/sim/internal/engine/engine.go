@@ -98,7 +98,7 @@ func New(loop *sim.Loop, hardware *Hardware) *Engine {
 	return e
 }
 
-// Use sets the scheduler. The rules must not change afterwards.
+// Use sets the scheduler. It must be called again whenever the rules change.
 func (e *Engine) Use(scheduler Scheduler) {
 	e.scheduler = scheduler
 	e.life.Rules = lifecycle.Rules{RequeueDelay: e.Rules.RequeueDelay, KillInvalid: e.Rules.KillInvalid, MinJobAge: e.Rules.Remember}
@@ -158,7 +158,7 @@ func (e *Engine) Apply(record trace.Record) error {
 		e.life.Recall(job)
 		return nil
 	}
-	if e.warm != nil {
+	if _, isChange := record.(*trace.ConfigChange); e.warm != nil && !isChange { // The old jobs come in under the latest settings.
 		e.warm.keep(record, e.apply)
 		return nil
 	}

@@ -64,7 +64,7 @@ func (f *Free) lacks(p *Placement) string {
 	}
 	for i := range p.Shares {
 		share := &p.Shares[i]
-		short := share.CPUs > f.CPUs[share.Node] || share.Memory > max(f.Memory[share.Node], 0) || f.Service[share.Node] != trace.Up
+		short := share.CPUs > f.CPUs[share.Node] && p.Sharing == nil || share.Memory > max(f.Memory[share.Node], 0) || f.Service[share.Node] != trace.Up
 		for kind, count := range share.Gres {
 			short = short || count > max(f.Gres[share.Node][kind], 0) && !f.hardware.Gres[kind].IsCPUs()
 		}
@@ -104,7 +104,11 @@ func (e *Engine) applyNodeEvent(event *trace.NodeEvent) error {
 			victims = append(victims, job)
 		}
 	}
-	slices.SortFunc(victims, ByOrder)
+	// A job that still has a node must wait for it to clean up, so it comes back to the queue later.
+	survives := func(job *Job) int {
+		return 1 + min(slices.IndexFunc(job.Placement.Shares, func(s Share) bool { return e.Free.Service[s.Node] != trace.Down }), 0)
+	}
+	slices.SortFunc(victims, func(a, b *Job) int { return cmp.Or(survives(a)-survives(b), ByOrder(a, b)) })
 	for _, job := range victims {
 		e.Evict(job, e.Now(), trace.NodeFail, true)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
 	"github.com/jobtrace/jobtrace/lib/sim/lifecycle"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -108,10 +109,11 @@ func (j *Job) LimitEnd() int64 {
 
 // Placement is what a job is given when it starts.
 type Placement struct {
-	CPUs      int64   // In total.
-	Shares    []Share // In node order; none on a pool.
-	Spare     []int32 // Of each share's CPUs, those that are held but not counted; nil for none.
-	Licenses  []int64 // By the hardware's index.
+	CPUs      int64    // In total.
+	Shares    []Share  // In node order; none on a pool.
+	Spare     []int32  // Of each share's CPUs, those that are held but not counted; nil for none.
+	Sharing   *Sharing // Nil unless its partition lets jobs share CPUs.
+	Licenses  []int64  // By the hardware's index.
 	Partition string
 	QOS       string // Set where the job named several.
 	TimeLimit opt.Int
@@ -121,6 +123,12 @@ type Placement struct {
 	Backfilled bool
 	// Extra means that the job holds nothing, and runs in what others leave idle on its one node.
 	Extra bool
+}
+
+// Sharing is a placement in a partition whose CPUs may have several jobs. Then the scheduler alone answers for their use.
+type Sharing struct {
+	Oversubscribes bool                  // Otherwise it has its CPUs alone.
+	CPUs           map[int32]nodeset.Set // Which ones, by node.
 }
 
 // At returns a job's entry in a table by slot, which it grows as needed.

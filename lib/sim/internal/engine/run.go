@@ -149,7 +149,7 @@ func (e *Engine) Suspend(job *Job) {
 // Resume lets a suspended job go on if its CPUs are free, and reports whether they were.
 func (e *Engine) Resume(job *Job) bool {
 	for _, share := range job.Placement.Shares {
-		if e.Free.CPUs[share.Node] < share.CPUs {
+		if e.Free.CPUs[share.Node] < share.CPUs && job.Placement.Sharing == nil {
 			return false
 		}
 	}

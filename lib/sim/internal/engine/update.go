@@ -12,6 +12,8 @@ import (
 type Updater interface {
 	// Update takes a job out of the queue, and follows its changed request. A refusal leaves the request as it was.
 	Update(*Job, *trace.JobUpdate) (refusal string, err error)
+	// Refused reports whether an update from before a warm start was refused. The job has had it, and is not yet admitted.
+	Refused(*Job, *trace.JobUpdate) bool
 }
 
 // update follows Slurm's _update_job.
@@ -101,7 +103,9 @@ func (e *Engine) catchUp(job *Job) {
 		if wasRunning(job.Warm(), update.Time) {
 			update = whileRunning(update)
 		}
-		job.amend(update)
+		if undo := job.amend(update); e.scheduler.Refused(job, update) {
+			undo()
+		}
 	}
 }
 

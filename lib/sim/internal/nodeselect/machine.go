@@ -32,6 +32,7 @@ type Options struct {
 	EvenSpread   bool // From 25.05, --spread-job deals tasks evenly.
 	// From 25.11, LLN counts a chosen node for the CPUs of the last node that it examined.
 	LLNCreditsLast bool
+	Preempts       bool // Jobs of different partitions then share no CPU, but preempt each other.
 	// Pool promises that every job takes whole, equal nodes and has them alone.
 	// Nothing is then kept for each node, and placements have no shares.
 	Pool  bool
@@ -66,8 +67,10 @@ type Machine struct {
 	tenants    [][]tenant  // By node, each in order of rank.
 	shared     nodeset.Set // Nodes with a job that has not taken them whole and alone.
 	everShared bool
-	vacated    int // Preemptees that are off their nodes for the present call.
-	sleepers   int // Holders that keep only memory and GRES.
+	vacated    int       // Preemptees that are off their nodes for the present call.
+	sleepers   int       // Holders that keep only memory and GRES.
+	sharers    []*Holder // Those in rows.
+	packings   map[packingKey]*packing
 	leases     leases
 	openings   openingCache
 }
@@ -156,6 +159,9 @@ func (m *Machine) seat(h *Holder) {
 	if h.asleep {
 		m.sleepers++
 	}
+	if h.Placement.Sharing != nil {
+		m.noteSharer(h, true)
+	}
 	for i := range h.Placement.Shares {
 		share := &h.Placement.Shares[i]
 		tenants := m.tenants[share.Node]
@@ -179,6 +185,9 @@ func (m *Machine) unseat(h *Holder) {
 	if h.asleep {
 		m.sleepers--
 	}
+	if h.Placement.Sharing != nil {
+		m.noteSharer(h, false)
+	}
 	for i := range h.Placement.Shares {
 		node := h.Placement.Shares[i].Node
 		m.tenants[node] = slices.DeleteFunc(m.tenants[node], func(t tenant) bool { return t.holder == h })
@@ -189,9 +198,10 @@ func (m *Machine) unseat(h *Holder) {
 func (m *Machine) classify(node int) {
 	tenants := m.tenants[node]
 	outOfMemory := m.CountsMemory && m.Free.Memory[node] <= 0 && m.allMemory(node) > 0
-	shared := len(tenants) > 1 || len(tenants) == 1 && !tenants[0].holder.Whole
+	hasRows := len(m.sharers) > 0 && slices.ContainsFunc(tenants, func(t tenant) bool { return t.holder.Placement.Sharing != nil })
+	shared := hasRows || len(tenants) > 1 || len(tenants) == 1 && !tenants[0].holder.Whole
 	m.Idle.Put(node, len(tenants) == 0)
-	isOpen := m.Free.CPUs[node] > 0 && !outOfMemory
+	isOpen := (m.Free.CPUs[node] > 0 || hasRows) && !outOfMemory
 	if m.Open.Has(node) {
 		m.OpenCount--
 	}

@@ -46,7 +46,7 @@ func (m *Machine) roomOn(node int, r *Request, gone rank) room {
 		}
 	}
 	free.tenants = len(tenants) - ended
-	if m.sleepers == 0 && r.PartitionCPUs == 0 {
+	if m.sleepers == 0 && r.PartitionCPUs == 0 && len(m.sharers) == 0 && !r.Oversubscribes {
 		return free
 	}
 	for _, t := range tenants[ended:] {
@@ -55,6 +55,9 @@ func (m *Machine) roomOn(node int, r *Request, gone rank) room {
 		} else if t.holder.Placement.Partition == r.Partition {
 			free.partitionCPUs += t.cpus
 		}
+	}
+	if len(m.sharers) > 0 || r.Oversubscribes {
+		m.shareCPUs(node, r, tenants[ended:], &free)
 	}
 	return free
 }
@@ -191,13 +194,16 @@ func (m *Machine) offersAmong(r *Request, nodes nodeset.Set, gone rank, yield fu
 
 // gather lists the candidates' offers, or returns nil if together they cannot be enough.
 func (m *Machine) gather(r *Request, candidates nodeset.Set, gone rank) []offer {
-	nodes := m.mayOffer(r, candidates, gone)
+	nodes := candidates
+	if m.row == nil { // What is remembered of a request is not for one row.
+		nodes = m.mayOffer(r, candidates, gone)
+	}
 	if nodes == nil {
 		return nil
 	}
 	var total supply
 	m.offers = m.offers[:0]
-	if gone == noneEnded || gone == allEnded {
+	if gone == noneEnded || gone == allEnded || m.row != nil {
 		m.offersAmong(r, nodes, gone, func(o offer) bool {
 			m.offers = append(m.offers, o)
 			return true

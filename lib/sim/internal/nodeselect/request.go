@@ -34,6 +34,8 @@ type Request struct {
 	ThreadsPerCore int64 // The most that it uses; 0 is all.
 	Sockets        int64 // Of each node, at least.
 	Whole          bool
+	Rows           int  // How many of the partition's jobs may have one CPU, if more than one.
+	Oversubscribes bool // It may be one of several.
 	Contiguous     bool
 	Spread         bool
 	Switches       int // The most leaf switches; 0 is any number.
@@ -171,7 +173,7 @@ func (m *Machine) picksByBestFit(r *Request) bool {
 
 // takesWholeByBestFit reports whether the request is for whole nodes, chosen by best fit or as a brick alone.
 func (m *Machine) takesWholeByBestFit(r *Request) bool {
-	return r.Whole && r.WantNodes == r.MinNodes && r.GPUs.Count == 0 && r.Required == nil && r.PartitionCPUs == 0 &&
+	return r.Whole && !r.Oversubscribes && r.WantNodes == r.MinNodes && r.GPUs.Count == 0 && r.Required == nil && r.PartitionCPUs == 0 &&
 		(r.Features == nil || r.Features.isSimple()) && m.picksByBestFit(r)
 }
 

@@ -24,6 +24,9 @@ type scratch struct {
 	gres     []int64
 	slab     nodeset.Sparse // Results are cut from it.
 
+	row, chosenRow row // The one that is being tried, and the last that was.
+	takenCPUs      nodeset.Set
+
 	partGres    []int64
 	busyColumns []int
 	sockets     []socket

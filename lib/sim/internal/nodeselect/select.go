@@ -57,6 +57,9 @@ func (m *Machine) TakesSet(r *Request) bool { return r.wholeNodeCount > 0 && m.s
 
 // fitsAfter chooses nodes in the future in which the holders up to a rank have ended.
 func (m *Machine) fitsAfter(r *Request, candidates nodeset.Set, gone rank) bool {
+	if r.Oversubscribes && m.row == nil && gone != allEnded {
+		return m.fitsInRow(r, candidates, gone)
+	}
 	offers := m.gather(r, candidates, gone)
 	switch {
 	case offers == nil:

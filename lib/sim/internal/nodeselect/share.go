@@ -33,7 +33,13 @@ func (m *Machine) selection(r *Request, gone rank) Selection {
 		m.dealGPUs(r)
 		m.addGPUsCPUs(r, gone)
 	}
-	return m.sharePicks(r, gone)
+	s := m.sharePicks(r, gone)
+	if r.Oversubscribes && gone != allEnded {
+		s.Placement.Sharing = m.sharingIn(m.chosenRow, r, &s.Placement)
+	} else {
+		s.Placement.Sharing = m.SharingOf(r, &s.Placement)
+	}
+	return s
 }
 
 // SelectOn returns the selection of a job that is known to hold so many CPUs of each of some nodes, which are in order.

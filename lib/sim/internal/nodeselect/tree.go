@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
@@ -14,17 +15,25 @@ import (
 
 // Tree is topology/tree.
 type Tree struct {
+	// From 23.02 a switch is enough for a job only if its CPUs are.
+	CountsCPUs bool
+	// From 24.05 a nearer leaf wins only if it is enough, and a used leaf's nodes no longer count above it.
+	NearerMustFit bool
+
 	switches []networkSwitch
 	// Working space.
-	usable nodeset.Set
-	counts []int
-	used   []bool
-	spread []int // The sum of each switch's distances to the used ones.
+	usable  nodeset.Set
+	counts  []int
+	cpus    []int64 // Offered below each switch, before any node was taken.
+	offered []int64 // By node.
+	used    []bool
+	spread  []int // The sum of each switch's distances to the used ones.
 }
 
 type networkSwitch struct {
-	nodes  nodeset.Set // All below it.
-	parent int         // Itself, at the top.
+	nodes  nodeset.Set    // All below it.
+	sparse nodeset.Sparse // The same.
+	parent int            // Itself, at the top.
 	level  int
 }
 
@@ -57,7 +66,14 @@ func NewTree(hardware *engine.Hardware, switches []cluster.Switch) (*Tree, error
 		return nil, fmt.Errorf("switch %s is below itself", switches[looped].Name)
 	}
 	t.adoptStrays(len(hardware.Nodes))
-	t.counts, t.used, t.spread = make([]int, len(t.switches)), make([]bool, len(t.switches)), make([]int, len(t.switches))
+	for i, s := range t.switches {
+		for node := range s.nodes.All {
+			t.switches[i].sparse = t.switches[i].sparse.Append(nodeset.Run{First: node, Length: 1})
+		}
+	}
+	t.offered = make([]int64, len(hardware.Nodes))
+	count := len(t.switches)
+	t.counts, t.cpus, t.used, t.spread = make([]int, count), make([]int64, count), make([]bool, count), make([]int, count)
 	return t, nil
 }
 
@@ -127,18 +143,47 @@ func (t *Tree) pick(p *picker, offers []offer) {
 	}
 	for i, s := range t.switches {
 		if t.used[i] && s.level == 0 {
+			before := len(p.picks)
 			t.useLeaf(p, i, heaviest)
+			t.deduct(i, len(p.picks)-before)
 		}
 	}
 	for p.wantsMore() {
-		leaf := t.bestLeaf(p.nodes)
+		leaf := t.bestLeaf(p)
 		if leaf < 0 {
 			return
 		}
 		t.useLeaf(p, leaf, heaviest)
+		t.deduct(leaf, t.counts[leaf])
 		t.counts[leaf] = 0
 	}
 }
+
+// deduct takes nodes off a leaf and the switches above it (_decrement_node_cnt).
+func (t *Tree) deduct(leaf, nodes int) {
+	for i, last := leaf, -1; t.NearerMustFit && i != last; i, last = t.switches[i].parent, i {
+		t.counts[i] = max(t.counts[i]-nodes, 0)
+	}
+}
+
+// addUpCPUs finds what the usable nodes below each switch offer.
+func (t *Tree) addUpCPUs(offers []offer) {
+	for _, o := range offers {
+		t.offered[o.node] = o.cpus
+	}
+	for i, s := range t.switches {
+		t.cpus[i] = 0
+		for _, word := range s.sparse {
+			for set := word.Bits & t.usable[word.Index]; set != 0; set &= set - 1 {
+				t.cpus[i] += t.offered[int(word.Index)<<6+bits.TrailingZeros64(set)]
+			}
+		}
+	}
+}
+
+func (t *Tree) hasCPUs(i int, p *picker) bool { return !t.CountsCPUs || t.cpus[i] >= p.cpus }
+
+func (t *Tree) isEnough(i int, p *picker) bool { return t.counts[i] >= p.nodes && t.hasCPUs(i, p) }
 
 // top returns the highest switch with the required nodes and enough others, preferring light nodes.
 func (t *Tree) top(p *picker, offers []offer) (top *networkSwitch) {
@@ -148,10 +193,13 @@ func (t *Tree) top(p *picker, offers []offer) (top *networkSwitch) {
 		t.usable.Put(offers[i].node, true)
 		lightestOfAll = min(lightestOfAll, offers[i].weight)
 	}
+	if t.CountsCPUs {
+		t.addUpCPUs(offers)
+	}
 	var topWeight int64
 	for i := range t.switches {
 		s := &t.switches[i]
-		if top != nil && s.level < top.level || !s.nodes.Covers(p.taken) || !s.nodes.SharesAtLeast(max(p.r.MinNodes, 1), t.usable) {
+		if top != nil && s.level < top.level || !s.nodes.Covers(p.taken) || !s.nodes.SharesAtLeast(max(p.r.MinNodes, 1), t.usable) || !t.hasCPUs(i, p) {
 			continue
 		}
 		lightest := int64(math.MaxInt64)
@@ -222,7 +270,7 @@ func (t *Tree) distance(a, b int) (hops int) {
 	return hops
 }
 
-func (t *Tree) bestLeaf(nodes int) int {
+func (t *Tree) bestLeaf(p *picker) int {
 	best := -1
 	for i, s := range t.switches {
 		if t.used[i] || s.level > 0 || t.counts[i] == 0 {
@@ -230,24 +278,33 @@ func (t *Tree) bestLeaf(nodes int) int {
 		}
 		if best < 0 {
 			best = i
-		} else if fit := t.compareFit(i, best, nodes); t.spread[i] < t.spread[best] && fit >= 0 || t.spread[i] == t.spread[best] && fit > 0 {
+			continue
+		}
+		order, fits := t.compareFit(i, best, p)
+		if !t.NearerMustFit {
+			fits = order >= 0
+		}
+		if t.spread[i] < t.spread[best] && fits || t.spread[i] == t.spread[best] && order > 0 {
 			best = i
 		}
 	}
 	return best
 }
 
-// compareFit is positive if a suits so many nodes better than b: the tighter of two that
-// are enough, else by their parents, else the fuller.
-func (t *Tree) compareFit(a, b, nodes int) int {
+// compareFit is positive if a suits a job better than b: the tighter of two that are enough, else by their parents,
+// else the fuller. It also reports whether a, or its parent that decided, is enough (_topo_compare_switches).
+func (t *Tree) compareFit(a, b int, p *picker) (order int, fits bool) {
 	for {
-		aFits, bFits := t.counts[a] >= nodes, t.counts[b] >= nodes
-		if aFits && bFits && t.counts[a] != t.counts[b] {
-			return t.counts[b] - t.counts[a]
+		aFits, bFits := t.isEnough(a, p), t.isEnough(b, p)
+		if aFits != bFits {
+			return compareTrueFirst(bFits, aFits), aFits
+		}
+		if aFits && t.counts[a] != t.counts[b] {
+			return t.counts[b] - t.counts[a], true
 		}
 		above, other := t.switches[a].parent, t.switches[b].parent
-		if aFits || bFits || above == other || above == a && other == b {
-			return cmp.Or(t.counts[a]-t.counts[b], t.switches[b].level-t.switches[a].level)
+		if aFits || above == other || above == a && other == b {
+			return cmp.Or(t.counts[a]-t.counts[b], t.switches[b].level-t.switches[a].level), aFits
 		}
 		a, b = above, other
 	}

@@ -12,6 +12,10 @@ func (d *drawer) drawOptions() {
 	}
 	parameters := &d.Machine.Settings.SchedulerParameters
 	parameters.MaxSwitchWait, parameters.SchedMinInterval = d.maybe(2, 60, 1800), d.maybe(8, 0, 9e6)
+	parameters.IgnorePreferValidation = d.oneIn(2)
+	for range d.between(0, 2) {
+		d.drawChange()
+	}
 	rarity := pick[int64](d, 4, 10)
 	for i := range d.Jobs {
 		job := &d.Jobs[i]
@@ -34,6 +38,13 @@ func (d *drawer) drawOptions() {
 		job.SpreadJob = d.oneIn(2 * rarity)
 		job.Deadline = d.maybe(rarity, job.Submit+job.TimeLimit.Or(0)-60, job.Submit+job.TimeLimit.Or(0)+1800)
 	}
+}
+
+func (d *drawer) drawChange() {
+	partition := "Partition." + pick(d, d.Machine.Partitions...).Name
+	d.Events = append(d.Events, &trace.ConfigChange{Time: pick(d, d.Jobs...).Submit + d.between(0, 600), Set: []string{pick(d,
+		partition+".MaxTime=20", partition+".PriorityTier=3", partition+".State=DRAIN", "bf_interval=45", "bf_max_job_user=2",
+		"PriorityWeightAge=7000", "PriorityWeightFairshare=9000", "PriorityDecayHalfLife=30", "QOS."+pick(d, qualities...)+".MaxJobsPU=1")}})
 }
 
 func (d *drawer) drawUpdate(job *trace.Job) {

@@ -17,7 +17,9 @@ type Config struct {
 	PreemptsByQOS, PreemptsByTier  bool
 	MainInterval, BackfillInterval int64
 	MainGap                        int64 // The least time from one main pass to the next.
-	CalcPeriod                     int64
+	// Unshared is for the policies that give a CPU to one job, and a node to any user.
+	Unshared   bool
+	CalcPeriod int64
 
 	needsAssociation, needsQOS, enforcesLimits bool
 }

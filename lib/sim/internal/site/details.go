@@ -275,10 +275,9 @@ func (s *Site) completeOption(d *Details, o *Option, bar string) {
 		TRES: o.Wanted, PartitionTRES: o.Partition.totals, TRESWeights: s.tresWeights})
 }
 
-// RunOnAnyway returns details for a job that was running in a partition at a warm start, although the machine
-// would now refuse it. The job keeps what it holds. If it is requeued, it waits for ever.
-func (s *Site) RunOnAnyway(refused *Details, partition string) (*Details, error) {
-	s.remarks.Count(1, "job", "running at the warm start, and left to run although the machine would now refuse them")
+// Stranded returns details for a job that is in the system although the machine would now refuse it.
+// If it is running in a partition, it keeps what it holds. In the queue it waits until the settings change.
+func (s *Site) Stranded(refused *Details, partition string) (*Details, error) {
 	d := &Details{JobDesc: refused.JobDesc, LicenseCounts: refused.LicenseCounts, LicenseChoices: refused.LicenseChoices, QOS: refused.QOS,
 		Assoc: cmp.Or(refused.Assoc, s.Shares.Find(refused.account, "", ""), s.Shares.Root)}
 	if d.QOS == nil {

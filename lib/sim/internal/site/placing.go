@@ -2,20 +2,24 @@ package site
 
 import (
 	"fmt"
+	"strings"
 
+	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 // placing is the part of a request that says where its resources should lie.
 type placing struct {
-	prefer   string
-	switches int
-	spread   bool
+	prefer                       string
+	switches                     int
+	spread                       bool
+	oversubscribe, exclusiveUser bool
 }
 
 func placingOf(r *trace.Job) placing {
-	return placing{prefer: r.Prefer, switches: int(r.Switches.Or(0)), spread: r.SpreadJob}
+	return placing{prefer: r.Prefer, switches: int(r.Switches.Or(0)), spread: r.SpreadJob,
+		oversubscribe: r.Oversubscribe, exclusiveUser: r.ExclusiveUser}
 }
 
 // WaitsForSwitches reports whether the job still insists on its --switches.
@@ -31,6 +35,22 @@ func (s *Site) setPlacing(r *nodeselect.Request, w resources) {
 	// Only the tree's own way of choosing nodes counts switches.
 	if s.Machine.Tree != nil && !r.Spread && !r.Contiguous && (!r.LeastLoaded || s.Linear) {
 		r.Switches = w.switches
+	}
+}
+
+// setSharing says with whom the job shares CPUs and nodes (_resolve_shared_status).
+func (s *Site) setSharing(sh *Shape, w resources, p *Partition) {
+	rows, forced := p.MaxShare()
+	owns := w.exclusiveUser || p.ExclusiveUser
+	if s.Unshared || s.Hardware.Flat {
+		if rows > 1 || owns {
+			s.remarks.Sayf("OverSubscribe and exclusive users play no part, as they need the slurm policy and a machine with nodes")
+		}
+		return
+	}
+	sh.OwnsNodes = owns
+	if rows > 1 {
+		sh.Rows, sh.Oversubscribes = int(rows), forced || w.oversubscribe && !w.exclusive
 	}
 }
 
@@ -50,6 +70,8 @@ func (s *Site) addPreference(d *Details, o *Option) error {
 		preferred := *o
 		preferred.Shape, preferred.IsPreference = shape, true
 		o.Preferred = &preferred
+	} else if !s.IgnorePreferValidation && !d.Accepted && !strings.Contains(d.partitions, ",") {
+		o.Bar = engine.BadConstraints
 	}
 	return nil
 }

@@ -46,9 +46,10 @@ func (s *Site) resourcesOf(r *trace.Job) resources {
 // Shape is the resources worked out for one partition. Jobs that ask for the same share one.
 type Shape struct {
 	nodeselect.Request
-	refusal string         // Why no such job can ever run there.
-	amounts limits.Amounts // What it holds on the empty machine.
-	Least   limits.Amounts // What it holds wherever it runs.
+	OwnsNodes bool           // It shares them with no other user.
+	refusal   string         // Why no such job can ever run there.
+	amounts   limits.Amounts // What it holds on the empty machine.
+	Least     limits.Amounts // What it holds wherever it runs.
 	// sizeNodes and sizeCPUs are its size as the priority sees it.
 	sizeNodes, sizeCPUs int64
 }
@@ -76,6 +77,7 @@ func (s *Site) shapeOf(w resources, p *Partition) (*Shape, error) {
 	r.Sockets, r.ThreadsPerCore = w.sockets.Or(0), w.threadsPerCore.Or(0)
 	setCounts(r, w, p, s.Hardware.Flat)
 	s.setPlacing(r, w)
+	s.setSharing(sh, w, p)
 	if r.MaxNodes == 1 && !s.Linear { // select/linear keeps the nodes that are too small in view, which sways its choice.
 		r.NodeCPUs = r.CPUs
 	}

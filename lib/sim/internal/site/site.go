@@ -3,6 +3,8 @@
 package site
 
 import (
+	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
@@ -80,6 +82,32 @@ func New(machine *cluster.Machine, hardware *engine.Hardware, config Config, byN
 	return s, s.loadAssociations()
 }
 
+// Reload becomes another machine of the same hardware, with no jobs. Only the usage is kept.
+func (s *Site) Reload(machine *cluster.Machine, version string) error {
+	standings, budgets, wasPool := s.Shares.Save(), s.Ledger.Save(), s.Machine.Pool
+	next, err := New(machine, s.Hardware, NewConfig(machine.Settings, version), !wasPool, s.remarks)
+	if err != nil {
+		return err
+	}
+	if next.Machine.Pool != wasPool {
+		return errors.New("suspension cannot begin within a trace on a flat pool; give nodes with --conf")
+	}
+	*s = *next
+	if s.needsAssociation && !s.anyAssociation { // A removed association stays removed.
+		standings = slices.DeleteFunc(standings, func(a cluster.Standing) bool { return s.Shares.Find(a.Account, a.User, a.Partition) == nil })
+	}
+	s.Restore(standings, budgets)
+	return nil
+}
+
+// Restore takes up the usage of associations and limits.
+func (s *Site) Restore(standings []cluster.Standing, budgets []cluster.Budget) {
+	for _, standing := range standings {
+		s.Shares.Restore(s.AddAssoc(standing.Account, standing.User, standing.Partition), standing)
+	}
+	s.Ledger.Restore(budgets, func(name string) *cluster.QOS { return cmp.Or(s.QOSNamed(name), &QOS{}).QOS })
+}
+
 func (s *Site) loadNodes(byNode bool) (err error) {
 	has, flat := s.SelectTypeParameters.Has, s.Hardware.Flat
 	for _, name := range s.OutOfRange {
@@ -101,6 +129,7 @@ func (s *Site) loadNodes(byNode bool) (err error) {
 		BoundedWillRun:  s.Since("24.11") && !s.Linear,
 		ExactWillRun:    s.Since("25.05"),
 		EvenSpread:      s.Since("25.05"),
+		Preempts:        s.Preempts(),
 		LLNCreditsLast:  s.Since("25.11"),
 		Pool:            flat && !byNode && !s.maySuspend(),
 	}
@@ -110,6 +139,9 @@ func (s *Site) loadNodes(byNode bool) (err error) {
 		options.Torus, err = nodeselect.NewTorus(s.Torus, len(s.Hardware.Nodes), s.CompactGain.Or(0))
 	case s.TopologyPlugin == "topology/tree" && len(s.given.Switches) > 0 && (!s.Linear || !s.Since("24.05")):
 		options.Tree, err = nodeselect.NewTree(s.Hardware, s.given.Switches)
+		if err == nil {
+			options.Tree.CountsCPUs, options.Tree.NearerMustFit = s.Since("23.02"), s.Since("24.05")
+		}
 	}
 	s.Machine = nodeselect.NewMachine(s.Hardware, options)
 	return err

@@ -57,6 +57,7 @@ func NewAllocator(loop *sim.Loop, e *engine.Engine, checkpoint *cluster.Checkpoi
 		return nil, err
 	}
 	e.Rules.LimitCheck = 0
+	c.Unshared = true
 	return &Allocator{c: c, rooms: c.Machine.NewRooms(), known: map[requestKey]*Request{}, nodes: c.Machine.NewSet()}, nil
 }
 
@@ -110,6 +111,11 @@ func (a *Allocator) Update(job *engine.Job, update *trace.JobUpdate) (refusal st
 		a.makeLimitExact(job)
 	}
 	return refusal, err
+}
+
+// Refused reports whether an update from before a warm start was refused.
+func (a *Allocator) Refused(job *engine.Job, update *trace.JobUpdate) bool {
+	return a.c.Refused(job, update)
 }
 
 // PlaceExtra implements engine.ExtraHost.

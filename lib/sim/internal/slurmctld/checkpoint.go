@@ -2,6 +2,7 @@ package slurmctld
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
@@ -50,6 +51,7 @@ func (c *Controller) saveTerms() (terms []cluster.Term) {
 		if j.Run != nil {
 			term = j.Run.term
 			term.Shares = c.saveShares(j)
+			term.Row = c.gang.save(j)
 			if r := j.Run.reservation; r != nil && j.reservation == "" {
 				term.Reservation = r.Name
 			}
@@ -70,7 +72,8 @@ func (c *Controller) saveTerms() (terms []cluster.Term) {
 				term.Priorities = append(term.Priorities, p.entries[i].Priority())
 			}
 		}
-		if cmp.Or(term.TimeLimit, term.EvictAt, term.PreemptsAgain, term.AccruesFrom).IsSet() || term.Priorities != nil || term.Shares != nil || term.Reservation != "" || term.Licenses != nil {
+		term.RefusedUpdates = j.refusedUpdates
+		if !reflect.ValueOf(term).IsZero() {
 			term.Job = j.ID
 			terms = append(terms, term)
 		}
@@ -108,12 +111,7 @@ func (c *Controller) termOf(j *Job) cluster.Term {
 // restoreUsage takes up a checkpoint's usage.
 func (c *Controller) restoreUsage() {
 	c.Priorities.lastPeriod = c.options.Checkpoint.LastPeriod.Or(c.Priorities.lastPeriod)
-	for _, standing := range c.options.Checkpoint.Standings {
-		c.Shares.Restore(c.AddAssoc(standing.Account, standing.User, standing.Partition), standing)
-	}
-	c.Ledger.Restore(c.options.Checkpoint.Budgets, func(name string) *cluster.QOS {
-		return cmp.Or(c.QOSNamed(name), &site.QOS{}).QOS
-	})
+	c.Restore(c.options.Checkpoint.Standings, c.options.Checkpoint.Budgets)
 }
 
 // restoreTimers undoes, in the second of the warm start, what taking in the old jobs has done to the timers.

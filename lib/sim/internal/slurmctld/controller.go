@@ -30,6 +30,8 @@ type Options struct {
 	Ranking func(job *engine.Job, at int64) (float64, error)
 	// Checkpoint is where a stopped run's state is taken from and left.
 	Checkpoint *cluster.Checkpoint
+	// Change returns the machine as it is after this change and all earlier ones.
+	Change func(*trace.ConfigChange) (*cluster.Machine, error)
 }
 
 // Observer is told what the controller does. It changes nothing.
@@ -59,6 +61,7 @@ type Controller struct {
 	remarks   *remark.Log
 	timers    timers
 	main      mainScheduler
+	gang      gang
 	backfill  func()
 	observers []Observer
 	failure   error // Of a call that could not return it.
@@ -73,6 +76,9 @@ type Controller struct {
 	pass        int64         // The number of the present pass, of either scheduler.
 	nodeChanges int64
 	windfalls   int64
+
+	owners         int // Running jobs that keep other users off their nodes.
+	reconfiguredAt opt.Int
 }
 
 // New returns a controller for the engine, whose hardware is the trace's machine.
@@ -89,11 +95,17 @@ func New(loop *sim.Loop, e *engine.Engine, options Options) (*Controller, error)
 	c.Reservations = Reservations{c: c, ended: map[string]*Reservation{}}
 	c.Preemption = Preemption{c: c}
 	c.Priorities = Priorities{c: c}
+	c.gang = gang{c: c}
 	c.main = newMainScheduler(c)
 	c.noteService()
 	c.Priorities.load(machine.Usage)
 	e.Remedy = c.remedy
-	e.Rules = engine.Rules{
+	c.setRules()
+	return c, nil
+}
+
+func (c *Controller) setRules() {
+	c.Engine.Rules = engine.Rules{
 		LimitCheck:   limitCheck,
 		Boot:         c.timers.boot,
 		Requeue:      c.JobRequeue.Or(0) != 0,
@@ -101,7 +113,6 @@ func New(loop *sim.Loop, e *engine.Engine, options Options) (*Controller, error)
 		KillInvalid:  c.KillInvalidDepend,
 		Remember:     c.MinJobAge.Or(0),
 	}
-	return c, nil
 }
 
 // UseBackfill sets what runs a backfill pass.
@@ -141,6 +152,10 @@ func (c *Controller) Apply(record trace.Record) error {
 		c.Reservations.replaceNodes()
 	case *trace.Reservation:
 		if err := c.Reservations.add(r); err != nil {
+			return err
+		}
+	case *trace.ConfigChange:
+		if err := c.reconfigure(r); err != nil {
 			return err
 		}
 	default:

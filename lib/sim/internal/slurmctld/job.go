@@ -32,6 +32,7 @@ type Job struct {
 	submitted      int64 // A requeue resets it.
 	basicPriority  int64
 	keptPriority   opt.Int // It stands until the next period.
+	refusedUpdates []int64 // Their times.
 	preemptsAgain  int64   // When it may next choose victims.
 }
 
@@ -45,6 +46,8 @@ type Run struct {
 	index       int // Among the running jobs.
 	reservation *Reservation
 	suspended   bool
+	turn        turn
+	ownsNodes   bool
 	term        cluster.Term // Where its EvictAt is set, it has been told to go.
 	meter
 }
@@ -87,10 +90,14 @@ func (c *Controller) Admit(given *engine.Job) (refusal string, err error) {
 		}
 	}
 	j.Details = c.lastDetails
-	if then := given.Warm(); then == nil || then.State == trace.Pending {
+	switch then := given.Warm(); {
+	case then != nil && j.Refusal != "" && c.predatesChange(j):
+		j.Details, err = c.Stranded(j.Details, then.Alloc.Partition)
+	case then == nil || then.State == trace.Pending:
 		refusal = c.refusalOf(j)
-	} else if j.Refusal != "" {
-		j.Details, err = c.RunOnAnyway(j.Details, then.Alloc.Partition)
+	case j.Refusal != "":
+		c.remarks.Count(1, "job", "running at the warm start, and left to run although the machine would now refuse them")
+		j.Details, err = c.Stranded(j.Details, then.Alloc.Partition)
 	}
 	if refusal == "" && err == nil {
 		c.enter(j)
@@ -110,6 +117,8 @@ func (c *Controller) refusalOf(j *Job) string {
 		return j.Refusal
 	case j.Warm() != nil:
 		return ""
+	case j.Options[0].Bar == engine.BadConstraints: // It prefers nodes that cannot hold it.
+		return engine.BadConstraints
 	case j.deadline.IsSet() && max(c.Now(), j.Requested().Begin.Or(0)) > j.lastStart():
 		return engine.DeadlineTooSoon
 	case int64(c.Engine.Count()) > c.MaxJobCount.Or(0):

@@ -148,15 +148,29 @@ func (p *Preemption) suspend(victim, by *Job) {
 	if victim.Phase() != engine.Running {
 		return
 	}
-	p.c.Priorities.settle(victim)
-	p.noteSuspended(victim)
 	p.announce(victim, by)
-	p.c.Engine.Suspend(victim.Job)
+	p.pause(victim)
+	p.c.gang.isStale = true
+}
+
+func (p *Preemption) pause(j *Job) {
+	p.c.Priorities.settle(j)
+	p.noteSuspended(j)
+	p.c.Engine.Suspend(j.Job)
+}
+
+// outranks reports whether a started job may suspend another.
+func (p *Preemption) outranks(j, victim *Job) bool {
+	return p.c.Preempts() && p.fateOf(victim, preemptor{j.QOS, j.tier(), float64(j.Run.Priority)}) == sleeps
 }
 
 func (p *Preemption) noteSuspended(j *Job) {
 	j.Run.suspended = true
-	p.suspended = append(p.suspended, j)
+	if j.Placement.Sharing != nil {
+		p.c.gang.paused++
+	} else {
+		p.suspended = append(p.suspended, j)
+	}
 }
 
 // resumeSuspended lets each suspended job go on whose CPUs are free again, the highest first.
@@ -166,14 +180,17 @@ func (p *Preemption) resumeSuspended() {
 		return
 	}
 	slices.SortFunc(p.suspended, func(a, b *Job) int { return cmp.Or(cmp.Compare(b.tier(), a.tier()), bySubmission(a, b)) })
-	p.suspended = slices.DeleteFunc(p.suspended, func(j *Job) bool {
-		if !c.Engine.Resume(j.Job) {
-			return false
-		}
-		r := j.Run
-		r.suspended = false
-		r.chargedTo, r.recordedTo = c.Now(), c.Now()
-		c.moveEnd(j)
-		return true
-	})
+	p.suspended = slices.DeleteFunc(p.suspended, p.resume)
+}
+
+// resume reports whether the job's CPUs were free.
+func (p *Preemption) resume(j *Job) bool {
+	c, r := p.c, j.Run
+	if !c.Engine.Resume(j.Job) {
+		return false
+	}
+	r.suspended = false
+	r.chargedTo, r.recordedTo = c.Now(), c.Now()
+	c.moveEnd(j)
+	return true
 }

@@ -179,14 +179,8 @@ func (p *Pending) setAccrual(from int64) {
 // load starts the periods, and takes up the use that came before the trace.
 func (p *Priorities) load(earlier []cluster.Usage) {
 	c := p.c
-	p.onlyRise = c.PriorityFlags.Has("INCR_ONLY")
-	p.decay = 1
-	if halfLife := c.PriorityDecayHalfLife.Or(0); halfLife > 0 {
-		p.decay = 1 - 0.693/float64(halfLife) // Slurm's own approximation.
-	}
-	p.periodDecay = math.Pow(p.decay, float64(c.CalcPeriod))
-	p.lastPeriod = c.Now()
-	p.nextPeriod = engine.NextTick(c.Now()+1, c.timers.boot, c.CalcPeriod)
+	p.nextPeriod = sim.Never
+	p.configure()
 	if c.Loop.MayStop() {
 		p.history = map[usageKey]*cluster.Usage{}
 	}
@@ -200,6 +194,22 @@ func (p *Priorities) load(earlier []cluster.Usage) {
 			c.Shares.See(assoc)
 		}
 	}
+}
+
+// configure reads the settings, at the beginning or after a change.
+func (p *Priorities) configure() {
+	c := p.c
+	p.onlyRise = c.PriorityFlags.Has("INCR_ONLY")
+	p.decay = 1
+	if halfLife := c.PriorityDecayHalfLife.Or(0); halfLife > 0 {
+		p.decay = 1 - 0.693/float64(halfLife) // Slurm's own approximation.
+	}
+	p.periodDecay = math.Pow(p.decay, float64(c.CalcPeriod))
+	p.metered = nil
+	if p.nextPeriod == sim.Never {
+		p.lastPeriod = c.Now()
+	}
+	p.nextPeriod = engine.NextTick(c.Now()+1, c.timers.boot, c.CalcPeriod)
 	if !c.Multifactor && c.options.Ranking == nil {
 		p.nextPeriod = sim.Never
 	}

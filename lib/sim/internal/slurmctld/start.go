@@ -2,6 +2,7 @@ package slurmctld
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
@@ -37,6 +38,10 @@ func (c *Controller) Start(e *Entry, l Launch) Outcome {
 	span := min(l.Limit.Or(units.Year), units.Year)
 	if c.LicensesShort(e.Line) || e.Rules.CheckResources(e.Least, nil, span) != "" {
 		return OverLimit
+	}
+	if c.OwnersMatter(e.Line) {
+		l.Candidates = slices.Clone(l.Candidates)
+		c.ExcludeOwned(e.Line, l.Candidates)
 	}
 	var victims []*Job
 	request := c.Reservations.RequestOver(e.Line, c.Now(), span)
@@ -93,9 +98,13 @@ func (c *Controller) newRun(o *site.Option, selection *nodeselect.Selection) *Ru
 	selection.Placement.Overrun = cmp.Or(o.Partition.OverTimeLimit, c.OverTimeLimit).Or(0)
 	r := &Run{Option: o, Amounts: c.Catalog.Of(&selection.Placement)}
 	r.Nodes = selection.Nodes
-	r.billing = o.Partition.BillingWeights.Bill(r.Amounts)
-	r.Amounts[limits.Billing] = int64(r.billing)
+	r.bill()
 	return r
+}
+
+func (r *Run) bill() {
+	r.billing = r.Option.Partition.BillingWeights.Bill(r.Amounts)
+	r.Amounts[limits.Billing] = int64(r.billing)
 }
 
 // hold books a job that the engine has started, and has charged up to a moment.
@@ -107,10 +116,8 @@ func (c *Controller) hold(j *Job, r *Run, chargedTo int64) {
 	r.index = len(c.running)
 	j.Run = r
 	c.running = append(c.running, j)
-	c.Machine.Hold(&r.Holder)
-	c.Preemption.add(j)
-	c.Priorities.startMeter(j, chargedTo)
-	r.Option.Rules.Run(r.Amounts, r.Nodes, 1)
+	c.gang.add(j)
+	c.book(j, chargedTo)
 	for _, o := range c.observers {
 		o.Started(j)
 	}
@@ -118,6 +125,18 @@ func (c *Controller) hold(j *Job, r *Run, chargedTo int64) {
 		r.reservation.running++
 		c.Reservations.replaceNodes()
 	}
+}
+
+// book enters a run with all that depends on the settings.
+func (c *Controller) book(j *Job, chargedTo int64) {
+	r := j.Run
+	if r.ownsNodes = r.Option.OwnsNodes; r.ownsNodes {
+		c.owners++
+	}
+	c.Machine.Hold(&r.Holder)
+	c.Preemption.add(j)
+	c.Priorities.startMeter(j, chargedTo)
+	r.Option.Rules.Run(r.Amounts, r.Nodes, 1)
 }
 
 // Release implements engine.Scheduler.
@@ -131,6 +150,10 @@ func (c *Controller) Release(given *engine.Job) {
 	c.Priorities.stopMeter(j)
 	r.Option.Rules.Run(r.Amounts, r.Nodes, -1)
 	c.Preemption.remove(j)
+	c.gang.remove(j)
+	if r.ownsNodes {
+		c.owners--
+	}
 	c.Machine.Release(&r.Holder)
 	last := c.running[len(c.running)-1]
 	last.Run.index = r.index

@@ -35,8 +35,14 @@ func (c *Controller) Schedule() error {
 	if c.isResuming() {
 		c.restoreTimers()
 		c.restoreQueue()
+		c.gang.restore()
 		return c.failure // This second's passes ran before the stop.
 	}
+	c.gang.update()
+	if c.gang.nextSlice(c.Now()) == c.Now() {
+		c.gang.cycle()
+	}
+	defer c.gang.update()
 	c.ringAlarms()
 	if c.MainInterval != site.Off {
 		c.runMainIfDue()
@@ -89,7 +95,7 @@ func (c *Controller) backfillAt() int64 {
 // Next implements engine.Scheduler.
 func (c *Controller) Next() int64 {
 	now := c.Now()
-	next := min(c.shortPassAt(), c.Reservations.next(), c.nextAlarm())
+	next := min(c.shortPassAt(), c.Reservations.next(), c.nextAlarm(), c.gang.nextSlice(now+1))
 	isBusy := !c.Queue.IsEmpty() && !c.isStuck()
 	if isBusy || c.Queue.IsEmpty() {
 		next = min(next, c.backfillAt())

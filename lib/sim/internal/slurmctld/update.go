@@ -1,6 +1,8 @@
 package slurmctld
 
 import (
+	"slices"
+
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/priority"
@@ -18,6 +20,7 @@ func (c *Controller) Update(given *engine.Job, update *trace.JobUpdate) (refusal
 		return "", err
 	}
 	if details.Refusal != "" {
+		j.refusedUpdates = append(j.refusedUpdates, update.Time)
 		return details.Refusal, nil
 	}
 	j.basicPriority = priority.Clamp(float64(j.basicPriority + j.Nice.Or(0) - details.Nice.Or(0)))
@@ -38,6 +41,16 @@ func (c *Controller) Update(given *engine.Job, update *trace.JobUpdate) (refusal
 	return "", nil
 }
 
+// Refused implements engine.Updater.
+func (c *Controller) Refused(given *engine.Job, update *trace.JobUpdate) bool {
+	j, r := &Job{Job: given}, given.Request()
+	if c.continues() {
+		return slices.Contains(c.termOf(j).RefusedUpdates, update.Time)
+	}
+	details, err := c.DetailsOf(c.describe(j, &r))
+	return err == nil && details.Refusal != ""
+}
+
 // describe returns what a job asks for at present.
 func (c *Controller) describe(j *Job, r *trace.Job) site.JobDesc {
 	if r.Switches.IsSet() && c.Now() >= c.switchWaitEnd(r) {
@@ -45,7 +58,7 @@ func (c *Controller) describe(j *Job, r *trace.Job) site.JobDesc {
 	}
 	desc := c.Describe(r)
 	desc.InReservation = j.reservation != ""
-	desc.Accepted = j.Warm() != nil && !c.continues()
+	desc.Accepted = j.Warm() != nil && !c.continues() || c.predatesChange(j)
 	desc.AdminLimit = j.LimitWasUpdated()
 	return desc
 }

@@ -21,6 +21,7 @@ func (c *Controller) rewarm(j *Job) {
 	if then == nil {
 		return
 	}
+	j.refusedUpdates = slices.Clip(c.termOf(j).RefusedUpdates)
 	if last := len(then.Attempts) - 1; last >= 0 {
 		j.submitted = then.Attempts[last].End
 	}
@@ -36,7 +37,7 @@ func (c *Controller) rewarm(j *Job) {
 func (c *Controller) Adopt(given *engine.Job, then *trace.Outcome) bool {
 	j := c.JobOf(given)
 	j.setDetails(j.Under(then.Alloc.QOS))
-	o := &j.Options[max(slices.IndexFunc(j.Options, func(o site.Option) bool { return o.Partition.Name == then.Alloc.Partition }), 0)]
+	o := cmp.Or(j.optionIn(then.Alloc.Partition), &j.Options[0])
 	term := c.termOf(j)
 	selection, found := c.restoreShares(o, term.Shares)
 	if !found {
@@ -45,6 +46,7 @@ func (c *Controller) Adopt(given *engine.Job, then *trace.Outcome) bool {
 	if !found {
 		return false
 	}
+	selection.Placement.Sharing = c.gang.sharingOf(&o.Request, &selection.Placement, term.Row)
 	selection.Placement.Licenses = c.licensesHeld(j, &term)
 	if j.HasChoiceOfQOS() {
 		selection.Placement.QOS = j.QOS.Name
@@ -61,6 +63,7 @@ func (c *Controller) Adopt(given *engine.Job, then *trace.Outcome) bool {
 	c.hold(j, r, chargedTo)
 	if given.Phase() == engine.Suspended {
 		c.Preemption.noteSuspended(j)
+		c.gang.isStale = true
 	}
 	if at, evicted := term.EvictAt.Get(); evicted {
 		c.evict(j, max(at, c.Now()+1), trace.State(term.EvictAs), term.Requeue)

@@ -52,6 +52,9 @@ func (p *Pool) Update(job *engine.Job, update *trace.JobUpdate) (refusal string,
 	return "", nil
 }
 
+// Refused implements Machine.
+func (*Pool) Refused(*engine.Job, *trace.JobUpdate) bool { return false }
+
 // Estimate implements Machine.
 func (*Pool) Estimate(job *engine.Job) int64 { return estimate(job) }
 
