@@ -127,6 +127,17 @@ func TestFillTakesWhatIsLeft(t *testing.T) {
 		`+fmt.Sprintf(filler, 2, 0)+fmt.Sprintf(filler, 3, 50), "50.0% of the time of 4 CPUs")
 }
 
+func TestFillPreemptsAsTheSiteDoes(t *testing.T) {
+	got := run(`{'type':'trace','from':0,'to':100}
+		{'type':'settings','preempt_type':'preempt/partition_prio'}
+		{'type':'pool','cpus':4}
+		{'id':1,'submit':0,'duration':9000,'tasks':4}`, edit.Fill(0, set("time_limit=40")))
+	jobs := jobsOf(t, got)
+	if len(jobs) != 2 || jobs[1].Partition != "scavenger" || !strings.Contains(got.body, "'name':'scavenger','nodes':'ALL','priority_tier':0") {
+		t.Errorf("a full machine should get a tenth more, in a partition of the lowest tier:\n%s", got.body)
+	}
+}
+
 const killed = "{'id':%d,'user':'a','submit':0,'duration':3600,'duration_is':'at_least','time_limit':3600,'state':'TIMEOUT'}\n"
 
 func TestALongerLimitNeedsALongerRun(t *testing.T) {

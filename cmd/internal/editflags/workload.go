@@ -13,7 +13,7 @@ type workloadFlags struct {
 	Split         units.Span `min:"1m" placeholder:"SPAN" help:"Lower the picked jobs' time limits to this, and run longer jobs as chains."`
 	SplitOverhead units.Span `placeholder:"SPAN" help:"What each restart in such a chain costs. Default: nothing."`
 	Fill          string     `placeholder:"PAIRS" help:"Add preemptible jobs that fill the idle time, as in 'tasks=8 time_limit=2h'."`
-	FillLoad      *float64   `placeholder:"0.2" help:"The share of the machine that they ask for. Default: what the other jobs leave."`
+	FillLoad      *float64   `placeholder:"0.2" help:"The share of the machine that they ask for. Default: what the others leave, or at least 0.1."`
 }
 
 // usesSelection reports whether some flag works on the jobs that --where picks.
