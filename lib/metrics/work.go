@@ -60,9 +60,9 @@ func (w *Work) add(job *trace.Job, outcome *trace.Outcome, f fate) {
 	}
 }
 
-// cpusOf returns the CPUs that a job held, or else those that it asked for.
+// cpusOf returns the CPUs that a job held, or else those that it asked for. An extra job holds none, but does its work all the same.
 func cpusOf(job *trace.Job, outcome *trace.Outcome) int64 {
-	if held, known := outcome.Alloc.CPUs.Get(); known {
+	if held := outcome.Alloc.CPUs.Or(0); held > 0 {
 		return held
 	}
 	return job.RequestedCPUs()

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
@@ -55,7 +54,7 @@ func newTextbook(loop *sim.Loop, o Options) (*model, error) {
 func (m *model) newTextbookMachine(policy string) (textbook.Machine, error) {
 	machine := &m.loop.Trace.Machine
 	if left := slurmsOwn(machine); left != nil {
-		m.loop.Remarks.Sayf("policy %s takes the place of Slurm's scheduler, so the machine's %s play no part", policy, remark.List(left))
+		m.loop.Remarks.Sayf("policy %s takes the place of Slurm's scheduler, so these play no part: %s", policy, strings.Join(left, "; "))
 	}
 	if machine.Pool != nil {
 		m.Engine = engine.New(m.loop, engine.NewPool(machine.Pool.CPUs))
@@ -84,10 +83,10 @@ func slurmsOwn(machine *cluster.Machine) (parts []string) {
 		parts = append(parts, "limits on users and accounts")
 	}
 	if settings.PreemptType != "preempt/none" {
-		parts = append(parts, "rules of preemption")
+		parts = append(parts, "preemption")
 	}
 	if machine.SavesPower() {
-		parts = append(parts, "rules of power saving")
+		parts = append(parts, "power saving")
 	}
 	return parts
 }

@@ -10,7 +10,4 @@ func (e *Engine) noteIgnored(job *trace.Job) {
 	for _, option := range sbatch.Unmodelled(job) {
 		e.Remarks.Count(1, "job", "simulated without "+option+", which is not modelled")
 	}
-	if _, isSlurm := e.scheduler.(Updater); !isSlurm && job.Deadline.IsSet() {
-		e.Remarks.Count(1, "job", "simulated without their deadline, which only the slurm policy keeps")
-	}
 }

@@ -66,9 +66,6 @@ func (a *Allocator) Admit(job *engine.Job) (refusal string, err error) {
 	refusal, err = a.c.Admit(job)
 	if refusal == "" && err == nil {
 		a.Bar(job)
-		if r := job.Requested(); r.HetID.IsSet() || r.Deadline.IsSet() || r.Switches.IsSet() || r.Prefer != "" {
-			a.c.remarks.Count(1, "job", "a deadline, prefer, switches or other components to start with, which only the slurm policy heeds")
-		}
 	}
 	return refusal, err
 }

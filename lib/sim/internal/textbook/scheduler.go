@@ -90,6 +90,21 @@ func NewScheduler(e *engine.Engine, machine Machine, policy Policy) *Scheduler {
 	return &Scheduler{Machine: machine, policy: policy, engine: e}
 }
 
+// Admit implements engine.Scheduler.
+func (s *Scheduler) Admit(job *engine.Job) (refusal string, err error) {
+	r := job.Requested()
+	if r.Deadline.IsSet() {
+		s.engine.Remarks.Count(1, "job", "simulated without their deadline, which only the slurm policy keeps")
+	}
+	if r.HetID.IsSet() {
+		s.engine.Remarks.Count(1, "job", "components of heterogeneous jobs, which only the slurm policy starts together")
+	}
+	if r.Switches.IsSet() || r.Prefer != "" {
+		s.engine.Remarks.Count(1, "job", "placed without --switches and --prefer, which only the slurm policy heeds")
+	}
+	return s.Machine.Admit(job)
+}
+
 // Adopt implements engine.Scheduler.
 func (s *Scheduler) Adopt(job *engine.Job, then *trace.Outcome) bool {
 	fits := s.Machine.Adopt(job, then)
@@ -167,7 +182,7 @@ func (s *Scheduler) Advance() {
 // Apply implements engine.Scheduler.
 func (s *Scheduler) Apply(record trace.Record) error {
 	if _, isChange := record.(*trace.ConfigChange); isChange {
-		s.engine.Remarks.Count(1, "config change", "ignored, because only the slurm policy follows them")
+		s.engine.Remarks.Count(1, "config change", "ignored, because only the slurm policy has settings that change")
 		return nil
 	}
 	return s.Machine.Apply(record)
