@@ -99,6 +99,7 @@ type Snapshot struct {
 	// A condition of a dependency stays met once it has been, even if it would not be met now.
 	DependencyMet bool    `json:"dependency_met"`
 	ConditionsMet []int64 `json:"conditions_met"` // By their places in it, from 0.
+	UpdatesTaken  []bool  `json:"updates_taken"`  // For each of its updates: it was not refused.
 }
 
 // Occurrence is a reservation as it stands.

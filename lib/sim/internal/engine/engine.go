@@ -217,7 +217,9 @@ func (e *Engine) Stop() error {
 		if !e.loop.Stopped() {
 			e.neverRan(job, job.Reason)
 		}
-		e.snapshots = append(e.snapshots, job.Snapshot())
+		snapshot := job.Snapshot()
+		snapshot.UpdatesTaken = job.updatesTaken
+		e.snapshots = append(e.snapshots, snapshot)
 		e.loop.Finish(job.ticket)
 	}
 	return e.tally.report(e.Remarks, e.loop.Stopped())

@@ -28,14 +28,15 @@ type Job struct {
 	Paused    int64   // Seconds spent suspended in this attempt, up to its last resumption.
 	Placement Placement
 
-	ticket   *sim.Ticket
-	run      int64 // Changes whenever the end alarm does.
-	pausedAt int64
-	delay    int64           // What an overlay adds to this attempt.
-	resizes  []trace.Resize  // Those still to come in this attempt.
-	sizes    []trace.Resized // All that this attempt has had, if it has been resized.
-	nature   nature
-	fate     fate
+	ticket       *sim.Ticket
+	run          int64  // Changes whenever the end alarm does.
+	updatesTaken []bool // For each update that it has had: it was not refused.
+	pausedAt     int64
+	delay        int64           // What an overlay adds to this attempt.
+	resizes      []trace.Resize  // Those still to come in this attempt.
+	sizes        []trace.Resized // All that this attempt has had, if it has been resized.
+	nature       nature
+	fate         fate
 }
 
 // nature is what a job does if left alone. It is copied from the ticket, which has left the cache by the time the job starts.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -39,6 +40,7 @@ func (e *Engine) update(update *trace.JobUpdate) error {
 	if err != nil {
 		return fmt.Errorf("job_update at %d: %w", update.Time, err)
 	}
+	job.updatesTaken = append(job.updatesTaken, refusal == "")
 	if refusal != "" {
 		e.Remarks.Count(1, "job update", "refused: "+refusal)
 		undo()
@@ -99,7 +101,18 @@ func (e *Engine) finishWarmStart() error {
 
 // catchUp gives a job that is carried over a warm start the updates that it had by then.
 func (e *Engine) catchUp(job *Job) {
-	for _, update := range e.warm.updates[job.ID] {
+	updates := e.warm.updates[job.ID]
+	if saved := job.ticket.Snapshot; saved != nil { // Those that came before the job had no effect.
+		job.updatesTaken = slices.Clone(saved.UpdatesTaken)
+		updates = updates[max(len(updates)-len(job.updatesTaken), 0):]
+	}
+	for i, update := range updates {
+		if i == len(job.updatesTaken) {
+			job.updatesTaken = append(job.updatesTaken, true)
+		}
+		if !job.updatesTaken[i] {
+			continue
+		}
 		if wasRunning(job.Warm(), update.Time) {
 			update = whileRunning(update)
 		}
