@@ -178,7 +178,8 @@ func (m *monitoredTally) timeline() *UseTimeline {
 	timeline.Efficiency, timeline.PSS = m.spread(func(p *usePoint) useLevel { return p.useLevel })
 	others := ProgramTimeline{otherPrograms, slices.Clone(timeline.Efficiency), slices.Clone(timeline.PSS)}
 	for _, program := range m.programs[:min(len(m.programs), maxChartedPrograms)] {
-		if program.Name == trace.Unsampled {
+		isSampled := func(p usePoint) bool { return p.programs[program.Name].cpu.IsSet() }
+		if !slices.ContainsFunc(m.points, isSampled) {
 			continue
 		}
 		line := ProgramTimeline{Name: program.Name}

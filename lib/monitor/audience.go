@@ -50,8 +50,11 @@ func (a *audience) latest() (*snapshot, <-chan struct{}) {
 func (a *audience) serveState(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	tab := r.URL.Query().Get("tab")
-	streams := a.countStream(+1)
-	defer a.countStream(-1)
+	streams := 0
+	if tab != "" {
+		streams = a.countStream(+1)
+		defer a.countStream(-1)
+	}
 	control := http.NewResponseController(w)
 	var written *snapshot
 	for {

@@ -211,17 +211,13 @@ func tunnel(t *testing.T, address string) (forwarded string, cut func(bool)) {
 func testEveryTabLearnsOfTheEnd(t *testing.T, chromium context.Context) {
 	server, result := start(t, nil, smallGrid)
 	address, cut := tunnel(t, server.URL())
-	frozen, offline := open(t, chromium, server.URL()), open(t, chromium, address)
-	var others []tab
-	for range 5 { // More than a browser has connections for.
-		others = append(others, open(t, chromium, server.URL()))
-	}
+	frozen, offline, steering := open(t, chromium, server.URL()), open(t, chromium, address), open(t, chromium, server.URL())
 	frozen.setLifecycle(page.SetWebLifecycleStateStateFrozen)
 	cut(true)
 	offline.shows("status", "reconnecting")
 	offline.shows("notice", "these numbers are old")
 
-	others[4].click("#pause")
+	steering.click("#pause")
 	result()
 	cut(false) // The run is over already.
 	server.Linger()
@@ -229,7 +225,7 @@ func testEveryTabLearnsOfTheEnd(t *testing.T, chromium context.Context) {
 		t.Fatal(err)
 	}
 	frozen.setLifecycle(page.SetWebLifecycleStateStateActive)
-	for _, p := range append(others, frozen, offline) {
+	for _, p := range []tab{steering, frozen, offline} {
 		p.shows("status", "finished")
 		p.shows("completed", "2")
 	}

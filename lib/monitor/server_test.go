@@ -153,3 +153,31 @@ func TestUseFollowsExtraJobsAndResizes(t *testing.T) {
 		result()
 	}
 }
+
+func TestManyTabsLeaveABrowserConnectionsForOrders(t *testing.T) {
+	server, result := start(t, nil, smallGrid)
+	await(t, server, `"status":"paused"`)
+	base, token, _ := strings.Cut(server.URL(), "#")
+	var streams []io.Reader
+	for _, tab := range []string{"a", "b", "c", "d"} {
+		r, _ := http.NewRequest(http.MethodGet, base+"state?tab="+tab, nil)
+		r.Header.Set("Authorization", "Bearer "+token)
+		response, err := http.DefaultClient.Do(r)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer func() { _ = response.Body.Close() }()
+		streams = append(streams, response.Body)
+	}
+	// A stream would not return while the run is paused.
+	if got := request(t, server, "state?tab=e", "", nil); !strings.Contains(got, `"status":"paused"`) {
+		t.Errorf("the fifth tab got %s", got)
+	}
+	steer(t, server, `{"paused":false}`)
+	result()
+	for _, stream := range streams {
+		if all, err := io.ReadAll(stream); err != nil || !strings.Contains(string(all), `"status":"finished"`) {
+			t.Errorf("a stream ended with %v:\n%s", err, all)
+		}
+	}
+}
