@@ -48,6 +48,9 @@ func (c *compareCommand) Run(env *cli.Env) error {
 	if len(runs) < 2 {
 		return cli.Usagef("there is only one trace; give two files or more, or a sweep")
 	}
+	if runs[0].Summary.Source == "payload" {
+		env.Remarks.Sayf("this compares schedules; to compare what the jobs used, run tracestat payload --compare")
+	}
 	if c.Baseline != "" && runs[0].Name != c.Baseline {
 		if runs, err = c.readAgain(input, runs); err != nil {
 			return err

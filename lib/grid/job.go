@@ -151,11 +151,21 @@ func (m *model) bridgeMissingLinks(j *job) {
 	}
 }
 
+func realWaitOf(j *trace.Job) int64 {
+	if j.Observed == nil {
+		return 0
+	}
+	return j.Observed.Start.Or(j.Submit) - j.Submit
+}
+
 // remarkOn says what of a job's request the model cannot follow.
 func (m *model) remarkOn(j *job) {
 	remarks := m.loop.Remarks
 	if j.Queue != "" && j.home == nil {
 		remarks.Count(1, "job", "the queue matches no site, so the job is brokered like one without a queue (tracebuild --queue-map maps it)")
+	}
+	if s := j.demand.site; s != nil && !s.isCalibrated && realWaitOf(&j.Job) > 0 {
+		remarks.Count(1, "job", "really waited at a site without a queue delay, so waits come out too short; --calibrate fits the delays")
 	}
 	switch {
 	case hasLength(&j.Job):

@@ -50,10 +50,11 @@ type site struct {
 	oneUp   room // The size of some host that is up, which answers most questions of fit.
 	errors  *errorTable
 	storage
-	linksIn   []*Link // By sending site.
-	shapes    []*shape
-	queue     []*job
-	isChanged bool
+	linksIn      []*Link // By sending site.
+	shapes       []*shape
+	queue        []*job
+	isCalibrated bool
+	isChanged    bool
 }
 
 func newTopology(machine *cluster.Machine, remarks *remark.Log) (*topology, error) {
@@ -108,6 +109,7 @@ func (t *topology) addSite(record *cluster.Site) error {
 	}
 	s := &site{Site: Site{Name: record.Name, Number: len(t.sites), Up: true}, state: trace.Up,
 		setup: record.Setup, stretch: 1 + record.Idle.Or(0), delays: record.QueueDelay, maxTime: record.MaxTime.Or(unlimited)}
+	s.isCalibrated = record.Idle.IsSet() || record.Setup.IsSet() || len(record.QueueDelay) > 0
 	s.capacity = int64(min(record.Storage.Or(unlimited), unlimited))
 	s.showStorage()
 	t.sites = append(t.sites, s)
