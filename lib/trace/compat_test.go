@@ -87,7 +87,7 @@ func TestVersion1HasEveryTypeAndField(t *testing.T) {
 	}
 	for name, found := range present {
 		if !found {
-			t.Errorf("add %s to %s, and to docs/reference/trace.md", name, compatFile)
+			t.Errorf("add %s to %s", name, compatFile)
 		}
 	}
 }
