@@ -55,9 +55,8 @@ type search struct {
 	first   score
 	steps   []step
 
-	scores                   map[trial]score
-	likelyCaps               []evidence.Cap
-	holdsTried, outagesTried int
+	scores     map[trial]score
+	likelyCaps []evidence.Cap
 }
 
 // step is a conclusion that was tried.
@@ -91,12 +90,11 @@ func (s *search) run() error {
 	s.likelyCaps = s.evidence.Caps(s.isFitted)
 	stages := []func() error{
 		func() error { return s.fitHolds(s.likelyCaps) },
+		s.fitPartitions,
 		s.fitSizes,
 		s.fitCaps,
 		func() error { return s.fitHolds(s.best.caps) }, // Now also of the jobs whose caps were dropped.
 		s.fitOutages,
-		s.fitPartitions,
-		s.fitOutages, // Now also of the partitions that got nodes.
 		s.fitOrder,
 		s.refitCaps,
 		s.fitBackfill,

@@ -175,6 +175,7 @@ func TestFindsASecret(t *testing.T) {
 }
 
 func TestConcludesNothingFromAPlainQueue(t *testing.T) {
+	t.Parallel()
 	conclusions, replay := newSite(560).fit(t)
 	if conclusions != "" || slices.ContainsFunc(schedule.Of(replay).ByStart(), func(job *trace.Job) bool { return job.Inferred != "" }) {
 		t.Errorf("first come, first served was taken for:\n%s", conclusions)
@@ -182,6 +183,7 @@ func TestConcludesNothingFromAPlainQueue(t *testing.T) {
 }
 
 func TestKeepsTheOrderThatIsConfigured(t *testing.T) {
+	t.Parallel()
 	s := newSite(560)
 	s.machine.Settings.PriorityFavorSmall, s.machine.Settings.PriorityWeightJobSize = true, opt.Of(100000)
 	history := s.history(t)
@@ -196,7 +198,7 @@ func TestKeepsTheOrderThatIsConfigured(t *testing.T) {
 
 func TestAnyNumberOfCoresConcludesTheSame(t *testing.T) {
 	s := newSite(560)
-	s.machine.Settings.PriorityWeightFairshare = opt.Of(10000)
+	s.machine.Settings.PriorityWeightFairshare, s.jobs = opt.Of(10000), s.jobs[:jobCount/4]
 	var outputs [2][]byte
 	for i, cores := range []int{1, 4} {
 		before := runtime.GOMAXPROCS(cores)

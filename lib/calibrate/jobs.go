@@ -65,10 +65,9 @@ func (s *search) fitHolds(caps []evidence.Cap) error {
 	}
 	holds := s.evidence.Holds(func(r *evidence.Run) bool { return capped[r] })
 	holds = slices.DeleteFunc(holds, func(hold evidence.Hold) bool { return s.jobs[hold.Run.Place].InferredWait.IsSet() })
-	if len(holds) == s.holdsTried {
+	if len(holds) <= len(s.best.holds) {
 		return nil
 	}
-	s.holdsTried = len(holds)
 	c := candidate{model: s.best, local: true}
 	c.holds = make(map[int]evidence.Hold, len(holds))
 	var chained, explained, waited int64

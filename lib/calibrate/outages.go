@@ -15,16 +15,15 @@ import (
 )
 
 // fitOutages tries the outages that the record shows, unless the trace has its own.
-// Those of one partition can be tried only once it has nodes.
+// One of a single partition needs that partition to have nodes.
 func (s *search) fitOutages() error {
 	c := candidate{model: s.best, local: true}
 	c.outages = slices.DeleteFunc(s.evidence.Outages(), func(o evidence.Outage) bool {
 		return s.isRecorded(o) || o.Partition != "" && s.best.nodesOf(o.Partition) == ""
 	})
-	if len(c.outages) == s.outagesTried {
+	if len(c.outages) == 0 {
 		return nil
 	}
-	s.outagesTried = len(c.outages)
 	var length int64
 	for _, o := range c.outages {
 		length += o.To - o.From

@@ -41,6 +41,7 @@ type Run struct {
 
 	kind        string // Its other demands on nodes. Jobs compare only with those of the same kind.
 	nodes       int64
+	nodelist    string
 	exclusive   bool
 	constrained bool // It may have waited for a cause that the trace states.
 	eligible    bool // Ready is its recorded eligible time, which no request explains.
@@ -96,7 +97,7 @@ func (h *History) Add(job *trace.Job) {
 		Submit:    job.Submit, Ready: max(job.Submit, job.Begin.Or(0)), Start: record.Start.Or(0), End: record.End.Or(stillRuns),
 		Size:      Amounts{1, cpus, job.RequestedGPUs(), max(job.MemPerNode.Or(0)*max(nodes, 1), job.MemPerCPU.Or(0)*cpus)},
 		TimeLimit: cmp.Or(job.TimeLimit.Or(0), stillRuns),
-		kind:      job.QOS + " " + job.Constraint + " " + job.GPUType + " " + job.Gres, nodes: nodes, exclusive: job.Exclusive,
+		kind:      job.QOS + " " + job.Constraint + " " + job.GPUType + " " + job.Gres, nodes: nodes, nodelist: record.Nodelist, exclusive: job.Exclusive,
 		constrained: job.Dependency != "" || job.ArrayLimit.IsSet() || job.Reservation != "" || job.RequiredNodes != "" ||
 			job.Licenses != "" || job.HetID.IsSet() || job.Held || len(record.Attempts) > 0 || record.Restarts.Or(0) > 0,
 	}

@@ -43,7 +43,8 @@ const (
 //
 // The proof is a later job of the same kind, no smaller and no shorter, that started at once.
 // Priority could explain that too, so the job must be the same user's, or no job may have been waiting
-// for nodes to drain, or jobs of many users must have passed. A recorded eligible time needs no proof.
+// for nodes to drain, or jobs of many users must have passed. A recorded eligible time needs no proof,
+// and neither does a link of a clear chain.
 func (h *History) Holds(excused func(*Run) bool) (holds []Hold) {
 	parents := h.parents()
 	var suspects []*suspect
@@ -67,9 +68,12 @@ func (h *History) Holds(excused func(*Run) bool) (holds []Hold) {
 			links[s.User]++
 		}
 	}
+	chains := h.chains()
 	for _, s := range suspects {
 		hadRoom := h.hadRoom(s.Run, s.Start-longWait, s.Start-1)
-		switch {
+		switch parent := chains[s.Run]; {
+		case parent != nil && parent.End+passTime >= s.lastProof:
+			holds = append(holds, Hold{s.Run, parent.End, parent})
 		case s.parent != nil && (s.proven || hadRoom && links[s.User] >= minChain):
 			holds = append(holds, Hold{s.Run, s.parent.End, s.parent})
 		case s.proven && hadRoom:

@@ -1,0 +1,41 @@
+package evidence
+
+// chains returns the parent of each run that is a link of a clear chain: jobs that a user submitted in a row, and
+// that ran one after the other. A quarter of the links must have started as their parent ended, and one of those although it
+// had room before. On its parent's very nodes it proves nothing, since they may be the only ones that suit it.
+func (h *History) chains() map[*Run]*Run {
+	parents := map[*Run]*Run{}
+	for _, runs := range groupRuns(h.Runs, func(r *Run) string { return r.User }) {
+		first := 0
+		for i := 1; i <= len(runs); i++ {
+			if i < len(runs) && runs[i].follows(runs[i-1]) {
+				continue
+			}
+			if series := runs[first:i]; h.isChain(series) {
+				for link := 1; link < len(series); link++ {
+					parents[series[link]] = series[link-1]
+				}
+			}
+			first = i
+		}
+	}
+	return parents
+}
+
+func (r *Run) follows(previous *Run) bool {
+	return r.User != "" && r.Submit < previous.End && previous.End <= r.Start
+}
+
+func (h *History) isChain(series []*Run) bool {
+	tight, unforced := 0, false
+	for i := 1; i < len(series); i++ {
+		r, parent := series[i], series[i-1]
+		if r.Start-parent.End > passTime || r.Wait() <= longWait {
+			continue
+		}
+		tight++
+		sameNodes := r.nodelist != "" && r.nodelist == parent.nodelist
+		unforced = unforced || !sameNodes && h.hadRoom(r, r.Start-longWait, r.Start-1)
+	}
+	return tight >= minChain && 4*tight >= len(series)-1 && unforced
+}
