@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -79,7 +80,7 @@ func timeFor(bytes int64, rate float64) float64 {
 }
 
 // absorb takes the time of transfers out of a measured phase, and then out of the idle time.
-// It returns the seconds that are left over, by which the attempt outlasts the real one.
+// It returns the seconds that are left over.
 func (t *timing) absorb(phase *float64, transfers float64) (overrun float64) {
 	fromPhase := min(transfers, *phase)
 	fromIdle := min(transfers-fromPhase, t.idle, t.compute)
@@ -92,13 +93,20 @@ func (t *timing) absorb(phase *float64, transfers float64) (overrun float64) {
 // fitTransfers makes room in a replay for the input that has come, and for the output on an idle link.
 func (a *attempt) fitTransfers(m *model) {
 	t, j := &a.timing, a.job
-	overrun := t.absorb(&t.stageIn, a.phaseTime(m))
+	if overrun := t.absorb(&t.stageIn, a.phaseTime(m)); overrun > 0 {
+		// PanDA brings such input before the job starts, so the rest counts as waiting.
+		later := int64(math.Ceil(overrun))
+		j.Start = opt.Of(j.Start.Or(0) + later)
+		a.since += later * ticksPerSecond
+		t.stageIn = float64(later) - overrun
+	}
+	var overrun float64
 	if to := j.destination; to != nil && to != a.host.site && j.outputBytes > 0 {
 		l := m.link(a.host.site, to)
-		overrun += t.absorb(&t.stageOut, l.latency+timeFor(j.outputBytes, l.Bandwidth))
+		overrun = t.absorb(&t.stageOut, l.latency+timeFor(j.outputBytes, l.Bandwidth))
 	}
 	if overrun >= 1 {
-		m.loop.Remarks.Count(1, "job", "outlasted the real run at its own site, because the links are too slow to move its data in that time")
+		m.loop.Remarks.Count(1, "job", "outlasted the real run at its own site, because the link to its destination is too slow for its output")
 	}
 }
 

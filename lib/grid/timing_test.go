@@ -40,6 +40,9 @@ func TestMeasuredJobs(t *testing.T) {
 		"where a failed job does not fail, it needs what a like job did": {
 			a + fastB + fromJobs("b", "") + job("1", "a", `"name":"t/.1","grid":{`+measured+`}`) + job("2", "b", `"name":"t/.2",`+failed),
 			"1 COMPLETED a 0-155 30+120+5\n2 COMPLETED b 0-105 30+70+5"},
+		"input that takes longer than that delays the start": {
+			a + fastB + link("a", "b", 100, 0.25) + job("1", "a", `"grid":{"input_bytes":20000,"source":"b",`+measured+`}`),
+			"1 COMPLETED a 151-306 50+100+5 input:b>a:20000"},
 		"a link that is missing cannot keep it from where it really ran": {
 			a + fastB + job("1", "a", `"grid":{"input_bytes":9,"source":"b","output_bytes":9,"destination":"b",`+measured+`}`),
 			"1 COMPLETED a 0-155 30+120+5 local:9"},
