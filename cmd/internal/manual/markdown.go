@@ -57,7 +57,7 @@ func (m *markdown) options(command *kong.Node, heading string) {
 var conventionalFlags = []string{"help", "version", "man", "completion", "output", "partial"}
 
 // typedText is a quoted example, a flag or a word with signs that Markdown would read.
-var typedText = regexp.MustCompile(`\B'[^']+'\B|\B--[a-z][\w-]*|[^\s(]*[*<\[|~][^\s]*[^\s.,;:)]`)
+var typedText = regexp.MustCompile(`\B'[^']+'\B|\B--[a-z][\w-]*(=\S*\w)?|[^\s(]*[*<\[|~][^\s]*[^\s.,;:)]`)
 
 func asMarkdown(help string) string {
 	return typedText.ReplaceAllStringFunc(help, func(text string) string { return "`" + strings.Trim(text, "'") + "`" })
