@@ -116,7 +116,8 @@ func compareRows(t *testing.T, count int, jobs schedule.Schedule, table string, 
 		}
 	}
 	slices.Sort(ours)
-	if slices.Sort(theirs); !slices.Equal(ours, theirs) || len(ours) != count {
+	slices.Sort(theirs)
+	if !slices.Equal(ours, theirs) || len(ours) != count {
 		t.Errorf("of %d jobs, the trace has\n%s\nand Slurm shows\n%s", count, strings.Join(ours, "\n"), strings.Join(theirs, "\n"))
 	}
 }

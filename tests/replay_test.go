@@ -159,7 +159,8 @@ func testInterrupted(t *testing.T) {
 func awaitSqueue(t *testing.T, stderr io.Reader) string {
 	lines, said := bufio.NewScanner(stderr), ""
 	for lines.Scan() {
-		if said += lines.Text() + "\n"; strings.Contains(said, "/squeue") {
+		said += lines.Text() + "\n"
+		if strings.Contains(said, "/squeue") {
 			return regexp.MustCompile(`\S+/squeue`).FindString(said)
 		}
 	}

@@ -149,7 +149,8 @@ func TestLocalSweep(t *testing.T) {
 	interrupted := s.halfway("--parallel=1")
 	s.stop(interrupted, syscall.SIGTERM)
 	reader := s.command("tracelist")
-	if reader.Stdin = interrupted.Stdout.(*bytes.Buffer); reader.Run() == nil || !strings.Contains(said(reader), "the sweep was stopped") {
+	reader.Stdin = interrupted.Stdout.(*bytes.Buffer)
+	if reader.Run() == nil || !strings.Contains(said(reader), "the sweep was stopped") {
 		t.Errorf("tracelist said: %s", said(reader))
 	}
 

@@ -49,7 +49,8 @@ func (c *hostCommand) host() (host measure.Host, err error) {
 	if span > 0 {
 		host.Count = int64((span + host.Interval - 1) / host.Interval)
 	} else if c.Count != nil {
-		if host.Count = *c.Count; host.Count < 1 {
+		host.Count = *c.Count
+		if host.Count < 1 {
 			return host, cli.Usagef("--count: must be at least 1")
 		}
 	}

@@ -92,7 +92,8 @@ func (c *payloadCommand) runCommand(env *cli.Env, options measure.Options) (err 
 	})
 	if errors.Is(err, measure.ErrCannotStart) {
 		env.Remarks.Sayf("%v", err)
-		if status = notExecutable; errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		status = notExecutable
+		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 			status = notFound
 		}
 	} else if err != nil {

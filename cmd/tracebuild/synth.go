@@ -109,7 +109,8 @@ func takePositive[T int64 | float64](name string, flag, option *T) error {
 	if flag == nil {
 		return nil
 	}
-	if *option = *flag; *flag <= 0 {
+	*option = *flag
+	if *flag <= 0 {
 		return fmt.Errorf("%s: %v is not above zero", name, *flag)
 	}
 	return nil

@@ -43,7 +43,8 @@ func (j *join) read(scope query.Scope, content io.Reader) error {
 
 // fieldName reads "Time Limit" as time_limit. The user's own fields keep their letter case.
 func fieldName(title string) string {
-	if title = strings.TrimSpace(title); isUsers(title) {
+	title = strings.TrimSpace(title)
+	if isUsers(title) {
 		return title
 	}
 	return strings.NewReplacer(" ", "_", "-", "_", "\u00a0", "_").Replace(strings.ToLower(title))
@@ -61,7 +62,8 @@ func (j *join) readTitles(scope query.Scope, titles []string) error {
 		if seen[name] && name != "" {
 			return fmt.Errorf("two columns are called %s", name)
 		}
-		if seen[name] = true; i != j.key && name != "" {
+		seen[name] = true
+		if i != j.key && name != "" {
 			j.fields[i], j.passed[i] = findField(scope, name)
 		}
 	}

@@ -9,7 +9,7 @@ import "github.com/jobtrace/jobtrace/lib/opt"
 // What one core comes with.
 const (
 	MemoryPerCore  = 2 << 10 // RAM.
-	VirtualPerCore = 8 << 10 // RAM and swap together.
+	virtualPerCore = 8 << 10 // RAM and swap together.
 )
 
 // overuseMargin keeps a job that is merely busy from counting as one that overuses.
@@ -19,7 +19,7 @@ const overuseMargin = 1.1
 func BackedCores(memory int64, swap opt.Int) int64 {
 	cores := memory / MemoryPerCore
 	if swap, known := swap.Get(); known {
-		cores = min(cores, (memory+swap)/VirtualPerCore)
+		cores = min(cores, (memory+swap)/virtualPerCore)
 	}
 	return cores
 }

@@ -87,7 +87,8 @@ func (p *player) reserve(r *trace.Reservation) error {
 		// It existed, so it must be made, although this schedule has put jobs in its way.
 		insistent := *r
 		insistent.Flags = strings.Join(append(cluster.SplitWords(r.Flags), "IGNORE_JOBS", "OVERLAP"), ",")
-		if err = p.admin(p.reservationArgs("create", &insistent)...); err == nil {
+		err = p.admin(p.reservationArgs("create", &insistent)...)
+		if err == nil {
 			p.Remarks.Count(1, "reservation", "made with IGNORE_JOBS and OVERLAP, because the nodes were taken")
 		}
 	}

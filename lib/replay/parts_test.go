@@ -115,7 +115,8 @@ func TestSuspendedTimeIsNotWork(t *testing.T) {
 			signals <- syscall.SIGCONT
 		}()
 		began := time.Now()
-		if work(10*time.Second, signals); time.Since(began) != 30*time.Second {
+		work(10*time.Second, signals)
+		if time.Since(began) != 30*time.Second {
 			t.Errorf("it took %v", time.Since(began))
 		}
 	})

@@ -2,7 +2,7 @@ package sim
 
 // SetMostWaiting lets a small trace spill.
 func SetMostWaiting(bytes int) (restore func()) {
-	usual := mostWaiting
-	mostWaiting = bytes
-	return func() { mostWaiting = usual }
+	usual := maxWaiting
+	maxWaiting = bytes
+	return func() { maxWaiting = usual }
 }

@@ -101,7 +101,8 @@ func Run(t *trace.Trace, sink trace.Sink, options Options) (err error) {
 	if err := l.read(); err != nil {
 		return err
 	}
-	if l.now = l.warmAt.Or(l.aheadAt); l.now == Never {
+	l.now = l.warmAt.Or(l.aheadAt)
+	if l.now == Never {
 		l.now = 0
 	}
 	if l.model, err = options.Build(l); err != nil {
@@ -112,7 +113,8 @@ func Run(t *trace.Trace, sink trace.Sink, options Options) (err error) {
 	}
 	// The head of a run that stops early or is steered depends on the run, so its results wait.
 	headLast := l.MayStop() || options.Steer != nil
-	if l.results.sink, l.results.spilling = sink, headLast; !headLast {
+	l.results.sink, l.results.spilling = sink, headLast
+	if !headLast {
 		err = l.writeHead(sink)
 	}
 	if err == nil {
@@ -190,7 +192,8 @@ func (l *Loop) Emit(record trace.Record) { l.results.pass(record) }
 // Finish takes back a job whose outcome is filled in. The ticket must not be used again.
 func (l *Loop) Finish(ticket *Ticket) {
 	l.Changed(&ticket.Job)
-	if l.finished++; ticket.Start.IsSet() {
+	l.finished++
+	if ticket.Start.IsSet() {
 		l.ended++
 	}
 	if l.options.Progress != nil && l.finished%1024 == 0 {
@@ -315,7 +318,8 @@ func (l *Loop) deliver(record trace.Record) error {
 
 // stopEarly ends the run. Later jobs come out as pending.
 func (l *Loop) stopEarly(atUntil bool) error {
-	if l.stopped = true; atUntil {
+	l.stopped = true
+	if atUntil {
 		l.now = l.options.Until.Or(0)
 	}
 	if err := l.model.Stop(); err != nil {

@@ -39,7 +39,8 @@ func (d *diary) Advance() error {
 }
 
 func (d *diary) Submit(job *sim.Ticket) error {
-	if d.note(fmt.Sprint("submit:", job.ID)); job.Warm != nil {
+	d.note(fmt.Sprint("submit:", job.ID))
+	if job.Warm != nil {
 		d.note(fmt.Sprintf("warm:%s:%v", job.Warm.State, job.Warm.Start))
 	}
 	return d.boundless.Submit(job)

@@ -7,8 +7,8 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// mostWaiting is the memory, in bytes, for results that wait for an earlier job to finish.
-var mostWaiting = 48 << 20
+// maxWaiting is the memory, in bytes, for results that wait for an earlier job to finish.
+var maxWaiting = 48 << 20
 
 var slotSize, jobSize = int(reflect.TypeFor[result]().Size()), int(reflect.TypeFor[trace.Job]().Size())
 
@@ -115,7 +115,8 @@ func (r *results) hold(place int64, record trace.Record) {
 	} else {
 		slot.record = trace.Clone(record)
 	}
-	if r.waiting += slot.size(); r.waiting > mostWaiting {
+	r.waiting += slot.size()
+	if r.waiting > maxWaiting {
 		r.spill()
 	}
 }

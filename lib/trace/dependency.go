@@ -58,7 +58,8 @@ func ParseDependency(text string) (Dependency, error) {
 		}
 		for target := range strings.SplitSeq(targets, ":") {
 			condition, ok := parseTarget(target)
-			if condition.Kind = DependencyKind(kind); !ok || !slices.Contains(targetedKinds, condition.Kind) {
+			condition.Kind = DependencyKind(kind)
+			if !ok || !slices.Contains(targetedKinds, condition.Kind) {
 				return Dependency{}, fmt.Errorf("%.80q is not a dependency; try afterok:12 or singleton", text)
 			}
 			dependency.Conditions = append(dependency.Conditions, condition)

@@ -52,7 +52,8 @@ func (d *Decoder) decodeJob(line []byte, from int) (Record, error) {
 
 // explain names the usual mistakes behind a line that is no record.
 func explain(line []byte, err error) error {
-	switch line = bytes.TrimSpace(line); {
+	line = bytes.TrimSpace(line)
+	switch {
 	case string(line) == "{":
 		return errors.New("a trace has one record a line, but this JSON is spread over several; use jq -c")
 	case bytes.HasPrefix(line, []byte("[")):

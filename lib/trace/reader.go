@@ -75,7 +75,8 @@ func (r *Reader) next() (Record, error) {
 			return r.end(typed)
 		}
 	case *Job:
-		if typed.Origin = r.origin(); len(typed.Extra) > 0 {
+		typed.Origin = r.origin()
+		if len(typed.Extra) > 0 {
 			r.strangers.noteFields(typed, r.Remarks)
 		}
 	case *Unknown:
@@ -163,7 +164,8 @@ func (r *Reader) finish(err error) (Record, error) {
 
 // stopShort returns the error for an incomplete trace, and readies the reader to go on after it.
 func (r *Reader) stopShort(cause string) error {
-	if r.sealed = false; !r.began {
+	r.sealed = false
+	if !r.began {
 		r.waiting = &Header{Version: Version}
 	}
 	return &IncompleteError{r.origin(), cause}

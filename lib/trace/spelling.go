@@ -57,8 +57,8 @@ type stranger struct {
 }
 
 func (s *strangers) isNew(met stranger) bool {
-	const mostNoted = 100
-	if isUsers(met.name) || len(s.seen) == mostNoted || s.seen[met] {
+	const maxNoted = 100
+	if isUsers(met.name) || len(s.seen) == maxNoted || s.seen[met] {
 		return false
 	}
 	if s.seen == nil {

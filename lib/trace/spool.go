@@ -45,7 +45,8 @@ func (s *Spool) keep(place int64) error {
 func (s *Spool) appendOrigin(out []byte, origin Origin) []byte {
 	file := len(s.files) - 1
 	if file < 0 || s.files[file] != origin.File {
-		if file = slices.Index(s.files, origin.File); file < 0 {
+		file = slices.Index(s.files, origin.File)
+		if file < 0 {
 			file, s.files = len(s.files), append(s.files, origin.File)
 		}
 	}
@@ -94,16 +95,23 @@ func (s *Spool) CopyTo(sink Sink) error {
 		if err != nil {
 			return ignoreEOF(err)
 		}
-		var record Record
 		if isWriter && writer.open && len(text) <= input.MaxLine && bytes.HasPrefix(text, []byte(jobOpening)) {
 			err = writer.writeText(text)
-		} else if record, err = s.decode(text, origin); err == nil {
-			err = sink.Write(record)
+		} else {
+			err = s.decodeTo(sink, text, origin)
 		}
 		if err != nil {
 			return err
 		}
 	}
+}
+
+func (s *Spool) decodeTo(sink Sink, text []byte, origin Origin) error {
+	record, err := s.decode(text, origin)
+	if err != nil {
+		return err
+	}
+	return sink.Write(record)
 }
 
 // Close releases the temporary space.

@@ -58,7 +58,8 @@ func (w *Writer) begin(header Header) error {
 }
 
 func (w *Writer) append(record Record) (err error) {
-	if w.buffer, err = w.encoder.appendLimited(w.buffer, record); err == nil {
+	w.buffer, err = w.encoder.appendLimited(w.buffer, record)
+	if err == nil {
 		w.buffer = append(w.buffer, '\n')
 	}
 	return err
@@ -66,7 +67,8 @@ func (w *Writer) append(record Record) (err error) {
 
 // writeText adds a job that is checked and encoded.
 func (w *Writer) writeText(text []byte) error {
-	if w.buffer = append(append(w.buffer, text...), '\n'); len(w.buffer) < writeBufferSize {
+	w.buffer = append(append(w.buffer, text...), '\n')
+	if len(w.buffer) < writeBufferSize {
 		return nil
 	}
 	return w.Flush()

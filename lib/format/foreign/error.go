@@ -2,15 +2,15 @@ package foreign
 
 import "fmt"
 
-// RowError is a row that cannot be read.
-type RowError struct {
+// rowError is a row that cannot be read.
+type rowError struct {
 	File  string
 	Line  int64
 	Cause error
 }
 
-func (e *RowError) Error() string {
+func (e *rowError) Error() string {
 	return fmt.Sprintf("%s:%d: %v (--skip-bad goes on)", e.File, e.Line, e.Cause)
 }
 
-func (e *RowError) Unwrap() error { return e.Cause }
+func (e *rowError) Unwrap() error { return e.Cause }

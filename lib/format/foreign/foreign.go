@@ -67,7 +67,7 @@ type Options struct {
 // BadRow reports a row that cannot be read. It returns an error that names the line, or under SkipBad counts it and returns nil.
 func (in *Input) BadRow(line int64, cause error) error {
 	if !in.SkipBad {
-		return &RowError{in.Name, line, cause}
+		return &rowError{in.Name, line, cause}
 	}
 	in.Remarks.Count(1, "bad row", "skipped in "+in.Name)
 	return nil

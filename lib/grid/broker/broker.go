@@ -16,13 +16,13 @@ func Names() []string { return []string{"recorded", "round-robin", "simple", "lo
 func New(name string, seed int64) (grid.Broker, error) {
 	switch name {
 	case "recorded":
-		return &chooser{choose: mostLocal, sendsHome: true}, nil
+		return &chooser{choose: maxLocal, sendsHome: true}, nil
 	case "round-robin":
 		return &chooser{choose: new(rotation).next}, nil
 	case "simple":
 		return &chooser{choose: new(simple).choose}, nil
 	case "locality":
-		return &chooser{choose: mostLocal}, nil
+		return &chooser{choose: maxLocal}, nil
 	case "panda":
 		return &chooser{choose: newPanda(seed).choose}, nil
 	}
@@ -72,8 +72,8 @@ func (c *chooser) elsewhere(job *grid.Job, candidates []grid.Candidate) []grid.C
 	return c.others
 }
 
-// mostLocal chooses the site with the most of the job's input, and among equals the least loaded.
-func mostLocal(_ *grid.Job, candidates []grid.Candidate) grid.Assignment {
+// maxLocal chooses the site with the most of the job's input, and among equals the least loaded.
+func maxLocal(_ *grid.Job, candidates []grid.Candidate) grid.Assignment {
 	best := &candidates[0]
 	for i := range candidates {
 		if c := &candidates[i]; c.LocalBytes > best.LocalBytes || c.LocalBytes == best.LocalBytes && c.Load() < best.Load() {

@@ -78,7 +78,8 @@ func (l *Lab) startAccounting(ctx context.Context, s *setup) error {
 	stop, err := l.startSlurmdbd(ctx)
 	if err == nil && len(s.tres) > 0 {
 		stop()
-		if err = l.declareTRES(ctx, s.tres); err == nil {
+		err = l.declareTRES(ctx, s.tres)
+		if err == nil {
 			_, err = l.startSlurmdbd(ctx)
 		}
 	}

@@ -52,12 +52,14 @@ func TestNodeStatesAgreeWithTheJobs(t *testing.T) {
 			t.Fatal(err)
 		}
 		result := meter.Results[0]
-		if drained += result.Drain; result.Basis != result.Expected || result.Error != 0 {
+		drained += result.Drain
+		if result.Basis != result.Expected || result.Error != 0 {
 			t.Fatalf("the totals are %+v", result.Totals)
 		}
 		jobs := map[string]*trace.Job{}
 		for _, job := range simtest.Records[*trace.Job](output) {
-			if jobs[strconv.FormatInt(job.ID, 10)] = job; job.Start.IsSet() && job.End.Or(0) > job.Start.Or(0) && job.Suspended.Or(0) == 0 {
+			jobs[strconv.FormatInt(job.ID, 10)] = job
+			if job.Start.IsSet() && job.End.Or(0) > job.Start.Or(0) && job.Suspended.Or(0) == 0 {
 				checkShownOnItsNodes(t, job, states)
 			}
 		}

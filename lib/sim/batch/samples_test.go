@@ -95,7 +95,8 @@ func (c *comparison) check(s sample, output []trace.Record) {
 				}
 			}
 		}
-		if c.compared++; !found && s.isShares {
+		c.compared++
+		if !found && s.isShares {
 			c.Errorf("%s: %v is missing", s.path, r)
 		} else if !found {
 			c.early++

@@ -29,8 +29,8 @@ import (
 // Protocol is the version of the conversation.
 const Protocol = 1
 
-// DefaultTimeout is how long a program may take over one answer.
-const DefaultTimeout = 30 * time.Second
+// defaultTimeout is how long a program may take over one answer.
+const defaultTimeout = 30 * time.Second
 
 const longestAnswer = 64 << 20
 
@@ -63,7 +63,7 @@ type greeting struct {
 // Start runs a program and greets it. The command is a path, or a program and its arguments
 // parted by spaces; no shell reads it. The program is killed when the context ends.
 func Start[View, Decision any](ctx context.Context, command string, options Options) (*Program[View, Decision], error) {
-	p := &Program[View, Decision]{name: options.Role + " exec:" + command, timeout: cmp.Or(options.Timeout, DefaultTimeout)}
+	p := &Program[View, Decision]{name: options.Role + " exec:" + command, timeout: cmp.Or(options.Timeout, defaultTimeout)}
 	var err error
 	if p.process, err = startProcess(ctx, command, cmp.Or(options.Stderr, os.Stderr)); err != nil {
 		return nil, fmt.Errorf("%s: %w", p.name, err)
@@ -110,7 +110,8 @@ func (p *Program[View, Decision]) Decide(view View) ([]Decision, error) {
 }
 
 func parseDecisions[Decision any](line []byte) (decisions []Decision, err error) {
-	if line = bytes.TrimSpace(line); !bytes.HasPrefix(line, []byte("[")) || !json.Valid(line) {
+	line = bytes.TrimSpace(line)
+	if !bytes.HasPrefix(line, []byte("[")) || !json.Valid(line) {
 		return nil, errors.New("an answer is a JSON list of decisions on one line, such as []")
 	}
 	decoder := json.NewDecoder(bytes.NewReader(line))
@@ -130,7 +131,8 @@ func (p *Program[View, Decision]) ask(message any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = p.process.setDeadline(time.Now().Add(p.timeout)); err == nil {
+	err = p.process.setDeadline(time.Now().Add(p.timeout))
+	if err == nil {
 		_, err = p.process.input.Write(append(question, '\n'))
 	}
 	// A program that has gone may have left an answer that says more than the failed write.

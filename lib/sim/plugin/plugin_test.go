@@ -60,7 +60,8 @@ func TestFaultsEndWithAMessage(t *testing.T) {
 			t.Parallel()
 			program, err := Start[choice, choice](t.Context(), script(t, c.body), Options{Role: "broker", Timeout: time.Second})
 			if err == nil {
-				if _, err = program.Decide(choice{}); err == nil {
+				_, err = program.Decide(choice{})
+				if err == nil {
 					err = program.Close()
 				}
 			}

@@ -26,7 +26,8 @@ type process struct {
 func startProcess(ctx context.Context, command string, stderr *os.File) (*process, error) {
 	words := strings.Fields(command)
 	if info, err := os.Stat(command); err == nil && !info.IsDir() {
-		if words = []string{command}; !strings.Contains(command, "/") {
+		words = []string{command}
+		if !strings.Contains(command, "/") {
 			words[0] = "./" + command
 		}
 	}

@@ -52,7 +52,8 @@ func pretendIDChangesSucceed() error {
 		unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ERRNO}) // An errno of 0 is success.
 	program := &unix.SockFprog{Len: uint16(len(steps)), Filter: &steps[0]}
 	_, _, errno := unix.Syscall(unix.SYS_PRCTL, unix.PR_SET_SECCOMP, unix.SECCOMP_MODE_FILTER, uintptr(unsafe.Pointer(program)))
-	if runtime.KeepAlive(steps); errno != 0 {
+	runtime.KeepAlive(steps)
+	if errno != 0 {
 		return fmt.Errorf("installing a seccomp filter: %w", errno)
 	}
 	return nil

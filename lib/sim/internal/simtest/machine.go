@@ -52,7 +52,8 @@ func (d *drawer) drawParameters() {
 
 func (d *drawer) drawPriority() {
 	s := d.Machine.Settings
-	if s.PriorityType = "priority/basic"; d.oneIn(4) {
+	s.PriorityType = "priority/basic"
+	if d.oneIn(4) {
 		return
 	}
 	s.PriorityType, s.PriorityFavorSmall = "priority/multifactor", d.oneIn(4)
@@ -148,7 +149,8 @@ func (d *drawer) tres(n, scale int64) cluster.TRES {
 
 func (d *drawer) drawPreemption() {
 	m := &d.Machine
-	if m.Settings.PreemptType = pick(d, "", "", "", "preempt/qos", "preempt/partition_prio"); m.Settings.PreemptType == "" {
+	m.Settings.PreemptType = pick(d, "", "", "", "preempt/qos", "preempt/partition_prio")
+	if m.Settings.PreemptType == "" {
 		return
 	}
 	mode := func(choices ...string) cluster.Words { return cluster.SplitWords(pick(d, choices...)) }

@@ -40,7 +40,8 @@ func (d *drawer) drawJobs() {
 	for int64(len(d.Jobs)) < count {
 		submit += pick(d, 0, 1, d.between(0, gap), d.between(0, gap))
 		job := d.job(submit, rarity)
-		if job.Exclusive = job.Exclusive || wholeNodes; len(d.Jobs) > 0 && d.oneIn(rarity) {
+		job.Exclusive = job.Exclusive || wholeNodes
+		if len(d.Jobs) > 0 && d.oneIn(rarity) {
 			job.Dependency = d.dependency()
 		}
 		switch {
@@ -112,7 +113,8 @@ func (d *drawer) shape(job *trace.Job, rarity int64) {
 	default:
 		job.Nodes, job.MaxNodes = opt.Of(nodes), d.maybe(rarity, nodes, nodes+2)
 	}
-	if job.MemPerCPU = d.maybe(4, 100, 1500); !job.MemPerCPU.IsSet() {
+	job.MemPerCPU = d.maybe(4, 100, 1500)
+	if !job.MemPerCPU.IsSet() {
 		job.MemPerNode = d.maybe(4, 0, 4000)
 	}
 	job.Exclusive, job.Contiguous = d.oneIn(6), d.oneIn(3*rarity)

@@ -130,7 +130,8 @@ func (c *Controller) hold(j *Job, r *Run, chargedTo int64) {
 // book enters a run with all that depends on the settings.
 func (c *Controller) book(j *Job, chargedTo int64) {
 	r := j.Run
-	if r.ownsNodes = r.Option.OwnsNodes; r.ownsNodes {
+	r.ownsNodes = r.Option.OwnsNodes
+	if r.ownsNodes {
 		c.owners++
 	}
 	c.Machine.Hold(&r.Holder)

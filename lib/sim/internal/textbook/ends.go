@@ -76,7 +76,8 @@ func (e *ends) shadow(free, needed int64) (at, extra int64) {
 	for number := len(e.pages) - 1; ; number-- {
 		steps := e.pages[number].steps
 		for i := len(steps) - 1; i >= 0; i-- {
-			if free += steps[i].cpus; free >= needed {
+			free += steps[i].cpus
+			if free >= needed {
 				return steps[i].at, free - needed
 			}
 		}

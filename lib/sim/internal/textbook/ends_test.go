@@ -17,7 +17,8 @@ func TestEndsOverManyPages(t *testing.T) {
 	check := func() {
 		var free int64
 		for at, cpus := range freedAt {
-			if free += cpus; cpus > 0 && random.IntN(500) == 0 {
+			free += cpus
+			if cpus > 0 && random.IntN(500) == 0 {
 				if shadow, extra := e.shadow(0, free-cpus+1); shadow != int64(at) || extra != cpus-1 {
 					t.Fatalf("the shadow is %d with %d extra, want %d with %d", shadow, extra, at, cpus-1)
 				}

@@ -74,7 +74,8 @@ func referenceConservative(jobs []job, cpus int64) []int64 {
 		for slices.Min(free[start:start+j.estimate]) < j.cpus {
 			start++
 		}
-		if add(start, start+j.estimate, -j.cpus); start != starts[i] {
+		add(start, start+j.estimate, -j.cpus)
+		if start != starts[i] {
 			moves++
 			starts[i], setAt[i] = start, moves
 		}

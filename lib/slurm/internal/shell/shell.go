@@ -15,7 +15,8 @@ func Split(line string) ([]string, error) {
 	for i := 0; i < len(line); i++ {
 		switch c := line[i]; {
 		case c == '\\' && i+1 < len(line) && (quote == 0 || quote == '"' && strings.IndexByte("\"\\$`\n", line[i+1]) >= 0):
-			if i++; line[i] == '\n' {
+			i++
+			if line[i] == '\n' {
 				continue
 			}
 			word.WriteByte(line[i])
