@@ -16,6 +16,14 @@ func (d *drawer) drawOptions() {
 	for range d.between(0, 2) {
 		d.drawChange()
 	}
+	if d.oneIn(3) {
+		d.Machine.Partitions[0].OverSubscribe = pick(d, "FORCE:2", "YES:2", "FORCE", "YES:3")
+		if settings := d.Machine.Settings; d.oneIn(2) && !settings.PreemptMode.Has("gang") {
+			settings.PreemptMode, settings.SchedulerTimeSlice = append(settings.PreemptMode, "GANG"), opt.Of(pick[int64](d, 30, 300))
+		}
+	}
+	d.Machine.Partitions[0].ExclusiveUser = d.oneIn(10)
+	hasOwners := d.oneIn(4)
 	rarity := pick[int64](d, 4, 10)
 	for i := range d.Jobs {
 		job := &d.Jobs[i]
@@ -29,12 +37,14 @@ func (d *drawer) drawOptions() {
 			like := &d.Jobs[i-1]
 			job.Prefer, job.SpreadJob, job.Deadline = like.Prefer, like.SpreadJob, like.Deadline
 			job.Switches, job.SwitchWait = like.Switches, like.SwitchWait
+			job.Oversubscribe, job.ExclusiveUser = like.Oversubscribe, like.ExclusiveUser
 			continue
 		}
 		if d.oneIn(rarity) {
 			job.Prefer = pick(d, "fast", "big", "fast&big")
 		}
 		job.Switches, job.SwitchWait = d.maybe(rarity, 1, 2), d.maybe(2, 0, 1200)
+		job.Oversubscribe, job.ExclusiveUser = d.oneIn(2), hasOwners && d.oneIn(rarity)
 		job.SpreadJob = d.oneIn(2 * rarity)
 		job.Deadline = d.maybe(rarity, job.Submit+job.TimeLimit.Or(0)-60, job.Submit+job.TimeLimit.Or(0)+1800)
 	}
