@@ -40,7 +40,7 @@ func (a *auditor) checkAmounts(r *run) {
 
 func (a *auditor) checkDeadline(r *run) {
 	j := r.job
-	if deadline, set := j.Deadline.Get(); set && r.Start+r.leastLimit() > deadline+j.slack && r.State != trace.Deadline && !a.isTextbook() {
+	if deadline, set := j.Deadline.Get(); set && r.Start+r.leastLimit() > deadline+j.slack && r.State != trace.Deadline && !a.textbook {
 		a.report(Start, j, r.Start, "starts too late for its deadline")
 	}
 }
@@ -54,7 +54,7 @@ func (a *auditor) isTextbook() bool {
 func (a *auditor) checkSwitches(r *run) {
 	j := r.job
 	longest := a.settings.SchedulerParameters.MaxSwitchWait.Or(0)
-	if j.Switches.Or(0) == 0 || r.Start >= j.Submit+min(j.SwitchWait.Or(longest), longest) || !a.placesByTree(r) {
+	if j.Switches.Or(0) == 0 || r.Start >= j.Submit+min(j.SwitchWait.Or(longest), longest) || !a.placesByTree(r) || a.textbook {
 		return
 	}
 	var leaves int64
@@ -87,7 +87,7 @@ func (a *auditor) setSharing(r *run) {
 	j, p := r.job, cmp.Or(r.partition, &partition{Partition: new(cluster.Partition)})
 	depth, forced := p.MaxShare()
 	r.exclusive = j.Exclusive || a.settings.IsLinear() || depth == 0
-	r.ownsNodes = j.ExclusiveUser || p.ExclusiveUser
+	r.ownsNodes = (j.ExclusiveUser || p.ExclusiveUser) && !a.textbook
 	if depth > 1 && (forced || j.Oversubscribe && !j.Exclusive) {
 		r.depth = depth
 	}

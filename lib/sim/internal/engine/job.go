@@ -129,6 +129,7 @@ type Placement struct {
 // Sharing is a placement in a partition whose CPUs may have several jobs. Then the scheduler alone answers for their use.
 type Sharing struct {
 	Oversubscribes bool                  // Otherwise it has its CPUs alone.
+	Repacked       bool                  // A job of the partition has ended since it started, at which Slurm sorts the others anew.
 	CPUs           map[int32]nodeset.Set // Which ones, by node.
 }
 

@@ -70,6 +70,7 @@ type Machine struct {
 	vacated    int       // Preemptees that are off their nodes for the present call.
 	sleepers   int       // Holders that keep only memory and GRES.
 	sharers    []*Holder // Those in rows.
+	packedAt   int64     // The version that the packings are of.
 	packings   map[packingKey]*packing
 	leases     leases
 	openings   openingCache

@@ -54,16 +54,17 @@ type packingKey struct {
 
 // packingOf puts each job that is left in a future into the fullest row that has room for it (part_data_build_row_bitmaps).
 func (m *Machine) packingOf(r *Request, gone rank) *packing {
+	if m.packedAt != m.Version() {
+		m.packedAt = m.Version()
+		clear(m.packings)
+	}
 	key := packingKey{r.Partition, gone}
 	if known := m.packings[key]; known != nil {
 		return known
 	}
 	p := &packing{rowOf: map[*Holder]int{}}
 	cpus := make([]int64, r.Rows)
-	for _, h := range m.sharers {
-		if h.rank <= gone || h.Placement.Partition != r.Partition {
-			continue
-		}
+	for _, h := range m.packingOrder(r.Partition, gone) {
 		at := slices.IndexFunc(p.order, func(number int) bool { return !m.clashesIn(p, number, h) })
 		if at < 0 && len(p.order) == r.Rows {
 			p.rowOf[h] = noRow
@@ -84,6 +85,25 @@ func (m *Machine) packingOf(r *Request, gone rank) *packing {
 	}
 	m.packings[key] = p
 	return p
+}
+
+// packingOrder lists a partition's holders. Those that came after the last end join the rows in the order of their starts.
+func (m *Machine) packingOrder(partition string, gone rank) []*Holder {
+	var sorted, later []*Holder
+	repacks := slices.ContainsFunc(m.sharers, func(h *Holder) bool { return h.rank <= gone && h.Placement.Partition == partition })
+	for _, h := range m.sharers {
+		switch {
+		case h.rank <= gone || h.Placement.Partition != partition:
+		case repacks || h.Placement.Sharing.Repacked:
+			sorted = append(sorted, h)
+		default:
+			later = append(later, h)
+		}
+	}
+	slices.SortFunc(later, func(a, b *Holder) int {
+		return cmp.Or(cmp.Compare(a.Job.StartedAt, b.Job.StartedAt), engine.ByOrder(a.Job, b.Job))
+	})
+	return append(sorted, later...)
 }
 
 func (m *Machine) clashesIn(p *packing, number int, h *Holder) bool {
@@ -186,12 +206,30 @@ func (m *Machine) sharingIn(inWay row, r *Request, p *engine.Placement) *engine.
 				}
 			}
 		}
-		order := make([]int, len(users))
-		for cpu := range order {
-			order[cpu] = cpu
-		}
-		slices.SortStableFunc(order, func(a, b int) int { return users[a] - users[b] })
+		order := m.orderOfCPUs(int(share.Node), r, users)
 		sharing.CPUs[share.Node] = nodeset.Of(len(users), order[:min(int(share.CPUs), len(order))])
 	}
 	return sharing
+}
+
+// orderOfCPUs puts the least used first. Of those a job takes a core from each socket in turn (_cyclic_sync_core_bitmap),
+// unless a count of tasks for each node has already cut its choice down to the first ones (_allocate_sc).
+func (m *Machine) orderOfCPUs(node int, r *Request, users []int) []int {
+	k := m.kindOfNode(node)
+	perSocket := max(len(users)/int(max(k.sockets, 1)), 1)
+	if m.BlockCores || m.WholeSockets || r.TasksPerNode > 0 {
+		perSocket = len(users)
+	}
+	order, round, free := make([]int, len(users)), make([]int, len(users)), 0
+	for cpu := range order {
+		if cpu%perSocket == 0 {
+			free = 0
+		}
+		order[cpu], round[cpu] = cpu, free/int(k.threads)
+		if users[cpu] == 0 {
+			free++
+		}
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Or(users[a]-users[b], round[a]-round[b]) })
+	return order
 }

@@ -97,6 +97,10 @@ func relaxationsOf(c *slurmctld.Controller, j *slurmctld.Job) (relaxations []rel
 	})
 	add(r.Constraint != "", "the nodes that match its constraint were busy, although others had room", func(r *trace.Job) { r.Constraint = "" })
 	add(r.RequiredNodes != "", "the nodes that it names were busy, although others had room", func(r *trace.Job) { r.RequiredNodes = "" })
+	add(j.WaitsForSwitches(), "the nodes with room lay under more switches than its --switches allows", func(r *trace.Job) { r.Switches = opt.Int{} })
+	add(r.SpreadJob, "too few nodes had room to spread it over, although without --spread-job it would have fitted", func(r *trace.Job) { r.SpreadJob = false })
+	add(j.Options[0].Rows > 1 && !j.Options[0].Oversubscribes, "its CPUs were in use, although with --oversubscribe it could have shared them",
+		func(r *trace.Job) { r.Oversubscribe, r.Exclusive = true, false })
 	add(r.Contiguous, "the nodes with room were not contiguous", func(r *trace.Job) { r.Contiguous = false })
 	add(r.Gres != "" || r.RequestedGPUs() > 0, "the GPUs or other GRES that it needs were in use, although CPUs were free", func(r *trace.Job) {
 		r.Gres, r.GPUType, r.GresFlags = "", "", ""
@@ -107,6 +111,9 @@ func relaxationsOf(c *slurmctld.Controller, j *slurmctld.Job) (relaxations []rel
 
 // shortageOf says what a job lacks now whose reason is Resources or Priority. Slurm's reason tells only its place in line.
 func shortageOf(c *slurmctld.Controller, j *slurmctld.Job, relaxations []relaxation) string {
+	if fitsNow(c, j.Details) && isKeptOffByOwners(c, j.Details) {
+		return "the nodes with room had other users' jobs, and they or it had asked for nodes with one user only"
+	}
 	if fitsNow(c, j.Details) {
 		return "it fitted in what was free, but could not end before that was needed for jobs ahead of it or a reservation"
 	}
@@ -125,6 +132,15 @@ func fitsNow(c *slurmctld.Controller, details *site.Details) bool {
 	nodes := c.Machine.NewSet()
 	return slices.ContainsFunc(details.Options, func(o site.Option) bool {
 		nodes.SetAnd(o.Allowed, c.Up)
+		return o.Bar == "" && c.Machine.Fits(&o.Request, nodes)
+	})
+}
+
+func isKeptOffByOwners(c *slurmctld.Controller, details *site.Details) bool {
+	nodes := c.Machine.NewSet()
+	return !slices.ContainsFunc(details.Options, func(o site.Option) bool {
+		nodes.SetAnd(o.Allowed, c.Up)
+		c.ExcludeOwned(&slurmctld.Line{Option: &o, Details: details}, nodes)
 		return o.Bar == "" && c.Machine.Fits(&o.Request, nodes)
 	})
 }
@@ -157,6 +173,13 @@ func describeRequest(r *trace.Job, j *slurmctld.Job) string {
 		parts = append(parts, remark.Plural(gpus, "GPU"))
 	}
 	add("constraint ", r.Constraint, "")
+	add("preferring ", r.Prefer, "")
+	if r.Switches.IsSet() {
+		add("--switches=", r.Switches.String(), "")
+	}
+	if deadline, set := r.Deadline.Get(); set {
+		add("a deadline of ", stamp(deadline), "")
+	}
 	add("nodes ", r.RequiredNodes, "")
 	add("licenses ", r.Licenses, "")
 	limit, partition, qos := r.TimeLimit, r.Partition, r.QOS
@@ -182,4 +205,15 @@ func span(seconds opt.Int) string {
 		return ""
 	}
 	return units.FormatSpan(seconds.Or(0))
+}
+
+func describeUpdate(u *trace.JobUpdate) string {
+	parts := []string{prefixed("a limit of ", span(u.TimeLimit)), prefixed("partition ", u.Partition), prefixed("QOS ", u.QOS)}
+	if u.Nice.IsSet() {
+		parts = append(parts, "nice "+u.Nice.String())
+	}
+	if u.Held != nil {
+		parts = append(parts, map[bool]string{true: "held", false: "released"}[*u.Held])
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
 }

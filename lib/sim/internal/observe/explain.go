@@ -209,6 +209,19 @@ func (x *explainer) Started(j *slurmctld.Job) {
 	}
 }
 
+func (x *explainer) Amended(record trace.Event) {
+	switch r := record.(type) {
+	case *trace.ConfigChange:
+		if x.job != nil && x.job.Run == nil {
+			x.sayf("the settings changed: %s", strings.Join(r.Set, ", "))
+		}
+	case *trace.JobUpdate:
+		if r.Job == x.id && x.job != nil {
+			x.sayf("updated: %s", describeUpdate(r))
+		}
+	}
+}
+
 func (x *explainer) Preempted(victim, by *slurmctld.Job) {
 	switch x.id {
 	case victim.ID:

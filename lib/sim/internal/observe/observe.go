@@ -92,6 +92,7 @@ func (silent) Released(*slurmctld.Job)                         {}
 func (silent) Preempted(_, _ *slurmctld.Job)                   {}
 func (silent) NodesChanged(nodeset.Set)                        {}
 func (silent) Stopping()                                       {}
+func (silent) Amended(trace.Event)                             {}
 func (silent) PassBegan()                                      {}
 func (silent) WantsPlans() bool                                { return false }
 func (silent) Planned(*slurmctld.Entry, int64, nodeset.Sparse) {}

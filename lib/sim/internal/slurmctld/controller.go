@@ -41,6 +41,8 @@ type Observer interface {
 	Preempted(victim, by *Job)
 	// NodesChanged reports a change in the nodes' service or reservations.
 	NodesChanged(nodes nodeset.Set)
+	// Amended reports a job_update or config_change that has taken effect.
+	Amended(record trace.Event)
 	Stopping()
 }
 
@@ -171,6 +173,12 @@ func (c *Controller) noteService() {
 		c.Up.Put(node, service == trace.Up)
 	}
 	c.AllUp = c.Up.Covers(c.Machine.All)
+}
+
+func (c *Controller) amended(record trace.Event) {
+	for _, o := range c.observers {
+		o.Amended(record)
+	}
 }
 
 func (c *Controller) nodesChanged(nodes nodeset.Set) {

@@ -29,6 +29,7 @@ func (c *Controller) reconfigure(change *trace.ConfigChange) error {
 		return fmt.Errorf("config_change at %d: %w", change.Time, err)
 	}
 	c.reconfiguredAt = opt.Of(change.Time)
+	c.amended(change)
 	c.lastDetails, c.owners = nil, 0
 	c.gang.isStale = true
 	serial := c.Queue.serial

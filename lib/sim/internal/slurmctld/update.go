@@ -36,6 +36,7 @@ func (c *Controller) Update(given *engine.Job, update *trace.JobUpdate) (refusal
 	if j.Run != nil && update.TimeLimit.IsSet() {
 		c.setTimeLimit(j, site.WholeMinutes(given.TimeLimit))
 	}
+	c.amended(update)
 	c.watchDeadline(j)
 	c.noteChange()
 	return "", nil
