@@ -43,12 +43,13 @@ type Options struct {
 // layout is what the views of one machine have in common.
 type layout struct {
 	Options
-	Hardware *engine.Hardware
-	All      nodeset.Set
-	kinds    []kind
-	kindOf   []int32
-	allowed  []nodeset.Set // See intern.
-	views    int
+	Hardware   *engine.Hardware
+	All        nodeset.Set
+	kinds      []kind
+	kindOf     []int32
+	allowed    []nodeset.Set // See intern.
+	rowChanges int64         // In any view.
+	views      int
 	// Some node has GPUs that are bound to sockets, or can be shared out.
 	bindsGPUs, sharesGPUs bool
 	scratch
@@ -70,7 +71,7 @@ type Machine struct {
 	vacated    int       // Preemptees that are off their nodes for the present call.
 	sleepers   int       // Holders that keep only memory and GRES.
 	sharers    []*Holder // Those in rows.
-	packedAt   int64     // The version that the packings are of.
+	packedAt   int64     // The count of rowChanges that the packings are of.
 	packings   map[packingKey]*packing
 	leases     leases
 	openings   openingCache

@@ -54,8 +54,8 @@ type packingKey struct {
 
 // packingOf puts each job that is left in a future into the fullest row that has room for it (part_data_build_row_bitmaps).
 func (m *Machine) packingOf(r *Request, gone rank) *packing {
-	if m.packedAt != m.Version() {
-		m.packedAt = m.Version()
+	if m.packedAt != m.rowChanges {
+		m.packedAt = m.rowChanges
 		clear(m.packings)
 	}
 	key := packingKey{r.Partition, gone}
@@ -145,7 +145,7 @@ func (m *Machine) noteSharer(h *Holder, comes bool) {
 	} else {
 		m.sharers = slices.Delete(m.sharers, at, at+1)
 	}
-	clear(m.packings)
+	m.rowChanges++
 }
 
 // shareCPUs corrects a node's room for rows. Jobs that oversubscribe keep apart from those that do not (_verify_node_state).

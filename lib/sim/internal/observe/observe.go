@@ -11,6 +11,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/sim/internal/backfill"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
+	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 // Options are the reports that are wanted.
