@@ -151,7 +151,7 @@ const restSocket = "/tmp/slurmrestd.socket"
 func (r *run) serveREST(ctx context.Context) {
 	said, err := r.lab.Output(ctx, lab.Command{
 		Args: []string{"slurmrestd", "-a", "rest_auth/local", "unix:" + restSocket}, User: "u01",
-		Env: []string{"SLURMRESTD_SECURITY=disable_unshare_sysv,disable_unshare_files,disable_user_check"},
+		Env: []string{"SLURMRESTD_SECURITY=disable_unshare_sysv,disable_unshare_files"},
 	})
 	_ = os.WriteFile(filepath.Join(r.folder, "slurmrestd.log"), fmt.Append(nil, said, err), 0o666) // It is only a help.
 }

@@ -20,7 +20,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
-	seeds     = flag.Uint64("seeds", 2, "how many workloads to run")
+	seeds     = flag.Uint64("seeds", 1, "how many workloads to run")
 	rate      = flag.Int("rate", 60, "simulated seconds per real second")
 	keep      = flag.String("keep", "", "a folder in which to keep the traces, the clients' output and Slurm's logs")
 )

@@ -24,8 +24,9 @@ func (c *Converter) setShape(job *trace.Job, row *Row) {
 		s.cpus, s.nodes, s.memory = held.CPUs.Or(0), held.Nodes.Or(0), held.Memory.Or(0)
 		s.gpus = countOf(c.parseGres(held.Gres), gpu)
 	}
-	if row.Current {
-		s.dropDefaultsByGPU()
+	// The controller shows the site's default as if the job had asked for it.
+	if row.Current && job.CPUsPerGPU == c.Site.defaults(row.Partition).DefCPUPerGPU {
+		job.CPUsPerGPU = opt.Int{}
 	}
 	s.setCounts()
 	s.setGres()
@@ -88,7 +89,7 @@ func (s *shape) countsAgree(nodes int64) bool {
 		return false
 	}
 	own := job.RequestedCPUs()
-	if s.cpus > 0 && own > s.cpus {
+	if s.cpus > 0 && own > s.cpus && s.row.Requested.CPUs != opt.Of(own) {
 		return false
 	}
 	// Some versions record the CPUs that the other options come to.

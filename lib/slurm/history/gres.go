@@ -29,17 +29,6 @@ func countOf(gres []cluster.Resource, name string) (total int64) {
 	return total
 }
 
-// dropDefaultsByGPU takes out the site's defaults, which the controller shows as if the job had asked for them.
-func (s *shape) dropDefaultsByGPU() {
-	job, defaults := s.job, s.Site.defaults(s.row.Partition)
-	if job.CPUsPerGPU == defaults.DefCPUPerGPU {
-		job.CPUsPerGPU = opt.Int{}
-	}
-	if job.MemPerGPU == defaults.DefMemPerGPU {
-		job.MemPerGPU = opt.Int{}
-	}
-}
-
 // gpusOn returns the GPUs that the request comes to on so many nodes.
 func (s *shape) gpusOn(nodes int64) int64 {
 	job := s.job

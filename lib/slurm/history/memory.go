@@ -17,8 +17,16 @@ func (s *shape) setMemory() {
 	job, row := s.job, s.row
 	total, nodes := row.Requested.Memory.Or(0), s.askedNodes()
 	stated := cmp.Or(job.MemPerCPU, job.MemPerNode).IsSet()
+	defaults := s.Site.defaults(row.Partition)
+	// The controller shows DefMemPerGPU as if the job had asked for it, also beside its own request.
+	showsDefault := row.Current && job.MemPerGPU.IsSet() && job.MemPerGPU == defaults.DefMemPerGPU
 	switch {
-	case job.MemPerGPU.IsSet(): // The other columns then show a default that does not apply.
+	case row.Current && row.MemPerNode.Or(0) > 0 && row.MemPerNode != defaults.DefMemPerNode:
+		s.ask(&job.MemPerNode, row.MemPerNode)
+	case showsDefault && (row.MemPerCPU.Or(0) == 0 || row.MemPerCPU == defaults.DefMemPerCPU):
+		s.ask(&job.MemPerGPU, opt.Int{})
+		return
+	case job.MemPerGPU.IsSet() && !showsDefault: // The other columns then show a default that does not apply.
 		s.ask(&job.MemPerGPU, job.MemPerGPU)
 		return
 	case row.MemPerCPU.Or(0) > 0:
@@ -58,14 +66,16 @@ func (s *shape) explainZero(total int64) {
 func (s *shape) divideMemory(total, nodes int64) {
 	job := s.job
 	cpus := job.RequestedCPUs()
-	perCPU := nodes > 1 || !job.Nodes.IsSet() && job.Tasks.IsSet() || total == s.Site.defaults(s.row.Partition).DefMemPerCPU.Or(0)*cpus
+	perCPU := nodes > 1 || !job.Nodes.IsSet() && job.Tasks.IsSet()
 	switch {
+	case total == s.Site.defaults(s.row.Partition).DefMemPerCPU.Or(0)*cpus:
+		perCPU = true
 	case s.memory == 0:
 	case s.cpus > cpus && s.memory == total/cpus*s.cpus:
 		perCPU = true
 	case s.nodes > nodes:
 		perCPU = s.memory == total
-	case s.cpus > cpus && s.memory == total && total != s.Site.defaults(s.row.Partition).DefMemPerCPU.Or(0)*cpus:
+	case s.cpus > cpus && s.memory == total:
 		perCPU = false
 	}
 	if perCPU && total%cpus == 0 {
@@ -81,10 +91,8 @@ func (s *shape) mayHaveDefaultPerGPU() bool {
 	if !defaults.DefMemPerGPU.IsSet() || s.wantedGPUs() == 0 {
 		return false
 	}
-	if s.memory > 0 {
-		return s.sameMemory(defaults.DefMemPerGPU.Or(0) * cmp.Or(s.gpus, s.wantedGPUs()))
-	}
-	return s.job.MemPerCPU == defaults.DefMemPerCPU && s.job.MemPerNode == defaults.DefMemPerNode
+	showsDefaults := s.job.MemPerCPU == defaults.DefMemPerCPU && s.job.MemPerNode == defaults.DefMemPerNode
+	return showsDefaults && (s.memory == 0 || s.sameMemory(defaults.DefMemPerGPU.Or(0)*cmp.Or(s.gpus, s.wantedGPUs())))
 }
 
 // sameMemory reports whether the job held so much, allowing for the two decimals to which sacct rounds.

@@ -20,6 +20,9 @@ func (r *reported) takeCounts() {
 	if !r.CPUsPerTask.IsSet() && r.exactCPUs { // The JSON of 22.05 has it only as the least CPUs on a node.
 		r.CPUsPerTask = opt.Positive(r.MinCPUs.Or(0) / r.TasksPerNode.Or(1))
 	}
+	if r.CPUsPerGPU.IsSet() && r.CPUsPerTask.Or(0) > r.MinCPUs.Or(0) {
+		r.CPUsPerTask = opt.Int{} // Once the job runs, it shows what the CPUs by GPU came to.
+	}
 	if r.CPUsPerTask == opt.Of(1) && (!r.exactCPUs || r.RequestedGPUs() == 0) { // It matters only against DefCpuPerGPU.
 		r.CPUsPerTask = opt.Int{}
 	}
