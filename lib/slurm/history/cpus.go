@@ -53,7 +53,7 @@ func (s *shape) setCounts() {
 	if s.countsAgree(nodes) {
 		// GPUs for a whole job may need more nodes than Slurm estimates.
 		mayBeTooFew := s.nodes == 0 && job.Gres == "" && job.RequestedGPUs() > 1
-		if !job.Nodes.IsSet() && s.row.hasScript() && job.TaskCount() >= nodes && !mayBeTooFew {
+		if !job.Nodes.IsSet() && s.row.hasScript() && job.TaskCount() >= nodes && !mayBeTooFew && !s.tasksExplain(nodes) {
 			job.Nodes = opt.Positive(nodes) // The script may have had --nodes.
 		}
 		return
@@ -74,6 +74,15 @@ func (s *shape) setCounts() {
 	case nodes == 0:
 		s.count("no count of CPUs or nodes, so taken to need one CPU")
 	}
+}
+
+// tasksExplain reports whether a count of nodes is just the fewest that hold the tasks of the submit line.
+func (s *shape) tasksExplain(nodes int64) bool {
+	if s.row.SubmitLine == "" || s.job.Tasks.Or(1) == 1 {
+		return false
+	}
+	each := s.Site.nodes(s.row.Nodelist).cpus / max(s.nodes, 1)
+	return nodes == 1 || each > 0 && ceilDiv(s.job.RequestedCPUs(), each) >= nodes
 }
 
 // hasScript reports whether the job may have had options that its row does not show.

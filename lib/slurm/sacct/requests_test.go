@@ -76,6 +76,10 @@ func TestRequestsGiveWhatWasHeld(t *testing.T) {
 			"--nodes=1 --ntasks=1 --cpus-per-task=6 --mem=4096"},
 		"--mem=0 in the script": {site, "p|c1|cpu=2,mem=62.50G,node=1|cpu=2,mem=62.50G,node=1|",
 			"--nodes=1 --ntasks=2 --mem=0"},
+		"tasks on the line explain the nodes": {site, "p|c[1-2]|cpu=20,mem=20000M,node=2|cpu=20,mem=20000M,node=2|sbatch -n20 a.sh",
+			"--ntasks=20 --mem-per-cpu=1000"},
+		"--nodes in the script": {site, "p|c[1-2]|cpu=4,mem=4000M,node=2|cpu=4,mem=4000M,node=2|sbatch -n4 a.sh",
+			"--nodes=2 --ntasks=4 --mem-per-cpu=1000"},
 		"no script, so no --nodes": {site, "p|c1|cpu=4,mem=4000M,node=1|cpu=4,mem=4000M,node=1|sbatch -n4 --wrap=a",
 			"--ntasks=4 --mem-per-cpu=1000"},
 	} {
