@@ -180,15 +180,17 @@ func (r *run) replayDifferences(t *testing.T) (differences []string) {
 }
 
 // completed gives an import what its source cannot know: a snapshot's future, the settings and
-// partitions' keys that slurmrestd did not offer before 26.05, and the accounting that a file of sacct's lacks.
+// partitions' keys that slurmrestd does not offer, and the accounting that a file of sacct's lacks.
 func (r *run) completed(way string) *imported {
 	i, stored := *r.imports[way], r.imports[database]
-	if way == queueREST && r.SlurmVersion < "26.05" {
-		i.machine.Settings, i.machine.Partitions = stored.machine.Settings, slices.Clone(i.machine.Partitions)
+	if way == queueREST {
+		i.machine.Partitions = slices.Clone(i.machine.Partitions)
 		for place, whole := range stored.machine.Partitions {
 			partition := &i.machine.Partitions[place]
-			partition.OverSubscribe, partition.PreemptMode = whole.OverSubscribe, whole.PreemptMode
 			partition.DefCPUPerGPU, partition.DefMemPerGPU = whole.DefCPUPerGPU, whole.DefMemPerGPU
+			if r.SlurmVersion < "26.05" {
+				i.machine.Settings, partition.OverSubscribe, partition.PreemptMode = stored.machine.Settings, whole.OverSubscribe, whole.PreemptMode
+			}
 		}
 	}
 	if way == withoutLine || way == sacctJSON {

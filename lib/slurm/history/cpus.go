@@ -93,7 +93,7 @@ func (r *Row) hasScript() bool {
 
 func (s *shape) countsAgree(nodes int64) bool {
 	job := s.job
-	hasCounts := cmp.Or(job.Nodes, job.Tasks, job.TasksPerNode, job.CPUsPerTask, job.MinCPUs, job.GPUs).IsSet()
+	hasCounts := cmp.Or(job.Nodes, job.Tasks, job.TasksPerNode, job.CPUsPerTask, job.MinCPUs, job.GPUs).IsSet() || s.row.Current
 	if !hasCounts || job.Nodes.Or(nodes) != nodes {
 		return false
 	}
@@ -132,11 +132,15 @@ func (s *shape) wantedCPUs() int64 {
 	if !job.Tasks.IsSet() {
 		cpus = min(nodes*job.TasksPerNode.Or(1), math.MaxInt32) * job.CPUsPerTask.Or(1)
 	}
-	perGPU := job.CPUsPerGPU
-	if !perGPU.IsSet() && !job.CPUsPerTask.IsSet() {
-		perGPU = s.Site.defaults(s.row.Partition).DefCPUPerGPU
+	return max(cpus, job.MinCPUs.Or(0)*nodes, s.cpusPerGPU()*s.wantedGPUs())
+}
+
+// cpusPerGPU returns the job's own count or the default that applies, or 0.
+func (s *shape) cpusPerGPU() int64 {
+	if s.job.CPUsPerGPU.IsSet() || s.job.CPUsPerTask.IsSet() {
+		return s.job.CPUsPerGPU.Or(0)
 	}
-	return max(cpus, job.MinCPUs.Or(0)*nodes, perGPU.Or(0)*s.wantedGPUs())
+	return s.Site.defaults(s.row.Partition).DefCPUPerGPU.Or(0)
 }
 
 // reconcileCPUs accounts for a job that held more CPUs than it asked for.
@@ -154,6 +158,7 @@ func (s *shape) reconcileCPUs() {
 	wholeCores := on.threads > 1 && !job.ThreadsPerCore.IsSet() && s.cpus == wanted*on.threads
 	switch {
 	case s.cpus-wanted <= max(s.nodes, 1)*max(on.unit-1, 0): // Rounding explains the rest.
+	case job.GPUs.IsSet() && s.nodes > 1 && s.cpus <= s.cpusPerGPU()*on.gpus: // Newer versions count all GPUs of its nodes.
 	case wholeCores && s.memoryIsFor(wanted):
 		s.useOneThread()
 	case s.heldWholeNodes(on, wanted):

@@ -39,6 +39,7 @@ func (s *shape) setMemory() {
 		if !stated {
 			s.explainZero(total)
 		}
+	case total > 0 && !stated && total == defaults.DefMemPerGPU.Or(0)*s.gpusOn(nodes): // As newer versions record that default.
 	case total > 0:
 		s.divideMemory(total, nodes)
 	}

@@ -20,8 +20,11 @@ func (r *reported) takeCounts() {
 	if !r.CPUsPerTask.IsSet() && r.exactCPUs { // The JSON of 22.05 has it only as the least CPUs on a node.
 		r.CPUsPerTask = opt.Positive(r.MinCPUs.Or(0) / r.TasksPerNode.Or(1))
 	}
-	if r.CPUsPerGPU.IsSet() && r.CPUsPerTask.Or(0) > r.MinCPUs.Or(0) {
-		r.CPUsPerTask = opt.Int{} // Once the job runs, it shows what the CPUs by GPU came to.
+	if each, byGPU := r.CPUsPerGPU.Get(); byGPU { // The other counts then show what it comes to.
+		r.CPUsPerTask = opt.Int{}
+		if r.MinCPUs.Or(0) <= each*r.GPUsPerTask.Or(1) {
+			r.MinCPUs = opt.Int{}
+		}
 	}
 	if r.CPUsPerTask == opt.Of(1) && (!r.exactCPUs || r.RequestedGPUs() == 0) { // It matters only against DefCpuPerGPU.
 		r.CPUsPerTask = opt.Int{}
@@ -31,6 +34,9 @@ func (r *reported) takeCounts() {
 	}
 	if r.GPUs.IsSet() && r.Tasks.Or(0) <= nodes && !r.exactTasks {
 		r.Tasks = opt.Int{} // One for each node, however many the GPUs need.
+	}
+	if r.MaxNodes == r.Tasks && r.MaxNodes.Or(0) > nodes {
+		r.MaxNodes = opt.Int{} // Newer versions show the tasks as the most nodes.
 	}
 	// Where no --nodes was given, a waiting job's count is only an estimate.
 	if r.State != trace.Pending || r.MaxNodes.IsSet() || r.Restarts.IsSet() || r.Tasks == opt.Of(1) || r.TasksPerNode.IsSet() {
@@ -121,6 +127,9 @@ func (r *reported) takeDependency(remarks *remark.Log) {
 func (r *reported) fillRow(c *Cluster) error {
 	requested, requestedErr := c.knownTRES.Parse(r.requested, parseTRES)
 	allocated, allocatedErr := c.knownTRES.Parse(r.allocated, parseTRES)
+	if r.MemPerGPU.IsSet() && r.MemPerNode == r.MemPerGPU { // Newer JSON repeats it there.
+		r.MemPerNode = opt.Of(0)
+	}
 	requested.Nodes = cmp.Or(r.Nodes, requested.Nodes)
 	r.row = &history.Row{
 		ID: opt.Of(r.ID), ArrayID: r.ArrayID, ArrayTask: r.ArrayTask,
@@ -141,6 +150,9 @@ func (r *reported) fillRow(c *Cluster) error {
 		r.cpusPerNode = unevenCPUs(r.cpusByNode, allocated.CPUs.Or(0))
 	} else if !r.Tasks.IsSet() {
 		r.row.Requested.CPUs = cmp.Or(requested.CPUs, r.cpus)
+	}
+	if r.CPUsPerGPU.IsSet() {
+		r.row.Requested.CPUs = opt.Int{} // Versions differ on whether it includes those.
 	}
 	return cmp.Or(requestedErr, allocatedErr)
 }
