@@ -12,6 +12,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/slurm/live/internal/output"
 	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 // complete makes one consistent cluster of answers that came at different moments and may have gaps.
@@ -20,6 +21,7 @@ func (s *Snapshot) complete() error {
 	if err := c.Settle(); err != nil {
 		return err
 	}
+	keepPlaces(c.Jobs)
 	slices.SortStableFunc(c.Jobs, func(a, b *output.Job) int {
 		return cmp.Or(cmp.Compare(a.Submit, b.Submit), cmp.Compare(a.ArrayID.Or(a.ID), b.ArrayID.Or(b.ID)),
 			cmp.Compare(a.ArrayTask.Or(0), b.ArrayTask.Or(0)))
@@ -32,6 +34,22 @@ func (s *Snapshot) complete() error {
 	s.completeLicenses()
 	s.sayGaps()
 	return nil
+}
+
+// keepPlaces dates a requeued job back before those that priority/basic still has behind it.
+// Slurm shows the requeue as its submission, and before 24.05 lets it keep its place.
+func keepPlaces(jobs []*output.Job) {
+	const leastBasic = 1 << 31 // That plugin counts down from near the top of 32 bits.
+	rank := func(job *output.Job) int64 { return job.Priority.Or(0) + job.Nice.Or(0) }
+	ranked := slices.DeleteFunc(slices.Clone(jobs), func(job *output.Job) bool { return job.Priority.Or(0) < leastBasic })
+	slices.SortStableFunc(ranked, func(a, b *output.Job) int { return cmp.Compare(rank(a), rank(b)) })
+	earliest := int64(units.MaxTime)
+	for _, job := range ranked {
+		earliest = min(earliest, job.Submit)
+		if job.Restarts.IsSet() {
+			job.Submit = earliest
+		}
+	}
 }
 
 // dropUnlistedNodes takes the nodes that were not listed, such as FUTURE ones, out of partitions and reservations.

@@ -251,6 +251,12 @@ func TestSocketsOfGPUsAndReservedCores(t *testing.T) {
 	same(t, "the reservation", []any{reserved.Cores, reserved.Gres, strings.Contains(r.said, "open to some QOS")}, []any{opt.Of(2), "gpu:1", true})
 }
 
+func TestARequeuedJobKeepsItsPlace(t *testing.T) {
+	r := snap(t, savedText(t, `{"jobs": [{"job_id": 2, "submit_time": 20, "job_state": "PENDING", "priority": 4294901758},
+		{"job_id": 1, "submit_time": 90, "job_state": "PENDING", "priority": 4294901759, "restart_cnt": 1}]}`), live.Options{})
+	same(t, "the first job", []int64{r.jobs[0].ID, r.jobs[0].Submit}, []int64{1, 20})
+}
+
 func TestMinutesSpentCountAgainstLimits(t *testing.T) {
 	r := snap(t, savedText(t, recordedText(t, "assoc_mgr.txt"), "Name|Priority|GraceTime|UsageFactor|GrpTRESMins\nhigh|100|00:00:00|1.0|cpu=2000\n"), live.Options{})
 	spent := map[string]int64{}
