@@ -110,6 +110,7 @@ func TestEachRuleAtItsEdge(t *testing.T) {
 		"after":            {audit.Dependency, first("") + timed(2, "«60|59»", `"dependency":"after:1+1"`)},
 		"any of two":       {audit.Dependency, first("") + timed(2, "100", `"dependency":"afterok:1«?|,»afternotok:1"`)},
 		"singleton":        {audit.Dependency, first(`"name":"a"`) + timed(2, "50", `"name":"«b|a»","dependency":"singleton"`)},
+		"rejected task":    {audit.Dependency, `{"id":1,"submit":0,"array_id":1,"array_task":0,"state":"REJECTED","reason":"BadConstraints"}` + "\n" + ran(2, 0, 100, "n2", `"array_id":1,"array_task":1`) + timed(3, "100", `"dependency":"«afternotok|afterok»:1"`)},
 		"whole array":      {audit.Dependency, timed(3, "«200|199»", `"dependency":"afterok:1"`) + first(`"array_id":1,"array_task":0`) + ran(2, 0, 200, "n2", `"array_id":1,"array_task":1`)},
 		"aftercorr":        {audit.Dependency, first(`"array_id":1,"array_task":0`) + ran(2, 0, 200, "n2", `"array_id":1,"array_task":1`) + timed(3, "100", `"array_id":3,"array_task":«0|1»,"dependency":"aftercorr:1"`)},
 		"throttle":         {audit.Throttle, first(`"array_id":1,"array_limit":1`) + timed(2, "«100|99»", `"array_id":1,"array_limit":1`)},

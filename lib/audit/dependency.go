@@ -73,6 +73,9 @@ type needs struct {
 // enter plans a job's life in the system, apart from its runs.
 func (a *auditor) enter(j *job) {
 	if j.State == trace.Rejected {
+		if j.ArrayID.IsSet() { // Its array has failed.
+			a.remember(j, j.Submit)
+		}
 		return
 	}
 	left := j.leftAt()

@@ -20,7 +20,12 @@ func (a *auditor) checkAmounts(r *run) {
 	if !a.flat {
 		wanted = max(wanted, j.MinCPUs.Or(0)*nodes, j.CPUsPerGPU.Or(0)*gpus)
 	}
-	if cpus := r.Alloc.CPUs.Or(wanted); cpus < wanted {
+	// 22.05 adds up the free CPUs of nodes without regard to tasks, so one task on each may get less (dist_tasks_compute_c_b).
+	short := int64(0)
+	if held := r.Alloc.Nodes.Or(1); held > 1 && !a.settings.Since("23.02") {
+		short = min(held, j.TaskCount()) * (max(j.CPUsPerTask.Or(1), 1) - 1)
+	}
+	if cpus := r.Alloc.CPUs.Or(wanted); cpus < wanted-short {
 		a.report(Placement, j, r.Start, "gets %d of its %d CPUs", cpus, wanted)
 	}
 	if a.flat || !r.Alloc.CPUs.IsSet() || len(a.nodes) == 0 {

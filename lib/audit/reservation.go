@@ -118,6 +118,9 @@ func (r *reservation) intruded(run *run, own *reservation) string {
 	j := run.job
 	// A job may overstay its limit until Slurm next looks.
 	end := min(run.End, run.Start+j.TimeLimit.Or(forever))
+	if own != nil && run.Start < own.End && run.State == trace.Timeout && end <= own.End+limitCheck { // Or its own reservation.
+		end = min(end, own.End)
+	}
 	switch {
 	case r.superseded, end <= r.Start, run.Start >= r.End, run.Start <= r.Created.Or(-1):
 		return ""

@@ -55,16 +55,16 @@ type Budget struct {
 
 // Term is what the scheduler has decided of a job, beyond what its record says.
 type Term struct {
-	Job            int64     `json:"job"`
-	TimeLimit      opt.Int   `json:"time_limit" unit:"span"` // As shortened by backfill.
-	EvictAt        opt.Int   `json:"evict_at" unit:"time"`
-	EvictAs        string    `json:"evict_as"` // The state that it then ends in.
-	Requeue        bool      `json:"requeue"`
-	Shares         []Holding `json:"shares"`
-	Reservation    string    `json:"reservation"` // The magnetic one that it runs in.
-	Licenses       []int64   `json:"licenses"`    // Those that it got, of alternatives, in the order of the machine's.
-	Row            *RowPlace `json:"row"`
-	RefusedUpdates []int64   `json:"refused_updates"` // The times of its job_update records that had no effect.
+	Job         int64     `json:"job"`
+	TimeLimit   opt.Int   `json:"time_limit" unit:"span"` // As shortened by backfill.
+	EvictAt     opt.Int   `json:"evict_at" unit:"time"`
+	EvictAs     string    `json:"evict_as"` // The state that it then ends in.
+	Requeue     bool      `json:"requeue"`
+	Shares      []Holding `json:"shares"`
+	Reservation string    `json:"reservation"` // The magnetic one that it runs in.
+	Licenses    []int64   `json:"licenses"`    // Those that it got, of alternatives, in the order of the machine's.
+	Row         *RowPlace `json:"row"`
+	Meter       *Meter    `json:"meter"`
 	// These are of a waiting job.
 	PreemptsAgain opt.Int   `json:"preempts_again" unit:"time"`
 	AccruesFrom   opt.Int   `json:"accrues_from" unit:"time"`
@@ -78,6 +78,13 @@ type RowPlace struct {
 	Repacked       bool    `json:"repacked"`       // Another job has ended since it started.
 	Place          int64   `json:"place,omitzero"` // In the order of turns.
 	Turn           int64   `json:"turn,omitzero"`  // 0 waits, 1 fills a gap, 2 has its turn.
+}
+
+// Meter is how a started job is accounted, where a suspension or a change of settings keeps its record from telling.
+type Meter struct {
+	LimitEnd  int64 `json:"limit_end" unit:"time"` // When the scheduler expects it to end.
+	ChargedTo int64 `json:"charged_to" unit:"time"`
+	Promised  int64 `json:"promised,omitzero" unit:"span"` // The time left that counts against limits on running minutes.
 }
 
 // Holding is what a job holds of each of some adjacent nodes.

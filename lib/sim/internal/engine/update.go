@@ -14,7 +14,7 @@ type Updater interface {
 	// Update takes a job out of the queue, and follows its changed request. A refusal leaves the request as it was.
 	Update(*Job, *trace.JobUpdate) (refusal string, err error)
 	// Refused reports whether an update from before a warm start was refused. The job has had it, and is not yet admitted.
-	Refused(*Job, *trace.JobUpdate) bool
+	Refused(*Job) bool
 }
 
 // update follows Slurm's _update_job.
@@ -107,16 +107,14 @@ func (e *Engine) catchUp(job *Job) {
 		updates = updates[max(len(updates)-len(job.updatesTaken), 0):]
 	}
 	for i, update := range updates {
-		if i == len(job.updatesTaken) {
-			job.updatesTaken = append(job.updatesTaken, true)
-		}
-		if !job.updatesTaken[i] {
-			continue
-		}
 		if wasRunning(job.Warm(), update.Time) {
 			update = whileRunning(update)
 		}
-		if undo := job.amend(update); e.scheduler.Refused(job, update) {
+		undo := job.amend(update)
+		if i == len(job.updatesTaken) { // No checkpoint tells.
+			job.updatesTaken = append(job.updatesTaken, !e.scheduler.Refused(job))
+		}
+		if !job.updatesTaken[i] {
 			undo()
 		}
 	}

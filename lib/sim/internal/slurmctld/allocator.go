@@ -111,8 +111,8 @@ func (a *Allocator) Update(job *engine.Job, update *trace.JobUpdate) (refusal st
 }
 
 // Refused reports whether an update from before a warm start was refused.
-func (a *Allocator) Refused(job *engine.Job, update *trace.JobUpdate) bool {
-	return a.c.Refused(job, update)
+func (a *Allocator) Refused(job *engine.Job) bool {
+	return a.c.Refused(job)
 }
 
 // PlaceExtra implements engine.ExtraHost.

@@ -51,6 +51,7 @@ func (c *Controller) saveTerms() (terms []cluster.Term) {
 		if j.Run != nil {
 			term = j.Run.term
 			term.Shares = c.saveShares(j)
+			term.Meter = c.saveMeter(j)
 			term.Row = c.gang.save(j)
 			if r := j.Run.reservation; r != nil && j.reservation == "" {
 				term.Reservation = r.Name
@@ -72,7 +73,6 @@ func (c *Controller) saveTerms() (terms []cluster.Term) {
 				term.Priorities = append(term.Priorities, p.entries[i].Priority())
 			}
 		}
-		term.RefusedUpdates = j.refusedUpdates
 		if !reflect.ValueOf(term).IsZero() {
 			term.Job = j.ID
 			terms = append(terms, term)
@@ -80,6 +80,31 @@ func (c *Controller) saveTerms() (terms []cluster.Term) {
 	}
 	slices.SortFunc(terms, func(a, b cluster.Term) int { return cmp.Compare(a.Job, b.Job) })
 	return terms
+}
+
+// saveMeter returns nil where a job's record tells as much.
+func (c *Controller) saveMeter(j *Job) *cluster.Meter {
+	r := j.Run
+	saved := cluster.Meter{LimitEnd: r.End, ChargedTo: r.chargedTo, Promised: r.promised}
+	if r.steadyRate > 0 {
+		saved.ChargedTo = c.Priorities.lastPeriod
+	}
+	promisesMatter := r.Option.Rules.CountsMinutes && r.promised != max(r.End-saved.ChargedTo, 0)
+	if !r.suspended && saved.ChargedTo == c.lastChargedAt(j) && !promisesMatter {
+		return nil
+	}
+	return &saved
+}
+
+// lastChargedAt returns how far a job that has run without a break has been charged.
+func (c *Controller) lastChargedAt(j *Job) int64 { return max(j.StartedAt, c.Priorities.lastPeriod) }
+
+func (c *Controller) restoreMeter(j *Job, saved *cluster.Meter) {
+	r := j.Run
+	c.moveEnd(j, saved.LimitEnd)
+	r.Option.Rules.Promise(r.Amounts, saved.Promised-r.promised)
+	r.chargedTo = saved.ChargedTo
+	r.promised = saved.Promised
 }
 
 // restoreQueue gives the waiting jobs back their terms.

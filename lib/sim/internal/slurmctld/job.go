@@ -32,7 +32,6 @@ type Job struct {
 	submitted      int64 // A requeue resets it.
 	basicPriority  int64
 	keptPriority   opt.Int // It stands until the next period.
-	refusedUpdates []int64 // Their times.
 	preemptsAgain  int64   // When it may next choose victims.
 }
 

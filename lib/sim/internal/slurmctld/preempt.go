@@ -191,6 +191,6 @@ func (p *Preemption) resume(j *Job) bool {
 	}
 	r.suspended = false
 	r.chargedTo, r.recordedTo = c.Now(), c.Now()
-	c.moveEnd(j)
+	c.moveEnd(j, limitEnd(j))
 	return true
 }

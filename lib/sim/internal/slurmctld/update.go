@@ -1,8 +1,6 @@
 package slurmctld
 
 import (
-	"slices"
-
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/priority"
@@ -20,7 +18,6 @@ func (c *Controller) Update(given *engine.Job, update *trace.JobUpdate) (refusal
 		return "", err
 	}
 	if details.Refusal != "" {
-		j.refusedUpdates = append(j.refusedUpdates, update.Time)
 		return details.Refusal, nil
 	}
 	j.basicPriority = priority.Clamp(float64(j.basicPriority + j.Nice.Or(0) - details.Nice.Or(0)))
@@ -43,11 +40,8 @@ func (c *Controller) Update(given *engine.Job, update *trace.JobUpdate) (refusal
 }
 
 // Refused implements engine.Updater.
-func (c *Controller) Refused(given *engine.Job, update *trace.JobUpdate) bool {
+func (c *Controller) Refused(given *engine.Job) bool {
 	j, r := &Job{Job: given}, given.Request()
-	if c.continues() {
-		return slices.Contains(c.termOf(j).RefusedUpdates, update.Time)
-	}
 	details, err := c.DetailsOf(c.describe(j, &r))
 	return err == nil && details.Refusal != ""
 }
@@ -80,19 +74,19 @@ func (c *Controller) rankLast(j *Job) {
 func (c *Controller) setTimeLimit(j *Job, limit opt.Int) {
 	r, end := j.Run, j.Run.End
 	c.Engine.SetTimeLimit(j.Job, limit)
-	c.moveEnd(j)
+	c.moveEnd(j, limitEnd(j))
 	more := max(r.End-end, -r.promised)
 	r.promised += more
 	r.Option.Rules.Promise(r.Amounts, more)
 }
 
 // moveEnd shows the machine and its views when a started job now reaches its limit.
-func (c *Controller) moveEnd(j *Job) {
+func (c *Controller) moveEnd(j *Job, end int64) {
 	for _, v := range c.Preemption.views {
 		v.hold(j, nil)
 	}
 	c.Machine.Release(&j.Run.Holder)
-	j.Run.End = limitEnd(j)
+	j.Run.End = end
 	c.Machine.Hold(&j.Run.Holder)
 	c.Preemption.add(j)
 }

@@ -21,7 +21,6 @@ func (c *Controller) rewarm(j *Job) {
 	if then == nil {
 		return
 	}
-	j.refusedUpdates = slices.Clip(c.termOf(j).RefusedUpdates)
 	if last := len(then.Attempts) - 1; last >= 0 {
 		j.submitted = then.Attempts[last].End
 	}
@@ -57,10 +56,13 @@ func (c *Controller) Adopt(given *engine.Job, then *trace.Outcome) bool {
 	r.reservation = c.Reservations.named(cmp.Or(term.Reservation, j.reservation))
 	chargedTo := c.Now()
 	if c.continues() {
-		chargedTo = max(given.StartedAt, c.Priorities.lastPeriod)
+		chargedTo = c.lastChargedAt(j)
 	}
 	c.Engine.Pin(given, selection.Placement)
 	c.hold(j, r, chargedTo)
+	if term.Meter != nil {
+		c.restoreMeter(j, term.Meter)
+	}
 	if given.Phase() == engine.Suspended {
 		c.Preemption.noteSuspended(j)
 		c.gang.isStale = true

@@ -53,7 +53,7 @@ func (p *Pool) Update(job *engine.Job, update *trace.JobUpdate) (refusal string,
 }
 
 // Refused implements Machine.
-func (*Pool) Refused(*engine.Job, *trace.JobUpdate) bool { return false }
+func (*Pool) Refused(*engine.Job) bool { return false }
 
 // Estimate implements Machine.
 func (*Pool) Estimate(job *engine.Job) int64 { return estimate(job) }
