@@ -43,24 +43,27 @@ func TestSweep(t *testing.T) {
 			stopped := run(t, input, options, sim.Options{Until: opt.Of(stop)})
 			if bytes.Contains(stopped, []byte(`"stopped":true`)) {
 				sameSchedule(t, whole, run(t, stopped, batch.Options{}, sim.Options{}))
+				hidden := edited(t, stopped, edit.Anonymise([]byte("a key for this test alone"), "node"))
+				sameSchedule(t, whole, run(t, hidden, batch.Options{}, sim.Options{}))
 			}
 		})
 		check("window", func(t *testing.T) {
 			t.Log("cut at", stop)
-			if window := cutAt(t, whole, stop); bytes.Contains(window, []byte(`"digest":"`)) {
+			window := edited(t, whole, edit.WindowWith(units.At(stop), units.Moment{}, batch.Rerun))
+			if bytes.Contains(window, []byte(`"digest":"`)) {
 				sameSchedule(t, window, run(t, window, options, sim.Options{}))
 			}
 		})
 	}
 }
 
-func cutAt(t *testing.T, simulated []byte, start int64) []byte {
+func edited(t *testing.T, input []byte, operation edit.Operation) []byte {
 	t.Helper()
-	var window bytes.Buffer
-	writer := trace.NewWriter(&window)
-	err := edit.Apply(writer, trace.NewReader(bytes.NewReader(simulated), "whole"), nil, edit.WindowWith(units.At(start), units.Moment{}, batch.Rerun))
+	var output bytes.Buffer
+	writer := trace.NewWriter(&output)
+	err := edit.Apply(writer, trace.NewReader(bytes.NewReader(input), "input"), nil, operation)
 	if err != nil || writer.Close() != nil {
 		t.Fatal(err)
 	}
-	return window.Bytes()
+	return output.Bytes()
 }

@@ -93,6 +93,10 @@ func crowd(seed uint64, nodes, jobs int, version string, shared bool) []byte {
 		settings.PreemptType, settings.PreemptMode = "preempt/partition_prio", cluster.Words{"REQUEUE"}
 		s.Machine.Partitions = []cluster.Partition{{Name: "batch", Nodes: names, Default: true}, {Name: "urgent", Nodes: names, PriorityTier: opt.Of(2)}}
 	}
+	if seed%7 < 2 {
+		s.Events = append(s.Events, &trace.Reservation{Name: "r", Created: opt.Of(simtest.Epoch), Start: simtest.Epoch + 2*units.Hour,
+			End: simtest.Epoch + 3*units.Hour, Nodes: fmt.Sprintf("n[1-%d]", nodes>>(seed%7)), Users: "root"})
+	}
 	for id := range int64(jobs) {
 		limit := []int64{60, 300, 600, 1200, 3600}[random.IntN(5)]
 		if isVaried {
@@ -107,6 +111,13 @@ func crowd(seed uint64, nodes, jobs int, version string, shared bool) []byte {
 		}
 		if settings.PreemptType != "" && id%17 == 0 {
 			job.Partition = "urgent"
+		}
+		if previous := len(s.Jobs) - 1; seed%3 == 0 && id%40 > 30 { // A burst or an array of like jobs.
+			job = s.Jobs[previous]
+			job.ID = id
+			if id/40%2 == 0 {
+				job.ArrayID, job.ArrayTask = opt.Of(id/40*40+31), opt.Of(id%40)
+			}
 		}
 		s.Jobs = append(s.Jobs, job)
 	}
