@@ -1,11 +1,9 @@
-package backfill
+package backfill_test
 
 import (
-	"cmp"
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"testing"
 
 	diff "github.com/google/go-cmp/cmp"
@@ -15,9 +13,8 @@ import (
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim"
-	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
+	"github.com/jobtrace/jobtrace/lib/sim/batch"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/simtest"
-	"github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -26,26 +23,10 @@ func init() { testenv.SeedRapid() }
 
 var crowds = flag.Uint64("crowds", 6, "how many deep queues of each kind to try")
 
-var plainTrace = flag.String("plain-trace", "", "a further trace, with its nodes, on which to compare the passes with plain ones")
-
 type fataler interface{ Fatalf(string, ...any) }
 
 func schedule(t fataler, input []byte, plain bool) []string {
-	output, err := simtest.Run(input, sim.Options{Build: func(loop *sim.Loop) (sim.Model, error) {
-		machine := &loop.Trace.Machine
-		hardware, err := engine.NewHardware(machine)
-		if err != nil {
-			return nil, err
-		}
-		e := engine.New(loop, hardware)
-		version := cmp.Or(machine.Settings.SlurmVersion, cluster.NewestVersion)
-		c, err := slurmctld.New(loop, e, slurmctld.Options{Version: version, Plain: plain, Checkpoint: &cluster.Checkpoint{}})
-		if err == nil {
-			c.UseBackfill(New(c, plain).Run)
-			e.Use(c)
-		}
-		return e, err
-	}})
+	output, err := simtest.Run(input, sim.Options{Build: batch.Model(batch.Options{ExactDepth: plain})})
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
@@ -135,12 +116,5 @@ func TestSkippingChangesNoStartInADeepQueue(t *testing.T) {
 			comparePasses(t, crowd(seed, 90, 250, version, false))
 			comparePasses(t, crowd(seed, 40, 250, version, true))
 		})
-	}
-	if *plainTrace != "" {
-		input, err := os.ReadFile(*plainTrace)
-		if err != nil {
-			t.Fatal(err)
-		}
-		comparePasses(t, input)
 	}
 }

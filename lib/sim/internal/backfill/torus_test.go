@@ -1,4 +1,4 @@
-package backfill
+package backfill_test
 
 import (
 	"bytes"
