@@ -18,7 +18,7 @@ import (
 
 const (
 	defaultRetries = 3
-	maxRetries    = 1000
+	maxRetries     = 1000
 )
 
 type gridFlags struct {

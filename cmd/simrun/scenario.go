@@ -7,12 +7,13 @@ import (
 	"github.com/jobtrace/jobtrace/cmd/internal/editflags"
 	"github.com/jobtrace/jobtrace/lib/edit"
 	"github.com/jobtrace/jobtrace/lib/experiment"
+	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 // editParser reads tracedit's flags in a scenario.
 func editParser(env *cli.Env, seed int64) experiment.EditParser {
-	return func(words []string) (func(trace.Sink, trace.Source) error, []string, error) {
+	return func(name string, words []string) (func(trace.Sink, trace.Source) error, []string, error) {
 		var grammar struct {
 			editflags.Flags
 			Settings []string `arg:"" optional:"" sep:"none"`
@@ -28,11 +29,13 @@ func editParser(env *cli.Env, seed int64) experiment.EditParser {
 			return nil, nil, err
 		}
 		return func(out trace.Sink, in trace.Source) error {
-			operations, err := grammar.Operations(env.Remarks, seed) // They serve one trace only.
+			remarks := remark.New(func(line string) { env.Remarks.Sayf("%s: %s", name, line) })
+			defer remarks.Flush()
+			operations, err := grammar.Operations(remarks, seed) // They serve one trace only.
 			if err != nil {
 				return err
 			}
-			return edit.Apply(out, in, env.Remarks, operations...)
+			return edit.Apply(out, in, remarks, operations...)
 		}, grammar.Settings, nil
 	}
 }

@@ -22,8 +22,8 @@ type Scenario struct {
 	Edit  func(out trace.Sink, in trace.Source) error `json:"-"`
 }
 
-// EditParser makes an edit of the flags among some words, and returns the other words.
-type EditParser func(words []string) (edit func(out trace.Sink, in trace.Source) error, others []string, err error)
+// EditParser makes an edit of the flags among a scenario's words, and returns the other words.
+type EditParser func(scenario string, words []string) (edit func(out trace.Sink, in trace.Source) error, others []string, err error)
 
 // ParseScenarios reads "NAME: CHANGES". The changes are words as a shell splits them: Key=Value settings,
 // and flags for parseEdit. Each {a,b} or {1..6} in them multiplies the scenario.
@@ -53,7 +53,7 @@ func parseScenario(name, changes string, parseEdit EditParser) (Scenario, error)
 		return Scenario{}, errors.New("a quote is not closed")
 	}
 	s := Scenario{Name: name}
-	edit, assignments, err := parseEdit(words)
+	edit, assignments, err := parseEdit(name, words)
 	if err != nil {
 		return s, err
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // flagsWithValues takes each flag and the word after it.
-func flagsWithValues(words []string) (_ func(trace.Sink, trace.Source) error, others []string, _ error) {
+func flagsWithValues(_ string, words []string) (_ func(trace.Sink, trace.Source) error, others []string, _ error) {
 	for i := 0; i < len(words); i++ {
 		if strings.HasPrefix(words[i], "-") {
 			i++

@@ -166,10 +166,10 @@ func pairOf(job *trace.Job) Pair {
 	observed, simulated := fateOf(job, job.Observed), fateOf(job, &job.Outcome)
 	pair := Pair{
 		ID: job.ID, Name: job.Name, User: job.User, CPUs: job.CPUs(),
-		ObservedWait: observed.wait, SimulatedWait: simulated.wait, Error: simulated.wait - observed.wait,
+		ObservedWait: observed.Wait, SimulatedWait: simulated.Wait, Error: simulated.Wait - observed.Wait,
 	}
-	if observed.ended && simulated.ended {
-		pair.ObservedRun, pair.SimulatedRun = opt.Of(observed.run), opt.Of(simulated.run)
+	if observed.Ended && simulated.Ended {
+		pair.ObservedRun, pair.SimulatedRun = opt.Of(observed.Run), opt.Of(simulated.Run)
 	}
 	return pair
 }

@@ -65,7 +65,7 @@ func (t *shapeTally) add(job *trace.Job, f fate) {
 	size, _ := t.size.Value(job)
 	if length, _ := t.length.Value(job); length.Present {
 		shape := [2]query.Value{size, length}
-		t.cells[shape] = t.cells[shape].with(float64(f.wait))
+		t.cells[shape] = t.cells[shape].with(float64(f.Wait))
 	}
 }
 

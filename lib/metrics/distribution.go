@@ -3,6 +3,7 @@ package metrics
 import (
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/montanaflynn/stats"
 
@@ -93,19 +94,12 @@ func (s *sample) distribution() Distribution {
 	}
 }
 
-// fromStats makes the result of package stats absent where there were no numbers.
-func fromStats(x float64, err error) opt.Float {
-	if err != nil {
-		return opt.Float{}
-	}
-	return opt.OfFloat(x)
-}
-
 func (s *sample) mean() opt.Float {
-	if s.count > maxExact {
+	mean, err := stats.Mean(s.values)
+	if err != nil { // There are no values, or too many to keep.
 		return ratio(s.sum, float64(s.count))
 	}
-	return fromStats(stats.Mean(s.values))
+	return opt.OfFloat(mean)
 }
 
 func (s *sample) percentile(percent float64) opt.Float {
@@ -118,12 +112,19 @@ func (s *sample) percentile(percent float64) opt.Float {
 		return opt.OfFloat(s.max)
 	case s.count <= maxSorted:
 		slices.Sort(s.values) // The library sorts a copy each time, which is quick once they are in order.
-		return fromStats(stats.Percentile(s.values, percent))
+		x, _ := stats.Percentile(s.values, percent) // It fails only for no values, or a percent out of range.
+		return rounded(x)
 	}
 	rank := percent / 100 * float64(s.count-1)
 	below := s.ranked(int64(rank))
 	above := s.ranked(min(int64(rank)+1, s.count-1))
-	return opt.OfFloat(below + (above-below)*(rank-math.Floor(rank)))
+	return rounded(below + (above-below)*(rank-math.Floor(rank)))
+}
+
+// rounded drops the last digits of an interpolation, which would show 3913.5 as 3913.4999999999995.
+func rounded(x float64) opt.Float {
+	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', 13, 64), 64)
+	return opt.OfFloat(x)
 }
 
 func (s *sample) ranked(rank int64) float64 {

@@ -114,10 +114,10 @@ func (b *breakdown) add(k key, f fate, cpuSeconds float64) {
 	g.cohort.add(f)
 	g.cpuSeconds += cpuSeconds
 	b.cpuSeconds += cpuSeconds
-	if f.ran && !f.aside {
-		g.wait.add(float64(f.wait))
+	if f.Started && !f.aside {
+		g.wait.add(float64(f.Wait))
 	}
-	if f.ended && !f.aside {
+	if f.Ended && !f.aside {
 		g.ended++
 		g.bounded += f.bounded
 	}

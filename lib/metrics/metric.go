@@ -16,6 +16,8 @@ type Metric struct {
 	OfJobs bool
 	// Optional means that a report shows it only where some run has a value other than zero.
 	Optional bool
+	// Echo means that it mostly repeats another row, so a short list leaves it out.
+	Echo bool
 
 	alias   string
 	get     func(*Summary) opt.Float
@@ -87,7 +89,7 @@ var Table = []Metric{
 		get: ofGrid(func(g *Grid) opt.Float { return countOf(g.BytesMoved) })},
 	{Name: "bounded_slowdown.mean", Label: "bounded slowdown", OfJobs: true,
 		get: func(s *Summary) opt.Float { return s.BoundedSlowdown.Mean }},
-	{Name: "mean_queue_length", Label: "jobs waiting", OfJobs: true,
+	{Name: "mean_queue_length", Label: "jobs waiting", OfJobs: true, Echo: true,
 		get: func(s *Summary) opt.Float { return s.QueueLength }},
 	{Name: Utilization, alias: "utilisation", Label: "utilisation", Unit: Share, Goal: Higher,
 		get: func(s *Summary) opt.Float { return s.Utilization }},
@@ -97,11 +99,11 @@ var Table = []Metric{
 		get: func(s *Summary) opt.Float { return s.Arrivals.OfferedLoad }},
 	{Name: "makespan", Label: "makespan", Unit: Seconds, OfJobs: true,
 		get: func(s *Summary) opt.Float { return countOf(s.Makespan) }},
-	{Name: "jobs_per_hour", Label: "jobs an hour", Goal: Higher, OfJobs: true,
+	{Name: "jobs_per_hour", Label: "jobs an hour", Goal: Higher, OfJobs: true, Echo: true,
 		get: func(s *Summary) opt.Float { return s.Throughput }},
 	{Name: "jobs", Label: "jobs", Unit: Count, Goal: Neither,
 		get: func(s *Summary) opt.Float { return countOf(s.Jobs) }},
-	{Name: Completed, Label: "jobs completed", Unit: Count, Goal: Higher,
+	{Name: Completed, Label: "jobs completed", Unit: Count, Goal: Higher, Echo: true,
 		get: func(s *Summary) opt.Float { return countOf(s.Work.Completed.Jobs) }},
 	{Name: "completed_cpu_seconds", Label: "work completed", Unit: CPUSeconds, Goal: Neither,
 		get: func(s *Summary) opt.Float { return opt.OfFloat(s.Work.Completed.CPUSeconds) }},
@@ -119,7 +121,7 @@ var Table = []Metric{
 		get: func(s *Summary) opt.Float { return countOf(s.Work.Preempted.Jobs) }},
 	{Name: "preempted_cpu_seconds", Label: "work preempted", Unit: CPUSeconds, Optional: true,
 		get: func(s *Summary) opt.Float { return opt.OfFloat(s.Work.Preempted.CPUSeconds) }},
-	{Name: "lost_cpu_seconds", Label: "work lost", Unit: CPUSeconds,
+	{Name: "lost_cpu_seconds", Label: "work lost", Unit: CPUSeconds, Echo: true,
 		get: func(s *Summary) opt.Float { return opt.OfFloat(s.Lost.Total()) }},
 	{Name: Nodes, Label: "nodes", Unit: Count, Goal: Neither, Optional: true,
 		get: func(s *Summary) opt.Float { return s.NodeCount }},

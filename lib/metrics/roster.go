@@ -108,11 +108,11 @@ func (c Cohort) MeanWait() opt.Float { return ratio(c.Waited, float64(c.Ran)) }
 
 func (c *Cohort) add(f fate) {
 	c.Jobs++
-	if f.ran {
+	if f.Started {
 		c.Ran++
-		c.Waited += float64(f.wait)
+		c.Waited += float64(f.Wait)
 	}
-	if f.ran && !f.killed || f.withdrawn {
+	if f.Started && !f.killed || f.withdrawn {
 		c.Survived++
 	}
 }
@@ -126,7 +126,7 @@ func (t *cohortTally) add(f fate) {
 	case !f.added:
 		t.shared.add(f)
 	case f.continues: // The job that was split waits again, and may still be killed.
-		t.shared.Waited += float64(f.eligibleWait)
+		t.shared.Waited += float64(f.EligibleWait)
 		if f.killed {
 			t.shared.Survived--
 		}

@@ -7,9 +7,6 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// slowdownBound is the run time below which bounded slowdown stops growing.
-const slowdownBound = 10
-
 // NoOutcome stands in for the state of a job that has none.
 const NoOutcome trace.State = "NO_OUTCOME"
 
@@ -52,13 +49,13 @@ func newSchedule(c *Collector, options Options, firstSubmit int64) *schedule {
 
 // fate is how one job fared.
 type fate struct {
-	ran, ended, killed      bool
-	continues               bool // It is a later piece of a split job.
-	aside                   bool // As isAside says.
-	withdrawn               bool // Its owner cancelled it while it waited.
-	added                   bool // The baseline lacks the job.
-	wait, eligibleWait, run int64
-	bounded                 float64
+	trace.Timing
+	bounded   float64
+	killed    bool
+	withdrawn bool // Its owner cancelled it while it waited.
+	added     bool // The baseline lacks it.
+	aside     bool // As isAside says.
+	continues bool // It is a later piece of a split job.
 }
 
 // isAside reports whether a job's wait is nobody's: a filler is there to wait, and a later piece of a split job waits for the one before.
@@ -67,18 +64,11 @@ func isAside(job *trace.Job) bool {
 }
 
 func fateOf(job *trace.Job, outcome *trace.Outcome) fate {
-	start, ran := outcome.Start.Get()
-	if !ran {
+	t := job.Timing(outcome)
+	if !t.Started {
 		return fate{withdrawn: outcome.State == trace.Cancelled && job.Cancel.IsSet()}
 	}
-	f := fate{ran: true, wait: max(start-job.Submit, 0), ended: outcome.End.IsSet(), killed: isKill(outcome.State)}
-	f.eligibleWait = max(start-max(outcome.Eligible.Or(job.Begin.Or(0)), job.Submit), 0)
-	if f.ended {
-		elapsed := max(outcome.End.Or(0)-start, 0)
-		f.run = max(elapsed-outcome.Suspended.Or(0), 0)
-		f.bounded = max(1, float64(f.wait+elapsed)/float64(max(f.run, slowdownBound)))
-	}
-	return f
+	return fate{Timing: t, killed: isKill(outcome.State), bounded: t.Slowdown(trace.SlowdownBound)}
 }
 
 func (s *schedule) add(job *trace.Job, outcome *trace.Outcome, m *membership, added bool) error {
@@ -103,7 +93,7 @@ func (s *schedule) add(job *trace.Job, outcome *trace.Outcome, m *membership, ad
 	for i, b := range s.breakdowns {
 		b.add(m.keys[i], f, cpuSeconds)
 	}
-	if !f.ran {
+	if !f.Started {
 		s.causes[Cause{State: stateOf(outcome), Reason: outcome.Reason}]++
 		return nil
 	}
@@ -116,7 +106,7 @@ func (s *schedule) add(job *trace.Job, outcome *trace.Outcome, m *membership, ad
 		return nil
 	}
 	s.addStart(job, outcome, f)
-	if f.ended {
+	if f.Ended {
 		s.addEnd(job, outcome, f)
 	}
 	return nil
@@ -140,25 +130,25 @@ func (s *schedule) addStart(job *trace.Job, outcome *trace.Outcome, f fate) {
 	if start < job.Submit {
 		s.options.Remarks.Count(1, "job", "started before submission; taken as a wait of 0")
 	}
-	s.wait.add(float64(f.wait))
-	s.eligibleWait.add(float64(f.eligibleWait))
-	s.longest.add(job, f.eligibleWait)
-	s.waitClasses[classOf(f.wait, waitBounds[:])]++
+	s.wait.add(float64(f.Wait))
+	s.eligibleWait.add(float64(f.EligibleWait))
+	s.longest.add(job, f.EligibleWait)
+	s.waitClasses[classOf(f.Wait, waitBounds[:])]++
 }
 
 func (s *schedule) addEnd(job *trace.Job, outcome *trace.Outcome, f fate) {
-	s.runTime.add(float64(f.run))
+	s.runTime.add(float64(f.Run))
 	s.bounded.add(f.bounded)
-	if f.run > 0 {
-		s.slowdown.add(float64(f.wait+f.run+outcome.Suspended.Or(0)) / float64(f.run))
+	if f.Run > 0 {
+		s.slowdown.add(f.Slowdown(0))
 	}
 	if s.options.Pictures {
 		s.shapes.add(job, f)
 	}
 	if limit := job.TimeLimit.Or(0); limit > 0 {
 		s.limits.Jobs++
-		s.limitUsed += min(float64(f.run)/float64(limit), 1)
-		s.limits.Histogram[min(10*f.run/limit, 9)]++
+		s.limitUsed += min(float64(f.Run)/float64(limit), 1)
+		s.limits.Histogram[min(10*f.Run/limit, 9)]++
 		if outcome.State == trace.Timeout {
 			s.limitsHit++
 		}

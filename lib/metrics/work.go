@@ -38,16 +38,16 @@ func (w *Work) add(job *trace.Job, outcome *trace.Outcome, f fate) {
 	cpus := cpusOf(job, outcome)
 	switch {
 	case f.killed:
-		w.Killed.add(cpus, f.run)
-	case f.ended:
-		w.Completed.add(cpus, f.run)
+		w.Killed.add(cpus, f.Run)
+	case f.Ended:
+		w.Completed.add(cpus, f.Run)
 	case outcome.State == trace.Rejected:
 		w.Rejected.add(cpus, job.Duration.Or(0))
 	}
 	var cutShort int64
 	preempted := outcome.Suspended.Or(0) > 0
 	if outcome.State == trace.Preempted {
-		preempted, cutShort = true, f.run
+		preempted, cutShort = true, f.Run
 	}
 	for i := range outcome.Attempts {
 		if attempt := &outcome.Attempts[i]; attempt.State == trace.Preempted {

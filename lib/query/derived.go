@@ -12,11 +12,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
-const (
-	observed = "observed."
-	// slowdownBound is the least run time that bounded slowdown divides by.
-	slowdownBound = 10
-)
+const observed = "observed."
 
 // derivedField is computed from a job and one of its outcomes.
 type derivedField struct {
@@ -34,7 +30,7 @@ func derivedFields(zone *time.Location) []derivedField {
 		{"run_time", trace.KindSpan, "start end suspended", runTime},
 		{"turnaround", trace.KindSpan, "start end submit", turnaround},
 		{"slowdown", trace.KindFloat, "start end submit suspended", slowdown(0)},
-		{"bounded_slowdown", trace.KindFloat, "start end submit suspended", slowdown(slowdownBound)},
+		{"bounded_slowdown", trace.KindFloat, "start end submit suspended", slowdown(trace.SlowdownBound)},
 		{"cpus", trace.KindInt, "", cpus},
 		{"cpu_hours", trace.KindFloat, "start end suspended", cpuHours},
 	}
@@ -79,42 +75,41 @@ func (c *compiler) derived(name string) (term, bool) {
 	return term{}, false
 }
 
-// since is the span from a time to another that may be absent.
-func since(from int64, to opt.Int) Value {
-	if !to.IsSet() {
+// spanIf is a span that may be absent.
+func spanIf(known bool, seconds int64) Value {
+	if !known {
 		return Value{}
 	}
-	return integer(trace.KindSpan, opt.Of(to.Or(0)-from))
+	return integer(trace.KindSpan, opt.Of(seconds))
 }
 
-// wait is 0 for a job that started before its submission, as in tracestat.
-func wait(j *trace.Job, o *trace.Outcome) Value { return since(min(j.Submit, o.Start.Or(0)), o.Start) }
+func wait(j *trace.Job, o *trace.Outcome) Value {
+	t := j.Timing(o)
+	return spanIf(t.Started, t.Wait)
+}
 
 func eligibleWait(j *trace.Job, o *trace.Outcome) Value {
-	return since(min(o.Eligible.Or(max(j.Submit, j.Begin.Or(0))), o.Start.Or(0)), o.Start)
+	t := j.Timing(o)
+	return spanIf(t.Started, t.EligibleWait)
 }
 
-func runTime(_ *trace.Job, o *trace.Outcome) Value {
-	if !o.Start.IsSet() {
-		return Value{}
-	}
-	return since(min(o.Start.Or(0)+o.Suspended.Or(0), o.End.Or(0)), o.End)
+func runTime(j *trace.Job, o *trace.Outcome) Value {
+	t := j.Timing(o)
+	return spanIf(t.Ended, t.Run)
 }
 
 func turnaround(j *trace.Job, o *trace.Outcome) Value {
-	if !o.Start.IsSet() {
-		return Value{}
-	}
-	return since(min(j.Submit, o.Start.Or(0)), o.End)
+	t := j.Timing(o)
+	return spanIf(t.Ended, t.Turnaround)
 }
 
-func slowdown(bound float64) func(*trace.Job, *trace.Outcome) Value {
+func slowdown(bound int64) func(*trace.Job, *trace.Outcome) Value {
 	return func(j *trace.Job, o *trace.Outcome) Value {
-		run := runTime(j, o)
-		if !run.Present {
-			return run
+		t := j.Timing(o)
+		if !t.Ended {
+			return Value{}
 		}
-		return number(trace.KindFloat, max(1, turnaround(j, o).Number/max(run.Number, bound)))
+		return number(trace.KindFloat, t.Slowdown(bound))
 	}
 }
 
@@ -122,7 +117,7 @@ func waitChange(j *trace.Job, o *trace.Outcome) Value {
 	if j.Observed == nil || !j.Observed.Start.IsSet() {
 		return Value{}
 	}
-	return since(j.Observed.Start.Or(0), o.Start)
+	return spanIf(o.Start.IsSet(), o.Start.Or(0)-j.Observed.Start.Or(0))
 }
 
 func cpus(j *trace.Job, o *trace.Outcome) Value {

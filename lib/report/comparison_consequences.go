@@ -90,7 +90,7 @@ func costs(c *compare.Comparison, run *compare.Variant) string {
 	var worse []*metrics.Metric
 	for _, m := range c.Metrics {
 		change := run.Metrics[m.Name].Change
-		if change.IsReal() && m.Name != c.RankedBy && isCost(m, change) {
+		if change.IsReal() && m.Name != c.RankedBy && !m.Echo && isCost(m, change) {
 			worse = append(worse, m)
 		}
 	}

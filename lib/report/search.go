@@ -28,6 +28,9 @@ func SearchConclusion(c *compare.Comparison) string {
 		if search.Sizes && len(search.Checks) > 0 && winner.Verdict == compare.Same {
 			text = fmt.Sprintf("No gain from another size: the baseline meets the requirements as it is, so the best is %s.", settings)
 		}
+		if winner.Verdict == compare.WithinNoise && result.Change.Favours() {
+			text += " A larger --repeat may tell that from noise."
+		}
 	case compare.Unmet:
 		text = fmt.Sprintf("Nothing that was tried meets the requirements. The nearest, %s, %s.", settings, shortfall(c))
 	}

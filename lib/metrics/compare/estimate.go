@@ -186,6 +186,9 @@ func (c *Change) direction() Verdict {
 	return Worse
 }
 
+// Favours reports whether the change is for the better, be it noise or not.
+func (c *Change) Favours() bool { return c.direction() == Better }
+
 // IsReal reports whether the change is more than noise, or may be because nothing tested it.
 func (c *Change) IsReal() bool { return c != nil && c.Verdict != Same && c.Verdict != WithinNoise }
 

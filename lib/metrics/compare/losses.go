@@ -45,7 +45,7 @@ func (l losses) areReal() bool { return l.survived.fallsBy(0) || l.ran.fallsBy(m
 
 // withdrawGain takes back the verdict on a gain that lost jobs may have made.
 func (l losses) withdrawGain(c *Change) {
-	if c.IsReal() && c.direction() == Better && l.areReal() {
+	if c.IsReal() && c.Favours() && l.areReal() {
 		c.Verdict = LosesJobs
 	}
 }
