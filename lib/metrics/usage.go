@@ -132,7 +132,7 @@ func (u *usage) add(job *trace.Job, outcome *trace.Outcome, picked bool) (cpuSec
 		end, ended := outcome.End.Get()
 		if !ended {
 			end = max(start, u.horizon.Or(start+job.Duration.Or(0)))
-		} else if picked && end >= u.from && end <= u.to.Or(never) {
+		} else if picked && end >= u.from && end <= u.to.Or(never) && job.AddedBy != trace.AddedBySplit {
 			u.ends++
 		}
 		attend(&trace.Attempt{

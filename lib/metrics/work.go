@@ -37,6 +37,11 @@ func isKill(state trace.State) bool {
 func (w *Work) add(job *trace.Job, outcome *trace.Outcome, f fate) {
 	cpus := cpusOf(job, outcome)
 	switch {
+	case f.continues && f.killed: // Its job was counted as completed with its first piece.
+		w.Completed.Jobs--
+		w.Killed.add(cpus, f.Run)
+	case f.continues:
+		w.Completed.CPUSeconds += float64(cpus) * float64(f.Run)
 	case f.killed:
 		w.Killed.add(cpus, f.Run)
 	case f.Ended:
