@@ -125,6 +125,6 @@ func (d *demand) fillers(s *subject, filler *trace.Job, share float64, from, to 
 	if count > maxAddedJobs {
 		return 0, errors.New("filling the machine with such small jobs is past the limit of a billion jobs")
 	}
-	s.remarks.Sayf("added %s, which ask for %.1f%% of the time of %d CPUs", remark.Plural(int64(count), "filler job"), 100*share, cpus)
+	s.remarks.Sayf("added %s for %.1f%% of the time of %d CPUs", remark.Plural(int64(count), "filler job"), 100*share, cpus)
 	return int64(count), nil
 }
