@@ -67,7 +67,8 @@ func (t *timeouts) note(job *trace.Job, oldLimit, oldDuration opt.Int) {
 func (t *timeouts) extend(s *subject) error {
 	var count int64
 	isDue := func(job *trace.Job) bool {
-		return t.raised[job.ID] && !(s.Header.AsOf.IsSet() && job.End.Or(units.MaxTime) <= s.Header.AsOf.Or(0))
+		passesThrough := job.End.Or(units.MaxTime) <= s.Header.AsOf.Or(-1) // It had ended by a warm start.
+		return t.raised[job.ID] && !passesThrough
 	}
 	err := s.survey(func(job *trace.Job) {
 		if isDue(job) {
