@@ -2,6 +2,7 @@ package audit
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
@@ -130,6 +131,12 @@ func stocksOf(list, owner string) (map[string]*stock, error) {
 	stocks := map[string]*stock{}
 	for name, count := range counts {
 		stocks[name] = &stock{name: owner + name, has: count}
+	}
+	resources, _ := cluster.ParseResources(strings.ToLower(list)) // countsOf has reported a bad list.
+	for name, stock := range stocks {
+		if slices.ContainsFunc(resources, func(r cluster.Resource) bool { return r.NoConsume && strings.HasPrefix(name+":", r.Name+":") }) {
+			stock.has = forever
+		}
 	}
 	return stocks, err
 }

@@ -11,6 +11,8 @@ type Resource struct {
 	Name  string
 	Type  string // A GRES's model, such as a100; "" is any.
 	Count int64
+	// NoConsume marks a node's GRES that any number of jobs may ask for at once.
+	NoConsume bool
 }
 
 // ParseResources reads a list of GRES or licenses, such as gpu:2, gpu:a100:4(S:0-1),mps:200 or abc.
@@ -61,6 +63,10 @@ func parseResource(item string) (resource Resource, ok bool) {
 	item = strings.TrimPrefix(strings.TrimPrefix(item, "gres:"), "gres/")
 	words := make([]string, 0, 3)
 	for word := range strings.FieldsFuncSeq(item, func(r rune) bool { return r == ':' || r == '=' || r == '*' }) {
+		if word == "no_consume" {
+			resource.NoConsume = true
+			continue
+		}
 		words = append(words, word)
 	}
 	resource.Count = 1
@@ -95,10 +101,14 @@ func parseCount(text string) (int64, bool) {
 
 // String writes the resource as ParseResources reads it.
 func (r Resource) String() string {
-	if r.Type == "" {
-		return fmt.Sprintf("%s:%d", r.Name, r.Count)
+	text := r.Name
+	if r.Type != "" {
+		text += ":" + r.Type
 	}
-	return fmt.Sprintf("%s:%s:%d", r.Name, r.Type, r.Count)
+	if r.NoConsume {
+		text += ":no_consume"
+	}
+	return text + ":" + strconv.FormatInt(r.Count, 10)
 }
 
 // FormatResources writes a list that ParseResources reads.

@@ -26,6 +26,12 @@ var kinds = map[string]func(*scenario){
 	"deep-queue":        (*scenario).deepQueue,
 	"gang":              (*scenario).gang,
 	"new-shares":        (*scenario).newShares,
+	"gpu-requests":      (*scenario).gpuRequests,
+	"gpu-binding":       (*scenario).gpuBinding,
+	"shards":            (*scenario).shards,
+	"reserved-cores":    func(s *scenario) { s.reservedCores("") },
+	"reserved-gpus":     func(s *scenario) { s.reservedCores("gpu:2") },
+	"choices":           (*scenario).choices,
 	"mix":               (*scenario).mix,
 	"backfill":          (*scenario).backfill,
 }

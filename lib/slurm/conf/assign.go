@@ -121,14 +121,13 @@ func (a *Assigner) node(n *cluster.Node, key, value string) error {
 		state, err := nodeState(value)
 		n.State = state
 		return err
+	case "cpuspeclist":
+		return specialise(n, value)
 	case "gres":
-		if strings.Contains(value, ":no_consume") {
-			note(&a.NotModelled, "Gres no_consume")
-		}
 		if noValue.Has(value) {
 			value = ""
 		}
-		resources, err := cluster.ParseResources(strings.ReplaceAll(value, ":no_consume", ""))
+		resources, err := cluster.ParseResources(value)
 		n.Gres = cluster.FormatResources(resources)
 		return err
 	}

@@ -50,7 +50,7 @@ var otherOptions = otherKeys{
 
 var otherNodeKeys = otherKeys{
 	noEffect: strings.Fields(`BcastAddr CpuBind NodeAddr NodeHostname Parameters Port Reason TmpDisk`),
-	notModelled: strings.Fields(`CPUSpecList GresConf RestrictedCoresPerGPU=0 SuspendTime Topology
+	notModelled: strings.Fields(`GresConf RestrictedCoresPerGPU=0 SuspendTime Topology
 		TRESWeights`),
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
@@ -109,6 +110,7 @@ func (c *slurmConf) node(names string, pairs []pair) error {
 type nodeLine struct {
 	cluster.Node
 	boards, socketsPerBoard int64
+	specCPUs                string
 }
 
 func (n *nodeLine) assign(a *Assigner, pairs []pair) (err error) {
@@ -119,6 +121,8 @@ func (n *nodeLine) assign(a *Assigner, pairs []pair) (err error) {
 			n.boards, err = parseCount(p.value)
 		case p.is("SocketsPerBoard"):
 			n.socketsPerBoard, err = parseCount(p.value)
+		case p.is("CPUSpecList"):
+			n.specCPUs = p.value
 		case p.is("Procs") && hasCPUs:
 		default:
 			err = a.assignPair(&n.Node, p)
@@ -153,7 +157,25 @@ func (n *nodeLine) finish(names string) (cluster.Node, error) {
 	if !onlyCPUs {
 		node.Sockets, node.CoresPerSocket, node.ThreadsPerCore = opt.Of(sockets), opt.Of(cores), opt.Of(threads)
 	}
-	return node, nil
+	return node, specialise(&node, n.specCPUs)
+}
+
+// specialise applies CPUSpecList. A core with a listed thread is lost to jobs whole.
+func specialise(node *cluster.Node, list string) error {
+	if noValue.Has(list) || list == "" {
+		return nil
+	}
+	cpus, err := hostlist.Expand("[" + list + "]")
+	cores := map[int64]bool{}
+	for _, cpu := range cpus {
+		number, _ := strconv.ParseInt(cpu, 10, 64) // A range expands to digits alone.
+		cores[number/max(node.ThreadsPerCore.Or(1), 1)] = true
+	}
+	if err != nil {
+		return fmt.Errorf("CPUSpecList: %.60q is not a list of CPUs, such as 0-1,64", list)
+	}
+	node.SpecCores = opt.Of(int64(len(cores)))
+	return nil
 }
 
 func (c *slurmConf) partition(where line, name string, pairs []pair) error {

@@ -1,10 +1,12 @@
 package nodeselect
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
 )
 
 // GresNeed is a count of any of some kinds of GRES.
@@ -51,7 +53,9 @@ func (m *Machine) take(n *GresNeed, count int64, free, taken []int64) {
 		}
 	}
 	for _, kind := range kinds {
-		count -= move(kind, count, free, taken)
+		if !m.Hardware.Gres[kind].NoConsume {
+			count -= move(kind, count, free, taken)
+		}
 	}
 }
 
@@ -74,6 +78,14 @@ func (r *Request) gpuNeed() *GresNeed {
 		}
 	}
 	return nil
+}
+
+// maxNodeGPUs returns the most GPUs that a job which asks for some can have of one node.
+func (r *Request) maxNodeGPUs() int64 {
+	if r.GPUs.Count > 0 {
+		return r.GPUs.Count - int64(r.MinNodes-1)
+	}
+	return r.gpuNeed().Count
 }
 
 // offerGres puts a node's GPUs in its offer, and returns how many of some CPUs the job can use beside its GRES
@@ -108,6 +120,10 @@ func (m *Machine) offerGres(o *offer, r *Request, free *room, cpus int64) int64 
 	}
 	if gpus == 0 || r.GPUs.Count == 0 && gpus < need.Count {
 		return 0
+	}
+	if r.CPUsPerGPU > 0 && m.GPUsCapOffers && !r.Whole {
+		core := m.kindOfNode(o.node).threadsUsed(r)
+		cpus = min(cpus, max((min(gpus, r.maxNodeGPUs())*r.CPUsPerGPU+core-1)/core*core, r.NodeCPUs))
 	}
 	o.gpus = gpus
 	// At equal weight, the node comes first that has more GPUs near free cores, of which the job would make use.
@@ -172,7 +188,7 @@ func (m *Machine) takeAll(r *Request, free, taken []int64) {
 		return len(need.Kinds) > 0 && m.Hardware.Gres[need.Kinds[0]].IsShared()
 	})
 	for kind, column := range m.Hardware.Gres {
-		if column.Device == engine.NoDevice || column.IsShared() == wantsParts {
+		if column.Device == engine.NoDevice && !column.NoConsume || column.Device != engine.NoDevice && column.IsShared() == wantsParts {
 			move(kind, free[kind], free, taken)
 		}
 	}
@@ -204,4 +220,35 @@ func (m *Machine) OfTypes(r *Request, list string) *Request {
 		return r
 	}
 	return &narrowed
+}
+
+// hasFirstPass reports whether chooseClosely could make a difference to a request.
+func (m *Machine) hasFirstPass(r *Request) bool {
+	return !r.Whole && (r.TaskCPUsPerGPU > 0 || m.bindsGPUs && r.Binding == PrefersBinding && r.gpuNeed() != nil)
+}
+
+// chooseClosely is Slurm's first pass, in which a job is offered only the cores beside its GPUs, and only
+// as many as its tasks need for those (gres_filter_sock_core).
+func (m *Machine) chooseClosely(r *Request, offers []offer, required nodeset.Set, gone rank) bool {
+	closer := m.closeOffers[:0]
+	for _, o := range offers {
+		if r.Binding == PrefersBinding && m.kindOfNode(o.node).bindsGPUs {
+			m.bindOffer(&o, r, gone)
+		}
+		if each := cmp.Or(r.CPUsPerGPU, r.TaskCPUsPerGPU); each > 0 {
+			o.gpus = min(o.gpus, o.cpus/each)
+		}
+		switch {
+		case r.GPUsPerTask > 0:
+			o.cpus = min(o.cpus, o.gpus/r.GPUsPerTask*r.CPUsPerTask)
+		case r.TaskCPUsPerGPU > 0:
+			o.cpus = min(o.cpus, o.gpus*r.TaskCPUsPerGPU)
+		}
+		o.cpus -= o.cpus % r.CPUsPerTask
+		if o.cpus >= r.NodeCPUs && o.gpus > 0 && (r.GPUs.Count > 0 || o.gpus >= r.gpuNeed().Count) {
+			closer = append(closer, o)
+		}
+	}
+	m.closeOffers = closer
+	return len(closer) >= r.MinNodes && m.pick(r, closer, required, gone)
 }

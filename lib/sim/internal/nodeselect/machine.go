@@ -12,13 +12,17 @@ import (
 
 // Options are the settings that govern the choice of nodes.
 type Options struct {
-	Linear         bool // select/linear.
-	WholeSockets   bool // CR_Socket.
-	CountsThreads  bool // CR_CPU: a job holds whole cores, but only the threads that it asked for count.
-	CountsMemory   bool
-	BlockCores     bool // Cores are taken from as few sockets as can be, and not from each in turn.
-	SharesSpanGPUs bool // MULTIPLE_SHARING_GRES_PJ.
-	LeastLoadedGPU bool // LL_SHARED_GRES.
+	Linear        bool // select/linear.
+	WholeSockets  bool // CR_Socket.
+	CountsThreads bool // CR_CPU: a job holds whole cores, but only the threads that it asked for count.
+	CountsMemory  bool
+	BlockCores    bool // Cores are taken from as few sockets as can be, and not from each in turn.
+	// From 23.02, a node offers a job with CPUs for each GPU no more CPUs than that.
+	GPUsCapOffers bool
+	// From 24.11, such a job gets the CPUs of all the GPUs that a node offered it, even where it takes fewer.
+	KeepsOfferedCPUs bool
+	SharesSpanGPUs   bool // MULTIPLE_SHARING_GRES_PJ.
+	LeastLoadedGPU   bool // LL_SHARED_GRES.
 	// In 22.05 a node offers a job without GRES all its free CPUs, not only what whole tasks can use.
 	RawOffers       bool
 	PackSerialAtEnd bool

@@ -105,6 +105,9 @@ func (m *Machine) offerOf(node int, r *Request, gone rank) offer {
 	if m.CountsMemory && r.MemPerGPU == 0 {
 		cpus = m.backedCPUs(node, r, cpus, free.memory, k)
 	}
+	if cpus < r.FreeCPUs {
+		return o
+	}
 	if r.HasGres() && cpus > 0 {
 		cpus = m.offerGres(&o, r, &free, cpus)
 	}

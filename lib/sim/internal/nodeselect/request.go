@@ -29,7 +29,9 @@ type Request struct {
 	GPUs           GresNeed // In total.
 	GPUsPerTask    int64    // If set, tasks decide where those go.
 	GPUsPerSocket  int64
-	CPUsPerGPU     int64 // For each of a total of GPUs.
+	CPUsPerGPU     int64
+	TaskCPUsPerGPU int64 // What its tasks come to, where they divide evenly over a total of GPUs. Slurm tries that first.
+	FreeCPUs       int64 // That a node must offer, although the job may take fewer.
 	Binding        Binding
 	ThreadsPerCore int64 // The most that it uses; 0 is all.
 	Sockets        int64 // Of each node, at least.

@@ -30,7 +30,7 @@ type scratch struct {
 	partGres    []int64
 	busyColumns []int
 	sockets     []socket
-	boundOffers []offer
+	closeOffers []offer
 }
 
 func newScratch(hardware *engine.Hardware) scratch {

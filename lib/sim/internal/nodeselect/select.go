@@ -78,11 +78,11 @@ func (m *Machine) choose(r *Request, offers []offer, required nodeset.Set, gone 
 			offers[i].weight = 0
 		}
 	}
-	isBound := m.prefersBinding(r) && m.chooseBound(r, offers, required, gone)
+	fitsClosely := m.hasFirstPass(r) && m.chooseClosely(r, offers, required, gone)
 	for len(offers) >= r.MinNodes {
 		var fits bool
 		switch {
-		case isBound:
+		case fitsClosely:
 			fits = true
 		case required == nil && m.hasKnapsack(r):
 			offers, fits = m.pickSkippingRounds(r, offers, gone)

@@ -30,8 +30,7 @@ func (m *Machine) selection(r *Request, gone rank) Selection {
 		m.spreadTasks(r)
 	}
 	if r.HasGres() && !r.Whole {
-		m.dealGPUs(r)
-		m.addGPUsCPUs(r, gone)
+		m.shareGPUs(r, gone)
 	}
 	s := m.sharePicks(r, gone)
 	if r.Oversubscribes && gone != allEnded {
@@ -73,11 +72,19 @@ func (m *Machine) dealGPUs(r *Request) {
 	}
 }
 
-// addGPUsCPUs raises each pick to the CPUs that its GPUs bring with them (dist_tasks_gres_min_cpus).
-func (m *Machine) addGPUsCPUs(r *Request, gone rank) {
+// shareGPUs deals the job's GPUs, and raises each pick to the CPUs that they bring with them (dist_tasks_gres_min_cpus).
+func (m *Machine) shareGPUs(r *Request, gone rank) {
+	offered := append(m.closeOffers[:0], m.picks...)
+	m.closeOffers = offered
+	m.dealGPUs(r)
 	for i := range m.picks {
 		pick := &m.picks[i]
-		pick.cpus = max(pick.cpus, pick.gpus*r.CPUsPerGPU)
+		gpus := pick.gpus
+		if m.KeepsOfferedCPUs && r.GPUs.Count > 0 {
+			gpus = min(offered[i].gpus, r.maxNodeGPUs())
+			gpus -= gpus % max(r.GPUsPerTask, 1)
+		}
+		pick.cpus = max(pick.cpus, gpus*r.CPUsPerGPU)
 		if need := r.gpuNeed(); need != nil && r.Binding == EnforcesBinding && m.kindOfNode(pick.node).bindsGPUs {
 			free := m.roomFor(pick.node, r, gone)
 			pick.cpus = max(pick.cpus, m.boundCPUs(pick.node, r, cmp.Or(pick.gpus, need.Count), &free))

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
 )
 
 // This file is for nodes whose GPUs are bound to sockets by Cores= in gres.conf. Only there
@@ -123,36 +122,13 @@ func (m *Machine) offerBySocket(node int, r *Request, free *room, cpus int64) (n
 	return near + unbound, near + unbound, min(cpus, cores*m.kindOfNode(node).threadsUsed(r))
 }
 
-// chooseBound is Slurm's first pass, in which a job that only prefers binding is offered no more than the
-// cores beside its GPUs.
-func (m *Machine) chooseBound(r *Request, offers []offer, requiredNodes nodeset.Set, gone rank) bool {
-	bound := m.boundOffers[:0]
-	for _, o := range offers {
-		if k := m.kindOfNode(o.node); k.bindsGPUs {
-			free := m.roomFor(o.node, r, gone)
-			sockets, unbound := m.socketsOf(o.node, r, &free)
-			cores, gpus := sumOf(required(nearFirst(sockets, unbound), unbound, min(o.gpus, r.gpuNeed().Count), 0))
-			o.cpus = min(o.cpus, cores*k.threadsUsed(r))
-			o.gpus = min(o.gpus, gpus+unbound)
-			if r.CPUsPerGPU > 0 {
-				o.gpus = min(o.gpus, o.cpus/r.CPUsPerGPU)
-			}
-			if r.GPUsPerTask > 0 {
-				o.cpus = min(o.cpus, o.gpus/r.GPUsPerTask*r.CPUsPerTask)
-			}
-			o.cpus -= o.cpus % r.CPUsPerTask
-		}
-		if o.cpus >= r.NodeCPUs && o.gpus > 0 && (r.GPUs.Count > 0 || o.gpus >= r.gpuNeed().Count) {
-			bound = append(bound, o)
-		}
-	}
-	m.boundOffers = bound
-	return len(bound) >= r.MinNodes && m.pick(r, bound, requiredNodes, gone)
-}
-
-// prefersBinding reports whether chooseBound could make a difference to a request.
-func (m *Machine) prefersBinding(r *Request) bool {
-	return m.bindsGPUs && r.Binding == PrefersBinding && !r.Whole && r.gpuNeed() != nil
+// bindOffer cuts an offer down to the fewest sockets that have the job's GPUs.
+func (m *Machine) bindOffer(o *offer, r *Request, gone rank) {
+	free := m.roomFor(o.node, r, gone)
+	sockets, unbound := m.socketsOf(o.node, r, &free)
+	cores, gpus := sumOf(required(nearFirst(sockets, unbound), unbound, min(o.gpus, r.maxNodeGPUs()), 0))
+	o.cpus = min(o.cpus, cores*m.kindOfNode(o.node).threadsUsed(r))
+	o.gpus = min(o.gpus, gpus+unbound)
 }
 
 // boundCPUs returns the least CPUs that a job which enforces binding takes of a node: a core beside each of its GPUs' sockets.

@@ -79,10 +79,12 @@ func (s *Site) setGres(r *nodeselect.Request, w resources) error {
 		r.MaxNodes = max(r.MinNodes, min(r.MaxNodes, int(total)))
 	}
 	r.Binding = s.bindingOf(w.gresFlags)
-	if perGPU := min(w.cpusPerGPU.Or(0), math.MaxInt16); perNode > 0 {
-		raiseNodeCPUs(r, min(perNode, math.MaxInt32)*perGPU)
-	} else if r.GPUsPerTask == 0 {
-		r.CPUsPerGPU = perGPU
+	r.CPUsPerGPU = min(w.cpusPerGPU.Or(0), math.MaxInt16)
+	raiseNodeCPUs(r, min(perNode, math.MaxInt32)*r.CPUsPerGPU)
+	if gpus := r.GPUs.Count; gpus > 0 && w.tasks.IsSet() && r.CPUsPerGPU+r.GPUsPerTask == 0 && s.Since("23.02") {
+		if (r.Tasks%gpus == 0 || gpus%r.Tasks == 0) && r.CPUs%gpus == 0 {
+			r.TaskCPUsPerGPU = r.CPUs / gpus
+		}
 	}
 	return nil
 }

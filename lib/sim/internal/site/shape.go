@@ -84,7 +84,11 @@ func (s *Site) shapeOf(w resources, p *Partition) (*Shape, error) {
 	if s.SelectTypeParameters.Has("CR_ONE_TASK_PER_CORE") && r.ThreadsPerCore == 0 {
 		s.giveTasksWholeCores(r)
 	}
-	raiseNodeCPUs(r, w.minCPUs.Or(0))
+	if s.Since("24.11") && w.tasks.IsSet() { // The job then gets CPUs for its tasks alone (_get_task_count).
+		r.FreeCPUs = w.minCPUs.Or(0)
+	} else {
+		raiseNodeCPUs(r, w.minCPUs.Or(0))
+	}
 	if err := s.setGres(r, w); err != nil {
 		return nil, err
 	}
