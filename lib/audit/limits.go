@@ -77,7 +77,13 @@ func (a *auditor) limitsOf(j *job, p *partition, amounts cluster.TRES) *limitLis
 	jobs := func(tres cluster.TRES, running, submitted opt.Int) cluster.TRES {
 		return withCount(withCount(tres, jobsRunning, running), jobsSubmitted, submitted)
 	}
+	var factor opt.Float
 	for _, q := range a.qosOf(j, p) {
+		factor = cmp.Or(factor, q.LimitFactor)
+		if q.Flags.Has("Relative") {
+			a.skip("limits on the jobs of a QOS with the flag Relative")
+			return l
+		}
 		owner := "QOS " + q.Name
 		l.add("group", true, owner, "", jobs(q.GrpTRES, q.GrpJobs, q.GrpSubmitJobs))
 		l.add("user", true, owner, " for user "+j.User, jobs(q.MaxTRESPerUser, q.MaxJobsPerUser, q.MaxSubmitJobsPerUser))
@@ -89,9 +95,9 @@ func (a *auditor) limitsOf(j *job, p *partition, amounts cluster.TRES) *limitLis
 		l.settled[[2]string{"own", thing}] = l.settled[[2]string{"user", thing}] || l.settled[[2]string{"account", thing}]
 	}
 	for _, association := range j.chain {
-		l.add("group", false, nameOf(association), "", jobs(association.GrpTRES, association.GrpJobs, association.GrpSubmitJobs))
+		l.add("group", false, nameOf(association), "", jobs(association.GrpTRES.Times(factor.Or(0)), association.GrpJobs, association.GrpSubmitJobs))
 		l.add("own", true, nameOf(j.chain[0]), " for user "+j.User, jobs(nil, association.MaxJobs, association.MaxSubmitJobs))
-		l.add("job", true, nameOf(association), " for one job", withCount(association.MaxTRES, wallSeconds, association.MaxWall))
+		l.add("job", true, nameOf(association), " for one job", withCount(association.MaxTRES.Times(factor.Or(0)), wallSeconds, association.MaxWall))
 		a.noteUsageLimits(&association.Limits)
 	}
 	// An inherited limit and the one that hides it share a counter, which must count the job once.

@@ -24,6 +24,7 @@ type QOS struct {
 	Priority          opt.Int   `json:"priority" slurm:"Priority"`
 	Flags             Words     `json:"flags" slurm:"Flags"` // DenyOnLimit, NoReserve and so on.
 	UsageFactor       opt.Float `json:"usage_factor" slurm:"UsageFactor"`
+	LimitFactor       opt.Float `json:"limit_factor" slurm:"LimitFactor"` // Scales the GrpTRES and MaxTRES of its jobs' associations.
 	Preempt           Words     `json:"preempt" slurm:"Preempt"`
 	PreemptMode       Words     `json:"preempt_mode" slurm:"PreemptMode"` // Empty: the cluster's.
 	PreemptExemptTime opt.Int   `json:"preempt_exempt_time" unit:"span" slurm:"PreemptExemptTime"`

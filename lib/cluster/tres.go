@@ -22,6 +22,18 @@ func (t TRES) AddResources(prefix string, resources []Resource, times int64) {
 	}
 }
 
+// Times returns the amounts times a factor, rounded down. A factor of 0 or less changes nothing.
+func (t TRES) Times(factor float64) TRES {
+	if factor <= 0 || len(t) == 0 {
+		return t
+	}
+	scaled := TRES{}
+	for name, amount := range t {
+		scaled[name] = int64(min(float64(amount)*factor, 1<<53))
+	}
+	return scaled
+}
+
 // Weights is a factor for each of some TRES, named as in TRES.
 type Weights map[string]float64
 

@@ -77,6 +77,14 @@ func TestWhoWaits(t *testing.T) {
 		{"either QOS", "", `"accounting_storage_enforce":["limits"]`,
 			node + `{"type":"qos","name":"a","grp_jobs":1}` + "\n" + `{"type":"qos","name":"b","grp_jobs":1}`,
 			[]string{`"qos":"a,b"`, `"qos":"a,b"`, `"qos":"a,b"`}, []int64{0, 0, 1}},
+		{"relative limits are percentages", "", `"accounting_storage_enforce":["limits"]`,
+			node + `{"type":"qos","name":"normal","flags":["Relative"],"grp_tres":{"cpu":50}}`,
+			[]string{`"tasks":4`, `"tasks":1`, `"tasks":5`}, []int64{0, 1, -1}},
+		{"a limit factor scales an association's limits", "", `"accounting_storage_enforce":["limits"]`,
+			node + `{"type":"qos","name":"normal","limit_factor":2}
+			{"type":"association","account":"a","grp_tres":{"cpu":2}}
+			{"type":"association","account":"a","user":"u"}`,
+			[]string{`"user":"u","tasks":4`, `"user":"u"`}, []int64{0, 1}},
 		{"a usage factor scales running minutes", "", `"accounting_storage_enforce":["limits"]`,
 			node + `{"type":"qos","name":"free","usage_factor":0,"grp_tres_run_mins":{"cpu":15}}
 			{"type":"qos","name":"full","grp_tres_run_mins":{"cpu":15}}`,

@@ -62,7 +62,7 @@ var otherPartitionKeys = otherKeys{
 var otherAccountingKeys = otherKeys{
 	noEffect: strings.Fields(`AdminLevel Classification Cluster Clusters Comment Coordinator DefaultWCKey
 		Description Flags ID Lineage LFT RGT Organization ParentID WCKey*`),
-	notModelled: strings.Fields(`LimitFactor=0 MaxTRESRunMins UsageThres=0 UsageThreshold=0`),
+	notModelled: strings.Fields(`MaxTRESRunMins UsageThres=0 UsageThreshold=0`),
 }
 
 var otherSwitchKeys = otherKeys{noEffect: cluster.Words{"LinkSpeed"}}
@@ -99,7 +99,7 @@ var choices = map[string]string{
 		"CR_Pack_Nodes CR_ONE_TASK_PER_CORE CR_CORE_DEFAULT_DIST_BLOCK OTHER_CONS_RES OTHER_CONS_TRES NONE " +
 		"ENFORCE_BINDING_GRES MULTIPLE_SHARING_GRES_PJ LL_SHARED_GRES | ONE_TASK_PER_SHARING_GRES CR_Board CR_Board_Memory",
 	"Flags": "DenyOnLimit EnforceUsageThreshold NoDecay NoReserve OverPartQOS PartitionMaxNodes PartitionMinNodes " +
-		"PartitionTimeLimit RequiresReservation UsageFactorSafe | Relative",
+		"PartitionTimeLimit RequiresReservation UsageFactorSafe Relative",
 }
 
 func (k otherKeys) hasNoEffect(key string) bool {

@@ -315,15 +315,19 @@ func (s *Site) RulesFor(assoc *priority.Assoc, qos *QOS, part *Partition) *limit
 	if s.rules[key] == nil {
 		var qoses []*cluster.QOS // The first takes precedence.
 		if part != nil && part.qos != nil {
-			qoses = append(qoses, part.qos.QOS)
+			qoses = append(qoses, s.absolute(part.qos.QOS, part.totals))
 		}
 		if qos != nil {
-			qoses = append(qoses, qos.QOS)
+			own := qos.QOS
+			if qos.Flags.Has("Relative") {
+				own = s.absolute(own, s.totalsOf(s.Machine.All))
+			}
+			qoses = append(qoses, own)
 			if qos.Flags.Has("OverPartQOS") {
 				slices.Reverse(qoses)
 			}
 		}
-		s.rules[key] = s.Ledger.Compile(qoses, assoc.Lineage(), assoc.User)
+		s.rules[key] = s.Ledger.Compile(qoses, withLimitFactor(assoc.Lineage(), qoses), assoc.User)
 		if qos != nil {
 			s.rules[key].SetUsageFactor(qos.QOS)
 		}
