@@ -42,7 +42,8 @@ func (n *Node) GPUs() ([]GPU, error) {
 		if word == Unbound || sockets == 1 {
 			continue
 		}
-		if gpus[i].Socket, err = strconv.Atoi(word); err != nil || gpus[i].Socket < 0 || gpus[i].Socket >= sockets {
+		gpus[i].Socket, err = strconv.Atoi(word)
+		if err != nil || gpus[i].Socket < 0 || gpus[i].Socket >= sockets {
 			return nil, fmt.Errorf("gpu_sockets: %q is not \"any\" or a socket from 0 to %d", word, sockets-1)
 		}
 	}

@@ -88,7 +88,7 @@ func TestRotatedMoabLogsAreReadInTurnAsOne(t *testing.T) {
 		lines = append(lines, moabLine(i/3*60, fmt.Sprint(i%3), "Idle", fmt.Sprint(i/7), "none"))
 	}
 	var files []*format.File
-	open, mostOpen := 0, 0
+	open, maxOpen := 0, 0
 	for from := 56; from >= 0; from -= 4 { // Newest first, cut in mid-dump, and with a line of the next.
 		path := filepath.Join(t.TempDir(), "moab.log")
 		content := "2016-02-03T09:59:59.000-0600  INFO: log rolled\n" + strings.Join(lines[from:min(from+5, len(lines))], "")
@@ -98,7 +98,7 @@ func TestRotatedMoabLogsAreReadInTurnAsOne(t *testing.T) {
 		file, err := format.Recognise(path, func() (io.ReadCloser, error) {
 			opened, err := os.Open(path)
 			open++
-			mostOpen = max(mostOpen, open)
+			maxOpen = max(maxOpen, open)
 			return countedFile{opened, &open}, err
 		}, nil)
 		if err != nil {
@@ -113,8 +113,8 @@ func TestRotatedMoabLogsAreReadInTurnAsOne(t *testing.T) {
 	if want := load(foreign.Options{}, nil, strings.Join(lines, "")).output; got.String() != want {
 		t.Errorf("got\n%swant\n%s", &got, want)
 	}
-	if mostOpen > 2 || open != 0 {
-		t.Errorf("%d of %d files were open at once, and %d still are", mostOpen, len(files), open)
+	if maxOpen > 2 || open != 0 {
+		t.Errorf("%d of %d files were open at once, and %d still are", maxOpen, len(files), open)
 	}
 }
 

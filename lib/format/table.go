@@ -38,7 +38,8 @@ func Formats() []foreign.Format { return slices.Clone(formats) }
 func Lookup(name string) (*foreign.Format, error) {
 	names := make([]string, len(formats))
 	for i := range formats {
-		if names[i] = formats[i].Name; strings.EqualFold(names[i], name) {
+		names[i] = formats[i].Name
+		if strings.EqualFold(names[i], name) {
 			return &formats[i], nil
 		}
 	}

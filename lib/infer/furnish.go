@@ -16,7 +16,7 @@ import (
 // furnish gives a machine the hardware that the survey calls for, and describes it.
 func (s *survey) furnish(machine *cluster.Machine) (string, error) {
 	for i := range machine.Partitions {
-		machine.Partitions[i].Nodes = "ALL"
+		machine.Partitions[i].Nodes = cluster.AllNodes
 	}
 	if !s.needsNodes {
 		cpus, basis := s.size(&s.cpus)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
@@ -95,7 +94,7 @@ func (s *site) node(name string) *node {
 // find returns the nodes of a host list, and adds those that are new.
 func (s *site) find(list string) ([]*node, error) {
 	const maxLists = 1 << 12
-	if nodes, known := s.lists[list]; known || list == "" || strings.EqualFold(list, "ALL") {
+	if nodes, known := s.lists[list]; known || list == "" || cluster.IsAll(list) {
 		return nodes, nil
 	}
 	names, err := hostlist.Expand(list)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -61,7 +62,7 @@ func (s *survey) add(record trace.Record) error {
 }
 
 func (s *survey) addEventNodes(list string) error {
-	if list == "" || strings.EqualFold(list, "ALL") {
+	if list == "" || cluster.IsAll(list) {
 		return nil
 	}
 	names, err := hostlist.Expand(list)

@@ -73,7 +73,7 @@ func spreadPool(m *cluster.Machine, remarks *remark.Log) error {
 		m.Nodes = append(m.Nodes, cluster.Node{Names: fmt.Sprint("n", cpus/size+1), CPUs: rest})
 	}
 	for i := range m.Partitions {
-		m.Partitions[i].Nodes = "ALL"
+		m.Partitions[i].Nodes = cluster.AllNodes
 	}
 	m.Settings.SelectType, m.Settings.SelectTypeParameters, m.Settings.TopologyPlugin = "select/cons_tres", cluster.Words{"CR_CPU"}, ""
 	remarks.Sayf("Slurm needs nodes, so the flat machine is played as %s of up to %s",

@@ -101,7 +101,8 @@ func suffixedSpan(text string) (float64, bool) {
 		if !ok || scale == 0 {
 			return 0, false
 		}
-		if total, text = total+count*scale, rest[end:]; text == "" {
+		total, text = total+count*scale, rest[end:]
+		if text == "" {
 			return total, true
 		}
 	}

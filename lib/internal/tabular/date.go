@@ -39,7 +39,8 @@ func (c *Clock) parseDate(cell string) (int64, error) {
 	}
 	hour := atoi(m[5])
 	if m[8] != "" {
-		if hour %= 12; strings.EqualFold(m[8], "pm") {
+		hour %= 12
+		if strings.EqualFold(m[8], "pm") {
 			hour += 12
 		}
 	}
@@ -75,7 +76,8 @@ func (c *Clock) orderDate(first, separator, second, third string) (year, month, 
 	if len(first) == 4 && first[0] <= '9' {
 		return atoi(first), monthOf(second), atoi(third), true
 	}
-	if year = atoi(third); len(third) == 2 {
+	year = atoi(third)
+	if len(third) == 2 {
 		year = 1970 + (year+30)%100
 	}
 	order := c.order

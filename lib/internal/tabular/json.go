@@ -102,7 +102,8 @@ func (j *JSON) each(opening json.Token, err error, wanted json.Delim, visit func
 // Decode reads the next value. After a bad one, which is of the wrong shape, the walk can go on; after err it cannot.
 func (j *JSON) Decode(value any) (bad, err error) {
 	before := j.decoder.InputOffset()
-	if bad = j.decoder.Decode(value); bad == nil {
+	bad = j.decoder.Decode(value)
+	if bad == nil {
 		return nil, nil
 	}
 	if wrong, isWrongType := errors.AsType[*json.UnmarshalTypeError](bad); isWrongType {

@@ -31,7 +31,8 @@ func (c *UnitCheck) Add(limit, duration int64) {
 	c.jobs++
 	switch {
 	case limit >= duration:
-		if c.covered++; 2*limit <= 3*duration {
+		c.covered++
+		if 2*limit <= 3*duration {
 			c.tight++
 		}
 	case 2*limit < duration && limit*units.Minute >= duration:

@@ -61,7 +61,8 @@ func (n Numbers) Whole(cell string, limit int64) (int64, error) {
 		if err != nil {
 			return 0, err
 		}
-		if whole = int64(x); float64(whole) != x {
+		whole = int64(x)
+		if float64(whole) != x {
 			return 0, fmt.Errorf("%.40q is not a whole number", cell)
 		}
 	}

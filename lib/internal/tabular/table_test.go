@@ -120,7 +120,8 @@ func TestStartAndEndSettleSpans(t *testing.T) {
 			if again {
 				seconds, _ = spans.Parse(limit, 1)
 			}
-			if got = append(got, fmt.Sprint(seconds)); err != nil {
+			got = append(got, fmt.Sprint(seconds))
+			if err != nil {
 				got[len(got)-1] = "refused"
 			}
 		}

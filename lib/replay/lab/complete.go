@@ -34,7 +34,7 @@ func completed(given *cluster.Machine, remarks *remark.Log) *cluster.Machine {
 		m.Nodes[i].Memory = opt.Of(m.Nodes[i].Memory.Or(ampleMemory))
 	}
 	if len(m.Partitions) == 0 {
-		m.Partitions = []cluster.Partition{{Name: "batch", Nodes: "ALL", Default: true}}
+		m.Partitions = []cluster.Partition{{Name: "batch", Nodes: cluster.AllNodes, Default: true}}
 	}
 	for i := range m.Partitions {
 		m.Partitions[i].AllowGroups = nil // The lab's users are all of one group.

@@ -36,7 +36,7 @@ func (s *setter) addNodes(which string, pairs []pair) error {
 	}
 	for i := range s.machine.Partitions {
 		p := &s.machine.Partitions[i]
-		if p.Nodes != allNodes && (slices.Contains(partitions, p.Name) || len(partitions) == 0 && lists(p.Nodes, model.Name)) {
+		if p.Nodes != cluster.AllNodes && (slices.Contains(partitions, p.Name) || len(partitions) == 0 && lists(p.Nodes, model.Name)) {
 			p.Nodes = joinLists(p.Nodes, names)
 		}
 	}
@@ -58,7 +58,8 @@ func (s *setter) modelNode(like, partitions cluster.Words) (cluster.Host, error)
 	model := cluster.Host{Name: "n0", Node: new(cluster.Node)}
 	for _, host := range hosts {
 		k := kind{host.CPUs, host.Memory.Or(0), host.Gres}
-		if counts[k]++; counts[k] >= most {
+		counts[k]++
+		if counts[k] >= most {
 			model, most = host, counts[k]
 		}
 	}

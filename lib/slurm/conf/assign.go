@@ -55,8 +55,8 @@ func (a *Assigner) Report(remarks *remark.Log) {
 }
 
 func note(list *[]string, item string) {
-	const most = 200 // A file of noise must not make the search below slow.
-	if len(*list) < most && !cluster.Words(*list).Has(item) {
+	const maxNotes = 200 // A file of noise must not make the search below slow.
+	if len(*list) < maxNotes && !cluster.Words(*list).Has(item) {
 		*list = append(*list, item)
 	}
 }
@@ -175,8 +175,8 @@ func (a *Assigner) partition(p *cluster.Partition, key, value string) error {
 		if _, err := hostlist.Expand(value); err != nil {
 			return err
 		}
-		if strings.EqualFold(value, allNodes) {
-			value = allNodes
+		if cluster.IsAll(value) {
+			value = cluster.AllNodes
 		}
 	}
 	clearRival(&p.JobDefaults, key, value)
@@ -252,7 +252,8 @@ func (a *Assigner) association(assoc *cluster.Association, key, value string) er
 	switch f, _ := associationFields.find(key); f.name {
 	case "Fairshare":
 		// The database stores "parent" as the largest 31-bit number, and sacctmgr dump prints that.
-		if assoc.ParentShares = strings.EqualFold(value, "parent") || value == "2147483647"; assoc.ParentShares {
+		assoc.ParentShares = strings.EqualFold(value, "parent") || value == "2147483647"
+		if assoc.ParentShares {
 			value = ""
 		}
 	case "Parent":

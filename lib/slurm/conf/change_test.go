@@ -33,7 +33,8 @@ func TestHardwareCannotChangeWithinATrace(t *testing.T) {
 
 func TestRenameFindsEveryName(t *testing.T) {
 	rename := func(key, value string) string {
-		switch key = strings.ToLower(key); {
+		key = strings.ToLower(key)
+		switch {
 		case key == "user":
 			return strings.ToUpper(value)
 		case key == "parent" || strings.Contains(key, "account"):

@@ -199,7 +199,8 @@ func (c *checker) enforcement(what string) string {
 
 func (c *checker) knownQOS(list string) string {
 	for _, name := range cluster.SplitWords(list) {
-		if name = strings.TrimLeft(name, "+-"); findQOS(c.machine, name) == nil {
+		name = strings.TrimLeft(name, "+-")
+		if findQOS(c.machine, name) == nil {
 			return fmt.Sprintf("without the QOS %[1]s; also set QOS+=%[1]s", name)
 		}
 	}

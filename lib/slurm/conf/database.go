@@ -128,7 +128,8 @@ func (db *database) removeQOS(names cluster.Words) {
 	}
 	for i := range m.Associations {
 		a := &m.Associations[i]
-		if a.QOS = without(a.QOS, names); names.Has(a.DefaultQOS) {
+		a.QOS = without(a.QOS, names)
+		if names.Has(a.DefaultQOS) {
 			a.DefaultQOS = ""
 		}
 	}

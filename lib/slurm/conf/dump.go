@@ -45,7 +45,8 @@ func (d *dump) entry(text string) error {
 		d.machine.QOS = append(d.machine.QOS, cluster.QOS{Name: name})
 		return d.assignAll(&d.machine.QOS[len(d.machine.QOS)-1], pairs)
 	case "parent":
-		if d.parent = association.Account; !d.accounts[d.parent] {
+		d.parent = association.Account
+		if !d.accounts[d.parent] {
 			return fmt.Errorf("the parent %s is not an account that an earlier line defines", name)
 		}
 		return nil

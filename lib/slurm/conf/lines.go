@@ -51,7 +51,8 @@ func readLines(r io.Reader, name string) ([]line, error) {
 	for source, size := input.NewLines(text), 0; ; {
 		content, err := source.Next()
 		l := line{strings.ReplaceAll(string(content), "\u00a0", " "), name, source.Number}
-		switch size += len(content) + 1; {
+		size += len(content) + 1
+		switch {
 		case errors.Is(err, io.EOF):
 			return lines, nil
 		case err != nil:
@@ -100,7 +101,8 @@ func statements(lines []line) []line {
 			}
 			i++
 		}
-		if first.text = strings.TrimSpace(text.String()); first.text != "" {
+		first.text = strings.TrimSpace(text.String())
+		if first.text != "" {
 			joined = append(joined, first)
 		}
 	}
@@ -213,7 +215,8 @@ func (w *walker) include(from line, name string) error {
 		if slices.ContainsFunc(w.open, func(open string) bool { return sameFile(open, path) }) {
 			return from.wrap(fmt.Errorf("an Include loop: %s includes %s", strings.Join(w.open, " includes "), path))
 		}
-		if w.includes++; w.includes > maxIncludes {
+		w.includes++
+		if w.includes > maxIncludes {
 			return from.wrap(fmt.Errorf("more than the limit of %d files are included", maxIncludes))
 		}
 		if err := w.file(path); err != nil {
@@ -236,7 +239,8 @@ func (w *walker) findIncluded(name, folder string) []string {
 		}
 		// A file that includes another of its own name does not mean itself.
 		candidates = slices.DeleteFunc(candidates, func(path string) bool { return sameFile(path, w.open[len(w.open)-1]) })
-		if candidates = append(candidates, name); isFile(name) && w.isInstalled(name) {
+		candidates = append(candidates, name)
+		if isFile(name) && w.isInstalled(name) {
 			return []string{name}
 		}
 	}

@@ -106,7 +106,8 @@ func TestScriptAgreesWithSacctmgr(t *testing.T) {
 	byName := func(m *cluster.Machine) map[string]cluster.Association {
 		named := map[string]cluster.Association{}
 		for _, a := range m.Associations {
-			if a.Shares = opt.Of(a.Shares.Or(1)); a.User != "root" {
+			a.Shares = opt.Of(a.Shares.Or(1))
+			if a.User != "root" {
 				named[a.Account+"/"+a.User] = a
 			}
 		}

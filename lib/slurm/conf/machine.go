@@ -8,8 +8,6 @@ import (
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 )
 
-const allNodes = "ALL"
-
 func find[T any](items []T, match func(*T) bool) *T {
 	for i := range items {
 		if match(&items[i]) {
@@ -112,7 +110,7 @@ func pruneTo(m *cluster.Machine) error {
 	if err != nil {
 		return err
 	}
-	exists := func(name string) bool { return hasHost(hosts, name) || name == allNodes }
+	exists := func(name string) bool { return hasHost(hosts, name) || name == cluster.AllNodes }
 	for i := range m.Partitions {
 		if m.Partitions[i].Nodes, err = keepHosts(m.Partitions[i].Nodes, exists); err != nil {
 			return err

@@ -65,7 +65,8 @@ func (a *assignment) splitValue() error {
 		return err
 	}
 	a.value = value
-	if a.more, err = splitPairs(rest); err == nil && len(a.more) > 0 && (a.kind == "" || a.kind == "option") {
+	a.more, err = splitPairs(rest)
+	if err == nil && len(a.more) > 0 && (a.kind == "" || a.kind == "option") {
 		return errors.New("give each setting in an assignment of its own")
 	}
 	return err
@@ -182,7 +183,7 @@ func (s *setter) changePartition(a assignment) error {
 		if findPartition(m, name) != nil || name == "" {
 			return fmt.Errorf("partition %q exists already, or has no name", name)
 		}
-		m.Partitions = append(m.Partitions, cluster.Partition{Name: name, Nodes: allNodes})
+		m.Partitions = append(m.Partitions, cluster.Partition{Name: name, Nodes: cluster.AllNodes})
 	}
 	p := findPartition(m, name)
 	switch {
@@ -221,7 +222,8 @@ func (s *setter) changeAccounting(a assignment) error {
 	if c.verb == "add" {
 		c.set, c.where = append(c.set, c.where...), nil
 	}
-	if c.names = cluster.SplitWords(a.name); len(c.names) == 0 {
+	c.names = cluster.SplitWords(a.name)
+	if len(c.names) == 0 {
 		return errors.New("a name is missing")
 	}
 	if c.verb == "modify" && a.name == "*" {

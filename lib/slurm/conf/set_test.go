@@ -145,7 +145,8 @@ func TestNodesAddUp(t *testing.T) {
 				continue
 			}
 			assignment := fmt.Sprint("Nodes+=", change)
-			if want += change; change < 0 {
+			want += change
+			if change < 0 {
 				assignment = fmt.Sprint("Nodes-=", -change)
 			}
 			if err := Set(m, assignment); err != nil {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
@@ -31,7 +30,7 @@ func (s *setter) changeNodes(a assignment) error {
 // hostsIn returns the hosts of a list, all of which must exist, in Slurm's order.
 func (s *setter) hostsIn(list string) ([]cluster.Host, error) {
 	hosts, err := s.machine.Hosts()
-	if err != nil || strings.EqualFold(list, allNodes) || list == "*" {
+	if err != nil || cluster.IsAll(list) || list == "*" {
 		return hosts, err
 	}
 	names, err := hostlist.Expand(list)
@@ -107,7 +106,7 @@ func (s *setter) pool(partitions cluster.Words) ([]cluster.Host, error) {
 			return nil, missingPartition(s.machine, name)
 		}
 	}
-	list := allNodes
+	list := cluster.AllNodes
 	if p := find(s.machine.Partitions, func(p *cluster.Partition) bool {
 		return p.Default && len(partitions) == 0 || len(partitions) > 0 && p.Name == partitions[0]
 	}); p != nil && p.Nodes != "" {
@@ -133,7 +132,8 @@ func (s *setter) removeNodes(which string, pairs []pair) error {
 	if err := s.editNodes(which, func(n *cluster.Node) error { n.Names = ""; return nil }); err != nil {
 		return err
 	}
-	if s.machine.Nodes = slices.DeleteFunc(s.machine.Nodes, func(n cluster.Node) bool { return n.Names == "" }); len(s.machine.Nodes) == 0 {
+	s.machine.Nodes = slices.DeleteFunc(s.machine.Nodes, func(n cluster.Node) bool { return n.Names == "" })
+	if len(s.machine.Nodes) == 0 {
 		return errors.New("that would leave no node")
 	}
 	return pruneTo(s.machine)

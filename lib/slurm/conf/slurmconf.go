@@ -86,7 +86,8 @@ func (c *slurmConf) node(names string, pairs []pair) error {
 		return nil
 	}
 	hosts, err := hostlist.Expand(names)
-	switch c.nodeCount += len(hosts); {
+	c.nodeCount += len(hosts)
+	switch {
 	case err != nil:
 		return err
 	case len(hosts) == 0:
@@ -187,7 +188,8 @@ func (c *slurmConf) partition(where line, name string, pairs []pair) error {
 	if err := c.assignAll(&partition, pairs); err != nil {
 		return err
 	}
-	switch partition.Name = name; {
+	partition.Name = name
+	switch {
 	case strings.EqualFold(name, "DEFAULT"):
 		c.defaultPartition = partition
 		return nil
@@ -220,7 +222,7 @@ func (c *slurmConf) down(names string, pairs []pair) error {
 
 // resolveNodes replaces the node sets in a partition's list by their nodes, and checks that all exist.
 func (c *slurmConf) resolveNodes(p *cluster.Partition, hosts []cluster.Host) error {
-	if p.Nodes == allNodes {
+	if p.Nodes == cluster.AllNodes {
 		return nil
 	}
 	listed, err := hostlist.Expand(p.Nodes)
@@ -252,7 +254,7 @@ func (c *slurmConf) resolveNodes(p *cluster.Partition, hosts []cluster.Host) err
 func nodeSetMembers(set []pair, hosts []cluster.Host) ([]string, error) {
 	var members []string
 	for _, p := range set {
-		if p.is("Nodes") && !strings.EqualFold(p.value, allNodes) {
+		if p.is("Nodes") && !cluster.IsAll(p.value) {
 			names, err := hostlist.Expand(p.value)
 			if err != nil {
 				return nil, err

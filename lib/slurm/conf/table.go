@@ -136,7 +136,8 @@ func (t *associationRows) add(pairs []pair) error {
 		case "user":
 			association.User = value
 		case "cluster":
-			if t.cluster = cmp.Or(t.cluster, value); !strings.EqualFold(t.cluster, value) {
+			t.cluster = cmp.Or(t.cluster, value)
+			if !strings.EqualFold(t.cluster, value) {
 				return fmt.Errorf("the table holds the clusters %s and %s; give sacctmgr cluster=NAME", t.cluster, value)
 			}
 		default:

@@ -49,9 +49,9 @@ func quoteAll(pairs []string) error {
 	return nil
 }
 
-// SettingLines writes the settings that are set as lines of slurm.conf, with the GresTypes and
+// settingLines writes the settings that are set as lines of slurm.conf, with the GresTypes and
 // AccountingStorageTRES that the machine needs. The caller adds the daemons' own settings and any Epilog.
-func SettingLines(m *cluster.Machine) ([]string, error) {
+func settingLines(m *cluster.Machine) ([]string, error) {
 	settings := cmp.Or(m.Settings, new(cluster.Settings))
 	lines := pairsOf(settings, notSlurms...)
 	var types, tracked []string
@@ -88,7 +88,7 @@ func joinSet(words []string) string {
 
 // SlurmConf writes the machine's settings, nodes and partitions as lines of slurm.conf.
 func SlurmConf(m *cluster.Machine) ([]string, error) {
-	lines, err := SettingLines(m)
+	lines, err := settingLines(m)
 	if err != nil {
 		return nil, err
 	}
@@ -164,7 +164,8 @@ func parentsFirst(m *cluster.Machine) []*cluster.Association {
 	parents := map[string]string{}
 	var ordered []*cluster.Association
 	for i, a := range m.Associations {
-		if ordered = append(ordered, &m.Associations[i]); a.User == "" {
+		ordered = append(ordered, &m.Associations[i])
+		if a.User == "" {
 			parents[a.Account] = a.Parent
 		}
 	}

@@ -83,7 +83,7 @@ func writeHead(out trace.Sink, jobs, nodes, seed int64, load float64) error {
 			"preset=payload", fmt.Sprint("jobs=", jobs), fmt.Sprint("nodes=", nodes), fmt.Sprint("load=", load), fmt.Sprint("seed=", seed),
 		}},
 		&cluster.Node{Names: fmt.Sprintf("wn[1-%d]", nodes), CPUs: nodeCPUs, Memory: opt.Of(nodeMemory)},
-		&cluster.Partition{Name: "grid", Nodes: "ALL", Default: true},
+		&cluster.Partition{Name: "grid", Nodes: cluster.AllNodes, Default: true},
 	} {
 		if err := out.Write(record); err != nil {
 			return err

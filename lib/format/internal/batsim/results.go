@@ -48,8 +48,9 @@ func (n *number) UnmarshalCSV(cell []byte) error {
 		return nil
 	}
 	x, err := tabular.Numbers{}.Parse(string(cell))
-	if n.value = opt.OfFloat(x); x > mostSeconds {
-		return fmt.Errorf("%.40s is more than the limit of %d", cell, mostSeconds)
+	n.value = opt.OfFloat(x)
+	if x > maxSeconds {
+		return fmt.Errorf("%.40s is more than the limit of %d", cell, maxSeconds)
 	}
 	return err
 }
@@ -127,7 +128,7 @@ func (r *result) fill(job *trace.Job, origin int64) error {
 		return errors.New("finish_time is before starting_time")
 	}
 	job.Start, job.End = opt.Of(origin+seconds(start)), opt.Of(origin+seconds(finish))
-	job.Duration, job.Alloc.CPUs = opt.Of(min(seconds(finish-start), job.TimeLimit.Or(mostSeconds))), job.Tasks
+	job.Duration, job.Alloc.CPUs = opt.Of(min(seconds(finish-start), job.TimeLimit.Or(maxSeconds))), job.Tasks
 	switch {
 	case r.State == "COMPLETED_FAILED":
 		job.State, job.ExitCode = trace.Failed, opt.Of(1)

@@ -25,7 +25,7 @@ var Workload = foreign.Format{
 	},
 }
 
-const mostSeconds = math.MaxInt32
+const maxSeconds = math.MaxInt32
 
 // ids numbers the jobs whose id is a name.
 type ids struct{ next int64 }
@@ -122,7 +122,7 @@ func (w *workload) readJob() error {
 	case err != nil:
 		return err
 	case bad != nil:
-	case j.Subtime == nil || *j.Subtime < 0 || max(*j.Subtime, j.Walltime, j.Res) > mostSeconds || j.Res < 1:
+	case j.Subtime == nil || *j.Subtime < 0 || max(*j.Subtime, j.Walltime, j.Res) > maxSeconds || j.Res < 1:
 		bad = errors.New("a job needs a subtime from 0 up and a res from 1 up")
 	default:
 		return w.jobs.Write(&trace.Job{
@@ -173,7 +173,7 @@ func (w *workload) runTime(name string, depth int) opt.Float {
 			total *= *p.Repeat
 		}
 	}
-	if 0 <= total && total <= mostSeconds {
+	if 0 <= total && total <= maxSeconds {
 		w.runTimes[name] = opt.OfFloat(total)
 	}
 	return w.runTimes[name]

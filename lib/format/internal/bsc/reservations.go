@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/internal/input"
@@ -44,7 +45,7 @@ var Schedule = foreign.Format{
 
 const (
 	reservationCommand = "scontrol create"
-	mostScriptBytes    = 1 << 20
+	maxScriptBytes     = 1 << 20
 )
 
 var (
@@ -71,11 +72,12 @@ func readSchedule(in *foreign.Input, out trace.Sink) error {
 
 // loadScript also looks beside the list, since its paths are those of the machine that it was written on.
 func loadScript(folder, named string) (path string, content []byte, err error) {
-	if path = named; !filepath.IsAbs(named) {
+	path = named
+	if !filepath.IsAbs(named) {
 		path = filepath.Join(folder, named)
 	}
 	for _, path := range []string{path, filepath.Join(folder, filepath.Base(named))} {
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() <= mostScriptBytes {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() <= maxScriptBytes {
 			content, err = os.ReadFile(path)
 			return path, content, err
 		}
@@ -91,12 +93,14 @@ func readScript(in *foreign.Input, out trace.Sink, runs opt.Int) error {
 		out = createdAt(at, out)
 	}
 	err := in.Text().EachLine(func(line []byte, number int64) error {
-		if command += tabular.Trim(string(line)); strings.HasSuffix(command, `\`) && len(command) < mostScriptBytes {
+		command += tabular.Trim(string(line))
+		if strings.HasSuffix(command, `\`) && len(command) < maxScriptBytes {
 			command = strings.TrimSuffix(command, `\`) + " "
 			return nil
 		}
 		whole := command
-		if command = ""; createLine.MatchString(whole) {
+		command = ""
+		if createLine.MatchString(whole) {
 			found++
 			return readCommand(in, out, whole, number, runs.Or(in.Origin))
 		}
@@ -105,7 +109,8 @@ func readScript(in *foreign.Input, out trace.Sink, runs opt.Int) error {
 		}
 		return nil
 	})
-	if in.Remarks.Count(others, "line", "of scripts ignored, being no scontrol create reservation"); err == nil && found == 0 {
+	in.Remarks.Count(others, "line", "of scripts ignored, being no scontrol create reservation")
+	if err == nil && found == 0 {
 		in.Remarks.Sayf("%s: holds no scontrol create reservation", in.Name)
 	}
 	return err
@@ -203,10 +208,11 @@ func (r *request) finish() error {
 		return errors.New("a reservation needs Nodes, NodeCnt, PartitionName or Licenses")
 	}
 	if strings.EqualFold(r.Nodes, "all") || r.Nodes == "" && !r.NodeCount.IsSet() && r.Licenses == "" {
-		r.Nodes = "ALL"
+		r.Nodes = cluster.AllNodes
 	}
 	r.Start = min(r.start.Or(0), units.MaxTime)
-	if r.End = min(r.end.Or(r.Start+r.duration.Or(0)), units.MaxTime); r.End < r.Start {
+	r.End = min(r.end.Or(r.Start+r.duration.Or(0)), units.MaxTime)
+	if r.End < r.Start {
 		return errors.New("the reservation ends before it starts")
 	}
 	return nil

@@ -50,7 +50,8 @@ func usersOn(line []byte) []User {
 func ReadUsers(in *foreign.Input) (users []User, err error) {
 	err = in.Text().EachLine(func(line []byte, number int64) error {
 		found := usersOn(line)
-		if users = append(users, found...); found == nil && !isComment(line) {
+		users = append(users, found...)
+		if found == nil && !isComment(line) {
 			return in.BadRow(number, fmt.Errorf("%.60q is not name:uid, name:uid:gid or name:uid:group:gid", line))
 		}
 		return nil

@@ -87,7 +87,8 @@ func (e *exporter) writeJob(job trace.Job) error {
 		merge.Renumber(&job, func(id int64) int64 { return cmp.Or(e.originals[id], id) })
 	}
 	r := e.recordOf(&job)
-	if e.restore(&r, &job); r.ID != job.ID {
+	e.restore(&r, &job)
+	if r.ID != job.ID {
 		e.originals[job.ID] = r.ID
 	}
 	if max(r.ID, r.Duration, r.Limit, r.Tasks, r.CPUsPerTask, r.MinCPUs) > math.MaxInt32 {

@@ -107,7 +107,7 @@ func (b *board) passOver(l *log, back int64) error {
 }
 
 func (b *board) parse(text []byte) (*status, error) {
-	const mostKept = 1 << 12
+	const maxKept = 1 << 12
 	if known := b.statuses[string(text)]; known != nil {
 		return known, nil
 	}
@@ -115,7 +115,7 @@ func (b *board) parse(text []byte) (*status, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(b.statuses) > mostKept {
+	if len(b.statuses) > maxKept {
 		clear(b.statuses)
 	}
 	b.statuses[parsed.text] = parsed

@@ -80,7 +80,8 @@ func parseStatus(text string) (*status, error) {
 	for i, opening := range []string{"state='", "rsvlist='", "joblist='"} {
 		_, rest, _ := strings.Cut(text, opening)
 		var closed bool
-		if values[i], _, closed = strings.Cut(rest, "'"); !closed || strings.HasSuffix(values[i], "=") {
+		values[i], _, closed = strings.Cut(rest, "'")
+		if !closed || strings.HasSuffix(values[i], "=") {
 			return nil, fmt.Errorf("%w: it lacks %s...'", errIncomplete, opening)
 		}
 	}

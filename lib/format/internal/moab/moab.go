@@ -148,7 +148,8 @@ func (l *log) advance() error {
 			continue
 		}
 		l.node, l.status = node, status
-		if l.time, err = l.clock.read(lead); err == nil {
+		l.time, err = l.clock.read(lead)
+		if err == nil {
 			return nil
 		}
 		if err := l.reject(err); err != nil {

@@ -33,7 +33,8 @@ func read(in *foreign.Input, out trace.Sink) error {
 	traces := 0
 	return trace.Copy(trace.SinkFunc(func(record trace.Record) error {
 		if _, isHeader := record.(*trace.Header); isHeader {
-			if traces++; traces == 2 {
+			traces++
+			if traces == 2 {
 				in.Remarks.Sayf("%s: holds several traces, which are merged", in.Name)
 			}
 		}

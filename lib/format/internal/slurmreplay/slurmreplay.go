@@ -99,7 +99,8 @@ func (r *reader) readList(size int, read func(cstruct.Record) (bad, err error)) 
 	for ; err == nil && count > 0; count-- {
 		var bad error
 		r.number++
-		if err = r.fill(data); err == nil {
+		err = r.fill(data)
+		if err == nil {
 			bad, err = read(data)
 		}
 		if bad != nil {
@@ -143,10 +144,12 @@ func (r *reader) readJob(data cstruct.Record) (bad, err error) {
 	} else {
 		r.in.Remarks.Count(1, "job", "its GRES cannot be read from the 10 bytes kept of it, and is left out")
 	}
-	if _, bad = trace.ParseDependency(row.Dependency); !row.ID.IsSet() {
+	_, bad = trace.ParseDependency(row.Dependency)
+	if !row.ID.IsSet() {
 		bad = errors.New("the job has no id")
 	}
-	if bad = cmp.Or(bad, row.Check(nil)); bad != nil {
+	bad = cmp.Or(bad, row.Check(nil))
+	if bad != nil {
 		return bad, nil
 	}
 	if data.Int32(20720) == 1 {

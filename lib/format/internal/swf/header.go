@@ -13,7 +13,7 @@ import (
 const (
 	// commentsMember is where a trace's header keeps the log's, with its credits.
 	commentsMember = "swf_header"
-	mostComments   = 500
+	maxComments    = 500
 	longestComment = 1000
 )
 
@@ -30,7 +30,7 @@ func commentsOf(extra opt.Extra) comments {
 
 func (c *comments) add(line string) {
 	line = strings.Trim(strings.Join(strings.Fields(line), " "), `,;" `) // A spreadsheet pads and quotes it.
-	if line != "" && len(line) <= longestComment && len(*c) < mostComments {
+	if line != "" && len(line) <= longestComment && len(*c) < maxComments {
 		*c = append(*c, line)
 	}
 }

@@ -30,7 +30,8 @@ func (k *keeper) differences(line, derived *row) opt.Extra {
 		return nil
 	}
 	k.text[0] = '{'
-	if k.text = append(k.text, '}'); k.last == nil || k.last[0].JSON != string(k.text) {
+	k.text = append(k.text, '}')
+	if k.last == nil || k.last[0].JSON != string(k.text) {
 		k.last = opt.Extra{{Name: keptMember, JSON: string(k.text)}}
 	}
 	return k.last

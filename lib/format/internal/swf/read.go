@@ -24,7 +24,7 @@ const implausibleMemory = 1 << 32
 
 func recognise(head []byte, whole bool) bool {
 	var header comments
-	for _, line := range tabular.FirstLines(head, whole, mostComments) {
+	for _, line := range tabular.FirstLines(head, whole, maxComments) {
 		if comment, isComment := cutComment(line); isComment {
 			header.add(string(comment))
 		} else if _, err := new(row).parse(line); err == nil {
@@ -47,7 +47,8 @@ func cutComment(line []byte) ([]byte, bool) {
 
 // parse reads a line's fields, also as a spreadsheet saves them, and reports whether more follow.
 func (r *row) parse(line []byte) (more bool, err error) {
-	if more, err = r.parsePlain(line); err == nil {
+	more, err = r.parsePlain(line)
+	if err == nil {
 		return more, nil
 	}
 	saved := strings.ReplaceAll(string(line), "\u00a0", " ")
@@ -85,7 +86,8 @@ func (r *row) parsePlain(line []byte) (more bool, err error) {
 		for ; at < len(line) && line[at]-'0' <= 9; at++ {
 			n = n*10 + int64(line[at]-'0')
 		}
-		if r[field] = float64(n); negative {
+		r[field] = float64(n)
+		if negative {
 			r[field] = float64(-n)
 		}
 		if at > digits && at-digits <= 15 && (at == len(line) || line[at] <= ' ') {
@@ -94,7 +96,8 @@ func (r *row) parsePlain(line []byte) (more bool, err error) {
 		for at < len(line) && line[at] > ' ' {
 			at++
 		}
-		if r[field], err = strconv.ParseFloat(string(line[from:at]), 64); err != nil || !(math.Abs(r[field]) < 1<<53) {
+		r[field], err = strconv.ParseFloat(string(line[from:at]), 64)
+		if err != nil || !(math.Abs(r[field]) < 1<<53) {
 			return false, fmt.Errorf("%s: %.40q is not a number", fieldNames[field], line[from:at])
 		}
 	}

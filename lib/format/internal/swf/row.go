@@ -97,7 +97,8 @@ func (r *row) whole(field int) int64 { return int64(math.Round(r[field])) }
 func (r *row) toJob(job *trace.Job, origin int64, names *namer) {
 	*job = trace.Job{ID: r.whole(number), Submit: origin + r.whole(submit), TimeLimit: opt.Positive(r.whole(requestedTime))}
 	held := r.whole(allocatedProcessors)
-	if job.Tasks = opt.Positive(r.whole(requestedProcessors)); !job.Tasks.IsSet() {
+	job.Tasks = opt.Positive(r.whole(requestedProcessors))
+	if !job.Tasks.IsSet() {
 		job.Tasks = opt.Positive(held)
 	}
 	job.MemPerCPU = opt.Positive(int64(math.Ceil(r[requestedMemory] / kibPerMiB)))

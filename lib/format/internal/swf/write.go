@@ -102,7 +102,8 @@ func (e *exporter) writeHeader() (origin int64, err error) {
 	}
 	e.header.set("MaxJobs", e.count)
 	e.header.set("MaxRecords", e.count)
-	if origin = e.header.number("UnixStartTime"); e.count > 0 && (!e.wasSWF || origin > e.first) {
+	origin = e.header.number("UnixStartTime")
+	if e.count > 0 && (!e.wasSWF || origin > e.first) {
 		origin = e.first
 		e.header.set("UnixStartTime", origin)
 	}

@@ -38,7 +38,8 @@ type decoder struct {
 func (d *decoder) next(size int) cstruct.Record {
 	d.buffer = append(d.buffer[:0], make([]byte, size)...)
 	if d.err == nil {
-		if d.err = cstruct.Fill(d.in, d.buffer); errors.Is(d.err, io.EOF) {
+		d.err = cstruct.Fill(d.in, d.buffer)
+		if errors.Is(d.err, io.EOF) {
 			d.err = cstruct.ErrCut
 		}
 	}

@@ -147,7 +147,8 @@ func (r *eventReader) takeOwnOptions() error {
 			kept = append(kept, word)
 			continue
 		}
-		if i++; i == len(r.words) {
+		i++
+		if i == len(r.words) {
 			return errors.New(word + " needs a value")
 		}
 		value, err := parseSeconds(word, r.words[i])
@@ -179,7 +180,8 @@ func (r *eventReader) finish() {
 	if delay := r.cancelIn.Or(-1); delay >= 0 {
 		job.Cancel = opt.Of(job.Submit + int64(delay))
 	}
-	if job.Duration = opt.Of(int64(math.Round(r.walltime.Or(-1)))); r.walltime.Or(-1) < 0 {
+	job.Duration = opt.Of(int64(math.Round(r.walltime.Or(-1))))
+	if r.walltime.Or(-1) < 0 {
 		// Long enough to be killed under any usual overtime.
 		job.Duration, job.DurationIs = opt.Of(min(job.TimeLimit.Or(units.Year)+units.Day, units.Unlimited)), trace.AtLeast
 		r.endless++

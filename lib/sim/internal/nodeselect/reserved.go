@@ -46,6 +46,10 @@ func (m *Machine) leaveReserved(node int, r *Request, gone rank, free *room) {
 	for _, other := range r.beside {
 		if share := other.Shares[node]; share != nil {
 			part.remove(share)
+			if !m.kindOfNode(node).bindsGPUs && !m.sharesGPUs {
+				// Slurm then only counts, and takes reserved GRES from the free ones even while they are in use (_handle_gres_exc_basic).
+				free.remove(&engine.Share{Gres: share.Gres})
+			}
 			if !cut || other.Start < firstStart {
 				firstStart, cut = other.Start, true
 			}
