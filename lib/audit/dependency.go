@@ -2,6 +2,7 @@ package audit
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -84,6 +85,10 @@ func (a *auditor) enter(j *job) {
 	a.at(left+j.slack, failing, func() { delete(a.jobs, j.ID) })
 	if len(j.needs.Conditions) > 0 {
 		a.at(j.Submit, submitting, func() { a.bind(j) })
+	}
+	if strings.Contains(j.QOS, ",") {
+		a.skip("the limits on submissions, for jobs that name several QOS")
+		return
 	}
 	if ceilings := a.submitCeilings(j); len(ceilings) > 0 && left > j.Submit {
 		a.at(j.Submit, submitting, func() {

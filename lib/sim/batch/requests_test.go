@@ -109,3 +109,27 @@ func TestWhoWaits(t *testing.T) {
 		}
 	}
 }
+
+// Slurm 26.05.3 ran the jobs in this order. Had it merged the tied accounts, a2, who has used most, would be last.
+func TestFairTreeKeepsTiedAccountsApart(t *testing.T) {
+	input := `{"type":"settings","priority_weight_fairshare":1000,"priority_calc_period":60}
+		{"type":"node","names":"n1","cpus":1}
+		{"type":"association","account":"a","shares":0}
+		{"type":"association","account":"b","shares":0}
+		{"id":1,"user":"a1","submit":100,"duration":200}`
+	for i, user := range []string{"a2", "b2", "b1", "a1"} {
+		input += fmt.Sprintf(`
+			{"type":"association","account":"%.1[1]s","user":%[1]q}
+			{"type":"usage","account":"%.1[1]s","user":%[1]q,"start":0,"end":0,"tres_seconds":{"billing":%[2]d000}}
+			{"id":%[3]d,"user":%[1]q,"submit":%[4]d,"duration":10}`, user, []int{990, 600, 400, 10}[i], i+2, 120+10*i)
+	}
+	jobs := simtest.Records[*trace.Job](run(t, []byte(input), batch.Options{}, sim.Options{}))
+	slices.SortFunc(jobs, func(a, b *trace.Job) int { return cmp.Compare(a.Start.Or(0), b.Start.Or(0)) })
+	var order []string
+	for _, job := range jobs {
+		order = append(order, job.User)
+	}
+	if want := []string{"a1", "a1", "a2", "b1", "b2"}; !slices.Equal(order, want) {
+		t.Errorf("the users ran in the order %v, want %v", order, want)
+	}
+}

@@ -54,13 +54,13 @@ func (s *setter) modelNode(like, partitions cluster.Words) (cluster.Host, error)
 		cpus, memory int64
 		gres         string
 	}
-	counts, most := map[kind]int{}, 0
+	counts, highest := map[kind]int{}, 0
 	model := cluster.Host{Name: "n0", Node: new(cluster.Node)}
 	for _, host := range hosts {
 		k := kind{host.CPUs, host.Memory.Or(0), host.Gres}
 		counts[k]++
-		if counts[k] >= most {
-			model, most = host, counts[k]
+		if counts[k] >= highest {
+			model, highest = host, counts[k]
 		}
 	}
 	return model, err

@@ -232,7 +232,10 @@ func (db *database) picker(c command) (func(*cluster.Association) bool, error) {
 	var users cluster.Words
 	if c.entity == "user" {
 		users = c.names
-	} else if accounts = c.names; accounts.Has(cluster.RootAccount) {
+	} else {
+		accounts = c.names
+	}
+	if users == nil && accounts.Has(cluster.RootAccount) {
 		db.root()
 	}
 	for _, user := range users {

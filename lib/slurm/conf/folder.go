@@ -130,7 +130,7 @@ func surveyFolder(folder string) (map[fileKind][]string, error) {
 
 // head returns a file's first lines, or none where it cannot be read as text: a folder may hold anything.
 func head(path string) []line {
-	const size, most = 32 << 10, 60
+	const size, maxLines = 32 << 10, 60
 	file, err := os.Open(path)
 	if err != nil {
 		return nil
@@ -138,5 +138,5 @@ func head(path string) []line {
 	defer func() { _ = file.Close() }() // It was only read.
 	lines, _ := readLines(io.LimitReader(file, size), path)
 	lines = slices.DeleteFunc(lines, func(l line) bool { return strings.HasPrefix(l.text, "#") })
-	return lines[:min(len(lines), most)]
+	return lines[:min(len(lines), maxLines)]
 }

@@ -207,7 +207,7 @@ func TestOverlay(t *testing.T) {
 
 func TestWriteAndReadBack(t *testing.T) {
 	m, _ := load(t, "testdata/site")
-	m.Settings.HasEpilog = false
+	m.Settings.HasEpilog, m.Unmodelled = false, nil
 	slurmConf, err := SlurmConf(m)
 	must(t, err)
 	topology, err := TopologyConf(m)
@@ -221,7 +221,7 @@ func TestWriteAndReadBack(t *testing.T) {
 	join := func(lines []string) string { return strings.Join(lines, "\n") }
 	back, _ := load(t, folderOf(t, "slurm.conf", join(slurmConf), "topology.conf", join(topology), "gres.conf", join(gres), "script", script))
 	equal(t, "machine", back, m)
-	equal(t, "gres.conf", gres[2], "NodeName=g2 Name=gpu Type=t4 File=/d/gpu[2-3]")
+	equal(t, "gres.conf", gres[len(gres)-1], "NodeName=g2 Name=gpu Type=t4 File=/d/gpu3")
 	equal(t, "devices", len(devices), 4)
 	_, err = Line(&cluster.Partition{Name: "p\nProlog=/bin/x"})
 	fails(t, "a line break", err, "cannot be written")

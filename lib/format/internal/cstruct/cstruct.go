@@ -55,7 +55,7 @@ func Fill(in *foreign.Input, record Record) error {
 
 // Memory splits Slurm's 64-bit memory request, whose top bit means per CPU. It is not set for Slurm's marks for none.
 func Memory(word int64) (mib int64, perCPU, set bool) {
-	const most = 1 << 44
+	const maxMiB = 1 << 44
 	mib = word & (1<<63 - 1)
-	return mib, word < 0, mib <= most && mib != 0xFFFFFFFE
+	return mib, word < 0, mib <= maxMiB && mib != 0xFFFFFFFE
 }

@@ -11,6 +11,7 @@ import (
 type ranks struct{ next, last int }
 
 // rank is Fair Tree: it numbers the users below an account from the best served down.
+// Accounts that tie are not merged, although Slurm's manual says so: _count_tied_accounts never counts one.
 func (t *Tree) rank(account *Assoc, r *ranks, tied bool) {
 	for _, m := range account.heirs {
 		m.normShares, m.effective = ratio(m.shares(), account.heirShares), ratio(m.total, account.total)
