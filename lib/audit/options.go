@@ -18,7 +18,10 @@ func (a *auditor) checkAmounts(r *run) {
 	gpus, nodes := j.RequestedGPUs(), max(j.Nodes.Or(1), 1)
 	wanted := j.RequestedCPUs()
 	if !a.flat {
-		wanted = max(wanted, j.MinCPUs.Or(0)*nodes, j.CPUsPerGPU.Or(0)*gpus)
+		wanted = max(wanted, j.CPUsPerGPU.Or(0)*gpus)
+	}
+	if !a.flat && !j.Tasks.IsSet() { // Recent versions give a job with a count of tasks no more than those need.
+		wanted = max(wanted, j.MinCPUs.Or(0)*nodes)
 	}
 	// 22.05 adds up the free CPUs of nodes without regard to tasks, so one task on each may get less (dist_tasks_compute_c_b).
 	short := int64(0)
