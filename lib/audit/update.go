@@ -29,9 +29,6 @@ func (a *auditor) takeUpdate(update trace.JobUpdate) {
 	if running {
 		update.Partition = ""
 	}
-	if a.isTextbook() {
-		update.TimeLimit = opt.Int{}
-	}
 	if update.TimeLimit.IsSet() {
 		j.limitSetAt = opt.Of(update.Time)
 	}

@@ -21,6 +21,7 @@ type Checkpoint struct {
 	Standings    []Standing   `json:"standings"`
 	Budgets      []Budget     `json:"budgets"`
 	Bookings     []Booking    `json:"bookings"`
+	Freed        string       `json:"freed"` // The nodes on which bookings have given something up since they last moved.
 	IdleNodes    []IdleNodes  `json:"idle_nodes"`
 	Terms        []Term       `json:"terms"`
 	Reservations []Occurrence `json:"reservations"` // Those that have not ended.
@@ -124,10 +125,11 @@ type Occurrence struct {
 type Booking struct {
 	Job   int64 `json:"job"`
 	Start int64 `json:"start" unit:"time"`
-	// These are its place on a machine with nodes.
-	Partition   string `json:"partition"`
-	Nodelist    string `json:"nodelist"`
-	CPUsPerNode string `json:"cpus_per_node"`
+	Place int64 `json:"place,omitzero"` // In the order in which bookings move up, from 1.
+	// These are for a machine with nodes. A job that found no place there has no shares.
+	Partition string    `json:"partition"`
+	Shares    []Holding `json:"shares"`
+	Tried     bool      `json:"tried"` // It could start no earlier, but for what the checkpoint names as freed.
 }
 
 // IdleNodes are nodes that power saving has not yet switched off.

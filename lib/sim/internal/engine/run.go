@@ -244,6 +244,9 @@ func (e *Engine) writeAttempt(job *Job) {
 		ticket.Nodelist, ticket.Alloc, ticket.Resized = job.sizes[0].Nodelist, job.sizes[0].Alloc, slices.Clip(job.sizes[1:])
 		return
 	}
+	if e.Hardware.Flat && job.Placement.CPUs == job.CPUs {
+		return // Its request says it all.
+	}
 	size := e.sizeOf(job)
 	ticket.Nodelist, ticket.Alloc = size.Nodelist, size.Alloc
 }

@@ -1,6 +1,7 @@
 package nodeselect
 
 import (
+	"math"
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
@@ -16,7 +17,11 @@ type Rooms struct {
 }
 
 // NewRooms returns a selector on the machine's nodes, for which the same requests serve.
-func (l *layout) NewRooms() *Rooms { return &Rooms{m: l.NewView(), candidates: l.NewSet()} }
+func (l *layout) NewRooms() *Rooms {
+	m := l.NewView()
+	m.vacated = 1 // What a machine remembers of its openings is never true of this one.
+	return &Rooms{m: m, candidates: l.NewSet()}
+}
 
 // Select chooses among rooms, which must all be on allowed nodes.
 func (x *Rooms) Select(r *Request, rooms []engine.Share) (Selection, bool) {
@@ -42,17 +47,24 @@ func (x *Rooms) Select(r *Request, rooms []engine.Share) (Selection, bool) {
 	if x.candidates.Count() < r.MinNodes {
 		return Selection{}, false
 	}
-	others := &Holder{Placement: &x.used, rank: allEnded - 1}
+	// Who holds the rest is not known, so it counts against whatever part of a node the request may use.
+	others := &Holder{Placement: &x.used, End: math.MaxInt64, rank: allEnded - 1}
+	if r.within != nil {
+		others.Reservation = r.within.Name
+	}
 	x.m.seat(others)
 	defer x.m.unseat(others)
 	return x.m.Select(r, x.candidates)
 }
 
-// Offers reports false only if a room has nothing for a request.
+// Offers reports false only if a room has nothing for a request. Without GRES, a glance at it is enough.
 func (x *Rooms) Offers(r *Request, room *engine.Share) bool {
 	node, free := room.Node, x.m.Free
-	if r.Whole && room.CPUs < x.m.Hardware.Nodes[node].Usable.CPUs {
+	if int64(room.CPUs) < r.NodeCPUs || r.Whole && room.CPUs < x.m.Hardware.Nodes[node].Usable.CPUs {
 		return false
+	}
+	if !r.HasGres() {
+		return !x.m.CountsMemory || x.m.backedCPUs(int(node), r, int64(room.CPUs), room.Memory, &x.m.kinds[x.m.kindOf[node]]) >= r.NodeCPUs
 	}
 	cpus, memory, gres := free.CPUs[node], free.Memory[node], free.Gres[node]
 	free.CPUs[node], free.Memory[node], free.Gres[node] = room.CPUs, room.Memory, room.Gres

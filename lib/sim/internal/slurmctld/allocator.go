@@ -2,6 +2,7 @@ package slurmctld
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
@@ -50,7 +51,7 @@ func NewAllocator(loop *sim.Loop, e *engine.Engine, checkpoint *cluster.Checkpoi
 	machine.Settings = new(*cmp.Or(given, &cluster.Settings{}))
 	machine.Settings.PriorityType = "priority/basic"
 	machine.Settings.PreemptType, machine.Settings.PreemptMode = "preempt/none", nil
-	machine.Settings.AccountingStorageEnforce = nil
+	machine.Settings.AccountingStorageEnforce, machine.Settings.MaxJobCount = nil, opt.Of(math.MaxInt64)
 	machine.Settings.SchedulerParameters.MaxSwitchWait = opt.Of(0)
 	c, err := New(loop, e, Options{Checkpoint: checkpoint})
 	if err != nil {
@@ -198,7 +199,7 @@ func (a *Allocator) Bar(job *engine.Job) string {
 		return reservationDeleted
 	}
 	for i := range j.Options {
-		if o := &j.Options[i]; o.Bar == "" && !o.IsPreference {
+		if o := &j.Options[i]; o.Bar == "" && !o.IsPreference && !slices.Contains(*requests, a.requestOf(j, o)) {
 			*requests = append(*requests, a.requestOf(j, o))
 		}
 	}
@@ -242,24 +243,60 @@ func (a *Allocator) Open(r *Request, at int64, nodes nodeset.Set) bool {
 
 // FitsEmpty reports whether a request could start now if no job were running.
 func (a *Allocator) FitsEmpty(r *Request) bool {
-	return a.Open(r, a.c.Now(), a.nodes) && (a.nodes.Covers(r.line.Allowed) || a.c.Machine.FitsEmpty(&r.line.Request, a.nodes))
+	return a.Open(r, a.c.Now(), a.nodes) && a.c.Machine.FitsEmpty(a.requestAt(r, a.c.Now()), a.nodes)
 }
 
-// LicensesFree reports whether a request's licenses are free now, and not reserved for others.
-func (a *Allocator) LicensesFree(r *Request) bool { return !a.c.LicensesShort(&r.line) }
+// LicensesFree reports whether a request's licenses are free now, and not reserved for others. Of alternatives, it takes the first.
+func (a *Allocator) LicensesFree(r *Request) bool {
+	return r.Licenses() == nil || slices.Equal(a.c.freeLicenses(&r.line), r.Licenses())
+}
 
 // Offers reports false only if what is free of a node is of no use to a request.
 func (a *Allocator) Offers(r *Request, room *engine.Share) bool {
 	return a.rooms.Offers(&r.line.Request, room)
 }
 
-// Select places a request in what is free of some open nodes.
-func (a *Allocator) Select(r *Request, rooms []engine.Share) (engine.Placement, bool) {
-	selection, fits := a.rooms.Select(&r.line.Request, rooms)
-	selection.Placement.Licenses = r.Licenses()
-	selection.Placement.TimeLimit = r.TimeLimit
-	return selection.Placement, fits
+// requestAt returns what a request may take from a time on, given the reservations of cores and GRES.
+func (a *Allocator) requestAt(r *Request, at int64) *nodeselect.Request {
+	return a.c.Reservations.RequestOver(&r.line, at, r.Span)
 }
+
+// Select places a request, from a time on, in what is free of some open nodes.
+func (a *Allocator) Select(r *Request, at int64, rooms []engine.Share) (engine.Placement, bool) {
+	selection, fits := a.rooms.Select(a.requestAt(r, at), rooms)
+	return r.complete(selection.Placement), fits
+}
+
+func (r *Request) complete(p engine.Placement) engine.Placement {
+	p.Licenses, p.TimeLimit = r.Licenses(), r.TimeLimit
+	return p
+}
+
+// MeetsReservedCores reports whether reservations have a say in a request's cores and GRES from a time on.
+func (a *Allocator) MeetsReservedCores(r *Request, at int64) bool {
+	return a.requestAt(r, at) != &r.line.Request
+}
+
+// Save returns a placement as a checkpoint keeps it.
+func Save(p *engine.Placement) (saved []cluster.Holding) {
+	for i, share := range p.Shares {
+		h := cluster.Holding{First: int64(share.Node), Nodes: 1, CPUs: int64(share.CPUs), Memory: share.Memory, Gres: share.Gres}
+		if p.Spare != nil {
+			h.Spare = int64(p.Spare[i])
+		}
+		saved = appendHolding(saved, h)
+	}
+	return saved
+}
+
+// Restore is the reverse, and reports whether the placement suits the machine.
+func (a *Allocator) Restore(r *Request, saved []cluster.Holding) (engine.Placement, bool) {
+	selection, valid := a.c.restoreShares(r.line.Option, saved)
+	return r.complete(selection.Placement), valid
+}
+
+// Resuming reports whether this is the second in which a stopped run is taken up again.
+func (a *Allocator) Resuming() bool { return a.c.isResuming() }
 
 // Start runs a job on a placement for one of its requests.
 func (a *Allocator) Start(job *engine.Job, r *Request, placement engine.Placement) error {

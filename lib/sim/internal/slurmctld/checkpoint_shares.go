@@ -18,24 +18,21 @@ func (c *Controller) saveShares(j *Job) (saved []cluster.Holding) {
 	if !c.Hardware.Flat && len(p.Shares) == 1 && p.Shares[0].Gres == nil && p.Spare == nil {
 		return nil
 	}
-	i := 0
+	if !c.Hardware.Flat {
+		return Save(p)
+	}
 	for node := range j.Run.Nodes.All {
-		h := cluster.Holding{First: int64(node), Nodes: 1, CPUs: 1}
-		if !c.Hardware.Flat {
-			share := &p.Shares[i]
-			h = cluster.Holding{First: int64(share.Node), Nodes: 1, CPUs: int64(share.CPUs), Memory: share.Memory, Gres: share.Gres}
-			if p.Spare != nil {
-				h.Spare = int64(p.Spare[i])
-			}
-		}
-		i++
-		if last := len(saved) - 1; last >= 0 && continuesRun(&saved[last], &h) {
-			saved[last].Nodes++
-		} else {
-			saved = append(saved, h)
-		}
+		saved = appendHolding(saved, cluster.Holding{First: int64(node), Nodes: 1, CPUs: 1})
 	}
 	return saved
+}
+
+func appendHolding(saved []cluster.Holding, h cluster.Holding) []cluster.Holding {
+	if last := len(saved) - 1; last >= 0 && continuesRun(&saved[last], &h) {
+		saved[last].Nodes++
+		return saved
+	}
+	return append(saved, h)
 }
 
 func continuesRun(run, next *cluster.Holding) bool {

@@ -3,6 +3,7 @@ package textbook
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/sim"
@@ -38,10 +39,13 @@ type calendar interface {
 	book(b *booking, from int64)
 	// moveUp is book for a job that has a booking, and reports whether it moved.
 	moveUp(b *booking, from int64) bool
+	// depth is how many bookings move up when something is freed. The others only get moveToNow.
+	depth() int
+	moveToNow(b *booking) bool
 	cancel(b *booking)
 	// restore takes a booking from a checkpoint, and reports whether it could.
 	restore(b *booking, saved cluster.Booking) bool
-	save(b *booking) cluster.Booking
+	save(b *booking, saved *cluster.Booking)
 	// holds reports whether a booking is still possible after nodes or reservations have changed.
 	holds(b *booking) bool
 	// start runs a job that is due. If it cannot, the booking is gone.
@@ -67,8 +71,9 @@ type booking struct {
 	start    int64
 	moved    int64 // When, counted in moves, the start was last set.
 	priority float64
-	plan     plan  // On nodes,
-	gains    int64 // with their count of gains when it last tried to move.
+	place    int64 // In the checkpoint that it came from.
+	plan     plan
+	tried    bool // On nodes: it can start no earlier unless something is freed.
 }
 
 type savedBooking struct {
@@ -84,7 +89,7 @@ func NewConservative(e *engine.Engine, machine Machine, ranking Ranking, checkpo
 	case *Pool:
 		c.calendar = &poolCalendar{pool: m, profile: profile{{0, e.Hardware.CPUs}}}
 	case *Nodes:
-		c.calendar = &nodeCalendar{Nodes: m}
+		c.calendar = newNodeCalendar(m, checkpoint)
 	}
 	for _, saved := range checkpoint.Bookings {
 		c.moves++
@@ -103,8 +108,10 @@ func (c *Conservative) Release(job *engine.Job) { c.calendar.release(job) }
 func (c *Conservative) Enqueue(job *engine.Job) {
 	if saved, found := c.restored[job.ID]; found {
 		delete(c.restored, job.ID)
-		if b := (&booking{job: job, start: saved.Start, moved: saved.moved}); c.calendar.restore(b, saved.Booking) {
-			c.booked = append(c.booked, b)
+		b := &booking{job: job, start: cmp.Or(saved.Start, sim.Never), moved: saved.moved, place: saved.Place}
+		if c.calendar.restore(b, saved.Booking) {
+			i := sort.Search(len(c.booked), func(i int) bool { return c.booked[i].place > b.place })
+			c.booked = slices.Insert(c.booked, i, b)
 			return
 		}
 	}
@@ -232,13 +239,22 @@ func (c *Conservative) compress() (err error) {
 		if i > 0 && c.calendar.alike(c.booked[i-1].job, b.job) && c.booked[i-1].start <= b.start {
 			from = max(now, c.booked[i-1].start) // That job has just found nothing earlier.
 		}
-		if b.start > from && c.calendar.moveUp(b, from) {
+		if b.start <= from {
+			b.tried = false
+		} else if c.move(i, from) {
 			c.moves++
 			b.moved, c.settled = c.moves, false
 		}
 	}
 	c.bookNearDeferred()
 	return nil
+}
+
+func (c *Conservative) move(i int, from int64) bool {
+	if i < c.calendar.depth() {
+		return c.calendar.moveUp(c.booked[i], from)
+	}
+	return c.calendar.moveToNow(c.booked[i])
 }
 
 // rebookImpossible finds new places, in order, for the jobs that have lost theirs.
@@ -274,7 +290,7 @@ func (c *Conservative) startDue() error {
 		}
 		if !started {
 			// A job is in its way that has outlasted its expected end. The next completion books it again.
-			b.start, b.plan, c.settled = sim.Never, plan{}, false
+			b.start, b.plan, b.tried, c.settled = sim.Never, plan{}, false, false
 		}
 	}
 	c.next = sim.Never
@@ -291,10 +307,19 @@ func byMove(a, b *booking) int { return cmp.Compare(a.moved, b.moved) }
 
 // Stop leaves the bookings in the checkpoint. The deferred jobs need none: they will be deferred again.
 func (c *Conservative) Stop() {
+	for i, b := range c.booked {
+		b.place = int64(i + 1)
+	}
 	c.checkpoint.Bookings = nil
 	for _, b := range slices.SortedFunc(slices.Values(c.booked), byMove) {
+		saved := cluster.Booking{Job: b.job.ID, Place: b.place}
 		if b.start != sim.Never {
-			c.checkpoint.Bookings = append(c.checkpoint.Bookings, c.calendar.save(b))
+			saved.Start = b.start
 		}
+		c.calendar.save(b, &saved)
+		c.checkpoint.Bookings = append(c.checkpoint.Bookings, saved)
+	}
+	if nodes, onNodes := c.calendar.(*nodeCalendar); onNodes {
+		c.checkpoint.Freed = nodes.freedNames()
 	}
 }

@@ -28,10 +28,6 @@ type Nodes struct {
 	cpus     profile // Of all nodes together, to skip quickly the times at which too few are free.
 	running  []plan  // By slot.
 
-	// gains counts the times that something was given back, and gainedAt has the latest count for each node.
-	gains, licensesGainedAt int64
-	gainedAt                []int64
-
 	edits  int64 // To the timelines.
 	fits   map[*slurmctld.Request]bool
 	fitsIn [3]int64
@@ -53,7 +49,7 @@ type plan struct {
 func NewNodes(e *engine.Engine, allocator *slurmctld.Allocator) *Nodes {
 	hardware := e.Hardware
 	n := &Nodes{Allocator: allocator, engine: e, licenses: newTimeline(e.Free.Licenses), cpus: profile{{0, hardware.CPUs}},
-		gainedAt: make([]int64, len(hardware.Nodes)), open: nodeset.New(len(hardware.Nodes)), fits: map[*slurmctld.Request]bool{}}
+		open: nodeset.New(len(hardware.Nodes)), fits: map[*slurmctld.Request]bool{}}
 	for i := range hardware.Nodes {
 		n.nodes = append(n.nodes, newTimeline(n.rowOf(&hardware.Nodes[i].Usable)))
 	}
@@ -89,17 +85,6 @@ func (n *Nodes) add(p *plan, sign int64) {
 	n.cpus.add(max(p.start, now), p.end, sign*cpus)
 }
 
-// noteGain records that a plan's resources are free for others.
-func (n *Nodes) noteGain(p *plan) {
-	n.gains++
-	for _, share := range p.placement.Shares {
-		n.gainedAt[share.Node] = n.gains
-	}
-	if p.placement.Licenses != nil {
-		n.licensesGainedAt = n.gains
-	}
-}
-
 func (n *Nodes) hold(job *engine.Job) {
 	p := engine.At(&n.running, job)
 	*p = plan{start: job.StartedAt, end: expectedEnd(job, n.engine.Now()), placement: job.Placement}
@@ -112,7 +97,6 @@ func (n *Nodes) release(job *engine.Job) {
 	}
 	p := &n.running[job.Slot]
 	n.giveBack(p)
-	n.noteGain(p)
 	*p = plan{}
 }
 
@@ -235,7 +219,7 @@ func (n *Nodes) place(request *slurmctld.Request, at int64, withheld nodeset.Set
 	if len(n.rooms) < request.Nodes() {
 		return plan{}, false
 	}
-	placement, fits := n.Select(request, n.rooms)
+	placement, fits := n.Select(request, at, n.rooms)
 	return plan{request, at, end, placement}, fits
 }
 
@@ -306,17 +290,4 @@ func (n *Nodes) firstOffer(request *slurmctld.Request, node int, from, before in
 		n.room = shareOf(node, free)
 		return n.room.CPUs > 0 && n.Offers(request, &n.room)
 	})
-}
-
-// mayHaveGained reports false only if nothing that was given back since a count of gains lets a request start before a time.
-func (n *Nodes) mayHaveGained(request *slurmctld.Request, since, before int64) bool {
-	if n.licensesGainedAt > since && request.Licenses() != nil {
-		return true
-	}
-	for node := range request.Allowed().All {
-		if n.gainedAt[node] > since && n.firstOffer(request, node, n.engine.Now(), before) != sim.Never {
-			return true
-		}
-	}
-	return false
 }

@@ -83,11 +83,13 @@ type Scheduler struct {
 	policy Policy
 	engine *engine.Engine
 	queued []bool // By slot.
+	// onPool spares a pool the calls that do nothing there, in every second of a very fast run.
+	onPool bool
 }
 
 // NewScheduler joins a policy to its machine.
 func NewScheduler(e *engine.Engine, machine Machine, policy Policy) *Scheduler {
-	return &Scheduler{Machine: machine, policy: policy, engine: e}
+	return &Scheduler{Machine: machine, policy: policy, engine: e, onPool: e.Hardware.Flat}
 }
 
 // Admit implements engine.Scheduler.
@@ -173,6 +175,9 @@ func (s *Scheduler) PlaceExtra(job *engine.Job, node int) (engine.Placement, boo
 
 // Advance implements engine.Scheduler.
 func (s *Scheduler) Advance() {
+	if s.onPool {
+		return
+	}
 	for _, job := range s.Machine.Advance() {
 		s.dequeue(job)
 		s.Enqueue(job)
@@ -192,7 +197,12 @@ func (s *Scheduler) Apply(record trace.Record) error {
 func (s *Scheduler) Schedule() error { return s.policy.Schedule() }
 
 // Next implements engine.Scheduler.
-func (s *Scheduler) Next() int64 { return min(s.policy.Next(), s.Machine.Next()) }
+func (s *Scheduler) Next() int64 {
+	if s.onPool {
+		return s.policy.Next()
+	}
+	return min(s.policy.Next(), s.Machine.Next())
+}
 
 // Stop gives the first waiting job the reason Resources, and the others Priority.
 func (s *Scheduler) Stop() {

@@ -1,0 +1,189 @@
+package textbook
+
+import (
+	"slices"
+
+	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/sim"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
+)
+
+// nodeDepth is how many bookings on nodes an end moves up. Moving all would cost a search of every node for each job at each end.
+// The others keep their bookings, and start earlier when they can do so at once.
+const nodeDepth = 100
+
+// nodeCalendar is the calendar of nodes, where a booking also fixes the job's nodes.
+type nodeCalendar struct {
+	*Nodes
+	seenChanges int64
+	change      change // The greatest since the last was taken.
+	// A job that has been tried can move only onto a node that has had something freed:
+	// since the last compression began, and since the one before.
+	freed, freedLately nodeset.Set
+	misfits            map[*slurmctld.Request]bool // They cannot start now, in this compression.
+}
+
+func newNodeCalendar(nodes *Nodes, checkpoint *cluster.Checkpoint) *nodeCalendar {
+	freed, _, _ := nodes.engine.Hardware.Find(checkpoint.Freed) // The checkpoint's digest vouches for the machine.
+	count := len(nodes.nodes)
+	return &nodeCalendar{Nodes: nodes, freed: nodeset.Of(count, freed), freedLately: nodeset.New(count), misfits: map[*slurmctld.Request]bool{}}
+}
+
+func (c *nodeCalendar) freedNames() string {
+	var shares []engine.Share
+	for node := range c.freed.All {
+		shares = append(shares, engine.Share{Node: int32(node)})
+	}
+	return c.engine.Hardware.Nodelist(shares)
+}
+
+func (c *nodeCalendar) noteFreed(p *plan) {
+	for _, share := range p.placement.Shares {
+		c.freed.Put(int(share.Node), true)
+		c.freedLately.Put(int(share.Node), true)
+	}
+}
+
+func (c *nodeCalendar) alike(a, b *engine.Job) bool {
+	return slices.Equal(c.Requests(a), c.Requests(b))
+}
+
+func (*nodeCalendar) depth() int { return nodeDepth }
+
+func (c *nodeCalendar) book(b *booking, from int64) {
+	b.start, b.plan, b.tried = sim.Never, plan{}, true
+	for _, request := range c.Requests(b.job) {
+		if p, found := c.earliest(request, from, b.start); found {
+			b.start, b.plan = p.start, p
+		}
+	}
+	c.take(&b.plan)
+}
+
+func (c *nodeCalendar) moveUp(b *booking, from int64) bool {
+	worthTrying := !b.tried || slices.ContainsFunc(b.plan.placement.Shares, func(s engine.Share) bool { return c.freedLately.Has(int(s.Node)) }) ||
+		slices.ContainsFunc(c.Requests(b.job), func(r *slurmctld.Request) bool { return c.mayHaveGained(r, b.start) })
+	b.tried = true
+	return worthTrying && c.moveBefore(b, from, b.start)
+}
+
+func (c *nodeCalendar) moveToNow(b *booking) bool {
+	now := c.engine.Now()
+	b.tried = false
+	mayFit := func(request *slurmctld.Request) bool {
+		if c.misfits[request] {
+			return false
+		}
+		fits := c.mayHaveGained(request, now+1)
+		if fits {
+			_, fits = c.place(request, now, nil)
+		}
+		c.misfits[request] = !fits
+		return fits
+	}
+	return slices.ContainsFunc(c.Requests(b.job), mayFit) && c.moveBefore(b, now, now+1)
+}
+
+// moveBefore gives a booking the first start between two times, if there is one.
+func (c *nodeCalendar) moveBefore(b *booking, from, before int64) (moved bool) {
+	old := b.plan
+	c.giveBack(&old)
+	for _, request := range c.Requests(b.job) {
+		if p, found := c.earliest(request, from, min(before, b.start)); found {
+			b.start, b.plan, moved = p.start, p, true
+		}
+	}
+	c.take(&b.plan)
+	if moved {
+		c.noteFreed(&old)
+	}
+	return moved
+}
+
+// mayHaveGained reports false only if nothing that was lately freed lets a request start before a time.
+func (c *nodeCalendar) mayHaveGained(request *slurmctld.Request, before int64) bool {
+	if request.Licenses() != nil {
+		return true
+	}
+	allowed := request.Allowed()
+	for node := range c.freedLately.All {
+		if allowed.Has(node) && c.firstOffer(request, node, c.engine.Now(), before) != sim.Never {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *nodeCalendar) cancel(b *booking) {
+	c.giveBack(&b.plan)
+	c.noteFreed(&b.plan)
+	c.change = max(c.change, freedEarly)
+}
+
+func (c *nodeCalendar) restore(b *booking, saved cluster.Booking) bool {
+	b.tried = saved.Tried
+	if b.start == sim.Never {
+		return true
+	}
+	for _, request := range c.Requests(b.job) {
+		if placement, valid := c.Restore(request, saved.Shares); valid && request.Partition() == saved.Partition {
+			b.plan = plan{request, b.start, b.start + request.Span, placement}
+			c.take(&b.plan)
+			return true
+		}
+	}
+	return false
+}
+
+func (*nodeCalendar) save(b *booking, saved *cluster.Booking) {
+	saved.Partition, saved.Shares, saved.Tried = b.plan.placement.Partition, slurmctld.Save(&b.plan.placement), b.tried
+}
+
+// holds is false beside reserved cores, which may have come since the booking was made: only a new one is sure to avoid them.
+func (c *nodeCalendar) holds(b *booking) bool {
+	return b.start == sim.Never || c.isOpen(b) && !c.MeetsReservedCores(b.plan.request, b.start)
+}
+
+func (c *nodeCalendar) isOpen(b *booking) bool {
+	if b.start < c.engine.Now() || !c.Open(b.plan.request, b.start, c.open) {
+		return false
+	}
+	return !slices.ContainsFunc(b.plan.placement.Shares, func(s engine.Share) bool { return !c.open.Has(int(s.Node)) })
+}
+
+func (c *nodeCalendar) start(b *booking, backfilled bool) (bool, error) {
+	c.giveBack(&b.plan)
+	if !c.isOpen(b) || !c.engine.Free.Has(&b.plan.placement) || !c.LicensesFree(b.plan.request) {
+		c.noteFreed(&b.plan)
+		return false, nil
+	}
+	return true, c.Nodes.start(b.job, &b.plan, backfilled)
+}
+
+// hold is for a job whose limit or size has changed. With a longer limit it may be in a booking's way, which start sees.
+func (*nodeCalendar) hold(*engine.Job) {}
+
+func (c *nodeCalendar) release(job *engine.Job) {
+	c.noteFreed(&c.running[job.Slot])
+	c.change = max(c.change, freedEarly)
+}
+
+// takeChange takes all of a second's changes as one.
+func (c *nodeCalendar) takeChange() change {
+	if c.seenChanges != c.Changes() && !c.Resuming() { // Then they are only the old records, played again.
+		c.change = nodesChanged
+		for node := range c.nodes {
+			c.freed.Put(node, true)
+		}
+	}
+	taken := c.change
+	c.change, c.seenChanges = noChange, c.Changes()
+	if taken != noChange {
+		copy(c.freedLately, c.freed)
+		clear(c.freed)
+		clear(c.misfits)
+	}
+	return taken
+}
