@@ -88,7 +88,7 @@ func (s *Scheduler) isOut(l *slurmctld.Line) bool { return s.quotas.bookedUp(l) 
 func (s *Scheduler) anyMayStart(walk *slurmctld.Walk) bool {
 	for len(s.hopeful) > 0 {
 		last := len(s.hopeful) - 1
-		if l := s.hopeful[last]; !walk.IsThrough(l) && !s.quotas.bookedUp(l) && s.mayStart(l.Head()) {
+		if l := s.hopeful[last]; !s.isKnownHopeless(l) && !walk.IsThrough(l) && !s.quotas.bookedUp(l) && s.mayStart(l.Head()) {
 			return true
 		}
 		s.hopeful = s.hopeful[:last]

@@ -78,6 +78,12 @@ func (s *Scheduler) classOf(e *slurmctld.Entry) *class {
 	return c
 }
 
+// isKnownHopeless is a quick look for a queue of many lines, which reads nothing of their jobs.
+func (s *Scheduler) isKnownHopeless(l *slurmctld.Line) bool {
+	known := at(&s.byLine, l.Slot)
+	return known.serial == l.Serial && known.class.round == s.round && known.class.isHopeless && !l.InReservation()
+}
+
 // allowedOf returns those of some nodes that a class may use. They last until the next call.
 func (s *Scheduler) allowedOf(c *class, nodes nodeset.Set) nodeset.Set {
 	if c.request.Allowed.IsSame(c.machine.All) {

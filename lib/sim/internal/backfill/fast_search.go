@@ -2,6 +2,7 @@ package backfill
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/sim"
 )
@@ -10,7 +11,7 @@ import (
 func (h *search) runFast() outcome {
 	class := h.classOf(h.e)
 	isThorough := h.fallsBack && h.triesEverySlot(h.e)
-	if isThorough && class.neverCounts {
+	if isThorough && h.neverCounts(class) {
 		return dropped
 	}
 	first := h.from
@@ -23,7 +24,11 @@ func (h *search) runFast() outcome {
 		h.firstTry = cmp.Or(h.firstTry, h.from)
 		result = h.try()
 	}
-	if skipped && !h.counts {
+	switch {
+	case h.counts || !skipped:
+	case isThorough:
+		h.countInAnySlot()
+	default:
 		h.countSkippedTries(first)
 	}
 	// Such a search has looked at the whole window, in which later plans can only leave fewer nodes.
@@ -31,10 +36,27 @@ func (h *search) runFast() outcome {
 	return result
 }
 
+// neverCounts reports whether a search for a class, or for shorter like jobs, has found too few nodes in every slot.
+func (s *Scheduler) neverCounts(c *class) bool {
+	return c.neverCounts || c.kin.round == s.round &&
+		slices.ContainsFunc(c.kin.classes, func(other *class) bool { return other.neverCounts && other.span < c.span })
+}
+
 // countSkippedTries is for a job that finds no place. Whether it counts as tested depends on every try.
 func (h *search) countSkippedTries(first int64) {
 	for h.from = first; !h.findCandidates() && h.later != 0; {
 		h.from = h.later
+	}
+}
+
+// countInAnySlot is countSkippedTries for a search that comes to every slot that frees a node.
+// A try at any other slot finds no more nodes than the one before.
+func (h *search) countInAnySlot() {
+	for _, slot := range h.space.slots[h.space.indexAt(h.now):] {
+		h.from = max(slot.begin, h.now)
+		if slot.count >= h.e.MinNodes && h.findCandidates() {
+			return
+		}
 	}
 }
 

@@ -77,6 +77,7 @@ func (q *Queue) retireIfEmpty(l *Line) bool {
 		return false
 	}
 	q.freeSlots = append(q.freeSlots, l.Slot)
+	q.linesByQOS[l.QOS.Index]--
 	if key := (lineKey{l.Option, l.magnet, l.reservation}); q.joinable[key] == l {
 		delete(q.joinable, key)
 	}

@@ -115,6 +115,7 @@ type Queue struct {
 	left        []*Entry
 	joinable    map[lineKey]*Line
 	byPartition []int // The number of entries.
+	linesByQOS  []int
 	pending     int
 	slots       int
 	freeSlots   []int
@@ -228,6 +229,10 @@ func (q *Queue) newLine(key lineKey, details *site.Details) *Line {
 	l := &Line{Option: key.option, Details: details, Slot: q.freeSlots[last], Serial: q.serial, magnet: key.magnet, reservation: key.reservation,
 		base: key.option.Terms.Sum() - float64(details.Nice.Or(0)), priorities: &q.c.Priorities}
 	q.freeSlots = q.freeSlots[:last]
+	for len(q.linesByQOS) <= l.QOS.Index {
+		q.linesByQOS = append(q.linesByQOS, 0)
+	}
+	q.linesByQOS[l.QOS.Index]++
 	q.unplaced = append(q.unplaced, l)
 	return l
 }

@@ -34,7 +34,7 @@ func (q *Queue) Walk() *Walk {
 	w := &q.walk
 	*w = Walk{serial: w.serial + 1, lines: q.Lines(), heap: w.heap[:0], byQOS: w.byQOS}
 	if q.c.PreemptsByQOS {
-		w.holdPreemptees(q.c.QOS)
+		w.holdPreemptees(q.c.QOS, q.linesByQOS)
 	}
 	return w
 }
@@ -151,15 +151,15 @@ func (w *Walk) replaceTop(e *Entry) {
 }
 
 // holdPreemptees holds back each QOS that another in the queue may preempt.
-func (w *Walk) holdPreemptees(all []*site.QOS) {
+func (w *Walk) holdPreemptees(all []*site.QOS, linesByQOS []int) {
 	for len(w.byQOS) < len(all) {
 		w.byQOS = append(w.byQOS, qosTurn{})
 	}
 	for i, qos := range all {
 		w.byQOS[i] = qosTurn{qos: qos, held: w.byQOS[i].held[:0]}
 	}
-	for _, l := range w.lines {
-		w.byQOS[l.QOS.Index].lines++
+	for i, lines := range linesByQOS {
+		w.byQOS[i].lines = lines
 	}
 	for i := range w.byQOS {
 		turn := &w.byQOS[i]
