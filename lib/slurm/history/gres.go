@@ -115,5 +115,8 @@ func (s *shape) reconcileGPUs() {
 		return
 	}
 	s.count("held more GPUs than its recorded request; the request is raised to match")
-	s.askFor([]cluster.Resource{{Name: gpu, Count: s.gpus}}, max(s.nodes, 1))
+	s.askFor([]cluster.Resource{{Name: gpu, Type: s.job.GPUType, Count: s.gpus}}, max(s.nodes, 1))
+	if s.cpus > 0 && s.job.CPUsPerGPU.Or(0)*s.gpus > s.cpus {
+		s.job.CPUsPerGPU = opt.Of(max(s.cpus/s.gpus, 1))
+	}
 }

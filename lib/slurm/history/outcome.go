@@ -148,8 +148,10 @@ func setEnding(job *trace.Job, row *Row) {
 // ranAtUnknownTime tells a row that has a run time but no start, as in a table of requests.
 func (r *Row) ranAtUnknownTime() bool {
 	elapsed, known := r.Elapsed.Get()
-	waited := r.State == trace.Pending || r.State == trace.Cancelled
-	return known && r.Nodelist != NoNodes && (elapsed > 0 || !waited && !r.End.IsSet())
+	if !known || r.State == trace.Pending || r.Nodelist == NoNodes {
+		return false
+	}
+	return elapsed > 0 || r.State != trace.Cancelled && !r.End.IsSet()
 }
 
 func (c *Converter) setNeverRan(job *trace.Job, row *Row) {
