@@ -132,7 +132,7 @@ func (r *run) checkAllocations(t *testing.T) {
 	for _, way := range r.ways() {
 		i := r.completed(way)
 		for _, job := range i.jobs.ByStart() {
-			recorded := r.jobs[job.ID]
+			recorded := cmp.Or(r.jobs[job.ID], job)
 			// How tasks and GPUs fall over several nodes depends on what else runs there.
 			if recorded.Alloc.Nodes.Or(1) > 1 && !recorded.TasksPerNode.IsSet() && !recorded.Nodes.IsSet() || job.Start.IsSet() && i.isSnapshot() {
 				continue

@@ -77,6 +77,9 @@ func roundTrip(t *testing.T, seed uint64) {
 			continue
 		}
 		slurmlab.Check(t, err)
+		if stored := r.imports[database].jobs; len(stored) != len(r.jobs) {
+			t.Fatalf("%d jobs were submitted, and the database gives %d", len(r.jobs), len(stored))
+		}
 		r.checkJobs(t)
 		r.checkMachines(t)
 		r.checkAllocations(t)

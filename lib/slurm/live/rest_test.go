@@ -57,7 +57,7 @@ func TestREST(t *testing.T) {
 		trace.Alloc{Partition: "main", CPUs: opt.Of(6), Nodes: opt.Of(2), Memory: opt.Of(600), Gres: "gpu:1,gpu:a100:2", CPUsPerNode: "4,2"})
 	first := trace.Job{
 		ID: 30, Name: "sweep", User: "1002", Account: "phys", Partition: "main", QOS: "short", Submit: 1200,
-		Duration: opt.Of(7200), DurationIs: trace.Guess, TimeLimit: opt.Of(0), Tasks: opt.Of(1), MemPerGPU: opt.Of(500),
+		Duration: opt.Of(7200), DurationIs: trace.Guess, TimeLimit: opt.Of(0), MemPerGPU: opt.Of(500),
 		Gres: "gpu:2", Exclusive: true, Nice: opt.Of(-5), Dependency: "afterany:20", ArrayID: opt.Of(21), ArrayTask: opt.Of(1), ArrayLimit: opt.Of(3),
 		Outcome: trace.Outcome{State: trace.Pending, Reason: "Dependency", Priority: opt.Of(70)}, ExpectedStart: opt.Of(5000),
 	}
@@ -69,7 +69,7 @@ func TestREST(t *testing.T) {
 			ClusterName: "hpc", SlurmVersion: "26.05", PriorityType: "priority/multifactor", PriorityMaxAge: opt.Of(86400), Licenses: "solver@db:5",
 			SelectTypeParameters: cluster.Words{"CR_Core_Memory"}, SchedulerParameters: cluster.SchedulerParameters{BfWindow: opt.Of(3600)},
 		},
-		&cluster.Node{Names: "c[1-3]", CPUs: 4, Memory: opt.Of(8000), Gres: "gpu:a100:2", Features: cluster.Words{"x"}},
+		&cluster.Node{Names: "c[1-3]", CPUs: 4, Memory: opt.Of(8000), Gres: "gpu:a100:2", GPUSockets: cluster.Words{"0", "0"}, Features: cluster.Words{"x"}},
 		&cluster.Partition{
 			Name: "main", Nodes: "c[1-3]", Default: true, MaxTime: opt.Of(7200), PriorityTier: opt.Of(3), JobDefaults: cluster.JobDefaults{DefMemPerCPU: opt.Of(512)},
 		},
