@@ -132,7 +132,8 @@ func (s *search) replay(models []model) (results []scored, err error) {
 	var fresh []model
 	for _, m := range models {
 		_, known := s.scores[m.trial()]
-		if !known && len(fresh) < s.runner.affords() && !slices.ContainsFunc(fresh, func(other model) bool { return other.trial() == m.trial() }) {
+		known = known || slices.ContainsFunc(fresh, func(other model) bool { return other.trial() == m.trial() })
+		if !known && len(fresh) < s.runner.affords() {
 			fresh = append(fresh, m)
 		}
 	}

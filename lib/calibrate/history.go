@@ -68,7 +68,7 @@ func (h *history) isCompared(job *trace.Job) bool {
 // their fate, so single jobs drawn at random would be no test; and one stretch alone may be untypical.
 func holdOut(jobs []*trace.Job, share float64, seed int64) (marked int64) {
 	const rounds = 6
-	phase := rand.New(rand.NewPCG(uint64(seed), 0)).Float64() //nolint:gosec // Not a secret.
+	phase := rand.New(rand.NewPCG(uint64(seed), 0)).Float64()
 	for i, job := range jobs {
 		turn := phase + rounds*float64(i)/float64(len(jobs))
 		job.HeldOut = turn-float64(int(turn)) < share

@@ -88,7 +88,8 @@ func (h *history) layout() *layout {
 	for i, p := range sizes {
 		first := min(next, count-p.nodes)
 		next += p.nodes
-		l.partitions = append(l.partitions, cluster.Partition{Name: p.name, Default: i == 0, Nodes: fmt.Sprintf("node[%d-%d]", first+1, first+p.nodes)})
+		members := fmt.Sprintf("node[%d-%d]", first+1, first+p.nodes)
+		l.partitions = append(l.partitions, cluster.Partition{Name: p.name, Default: i == 0, Nodes: members})
 		parts = append(parts, fmt.Sprint(p.name, " ", p.nodes*node.CPUs))
 	}
 	l.text = "CPUs by partition, from their peak use: " + remark.List(parts)

@@ -158,7 +158,14 @@ func (h *history) setShares(associations []cluster.Association, o order) {
 	const usual = 100.0
 	shares := map[string]float64{}
 	for i, a := range h.accounts {
-		shares[a.name] = usual * [...]float64{equalShares: 1, sharesByUsers: float64(a.users), sharesByUse: a.work * float64(len(h.accounts))}[o.shares]
+		switch o.shares {
+		case equalShares:
+			shares[a.name] = usual
+		case sharesByUsers:
+			shares[a.name] = usual * float64(a.users)
+		case sharesByUse:
+			shares[a.name] = usual * (a.work * float64(len(h.accounts)))
+		}
 		if i < len(o.boosts) {
 			shares[a.name] *= math.Exp2(float64(o.boosts[i]) / 2)
 		}
@@ -189,7 +196,10 @@ func (o order) String() string {
 	for _, term := range []struct {
 		name   string
 		weight int64
-	}{{"QOS", o.qos}, {"partition", o.partition}, {"fair-share", o.fairshare}, {"large size", o.size}, {"small size", -o.size}, {"age", o.age}} {
+	}{
+		{"QOS", o.qos}, {"partition", o.partition}, {"fair-share", o.fairshare},
+		{"large size", o.size}, {"small size", -o.size}, {"age", o.age},
+	} {
 		if term.weight > 0 {
 			parts = append(parts, fmt.Sprint(term.name, " ", term.weight))
 		}

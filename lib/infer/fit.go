@@ -101,7 +101,12 @@ func (f *fitting) fitIn(partition string, one *footprint, taken map[*node]bool) 
 	for _, n := range f.excludedBy(one) {
 		barred[n] = true
 	}
-	choices := []func(*node) bool{func(n *node) bool { return c.isMember(n) && c.suits(n) }, c.suits, c.isMember, func(*node) bool { return true }}
+	choices := []func(*node) bool{
+		func(n *node) bool { return c.isMember(n) && c.suits(n) },
+		c.suits,
+		c.isMember,
+		func(*node) bool { return true },
+	}
 	for _, choose := range choices {
 		for _, n := range f.nodes {
 			if c.met() {

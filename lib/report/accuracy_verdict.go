@@ -81,7 +81,8 @@ func judgementBlocks(j *trust.Judgement) []Block {
 	}
 	blocks := []Block{t, Note(basis + ".")}
 	if j.Inferred.Jobs > 0 {
-		blocks = append(blocks, Note(fmt.Sprintf("Inferred holds and dependencies of %s explain %s of the real waiting. That is no credit to the model, and is left out above.",
+		blocks = append(blocks, Note(fmt.Sprintf("Inferred holds and dependencies of %s explain %s of the real waiting. "+
+			"That is no credit to the model, and is left out above.",
 			remark.Plural(j.Inferred.Jobs, "job"), Percent.Of(j.Inferred.Share))))
 	}
 	return blocks

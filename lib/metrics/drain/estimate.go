@@ -269,7 +269,9 @@ func (e *estimator) addWaiter(job *trace.Job, w *waiter, from int64, got []*host
 		}
 	}
 	place := func() int {
-		at, _ := slices.BinarySearchFunc(g.waiters, w, func(a, b *waiter) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.name, b.name)) })
+		at, _ := slices.BinarySearchFunc(g.waiters, w, func(a, b *waiter) int {
+			return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.name, b.name))
+		})
 		return at
 	}
 	e.changes.Add(from, func() { g.waiters = slices.Insert(g.waiters, place(), w) })
@@ -310,7 +312,8 @@ func (e *estimator) addReservation(given *trace.Reservation) error {
 	if err != nil || len(hosts) == 0 || given.End <= given.Start {
 		return err
 	}
-	r := &reservation{Reservation: given, nodes: map[*host]bool{}, pools: map[*pool]bool{}, maintenance: cluster.SplitWords(given.Flags).Has("MAINT")}
+	r := &reservation{Reservation: given, nodes: map[*host]bool{}, pools: map[*pool]bool{}}
+	r.maintenance = cluster.SplitWords(given.Flags).Has("MAINT")
 	for _, h := range hosts {
 		r.nodes[h], r.pools[h.pool] = true, true
 	}

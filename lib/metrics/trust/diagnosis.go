@@ -63,7 +63,10 @@ const maxExamined = 1_000_000
 
 // NewDiagnoser returns one for a trace.
 func NewDiagnoser(t *trace.Trace) *Diagnoser {
-	d := &Diagnoser{header: t.Header, machine: &t.Machine, pairing: PairingOf(&t.Header), history: evidence.New(&t.Header), lost: map[string]int64{}}
+	d := &Diagnoser{
+		header: t.Header, machine: &t.Machine, pairing: PairingOf(&t.Header),
+		history: evidence.New(&t.Header), lost: map[string]int64{},
+	}
 	for i := range d.places {
 		d.places[i] = map[string]*Place{}
 	}
@@ -135,7 +138,9 @@ func (d *Diagnoser) Diagnosis(j *Judgement) Diagnosis {
 func (d *Diagnoser) worstPlaces() (worst []Place) {
 	const perField = 3
 	for _, groups := range d.places {
-		places := slices.SortedFunc(maps.Values(groups), func(a, b *Place) int { return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Key, b.Key)) })
+		places := slices.SortedFunc(maps.Values(groups), func(a, b *Place) int {
+			return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Key, b.Key))
+		})
 		for i, p := range places[:min(len(places), perField)] {
 			share, jobs := p.Share/max(d.missed, 1), float64(p.Jobs)
 			if len(places) > 1 && (share >= minShare || i == 0 && share > 0) {
@@ -185,6 +190,9 @@ func (d *Diagnoser) causesInRecord() (causes []string) {
 	}
 	add(held, "%s waited while later and larger ones started at once: holds or dependencies?", remark.Plural(int64(len(held)), "job"))
 	for _, o := range d.history.Outages() {
+		if d.header.HasInferred(trace.AboutOutages) {
+			break // The replay has them already.
+		}
 		stranded := slices.DeleteFunc(slices.Clone(d.history.Runs), func(r *evidence.Run) bool {
 			return r.Ready >= o.To || r.Start < o.To || o.Partition != "" && r.Partition != o.Partition
 		})
@@ -192,7 +200,8 @@ func (d *Diagnoser) causesInRecord() (causes []string) {
 		if o.Partition != "" {
 			where = "partition " + o.Partition
 		}
-		add(stranded, "%s served nobody from %s to %s: an outage?", where, units.FormatTime(o.From, time.Local), units.FormatTime(o.To, time.Local))
+		add(stranded, "%s served nobody from %s to %s: an outage?",
+			where, units.FormatTime(o.From, time.Local), units.FormatTime(o.To, time.Local))
 	}
 	slices.SortStableFunc(findings, func(a, b finding) int { return cmp.Compare(b.share, a.share) })
 	for _, f := range findings {
@@ -202,7 +211,8 @@ func (d *Diagnoser) causesInRecord() (causes []string) {
 }
 
 func (d *Diagnoser) isUnconfigured() bool {
-	return d.header.HasInferred(trace.AboutHardware) || d.header.HasInferred(trace.AboutPartitions) || d.machine.Pool != nil || len(d.machine.Partitions) == 0
+	inferred := d.header.HasInferred(trace.AboutHardware) || d.header.HasInferred(trace.AboutPartitions)
+	return inferred || d.machine.Pool != nil || len(d.machine.Partitions) == 0
 }
 
 func (d *Diagnoser) gapsInMachine() (causes []string) {

@@ -85,8 +85,9 @@ func (j *Judgement) grade(lost float64) (trace.Trust, string) {
 		}
 	}
 	const slight = 0.1
+	worseTotals := math.Abs(j.Model.Mean) > max(math.Abs(j.Guess.Mean), slight) && j.Model.Queue > max(j.Guess.Queue, slight)
 	switch {
-	case math.Abs(j.Model.Mean) > max(math.Abs(j.Guess.Mean), slight) && j.Model.Queue > max(j.Guess.Queue, slight) && j.Model.Single > j.Guess.Single:
+	case worseTotals && j.Model.Single > j.Guess.Single:
 		return trace.TrustNothing, "guessing the median wait for every job does better"
 	case j.Model.Near < minNear:
 		return trace.TrustTotals, fmt.Sprintf("only %.0f%% of the jobs that waited start near their real time", 100*j.Model.Near)
