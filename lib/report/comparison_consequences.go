@@ -135,12 +135,12 @@ func recipeLines(run *compare.Variant) (lines []string) {
 	if recipe.IsZero() {
 		return []string{"# Slurm's configuration stays as it is."}
 	}
+	for _, line := range recipe.Removed {
+		lines = append(lines, "# From slurm.conf, remove: "+line)
+	}
 	if len(recipe.Lines) > 0 {
 		lines = append(lines, "# In slurm.conf, add these lines or replace those with the same key or name:")
 		lines = append(lines, recipe.Lines...)
-	}
-	for _, line := range recipe.Removed {
-		lines = append(lines, "# From slurm.conf, remove: "+line)
 	}
 	if len(recipe.Commands) > 0 {
 		lines = append(lines, "# Run:")

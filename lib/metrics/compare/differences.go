@@ -60,6 +60,14 @@ func (v *Variant) mentions(word string) bool {
 	return strings.Contains(strings.ToLower(strings.Join(v.Differences, "\n")), strings.ToLower(word))
 }
 
+// mentionsAlias reports whether a difference sets the same key by a shorter name, as MaxWall is for MaxWallDurationPerJob.
+func (v *Variant) mentionsAlias(assignment string) bool {
+	return slices.ContainsFunc(v.Differences, func(difference string) bool {
+		key, _, isSetting := strings.Cut(difference, "=")
+		return isSetting && strings.Contains(key, ".") && strings.HasPrefix(strings.ToLower(assignment), strings.ToLower(key))
+	})
+}
+
 func (v *Variant) note(key, before, after string) {
 	if before != after && before != "" && after != "" && !v.mentions(key) {
 		v.Differences = append(v.Differences, key+"="+after)
@@ -74,7 +82,7 @@ func (v *Variant) addUnmentioned(assignments []string) {
 		key = strings.TrimRight(key[strings.LastIndex(key, ".")+1:], "+-")
 		// Adding nodes or a QOS changes the lists that hold them.
 		isList := strings.HasSuffix(strings.ToLower(key), "qos") && v.mentions("qos") || strings.HasPrefix(key, "Node") && v.mentions("node")
-		if !v.mentions(key) && !isList {
+		if !v.mentions(key) && !v.mentionsAlias(assignment) && !isList {
 			unmentioned = append(unmentioned, assignment)
 		}
 	}
