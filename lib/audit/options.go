@@ -95,8 +95,8 @@ func (a *auditor) setSharing(r *run) {
 	j, p := r.job, cmp.Or(r.partition, &partition{Partition: new(cluster.Partition)})
 	depth, forced := p.MaxShare()
 	r.exclusive = j.Exclusive || a.settings.IsLinear() || depth == 0
-	r.ownsNodes = (j.ExclusiveUser || p.ExclusiveUser) && !a.textbook
-	if depth > 1 && (forced || j.Oversubscribe && !j.Exclusive) {
+	r.ownsNodes = (j.ExclusiveUser && !j.Exclusive || p.ExclusiveUser) && !a.textbook
+	if depth > 1 && (forced || j.Oversubscribe && !j.Exclusive && !j.ExclusiveUser) {
 		r.depth = depth
 	}
 }

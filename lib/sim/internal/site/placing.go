@@ -38,10 +38,11 @@ func (s *Site) setPlacing(r *nodeselect.Request, w resources) {
 	}
 }
 
-// setSharing says with whom the job shares CPUs and nodes (_resolve_shared_status).
+// setSharing says with whom the job shares CPUs and nodes (_resolve_shared_status). As sbatch takes only one of the three
+// options, --exclusive wins over --exclusive=user, and that over --oversubscribe.
 func (s *Site) setSharing(sh *Shape, w resources, p *Partition) {
 	rows, forced := p.MaxShare()
-	owns := w.exclusiveUser || p.ExclusiveUser
+	owns := w.exclusiveUser && !w.exclusive || p.ExclusiveUser
 	if s.Unshared || s.Hardware.Flat {
 		if rows > 1 || owns {
 			s.remarks.Sayf("OverSubscribe and exclusive users play no part, as they need the slurm policy and a machine with nodes")
@@ -50,7 +51,7 @@ func (s *Site) setSharing(sh *Shape, w resources, p *Partition) {
 	}
 	sh.OwnsNodes = owns
 	if rows > 1 {
-		sh.Rows, sh.Oversubscribes = int(rows), forced || w.oversubscribe && !w.exclusive
+		sh.Rows, sh.Oversubscribes = int(rows), forced || w.oversubscribe && !w.exclusive && !w.exclusiveUser
 	}
 }
 
