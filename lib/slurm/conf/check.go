@@ -174,7 +174,7 @@ func (c *checker) weight(key string) string {
 }
 
 func (c *checker) preemption(mode string) string {
-	if c.PreemptType != "preempt/none" || strings.EqualFold(mode, "OFF") {
+	if c.PreemptType != "preempt/none" || strings.EqualFold(mode, "OFF") || strings.EqualFold(mode, "GANG") {
 		return ""
 	}
 	return "under preempt/none; also set PreemptType=preempt/qos or preempt/partition_prio"
