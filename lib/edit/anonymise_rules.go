@@ -32,7 +32,7 @@ func (p *pseudonyms) ruleFor(holder, field string) (_ rule, known bool) {
 		return listOf(p.named(partitionNames)), true
 	case "qos", "default_qos", "allow_qos", "deny_qos", "preempt":
 		return listOf(p.named(qosNames)), true
-	case "nodes", "names", "nodelist", "required_nodes", "excluded_nodes", "host", "switches":
+	case "nodes", "names", "nodelist", "required_nodes", "excluded_nodes", "host", "switches", "freed":
 		return p.hosts, true
 	case "features", "constraint", "prefer":
 		return p.words(featureNames), true
