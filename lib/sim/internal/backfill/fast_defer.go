@@ -73,7 +73,7 @@ func (s *Scheduler) takePutOff() *slurmctld.Entry {
 // triesEverySlot reports whether nothing but nodes can end an entry's search, or keep a try from counting.
 func (s *Scheduler) triesEverySlot(e *slurmctld.Entry) bool {
 	c := s.c
-	return e.Required == nil && !e.HetID.IsSet() && !(c.BfLicenses && e.LicenseCounts != nil) &&
+	return e.Required == nil && !e.HetID.IsSet() && (!c.BfLicenses || e.LicenseCounts == nil) &&
 		!c.Reservations.Matter(e.Line, s.now+s.window+e.Span) &&
 		!c.ReservesNothing(e) && !c.BfOneResvPerJob && s.quotas.plansPerPart <= 0
 }

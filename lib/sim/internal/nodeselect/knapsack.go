@@ -45,8 +45,8 @@ func (m *Machine) hasKnapsack(r *Request) bool {
 func (m *Machine) pickSkippingRounds(r *Request, offers []offer, gone rank) (left []offer, fits bool) {
 	k := &m.knapsack
 	k.sweep(r, offers)
-	left = append(m.ordered[:0], offers...)
-	m.ordered = left
+	m.ordered = append(m.ordered[:0], offers...)
+	left = m.ordered
 	tried := 0 // The number of offers in the last round that was made.
 	for round := range int32(r.leastOffer) {
 		if k.isDoomed(round) {

@@ -179,7 +179,7 @@ func (m *Machine) offersAmong(r *Request, nodes nodeset.Set, gone rank, yield fu
 	emptyKind := int32(-1)
 	for node := range nodes.All {
 		var o offer
-		if tenants := m.tenants; r.meetsReserved || gone != allEnded && len(tenants[node]) > 0 && tenants[node][len(tenants[node])-1].rank > gone {
+		if r.meetsReserved || gone != allEnded && m.isHeldAfter(node, gone) {
 			o = m.offerOf(node, r, gone)
 		} else {
 			if m.kindOf[node] != emptyKind {
@@ -193,6 +193,11 @@ func (m *Machine) offersAmong(r *Request, nodes nodeset.Set, gone rank, yield fu
 			return
 		}
 	}
+}
+
+func (m *Machine) isHeldAfter(node int, gone rank) bool {
+	tenants := m.tenants[node]
+	return len(tenants) > 0 && tenants[len(tenants)-1].rank > gone
 }
 
 // gather lists the candidates' offers, or returns nil if together they cannot be enough.

@@ -20,7 +20,16 @@ type picker struct {
 // pick takes offers by the method that the settings name (eval_nodes).
 func (m *Machine) pick(r *Request, offers []offer, required nodeset.Set, gone rank) bool {
 	m.clearPicks()
-	p := picker{Machine: m, r: r, gone: gone, cpus: r.CPUs, gpus: r.GPUs.Count, nodes: r.WantNodes, minNodes: r.MinNodes, maxNodes: r.MaxNodes}
+	p := picker{
+		Machine:  m,
+		r:        r,
+		gone:     gone,
+		cpus:     r.CPUs,
+		gpus:     r.GPUs.Count,
+		nodes:    r.WantNodes,
+		minNodes: r.MinNodes,
+		maxNodes: r.MaxNodes,
+	}
 	if required != nil {
 		for _, o := range offers {
 			if required.Has(o.node) {

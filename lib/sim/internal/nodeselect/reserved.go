@@ -1,5 +1,6 @@
 package nodeselect
 
+import "slices"
 import "github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 
 // Reserved is one occurrence of a reservation that has only some cores and GRES of its nodes.
@@ -20,7 +21,7 @@ func (r *Request) Within(own *Reserved) *Request {
 // Beside returns the request of a job that must leave a reservation's cores and GRES alone.
 func (r *Request) Beside(other *Reserved) *Request {
 	narrowed := r.copy()
-	narrowed.beside = append(r.beside[:len(r.beside):len(r.beside)], other)
+	narrowed.beside = slices.Concat(r.beside, []*Reserved{other})
 	return narrowed
 }
 

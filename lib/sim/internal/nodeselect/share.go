@@ -74,8 +74,8 @@ func (m *Machine) dealGPUs(r *Request) {
 
 // shareGPUs deals the job's GPUs, and raises each pick to the CPUs that they bring with them (dist_tasks_gres_min_cpus).
 func (m *Machine) shareGPUs(r *Request, gone rank) {
-	offered := append(m.closeOffers[:0], m.picks...)
-	m.closeOffers = offered
+	m.closeOffers = append(m.closeOffers[:0], m.picks...)
+	offered := m.closeOffers
 	m.dealGPUs(r)
 	for i := range m.picks {
 		pick := &m.picks[i]

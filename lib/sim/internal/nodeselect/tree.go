@@ -175,7 +175,7 @@ func (t *Tree) addUpCPUs(offers []offer) {
 		t.cpus[i] = 0
 		for _, word := range s.sparse {
 			for set := word.Bits & t.usable[word.Index]; set != 0; set &= set - 1 {
-				t.cpus[i] += t.offered[int(word.Index)<<6+bits.TrailingZeros64(set)]
+				t.cpus[i] += t.offered[word.Index<<6+bits.TrailingZeros64(set)]
 			}
 		}
 	}
@@ -199,7 +199,10 @@ func (t *Tree) top(p *picker, offers []offer) (top *networkSwitch) {
 	var topWeight int64
 	for i := range t.switches {
 		s := &t.switches[i]
-		if top != nil && s.level < top.level || !s.nodes.Covers(p.taken) || !s.nodes.SharesAtLeast(max(p.r.MinNodes, 1), t.usable) || !t.hasCPUs(i, p) {
+		if top != nil && s.level < top.level || !s.nodes.Covers(p.taken) {
+			continue
+		}
+		if !s.nodes.SharesAtLeast(max(p.r.MinNodes, 1), t.usable) || !t.hasCPUs(i, p) {
 			continue
 		}
 		lightest := int64(math.MaxInt64)

@@ -278,8 +278,13 @@ func (s *Site) completeOption(d *Details, o *Option, bar string) {
 // Stranded returns details for a job that is in the system although the machine would now refuse it.
 // If it is running in a partition, it keeps what it holds. In the queue it waits until the settings change.
 func (s *Site) Stranded(refused *Details, partition string) (*Details, error) {
-	d := &Details{JobDesc: refused.JobDesc, LicenseCounts: refused.LicenseCounts, LicenseChoices: refused.LicenseChoices, QOS: refused.QOS,
-		Assoc: cmp.Or(refused.Assoc, s.Shares.Find(refused.account, "", ""), s.Shares.Root)}
+	d := &Details{
+		JobDesc:        refused.JobDesc,
+		LicenseCounts:  refused.LicenseCounts,
+		LicenseChoices: refused.LicenseChoices,
+		QOS:            refused.QOS,
+		Assoc:          cmp.Or(refused.Assoc, s.Shares.Find(refused.account, "", ""), s.Shares.Root),
+	}
 	if d.QOS == nil {
 		d.QOS = s.addQOS(&cluster.QOS{Name: refused.qos})
 	}

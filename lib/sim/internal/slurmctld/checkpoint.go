@@ -40,7 +40,14 @@ func (c *Controller) saveReservations() (saved []cluster.Occurrence) {
 		for node := range r.Nodes.All {
 			names = append(names, c.Hardware.Nodes[node].Name)
 		}
-		saved = append(saved, cluster.Occurrence{Name: r.Name, First: r.first, Start: r.Start, End: r.End, LastUsed: r.lastUsed, Nodes: hostlist.Compress(names)})
+		saved = append(saved, cluster.Occurrence{
+			Name:     r.Name,
+			First:    r.first,
+			Start:    r.Start,
+			End:      r.End,
+			LastUsed: r.lastUsed,
+			Nodes:    hostlist.Compress(names),
+		})
 	}
 	return saved
 }

@@ -42,11 +42,11 @@ func continuesRun(run, next *cluster.Holding) bool {
 
 // restoreShares is the reverse of saveShares. It reports false for shares that the machine cannot have.
 func (c *Controller) restoreShares(o *site.Option, saved []cluster.Holding) (s nodeselect.Selection, valid bool) {
-	p := &s.Placement
+	p, nodes := &s.Placement, c.Hardware.Nodes
 	p.Partition = o.Partition.Name
 	hasSpare := slices.ContainsFunc(saved, func(h cluster.Holding) bool { return h.Spare > 0 })
 	for _, h := range saved {
-		if h.First < 0 || h.Nodes < 1 || h.First+h.Nodes > int64(len(c.Hardware.Nodes)) || len(h.Gres) > len(c.Hardware.Nodes[h.First].Usable.Gres) {
+		if h.First < 0 || h.Nodes < 1 || h.First+h.Nodes > int64(len(nodes)) || len(h.Gres) > len(nodes[h.First].Usable.Gres) {
 			return s, false
 		}
 		s.Nodes = s.Nodes.Append(nodeset.Run{First: int(h.First), Length: int(h.Nodes)})

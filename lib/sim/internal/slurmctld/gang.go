@@ -86,7 +86,7 @@ func (g *gang) cycle() {
 			front = append(front, j)
 		}
 	}
-	g.jobs = append(front, back...)
+	g.jobs = slices.Concat(front, back)
 	for _, j := range g.jobs {
 		if crowded[j.Placement.Partition] {
 			j.Run.turn = waits

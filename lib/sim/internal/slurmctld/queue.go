@@ -140,7 +140,14 @@ func (q *Queue) add(j *Job) {
 		j.Pending.Jobs = slices.Insert(j.Pending.Jobs, i, j)
 		return
 	}
-	p := &Pending{Jobs: []*Job{j}, ArrayID: j.arrayID, HetID: j.hetID, submitted: j.submitted, eligibleAt: j.EligibleAt, accruesFrom: sim.Never}
+	p := &Pending{
+		Jobs:        []*Job{j},
+		ArrayID:     j.arrayID,
+		HetID:       j.hetID,
+		submitted:   j.submitted,
+		eligibleAt:  j.EligibleAt,
+		accruesFrom: sim.Never,
+	}
 	j.Pending = p
 	if tasks != nil {
 		tasks.open = p
@@ -226,8 +233,16 @@ func (q *Queue) newLine(key lineKey, details *site.Details) *Line {
 	}
 	last := len(q.freeSlots) - 1
 	q.serial++
-	l := &Line{Option: key.option, Details: details, Slot: q.freeSlots[last], Serial: q.serial, magnet: key.magnet, reservation: key.reservation,
-		base: key.option.Terms.Sum() - float64(details.Nice.Or(0)), priorities: &q.c.Priorities}
+	l := &Line{
+		Option:      key.option,
+		Details:     details,
+		Slot:        q.freeSlots[last],
+		Serial:      q.serial,
+		magnet:      key.magnet,
+		reservation: key.reservation,
+		base:        key.option.Terms.Sum() - float64(details.Nice.Or(0)),
+		priorities:  &q.c.Priorities,
+	}
 	q.freeSlots = q.freeSlots[:last]
 	for len(q.linesByQOS) <= l.QOS.Index {
 		q.linesByQOS = append(q.linesByQOS, 0)
@@ -244,7 +259,8 @@ func (q *Queue) remove(j *Job) {
 		return
 	}
 	j.Pending = nil
-	if len(p.Jobs) == 1 {
+	switch {
+	case len(p.Jobs) == 1:
 		for _, e := range p.entries {
 			e.key() // A walk may still need its place.
 		}
@@ -252,9 +268,9 @@ func (q *Queue) remove(j *Job) {
 		p.Jobs = nil
 		q.pending--
 		q.left = append(q.left, p.entries...)
-	} else if p.Jobs[0] == j {
+	case p.Jobs[0] == j:
 		p.Jobs = p.Jobs[1:]
-	} else {
+	default:
 		p.Jobs = slices.DeleteFunc(p.Jobs, func(other *Job) bool { return other == j })
 	}
 }

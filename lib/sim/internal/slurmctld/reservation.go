@@ -64,10 +64,22 @@ func (rs *Reservations) create(given *trace.Reservation) (err error) {
 		return nil
 	}
 	flags := given.FlagNames()
-	r := &Reservation{Name: given.Name, first: given.Start, Start: given.Start, End: given.End, lastUsed: max(given.Start, c.Now()), flags: flags,
-		users: cluster.SplitWords(given.Users), accounts: cluster.SplitWords(given.Accounts),
-		flexible: flags.Has("FLEX"), anyNodes: flags.Has("ANY_NODES") || flags.Has("LICENSE_ONLY"), floats: flags.Has("TIME_FLOAT"),
-		recurs: slices.ContainsFunc(recurrences, flags.Has), purges: flags.Has("PURGE_COMP"), floatsBy: max(given.Start-given.Created.Or(c.Now()), 0)}
+	r := &Reservation{
+		Name:     given.Name,
+		first:    given.Start,
+		Start:    given.Start,
+		End:      given.End,
+		lastUsed: max(given.Start, c.Now()),
+		flags:    flags,
+		users:    cluster.SplitWords(given.Users),
+		accounts: cluster.SplitWords(given.Accounts),
+		flexible: flags.Has("FLEX"),
+		anyNodes: flags.Has("ANY_NODES") || flags.Has("LICENSE_ONLY"),
+		floats:   flags.Has("TIME_FLOAT"),
+		recurs:   slices.ContainsFunc(recurrences, flags.Has),
+		purges:   flags.Has("PURGE_COMP"),
+		floatsBy: max(given.Start-given.Created.Or(c.Now()), 0),
+	}
 	if r.licenses, _, err = c.CountLicenses(given.Licenses); err != nil {
 		return err
 	}

@@ -111,7 +111,7 @@ func (r *Run) bill() {
 func (c *Controller) hold(j *Job, r *Run, chargedTo int64) {
 	r.Holder = nodeselect.Holder{Job: j.Job, Placement: &j.Placement, Nodes: r.Nodes, End: limitEnd(j), Whole: r.Option.Whole}
 	if r.reservation != nil {
-		r.Holder.Reservation = r.reservation.Name
+		r.Reservation = r.reservation.Name
 	}
 	r.index = len(c.running)
 	j.Run = r

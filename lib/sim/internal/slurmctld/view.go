@@ -86,7 +86,8 @@ func (p *Preemption) show(v *view, j *Job) {
 	}
 	place := p.victimOrderOf(j)
 	*engine.At(&v.places, j.Job) = place
-	v.preemptees = slices.Insert(v.preemptees, v.find(place), listedPreemptee{place, nodeselect.Preemptee{Holder: whole, Suspends: fate == sleeps}, whole.Nodes[0]})
+	preemptee := nodeselect.Preemptee{Holder: whole, Suspends: fate == sleeps}
+	v.preemptees = slices.Insert(v.preemptees, v.find(place), listedPreemptee{place, preemptee, whole.Nodes[0]})
 }
 
 func (v *view) find(place victimOrder) int {
