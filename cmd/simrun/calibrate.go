@@ -1,10 +1,10 @@
 package main
 
 import (
-	"slices"
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/lib/calibrate"

@@ -111,7 +111,7 @@ func (s *sample) percentile(percent float64) opt.Float {
 	case percent == 100:
 		return opt.OfFloat(s.max)
 	case s.count <= maxSorted:
-		slices.Sort(s.values) // The library sorts a copy each time, which is quick once they are in order.
+		slices.Sort(s.values)                       // The library sorts a copy each time, which is quick once they are in order.
 		x, _ := stats.Percentile(s.values, percent) // It fails only for no values, or a percent out of range.
 		return rounded(x)
 	}
