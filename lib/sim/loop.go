@@ -271,7 +271,11 @@ func (l *Loop) step(injected []trace.Event) error {
 func (l *Loop) read() error {
 	record, err := l.Trace.Next()
 	for ; err == nil && l.isStaleMeasurement(record); record, err = l.Trace.Next() {
-		l.Remarks.Count(1, "measurement", "dropped, because they were taken in an earlier simulation")
+		switch record.(type) {
+		case *trace.SchedulerStats, *trace.NodePower: // Nobody asked for these, and this run writes its own.
+		default:
+			l.Remarks.Count(1, "measurement", "dropped, because they were taken in an earlier simulation")
+		}
 	}
 	if err != nil {
 		l.ahead, l.aheadAt = nil, Never

@@ -106,7 +106,10 @@ func (e *Engine) Evict(job *Job, deadline int64, state trace.State, requeue bool
 	if deadline <= e.Now() {
 		job.fate = order
 		e.end(job)
-	} else if order.at = e.nextLimitCheck(deadline); order.at < job.fate.at {
+		return
+	}
+	order.at = e.nextLimitCheck(deadline)
+	if order.at < job.fate.at {
 		job.fate = order
 		e.setEndAlarm(job)
 	} else {

@@ -102,7 +102,8 @@ func (n *Nodes) release(job *engine.Job) {
 
 // Admit implements Machine.
 func (n *Nodes) Admit(job *engine.Job) (refusal string, err error) {
-	if refusal, err = n.Allocator.Admit(job); refusal != "" || err != nil {
+	refusal, err = n.Allocator.Admit(job)
+	if refusal != "" || err != nil {
 		return refusal, err
 	}
 	if requests := n.Requests(job); len(requests) > 0 && !requests[0].TimeLimit.IsSet() {
