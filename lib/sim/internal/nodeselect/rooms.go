@@ -23,13 +23,16 @@ func (l *layout) NewRooms() *Rooms {
 	return &Rooms{m: m, candidates: l.NewSet()}
 }
 
-// Select chooses among rooms, which must all be on allowed nodes.
+// Select chooses among rooms, which must all be on allowed nodes. It may narrow their GRES.
 func (x *Rooms) Select(r *Request, rooms []engine.Share) (Selection, bool) {
 	clear(x.candidates)
 	x.used = engine.Placement{Shares: x.used.Shares[:0], Partition: r.Partition}
 	x.gres = x.gres[:0]
 	for i := range rooms {
 		room := &rooms[i]
+		if x.m.sharesGPUs {
+			x.closeMixedDevices(room)
+		}
 		if !x.Offers(r, room) {
 			continue
 		}
@@ -55,6 +58,20 @@ func (x *Rooms) Select(r *Request, rooms []engine.Share) (Selection, bool) {
 	x.m.seat(others)
 	defer x.m.unseat(others)
 	return x.m.Select(r, x.candidates)
+}
+
+// closeMixedDevices takes a GPU out of a room if it is used in two ways, such as whole and in shards. No moment
+// has that, but a room that is what stays free over a stretch of time can.
+func (x *Rooms) closeMixedDevices(room *engine.Share) {
+	usable, columns := x.m.Hardware.Nodes[room.Node].Usable.Gres, x.m.Hardware.Gres
+	for a := range columns {
+		for b := range a {
+			sameDevice := columns[a].Device != engine.NoDevice && columns[a].Device == columns[b].Device
+			if sameDevice && room.Gres[a] < usable[a] && room.Gres[b] < usable[b] {
+				room.Gres[a], room.Gres[b] = 0, 0
+			}
+		}
+	}
 }
 
 // Offers reports false only if a room has nothing for a request. Without GRES, a glance at it is enough.
