@@ -17,14 +17,15 @@ func NameOveruse(next trace.Sink, remarks *remark.Log) trace.Sink {
 		use     gauge
 		sorted  bool
 	)
-	return trace.SinkFunc(func(record trace.Record) error {
+	wantsJobs := func() bool { return sorted && machine.HasHardware() }
+	see := func(record trace.Record) {
 		switch r := record.(type) {
 		case *trace.Header:
 			machine, use, sorted = cluster.Machine{}, gauge{}, r.Sorted
 		case cluster.Part:
 			machine.Add(r)
 		case *trace.Job:
-			if sorted && machine.HasHardware() && r.Start.IsSet() {
+			if wantsJobs() && r.Start.IsSet() {
 				use.add(r, r.CPUs())
 			}
 		case *trace.End:
@@ -34,8 +35,8 @@ func NameOveruse(next trace.Sink, remarks *remark.Log) trace.Sink {
 					"nodes are missing or were shared, or some starts or ends are wrong", units.FormatTime(use.peakAt, time.Local), use.peak, exist)
 			}
 		}
-		return next.Write(record)
-	})
+	}
+	return &trace.Tap{Next: next, See: see, WantsJobs: wantsJobs}
 }
 
 func cpusOf(machine *cluster.Machine) (cpus int64) {

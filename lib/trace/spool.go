@@ -89,7 +89,16 @@ func (s *Spool) decode(text []byte, origin Origin) (Record, error) {
 // CopyTo is Copy from the spool, for jobs whose ids and order have been checked already.
 // A Writer gets them as the lines that they are kept in, which spares decoding and encoding them again.
 func (s *Spool) CopyTo(sink Sink) error {
-	writer, isWriter := sink.(*Writer)
+	last := sink
+	tap, isTap := sink.(*Tap)
+	if isTap {
+		last = tap.Next
+	}
+	writer, isWriter := last.(*Writer)
+	see := SinkFunc(func(record Record) error {
+		tap.See(record)
+		return nil
+	})
 	for {
 		text, origin, err := s.nextText()
 		if err != nil {
@@ -97,6 +106,9 @@ func (s *Spool) CopyTo(sink Sink) error {
 		}
 		if isWriter && writer.open && len(text) <= input.MaxLine && bytes.HasPrefix(text, []byte(jobOpening)) {
 			err = writer.writeText(text)
+			if err == nil && isTap && tap.WantsJobs() {
+				err = s.decodeTo(see, text, origin)
+			}
 		} else {
 			err = s.decodeTo(sink, text, origin)
 		}
