@@ -51,6 +51,9 @@ func TestNodesAndPartitionsFollowTheRecord(t *testing.T) {
 			run(1, 0, 100, "a1", `"partition":"p"`), run(2, 0, 100, "a2", `"partition":"q"`),
 			`{"id":3,"submit":0,"duration":5,"partition":"p","nodes":3}`,
 		}, []string{"a[1-2],node1 1   []", "p=a[1-2],node1", "q=a2"}},
+		{"without node lists, jobs of several nodes have their own", []string{
+			run(1, 0, 100, "", `"nodes":2`), run(2, 0, 100, "", `"nodes":3`), run(3, 100, 200, "", `"nodes":1,"tasks":8`),
+		}, []string{"node[1-5] 8   []"}},
 		{"a job that was cancelled in the queue adds no node", []string{
 			run(1, 0, 100, "a1", `"partition":"p"`),
 			`{"id":2,"submit":0,"cancel":9,"duration":5,"partition":"p","nodes":300,"state":"CANCELLED","end":9}`,

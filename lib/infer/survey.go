@@ -79,7 +79,8 @@ func (s *survey) addJob(job *trace.Job) error {
 	s.cpus.add(job, outcome.Alloc.CPUs.Or(job.RequestedCPUs()))
 	s.cpus.largest = max(s.cpus.largest, job.RequestedCPUs())
 	s.needsNodes = s.needsNodes || needsNodes(job) || outcome.Nodelist != "" || job.RequiredNodes != ""
-	if job.Exclusive {
+	// Jobs of several nodes seldom share them, so they show how many there were, however small their tasks.
+	if job.Exclusive || f.nodes > 1 && outcome.Start.IsSet() {
 		s.exclusiveNodes.add(job, outcome.Alloc.Nodes.Or(f.nodes))
 	}
 	if cpus, known := outcome.Alloc.CPUs.Get(); known {
