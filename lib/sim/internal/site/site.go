@@ -5,6 +5,7 @@ package site
 import (
 	"cmp"
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -80,6 +81,11 @@ func New(machine *cluster.Machine, hardware *engine.Hardware, config Config, byN
 		}
 	}
 	return s, s.loadAssociations()
+}
+
+// DiffersInConf reports whether another machine has another slurm.conf, and not only other accounts and QOS.
+func (s *Site) DiffersInConf(machine *cluster.Machine) bool {
+	return !reflect.DeepEqual(s.given.Settings, machine.Settings) || !reflect.DeepEqual(s.given.Partitions, machine.Partitions)
 }
 
 // Reload becomes another machine of the same hardware, with no jobs. Only the usage is kept.

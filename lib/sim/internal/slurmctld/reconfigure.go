@@ -25,6 +25,11 @@ func (c *Controller) reconfigure(change *trace.ConfigChange) error {
 			c.Priorities.interrupt(j)
 		}
 	}
+	if c.Since("23.11") && c.DiffersInConf(machine) { // It restarts, and counts on from the lowest priority, nice and all (_load_job_state).
+		for _, j := range jobs {
+			c.submissions = max(c.submissions, basicTop-j.basicPriority)
+		}
+	}
 	if err := c.Reload(machine, c.options.Version); err != nil {
 		return fmt.Errorf("config_change at %d: %w", change.Time, err)
 	}
