@@ -48,6 +48,9 @@ func (s *Site) Remedy(given *engine.Job, d *Details, reason string) string {
 		return s.misfit(o)
 	}
 	if assignments := d.lifting(o, reason); assignments != nil {
+		if reason == engine.TooMuchMemory && s.MaxMemPerNode.Or(0) > 0 { // A partition without a cap has the cluster's.
+			assignments = append(assignments, "MaxMemPerNode=0")
+		}
 		return "lift that with " + setFlags(assignments...)
 	}
 	if o.Wanted != nil {
