@@ -23,6 +23,9 @@ func consequences(c *compare.Comparison) (facts Facts) {
 		}
 		fact := Fact{Title: fmt.Sprintf("%d. %s", run.Rank, titleOfRun(run))}
 		fact.Lines = []Line{{"gains", movers(run, -1)}, {"loses", movers(run, +1)}, {"costs", costs(c, run)}}
+		if fact.Lines[0].Text+fact.Lines[1].Text == "" {
+			fact.Lines = append(fact.Lines, Line{"unsure", unconfirmed(run)})
+		}
 		if fact.empty() {
 			fact.Title += "; no group gains or loses beyond noise"
 		}
@@ -61,6 +64,33 @@ func movers(run *compare.Variant, sign float64) string {
 		names = append(names, fmt.Sprintf("%d more", others))
 	}
 	return strings.Join(names, ", ")
+}
+
+// unconfirmed names the largest changes whose intervals leave out zero, but which among so many groups may be chance.
+func unconfirmed(run *compare.Variant) string {
+	type mover struct {
+		text string
+		size float64
+	}
+	var all []mover
+	for _, shifts := range run.Shifts {
+		for _, g := range shifts.Groups {
+			if g.Change == nil || g.Verdict != compare.WithinNoise || math.Abs(g.Change.Mean.Or(0)) <= g.Change.Margin.Or(0) {
+				continue
+			}
+			text := fmt.Sprintf("%s %s (%s)", shifts.Field, groupName(g.Key), Span.change(g.Change))
+			all = append(all, mover{text, math.Abs(g.Change.Mean.Or(0))})
+		}
+	}
+	if len(all) == 0 {
+		return ""
+	}
+	slices.SortStableFunc(all, func(a, b mover) int { return cmp.Compare(b.size, a.size) })
+	var names []string
+	for _, m := range all[:min(len(all), maxNamed)] {
+		names = append(names, m.text)
+	}
+	return strings.Join(names, ", ") + ": unconfirmed, and among so many groups maybe chance; add repeats"
 }
 
 // burden is the job-seconds that a group waits longer, or 0 where that is noise. Lost jobs outweigh any wait.
@@ -141,6 +171,17 @@ func recipeLines(run *compare.Variant) (lines []string) {
 	if len(recipe.Lines) > 0 {
 		lines = append(lines, "# In slurm.conf, add these lines or replace those with the same key or name:")
 		lines = append(lines, recipe.Lines...)
+	}
+	for _, option := range recipe.Options {
+		if name, isRemoved := strings.CutSuffix(option, "="); isRemoved {
+			lines = append(lines, "# In slurm.conf, take "+name+" out of SchedulerParameters.")
+		} else {
+			lines = append(lines, "# In slurm.conf, set this within SchedulerParameters, and keep its other options:", option)
+		}
+	}
+	if len(recipe.Switches) > 0 {
+		lines = append(lines, "# In topology.conf, add these lines or replace those with the same name:")
+		lines = append(lines, recipe.Switches...)
 	}
 	if len(recipe.Commands) > 0 {
 		lines = append(lines, "# Run:")

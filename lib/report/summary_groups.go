@@ -44,7 +44,11 @@ func addBreakdowns(d *Document, s *metrics.Summary) {
 		for _, g := range breakdown.Groups {
 			r.put(breakdown.Field, groupName(g.Key))
 			r.count("jobs", g.Jobs)
-			r.count("never ran", g.NeverRan)
+			if s.Kind == metrics.Requests {
+				r.count("no outcome", g.NeverRan)
+			} else {
+				r.count("never ran", g.NeverRan)
+			}
 			r.put("mean wait", Span.Maybe(g.Wait.Mean))
 			r.put("median", Span.Maybe(g.Wait.P50))
 			r.put("p90", Span.Maybe(g.Wait.P90))

@@ -15,15 +15,21 @@ import (
 
 // Recipe is what an administrator does to make one machine into another.
 type Recipe struct {
-	Lines    []string `json:"slurm_conf,omitempty"` // Each is new to slurm.conf, or replaces the line of its key or name.
-	Removed  []string `json:"remove,omitempty"`     // Lines that slurm.conf loses.
-	Commands []string `json:"commands,omitempty"`   // Of sacctmgr and scontrol, for a shell.
+	Lines   []string `json:"slurm_conf,omitempty"` // Each is new to slurm.conf, or replaces the line of its key or name.
+	Removed []string `json:"remove,omitempty"`     // Lines that slurm.conf loses.
+	// Options are set within SchedulerParameters, or with an empty value taken out of it. The whole line
+	// is not given, because the site's may hold options that a machine has no field for.
+	Options  []string `json:"scheduler_options,omitempty"`
+	Switches []string `json:"topology_conf,omitempty"` // Each is new to topology.conf, or replaces the line of its name.
+	Commands []string `json:"commands,omitempty"`      // Of sacctmgr and scontrol, for a shell.
 	// Assignments say the same in short, much as Set takes them.
 	Assignments []string `json:"-"`
 }
 
 // IsZero reports whether there is nothing to do.
-func (r Recipe) IsZero() bool { return len(r.Lines)+len(r.Removed)+len(r.Commands) == 0 }
+func (r Recipe) IsZero() bool {
+	return len(r.Lines)+len(r.Removed)+len(r.Options)+len(r.Switches)+len(r.Commands) == 0
+}
 
 // Diff returns the recipe that leads from one machine to another.
 func Diff(from, to *cluster.Machine) Recipe {
@@ -31,6 +37,7 @@ func Diff(from, to *cluster.Machine) Recipe {
 	r.diffSettings(cmp.Or(from.Settings, new(cluster.Settings)), cmp.Or(to.Settings, new(cluster.Settings)))
 	r.diffNodes(from, to)
 	match(from.Partitions, to.Partitions, func(p *cluster.Partition) string { return p.Name }, r.diffPartition)
+	match(from.Switches, to.Switches, func(s *cluster.Switch) string { return s.Name }, r.diffSwitch)
 	r.diffAccounting(from, to)
 	return r
 }
@@ -80,23 +87,36 @@ func (r *Recipe) assign(prefix string, set, gone []string) {
 }
 
 func (r *Recipe) diffSettings(from, to *cluster.Settings) {
-	before, after := pairsOf(from, notSlurms...), pairsOf(to, notSlurms...)
+	before, optionsBefore := splitOptions(pairsOf(from, notSlurms...))
+	after, optionsAfter := splitOptions(pairsOf(to, notSlurms...))
 	set, gone := diffPairs(before, after)
 	r.Lines, r.Removed = append(r.Lines, set...), append(r.Removed, gone...)
-	set, gone = diffPairs(splitOptions(before), splitOptions(after))
 	r.assign("", set, gone)
+	set, gone = diffPairs(optionsBefore, optionsAfter)
+	first := len(r.Assignments)
+	r.assign("", set, gone)
+	r.Options = slices.Clone(r.Assignments[first:])
 }
 
-// splitOptions gives each scheduler option a pair of its own.
-func splitOptions(pairs []string) (split []string) {
+// splitOptions takes the scheduler's options out of the settings.
+func splitOptions(pairs []string) (settings, options []string) {
 	for _, pair := range pairs {
-		if options, isList := strings.CutPrefix(pair, "SchedulerParameters="); isList {
-			split = append(split, strings.Split(options, ",")...)
+		if list, isList := strings.CutPrefix(pair, "SchedulerParameters="); isList {
+			options = strings.Split(list, ",")
 		} else {
-			split = append(split, pair)
+			settings = append(settings, pair)
 		}
 	}
-	return split
+	return settings, options
+}
+
+func (r *Recipe) diffSwitch(from, to *cluster.Switch) {
+	switch {
+	case to == nil:
+		r.Switches = append(r.Switches, "# Remove: "+lineOf(from))
+	case from == nil || lineOf(from) != lineOf(to):
+		r.Switches = append(r.Switches, lineOf(to))
+	}
 }
 
 // lineOf spells a record. A value that would break out of the line makes it a comment.
