@@ -81,13 +81,22 @@ func spreadPool(m *cluster.Machine, remarks *remark.Log) error {
 	return nil
 }
 
-// flatten keeps of a request only what a flat machine has: CPUs.
+// flatten takes from a request what a flat machine lacks: all hardware but CPUs. Any other field stays.
 func flatten(job *trace.Job) {
-	*job = trace.Job{
-		Name: job.Name, Account: job.Account, Partition: job.Partition, QOS: job.QOS, Begin: job.Begin, Deadline: job.Deadline,
-		TimeLimit: job.TimeLimit, TimeMin: job.TimeMin, Tasks: opt.Of(job.RequestedCPUs()), Licenses: job.Licenses,
-		NoRequeue: job.NoRequeue, Held: job.Held, Nice: job.Nice, Dependency: job.Dependency,
+	job.Tasks = opt.Of(job.RequestedCPUs())
+	for _, count := range []*opt.Int{
+		&job.Nodes, &job.MaxNodes, &job.CPUsPerTask, &job.TasksPerNode, &job.MinCPUs, &job.SocketsPerNode, &job.ThreadsPerCore,
+		&job.MemPerNode, &job.MemPerCPU, &job.MemPerGPU, &job.GPUs, &job.GPUsPerTask, &job.GPUsPerSocket, &job.CPUsPerGPU,
+		&job.Switches, &job.SwitchWait,
+	} {
+		*count = opt.Int{}
 	}
+	for _, text := range []*string{
+		&job.Gres, &job.GresFlags, &job.Constraint, &job.Prefer, &job.RequiredNodes, &job.ExcludedNodes, &job.Reservation,
+	} {
+		*text = ""
+	}
+	job.Exclusive, job.ExclusiveUser, job.Oversubscribe, job.Contiguous, job.SpreadJob = false, false, false, false, false
 }
 
 // addOwners creates the accounts, users and QOS that jobs name and the machine lacks.

@@ -74,9 +74,9 @@ func (e *Engine) neverRan(job *Job, reason string) {
 	}
 }
 
-// report fails if jobs were refused for naming what the machine lacks and none at all ran: that is no schedule.
+// report fails if jobs were refused for needing what the machine lacks and none at all ran: that is no schedule.
 func (t *tally) report(remarks *remark.Log, stoppedEarly bool) error {
-	misnamed := false
+	refused := false
 	for _, reason := range slices.Sorted(maps.Keys(t.causes)) {
 		c := t.causes[reason]
 		line := fmt.Sprintf("%s never ran (%s), such as job %d", remark.Plural(c.jobs, "job"), reason, c.firstID)
@@ -87,9 +87,10 @@ func (t *tally) report(remarks *remark.Log, stoppedEarly bool) error {
 			line += ": " + c.remedy
 		}
 		remarks.Sayf("%s", line)
-		misnamed = misnamed || strings.HasPrefix(reason, "Invalid") || strings.HasSuffix(reason, "NotAllowed") || reason == NoDuration
+		lacking := strings.HasPrefix(reason, "Invalid") || strings.HasSuffix(reason, "NotAllowed") || reason == "BadConstraints"
+		refused = refused || lacking || reason == NoDuration
 	}
-	if misnamed && t.started == 0 && !stoppedEarly {
+	if refused && t.started == 0 && !stoppedEarly {
 		return errors.New("no job could run, so there is no schedule")
 	}
 	return nil
