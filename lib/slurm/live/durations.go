@@ -106,11 +106,12 @@ func (p past) draw(job *trace.Job, elapsed, limit int64, dice *rand.Rand) (durat
 	var byLikeness [3][]int64
 	for _, run := range p[job.User] {
 		scaled, likeness := run.duration, 0
-		if run.limit > 0 && run.limit != limit {
+		switch {
+		case run.limit > 0 && run.limit != limit:
 			scaled = int64(float64(run.duration) / float64(run.limit) * float64(limit))
-		} else if run.name == job.Name {
+		case run.name == job.Name:
 			likeness = 2
-		} else {
+		default:
 			likeness = 1
 		}
 		for ; likeness >= 0 && scaled > elapsed; likeness-- {
