@@ -86,7 +86,7 @@ func TestSetErrors(t *testing.T) {
 		"PriorityFlags=FAIR":                 "is unknown",
 		"max_rpc_cnt=100":                    "not modelled",
 		"TopologyPlugin=topology/block":      "not modelled",
-		"Partition.gpu.OverSubscribe=FORCE":  "not modelled",
+		"Partition.gpu.RootOnly=YES":         "not modelled",
 		"SlurmctldPort=1":                    "no effect",
 		"QOS.low.Priority=1":                 "(the machine has high, normal); add it with --set QOS+=low",
 		"Partition.fast.MaxTime=1":           "add it with --set Partition+=fast",
