@@ -33,6 +33,9 @@ func SearchConclusion(c *compare.Comparison) string {
 		}
 	case compare.Unmet:
 		text = fmt.Sprintf("Nothing that was tried meets the requirements. The nearest, %s, %s.", settings, shortfall(c))
+		if slices.ContainsFunc(search.Tried, func(t compare.Trial) bool { return t.Meets }) {
+			text = fmt.Sprintf("Nothing is shown to meet the requirements. %s did in the search, but on fresh seeds it %s; raise --repeat and --budget.", settings, shortfall(c))
+		}
 	}
 	if search.Sizes && search.Outcome != compare.NoGain {
 		text += " " + bottleneck(shortOfNodes(c).NodeKinds)
