@@ -24,11 +24,16 @@ func Estimates(quality string) (Change, error) {
 		return Change{}, fmt.Errorf("%.80q is not a quality of estimates; try perfect, 3x the run time, or 0.5 of the unused time", quality)
 	}
 	e := &estimates{factor: factor, ofDuration: ofDuration}
-	return Change{description: "estimates " + quality, fields: []string{"time_limit"}, apply: e.apply, prepare: func(s *subject) error {
-		err := s.gatherMachine()
-		e.partitions = s.Machine.Partitions
-		return err
-	}}, nil
+	return Change{
+		description: "estimates " + quality,
+		fields:      []string{"time_limit"},
+		apply:       e.apply,
+		prepare: func(s *subject) error {
+			err := s.gatherMachine()
+			e.partitions = s.Machine.Partitions
+			return err
+		},
+	}, nil
 }
 
 type estimates struct {

@@ -56,7 +56,12 @@ func addScavengerPartition(s *subject, list string) {
 	if slices.ContainsFunc(s.Machine.Partitions, func(p cluster.Partition) bool { return p.Name == name }) {
 		return
 	}
-	s.Machine.Add(&cluster.Partition{Name: name, Nodes: cluster.AllNodes, PriorityTier: opt.Of(0), PreemptMode: cluster.Words{"REQUEUE"}})
+	s.Machine.Add(&cluster.Partition{
+		Name:         name,
+		Nodes:        cluster.AllNodes,
+		PriorityTier: opt.Of(0),
+		PreemptMode:  cluster.Words{"REQUEUE"},
+	})
 	s.remarks.Sayf("added the partition %s over all nodes, whose jobs the higher tiers preempt and requeue", name)
 }
 
@@ -86,6 +91,11 @@ func addScavengerQOS(s *subject, name string, usedQOS []string) {
 			m.Partitions[i].AllowQOS = append(slices.Clone(allowed), name)
 		}
 	}
-	m.Add(&cluster.QOS{Name: name, Flags: cluster.Words{"NoReserve"}, UsageFactor: opt.OfFloat(0), PreemptMode: cluster.Words{"REQUEUE"}})
+	m.Add(&cluster.QOS{
+		Name:        name,
+		Flags:       cluster.Words{"NoReserve"},
+		UsageFactor: opt.OfFloat(0),
+		PreemptMode: cluster.Words{"REQUEUE"},
+	})
 	s.remarks.Sayf("added the QOS %s, which reserves no nodes and which every other QOS may preempt and requeue", name)
 }

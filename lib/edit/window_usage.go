@@ -14,7 +14,13 @@ func charge(ledger *cluster.UsageLedger, job *trace.Job) {
 		chargeAttempt(ledger, job, &job.Attempts[i])
 	}
 	if start, ran := job.Start.Get(); ran {
-		last := trace.Attempt{Start: start, End: job.End.Or(ledger.Until), Suspended: job.Suspended, Alloc: job.Alloc, Resized: job.Resized}
+		last := trace.Attempt{
+			Start:     start,
+			End:       job.End.Or(ledger.Until),
+			Suspended: job.Suspended,
+			Alloc:     job.Alloc,
+			Resized:   job.Resized,
+		}
 		chargeAttempt(ledger, job, &last)
 	}
 }

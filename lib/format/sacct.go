@@ -25,6 +25,11 @@ func readAccounting(read func(*sacct.Reader, []*tabular.File, trace.Sink) error)
 			files[i] = in.Text()
 		}
 		options := &ins[0].Options
-		return read(&sacct.Reader{Columns: options.Columns, Cluster: options.Cluster, SkipBad: options.SkipBad, Machine: options.Site}, files, out)
+		return read(&sacct.Reader{
+			Columns: options.Columns,
+			Cluster: options.Cluster,
+			SkipBad: options.SkipBad,
+			Machine: options.Site,
+		}, files, out)
 	}
 }

@@ -90,8 +90,15 @@ type jobStatus struct {
 const shownEvents = 12
 
 func newBoard(machine *cluster.Machine) (*board, error) {
-	b := &board{isGrid: machine.IsGrid(), groupNamed: map[string]*group{}, jobs: map[int64]jobStatus{},
-		outOfService: map[string]trace.Service{}, links: map[[2]string]*link{}, failures: map[failure]int64{}, reasons: map[string]int64{}}
+	b := &board{
+		isGrid:       machine.IsGrid(),
+		groupNamed:   map[string]*group{},
+		jobs:         map[int64]jobStatus{},
+		outOfService: map[string]trace.Service{},
+		links:        map[[2]string]*link{},
+		failures:     map[failure]int64{},
+		reasons:      map[string]int64{},
+	}
 	var err error
 	if b.inventory, err = machine.Inventory(); err != nil {
 		return nil, err

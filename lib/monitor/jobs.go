@@ -43,7 +43,13 @@ func (b *board) statusOf(job *trace.Job) jobStatus {
 	if n := len(job.Resized); n > 0 {
 		nodelist, alloc = job.Resized[n-1].Nodelist, job.Resized[n-1].Alloc
 	}
-	status := jobStatus{group: b.groupOf(job), state: job.State, attempts: len(job.Attempts), reason: waitReason(job), nodelist: nodelist}
+	status := jobStatus{
+		group:    b.groupOf(job),
+		state:    job.State,
+		attempts: len(job.Attempts),
+		reason:   waitReason(job),
+		nodelist: nodelist,
+	}
 	if job.Sharing == nil || !job.Sharing.IsExtra { // An extra job runs on CPUs that others hold.
 		status.cpus, status.cpusPerNode = alloc.CPUs.Or(job.CPUs()), alloc.CPUsPerNode
 	}

@@ -55,8 +55,13 @@ type chore struct {
 
 func newPlayer(ctx context.Context, options Options, s survey) *player {
 	return &player{
-		Options: options, ctx: ctx, survey: s, byID: map[int64]*job{}, targets: newTargets(), reservations: map[string]*trace.Reservation{},
-		report: Report{Submitted: map[int64]int64{}},
+		Options:      options,
+		ctx:          ctx,
+		survey:       s,
+		byID:         map[int64]*job{},
+		targets:      newTargets(),
+		reservations: map[string]*trace.Reservation{},
+		report:       Report{Submitted: map[int64]int64{}},
 	}
 }
 

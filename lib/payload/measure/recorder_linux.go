@@ -56,7 +56,13 @@ func newRecorder(options Options, out trace.Sink) (*recorder, error) {
 // begin names the job, which has run since the given time.
 func (r *recorder) begin(job subject, pid int, name string, began time.Time) {
 	r.subject, r.began, r.watched = job, began, time.Now()
-	r.job = trace.Job{ID: cmp.Or(r.JobID, int64(pid)), Name: name, User: ownerOf(pid), Submit: began.Unix(), CPUsPerTask: opt.Of(r.Cores)}
+	r.job = trace.Job{
+		ID:          cmp.Or(r.JobID, int64(pid)),
+		Name:        name,
+		User:        ownerOf(pid),
+		Submit:      began.Unix(),
+		CPUsPerTask: opt.Of(r.Cores),
+	}
 	r.confiner.watch(job)
 }
 

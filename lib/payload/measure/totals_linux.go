@@ -61,9 +61,13 @@ func (t totals) switches() trace.Switches {
 
 func (t totals) counters() trace.Counters {
 	return trace.Counters{
-		UserSeconds: measured(float64(t[userMicros]) / 1e6), SystemSeconds: measured(float64(t[systemMicros]) / 1e6),
-		Switches:  t.switches(),
-		ReadChars: opt.Of(t[readChars]), WriteChars: opt.Of(t[writeChars]), ReadBytes: opt.Of(t[readBytes]), WriteBytes: opt.Of(t[writeBytes]),
+		UserSeconds:   measured(float64(t[userMicros]) / 1e6),
+		SystemSeconds: measured(float64(t[systemMicros]) / 1e6),
+		Switches:      t.switches(),
+		ReadChars:     opt.Of(t[readChars]),
+		WriteChars:    opt.Of(t[writeChars]),
+		ReadBytes:     opt.Of(t[readBytes]),
+		WriteBytes:    opt.Of(t[writeBytes]),
 	}
 }
 
@@ -78,5 +82,10 @@ func cpuOf(p proc.Process) totals {
 
 func ioOf(pid int) totals {
 	io := proc.Real.IO(pid)
-	return totals{readChars: int64(io.RChar), writeChars: int64(io.WChar), readBytes: int64(io.ReadBytes), writeBytes: int64(io.WriteBytes)}
+	return totals{
+		readChars:  int64(io.RChar),
+		writeChars: int64(io.WChar),
+		readBytes:  int64(io.ReadBytes),
+		writeBytes: int64(io.WriteBytes),
+	}
 }

@@ -84,7 +84,12 @@ func Start(ctx context.Context, options Options) (*Lab, error) {
 	if l.programs, err = findPrograms(); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
-	l.box, err = sandbox.Start(sandbox.Spec{Hostname: hostname, ReadOnly: l.programs.folders(), Writable: options.Share, Nice: options.Nice})
+	l.box, err = sandbox.Start(sandbox.Spec{
+		Hostname: hostname,
+		ReadOnly: l.programs.folders(),
+		Writable: options.Share,
+		Nice:     options.Nice,
+	})
 	if errors.Is(err, sandbox.ErrForbidden) {
 		err = fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}

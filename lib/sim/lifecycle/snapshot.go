@@ -8,7 +8,13 @@ import (
 // Snapshot returns how a job stands, once its ticket is up to date.
 func (j *Job) Snapshot() cluster.Snapshot {
 	t := j.ticket
-	s := cluster.Snapshot{Job: t.ID, Eligible: t.Eligible, Priority: t.Priority, Suspended: t.Suspended, IsSuspended: t.State == trace.Suspended}
+	s := cluster.Snapshot{
+		Job:         t.ID,
+		Eligible:    t.Eligible,
+		Priority:    t.Priority,
+		Suspended:   t.Suspended,
+		IsSuspended: t.State == trace.Suspended,
+	}
 	if j.dependency == nil {
 		s.DependencyMet = t.Dependency != ""
 		return s

@@ -98,7 +98,13 @@ func (w *watcher) record(seen map[string]activity, absent trace.Activity) error 
 	slices.SortFunc(changed, func(a, b output.Host) int { return hostlist.Compare(a.Name, b.Name) })
 	now := w.now()
 	for a, nodes := range output.GroupNodes(changed, func(h *output.Host) activity { return w.last[h.Name] }) {
-		if err := w.out.Write(&trace.NodeState{Time: now, Nodes: nodes, State: a.state, Reservations: a.reservations, Jobs: a.jobs}); err != nil {
+		if err := w.out.Write(&trace.NodeState{
+			Time:         now,
+			Nodes:        nodes,
+			State:        a.state,
+			Reservations: a.reservations,
+			Jobs:         a.jobs,
+		}); err != nil {
 			return err
 		}
 	}

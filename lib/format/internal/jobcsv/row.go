@@ -78,10 +78,25 @@ type row struct {
 func (r *reader) newRow() row {
 	at, count := cell{parse: r.clock.Parse}, cell{parse: r.parseCount, plainUpTo: math.MaxInt32}
 	return row{
-		Submit: at, Eligible: at, Start: at, End: at,
-		Wait: r.span("wait"), Duration: r.span("duration"), TimeLimit: r.limit(),
-		Nodes: count, CPUs: count, AllocNodes: count, AllocCPUs: count, Tasks: count, CPUsPerTask: count, TasksPerNode: count, GPUs: count,
-		Memory: r.memory("memory"), MemPerNode: r.memory("mem_per_node"), MemPerCPU: r.memory("mem_per_cpu"), ExitCode: cell{parse: r.parseExitCode},
+		Submit:       at,
+		Eligible:     at,
+		Start:        at,
+		End:          at,
+		Wait:         r.span("wait"),
+		Duration:     r.span("duration"),
+		TimeLimit:    r.limit(),
+		Nodes:        count,
+		CPUs:         count,
+		AllocNodes:   count,
+		AllocCPUs:    count,
+		Tasks:        count,
+		CPUsPerTask:  count,
+		TasksPerNode: count,
+		GPUs:         count,
+		Memory:       r.memory("memory"),
+		MemPerNode:   r.memory("mem_per_node"),
+		MemPerCPU:    r.memory("mem_per_cpu"),
+		ExitCode:     cell{parse: r.parseExitCode},
 	}
 }
 
@@ -146,12 +161,23 @@ func (r *reader) parseExitCode(s string) (int64, error) {
 // toHistory fills in all but the id.
 func (r *row) toHistory(h *history.Row, hasStart bool) (err error) {
 	*h = history.Row{
-		Name: tabular.Unguard(r.Name), User: tabular.Unguard(r.User), Account: tabular.Unguard(r.Account), Partition: tabular.Unguard(r.Partition), QOS: tabular.Unguard(r.QOS),
-		Submit: r.Submit.value, Eligible: r.Eligible.value, Start: r.Start.value, End: r.End.value, Elapsed: r.Duration.value,
-		TimeLimit: r.TimeLimit.value, MemPerCPU: r.MemPerCPU.positive(), MemPerNode: r.MemPerNode.positive(),
-		Requested: history.Resources{CPUs: r.cpus(), Nodes: r.Nodes.positive(), Memory: r.Memory.positive()},
-		Allocated: history.Resources{CPUs: r.AllocCPUs.positive(), Nodes: r.AllocNodes.positive()},
-		ExitCode:  r.ExitCode.positive(), Nodelist: r.Nodelist,
+		Name:       tabular.Unguard(r.Name),
+		User:       tabular.Unguard(r.User),
+		Account:    tabular.Unguard(r.Account),
+		Partition:  tabular.Unguard(r.Partition),
+		QOS:        tabular.Unguard(r.QOS),
+		Submit:     r.Submit.value,
+		Eligible:   r.Eligible.value,
+		Start:      r.Start.value,
+		End:        r.End.value,
+		Elapsed:    r.Duration.value,
+		TimeLimit:  r.TimeLimit.value,
+		MemPerCPU:  r.MemPerCPU.positive(),
+		MemPerNode: r.MemPerNode.positive(),
+		Requested:  history.Resources{CPUs: r.cpus(), Nodes: r.Nodes.positive(), Memory: r.Memory.positive()},
+		Allocated:  history.Resources{CPUs: r.AllocCPUs.positive(), Nodes: r.AllocNodes.positive()},
+		ExitCode:   r.ExitCode.positive(),
+		Nodelist:   r.Nodelist,
 	}
 	if gpus, asked := r.GPUs.positive().Get(); asked {
 		h.Requested.Gres = fmt.Sprintf("gpu:%d", gpus)
@@ -194,5 +220,10 @@ func (r *row) cpus() opt.Int {
 
 // options returns the counts that say how the job's CPUs divide into tasks.
 func (r *row) options() trace.Job {
-	return trace.Job{Nodes: r.Nodes.positive(), Tasks: r.Tasks.positive(), CPUsPerTask: r.CPUsPerTask.positive(), TasksPerNode: r.TasksPerNode.positive()}
+	return trace.Job{
+		Nodes:        r.Nodes.positive(),
+		Tasks:        r.Tasks.positive(),
+		CPUsPerTask:  r.CPUsPerTask.positive(),
+		TasksPerNode: r.TasksPerNode.positive(),
+	}
 }

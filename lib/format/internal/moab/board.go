@@ -150,7 +150,13 @@ func (b *board) flush() error {
 		names := b.changed[c]
 		delete(b.changed, c)
 		slices.SortFunc(names, hostlist.Compare)
-		record := trace.NodeState{Time: c.time, Nodes: hostlist.Compress(names), State: c.state, Reservations: c.reservations, Jobs: c.jobs}
+		record := trace.NodeState{
+			Time:         c.time,
+			Nodes:        hostlist.Compress(names),
+			State:        c.state,
+			Reservations: c.reservations,
+			Jobs:         c.jobs,
+		}
 		if err := b.out.Write(&record); err != nil {
 			return err
 		}

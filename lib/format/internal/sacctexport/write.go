@@ -78,7 +78,12 @@ func (e *exporter) writeRun(job *trace.Job, submit int64) error {
 		return e.writeRow(job, submit)
 	}
 	run := trace.Attempt{
-		Start: job.Start.Or(0), End: job.End.Or(units.MaxTime), Nodelist: job.Nodelist, Suspended: job.Suspended, Alloc: job.Alloc, Resized: job.Resized,
+		Start:     job.Start.Or(0),
+		End:       job.End.Or(units.MaxTime),
+		Nodelist:  job.Nodelist,
+		Suspended: job.Suspended,
+		Alloc:     job.Alloc,
+		Resized:   job.Resized,
 	}
 	for size := range run.Sizes() {
 		part := *job

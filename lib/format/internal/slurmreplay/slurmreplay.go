@@ -21,7 +21,13 @@ import (
 )
 
 // Format is Slurm-Replay's trace.
-var Format = foreign.Format{Name: "slurm-replay", Summary: "Slurm-Replay's binary trace", Binary: true, Recognise: recognise, Read: read}
+var Format = foreign.Format{
+	Name:      "slurm-replay",
+	Summary:   "Slurm-Replay's binary trace",
+	Binary:    true,
+	Recognise: recognise,
+	Read:      read,
+}
 
 // The sizes of the parts.
 const (

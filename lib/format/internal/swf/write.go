@@ -50,7 +50,12 @@ func (n *numberer) number(name string) float64 {
 
 // NewExporter returns an exporter of SWF.
 func NewExporter(out io.Writer, options foreign.ExportOptions) foreign.Exporter {
-	return &exporter{out: bufio.NewWriter(out), remarks: options.Remarks, lost: loss.New("SWF", heldFields, keptMember), first: math.MaxInt64}
+	return &exporter{
+		out:     bufio.NewWriter(out),
+		remarks: options.Remarks,
+		lost:    loss.New("SWF", heldFields, keptMember),
+		first:   math.MaxInt64,
+	}
 }
 
 func (e *exporter) Write(record trace.Record) error {

@@ -18,7 +18,13 @@ import (
 )
 
 // Binary is the older form, with records of varying length.
-var Binary = foreign.Format{Name: "ub-trace", Summary: "the UB simulator's binary .trace", Binary: true, Recognise: recogniseBinary, Read: readBinary}
+var Binary = foreign.Format{
+	Name:      "ub-trace",
+	Summary:   "the UB simulator's binary .trace",
+	Binary:    true,
+	Recognise: recogniseBinary,
+	Read:      readBinary,
+}
 
 const longestString = 32 << 10
 

@@ -139,7 +139,12 @@ func (k *keeper) start(r *request) {
 	}
 	files := []uintptr{uintptr(r.files[0]), uintptr(r.files[1]), uintptr(r.files[2])}
 	var err error
-	if r.pid, err = syscall.ForkExec(r.Args[0], r.Args, &syscall.ProcAttr{Dir: r.Dir, Env: r.Env, Files: files, Sys: system}); err != nil {
+	if r.pid, err = syscall.ForkExec(r.Args[0], r.Args, &syscall.ProcAttr{
+		Dir:   r.Dir,
+		Env:   r.Env,
+		Files: files,
+		Sys:   system,
+	}); err != nil {
 		r.answer(reply{Error: fmt.Sprintf("starting %s: %v", r.Args[0], err)})
 		return
 	}

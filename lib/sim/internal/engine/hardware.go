@@ -102,8 +102,15 @@ func (h *Hardware) describe(p *Placement) (nodelist string, alloc trace.Alloc) {
 	for _, share := range p.Shares {
 		memory += share.Memory % Boundless
 	}
-	return h.Nodelist(p.Shares), trace.Alloc{Partition: p.Partition, QOS: p.QOS, CPUs: opt.Of(p.CPUs), Nodes: opt.Of(int64(len(p.Shares))),
-		Memory: opt.Positive(memory), Gres: cluster.FormatResources(h.GresOf(p.Shares)), CPUsPerNode: p.cpuList()}
+	return h.Nodelist(p.Shares), trace.Alloc{
+		Partition:   p.Partition,
+		QOS:         p.QOS,
+		CPUs:        opt.Of(p.CPUs),
+		Nodes:       opt.Of(int64(len(p.Shares))),
+		Memory:      opt.Positive(memory),
+		Gres:        cluster.FormatResources(h.GresOf(p.Shares)),
+		CPUsPerNode: p.cpuList(),
+	}
 }
 
 // cpuList writes the shares less their spare CPUs.

@@ -41,7 +41,13 @@ func (m *Model) addNodes() {
 }
 
 func (m *Model) addNode(cpus, memory int64) {
-	n := node{index: len(m.nodes), cpus: cpus, memory: memory, backed: payload.BackedCores(memory, m.options.Swap), preemptAt: sim.Never}
+	n := node{
+		index:     len(m.nodes),
+		cpus:      cpus,
+		memory:    memory,
+		backed:    payload.BackedCores(memory, m.options.Swap),
+		preemptAt: sim.Never,
+	}
 	if !m.options.NoExtras && n.backed <= cpus {
 		m.engine.Remarks.Count(1, "node", "memory backs no more cores than there are, so they take no extra job when full")
 	}

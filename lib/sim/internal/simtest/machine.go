@@ -37,16 +37,36 @@ func (d *drawer) drawMachine() {
 func (d *drawer) drawParameters() {
 	const rarely = 10
 	d.Machine.Settings.SchedulerParameters = cluster.SchedulerParameters{
-		SchedInterval: d.maybe(4, 10, 200), BatchSchedDelay: d.maybe(4, 0, 20), DefaultQueueDepth: d.maybe(rarely, 1, 5),
-		PartitionJobDepth: d.maybe(rarely, 1, 5), SchedMaxJobStart: d.maybe(rarely, 1, 3), Defer: d.oneIn(rarely),
-		AssocLimitStop: d.oneIn(rarely), KillInvalidDepend: d.oneIn(4), PackSerialAtEnd: d.oneIn(rarely),
-		BfInterval: d.maybe(3, 10, 120), BfWindow: d.maybe(4, 1800, 7200), BfWindowLinear: d.maybe(rarely, 60, 600),
-		BfResolution: d.maybe(3, 1, 600), BfMaxJobTest: d.maybe(5, 2, 10), BfNodeSpaceSize: d.maybe(rarely, 2, 20),
-		BfMaxJobStart: d.maybe(rarely, 1, 3), BfMaxJobUser: d.maybe(rarely, 1, 4), BfMaxJobPart: d.maybe(rarely, 1, 6),
-		BfMaxJobUserPart: d.maybe(rarely, 1, 4), BfMaxJobAssoc: d.maybe(rarely, 1, 4), BfMaxJobArrayResv: d.maybe(rarely, 0, 3),
-		BfMinAgeReserve: d.maybe(rarely, 60, 1200), BfMinPrioReserve: d.maybe(rarely, 1, 2000), BfJobPartCountReserve: d.maybe(rarely, 1, 3),
-		BfOneResvPerJob: d.oneIn(rarely), BfRunningJobReserve: d.oneIn(rarely), BfLicenses: d.oneIn(5), BfBusyNodes: d.oneIn(rarely),
-		PreemptYoungestFirst: d.oneIn(4), PreemptStrictOrder: d.oneIn(4),
+		SchedInterval:         d.maybe(4, 10, 200),
+		BatchSchedDelay:       d.maybe(4, 0, 20),
+		DefaultQueueDepth:     d.maybe(rarely, 1, 5),
+		PartitionJobDepth:     d.maybe(rarely, 1, 5),
+		SchedMaxJobStart:      d.maybe(rarely, 1, 3),
+		Defer:                 d.oneIn(rarely),
+		AssocLimitStop:        d.oneIn(rarely),
+		KillInvalidDepend:     d.oneIn(4),
+		PackSerialAtEnd:       d.oneIn(rarely),
+		BfInterval:            d.maybe(3, 10, 120),
+		BfWindow:              d.maybe(4, 1800, 7200),
+		BfWindowLinear:        d.maybe(rarely, 60, 600),
+		BfResolution:          d.maybe(3, 1, 600),
+		BfMaxJobTest:          d.maybe(5, 2, 10),
+		BfNodeSpaceSize:       d.maybe(rarely, 2, 20),
+		BfMaxJobStart:         d.maybe(rarely, 1, 3),
+		BfMaxJobUser:          d.maybe(rarely, 1, 4),
+		BfMaxJobPart:          d.maybe(rarely, 1, 6),
+		BfMaxJobUserPart:      d.maybe(rarely, 1, 4),
+		BfMaxJobAssoc:         d.maybe(rarely, 1, 4),
+		BfMaxJobArrayResv:     d.maybe(rarely, 0, 3),
+		BfMinAgeReserve:       d.maybe(rarely, 60, 1200),
+		BfMinPrioReserve:      d.maybe(rarely, 1, 2000),
+		BfJobPartCountReserve: d.maybe(rarely, 1, 3),
+		BfOneResvPerJob:       d.oneIn(rarely),
+		BfRunningJobReserve:   d.oneIn(rarely),
+		BfLicenses:            d.oneIn(5),
+		BfBusyNodes:           d.oneIn(rarely),
+		PreemptYoungestFirst:  d.oneIn(4),
+		PreemptStrictOrder:    d.oneIn(4),
 	}
 }
 
@@ -92,9 +112,19 @@ func (d *drawer) drawNodes() {
 
 func (d *drawer) drawPartitions() {
 	for i := range d.between(1, 3) {
-		p := cluster.Partition{Name: fmt.Sprint("p", i), Nodes: "ALL", Default: i == 0, DefaultTime: opt.Of(1200),
-			MaxNodes: d.maybe(8, 2, 4), MaxCPUsPerNode: d.maybe(12, 4, 4), PriorityTier: d.maybe(2, 1, 3), PriorityJobFactor: d.maybe(2, 1, 3),
-			LLN: d.oneIn(10), OverSubscribe: pick(d, "", "", "", "", "EXCLUSIVE"), QOS: pick(d, "", "", "", "", "low")}
+		p := cluster.Partition{
+			Name:              fmt.Sprint("p", i),
+			Nodes:             "ALL",
+			Default:           i == 0,
+			DefaultTime:       opt.Of(1200),
+			MaxNodes:          d.maybe(8, 2, 4),
+			MaxCPUsPerNode:    d.maybe(12, 4, 4),
+			PriorityTier:      d.maybe(2, 1, 3),
+			PriorityJobFactor: d.maybe(2, 1, 3),
+			LLN:               d.oneIn(10),
+			OverSubscribe:     pick(d, "", "", "", "", "EXCLUSIVE"),
+			QOS:               pick(d, "", "", "", "", "low"),
+		}
 		if i > 0 {
 			p.Nodes = hostRange(d.between(1, d.nodes/2), d.between(d.nodes/2+1, d.nodes))
 		}
@@ -121,14 +151,25 @@ func (d *drawer) drawAccounting() {
 		m.Associations = append(m.Associations, a)
 	}
 	for i, user := range users {
-		m.Associations = append(m.Associations, cluster.Association{Account: accounts[i], User: user, Default: true, Shares: d.maybe(2, 1, 9),
-			Priority: d.maybe(4, 1, 5), MaxJobs: d.maybe(12, 1, 4)})
+		m.Associations = append(m.Associations, cluster.Association{
+			Account:  accounts[i],
+			User:     user,
+			Default:  true,
+			Shares:   d.maybe(2, 1, 9),
+			Priority: d.maybe(4, 1, 5),
+			MaxJobs:  d.maybe(12, 1, 4),
+		})
 	}
 }
 
 func (d *drawer) limits() cluster.Limits {
 	const rarely = 25
-	limits := cluster.Limits{GrpJobs: d.maybe(rarely, 1, 5), GrpTRES: d.tres(10, 1), MaxTRES: d.tres(rarely, 1), GrpTRESRunMins: d.tres(rarely, 40)}
+	limits := cluster.Limits{
+		GrpJobs:        d.maybe(rarely, 1, 5),
+		GrpTRES:        d.tres(10, 1),
+		MaxTRES:        d.tres(rarely, 1),
+		GrpTRESRunMins: d.tres(rarely, 40),
+	}
 	if d.oneIn(rarely) {
 		limits.MaxWall = opt.Of(2400)
 	}

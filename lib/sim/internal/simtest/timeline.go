@@ -81,10 +81,23 @@ func (d *drawer) addHet(job trace.Job) {
 func (d *drawer) job(submit, rarity int64) trace.Job {
 	limit := 60 * pick(d, d.between(1, 10), d.between(1, 60))
 	partitions := d.Machine.Partitions
-	job := trace.Job{Submit: submit, Name: pick(d, "a", "b"), User: pick(d, users...), QOS: pick(d, qualities...), Partition: pick(d, partitions...).Name,
-		TimeLimit: opt.Of(limit), Duration: opt.Of(d.between(0, limit*9/8)), ExitCode: d.maybe(8, 1, 1), NoRequeue: d.oneIn(rarity),
-		Begin: d.maybe(rarity, submit, submit+900), Cancel: d.maybe(rarity, submit, submit+1800), Nice: d.maybe(rarity, -100, 500),
-		Held: d.oneIn(8 * rarity), FixedPriority: d.maybe(4*rarity, 1, 5000), TimeMin: d.maybe(rarity, 60, limit)}
+	job := trace.Job{
+		Submit:        submit,
+		Name:          pick(d, "a", "b"),
+		User:          pick(d, users...),
+		QOS:           pick(d, qualities...),
+		Partition:     pick(d, partitions...).Name,
+		TimeLimit:     opt.Of(limit),
+		Duration:      opt.Of(d.between(0, limit*9/8)),
+		ExitCode:      d.maybe(8, 1, 1),
+		NoRequeue:     d.oneIn(rarity),
+		Begin:         d.maybe(rarity, submit, submit+900),
+		Cancel:        d.maybe(rarity, submit, submit+1800),
+		Nice:          d.maybe(rarity, -100, 500),
+		Held:          d.oneIn(8 * rarity),
+		FixedPriority: d.maybe(4*rarity, 1, 5000),
+		TimeMin:       d.maybe(rarity, 60, limit),
+	}
 	if d.oneIn(2 * rarity) {
 		job.TimeLimit, job.TimeMin = opt.Int{}, opt.Int{}
 	}

@@ -28,7 +28,12 @@ type nodeCalendar struct {
 func newNodeCalendar(nodes *Nodes, checkpoint *cluster.Checkpoint) *nodeCalendar {
 	freed, _, _ := nodes.engine.Hardware.Find(checkpoint.Freed) // The checkpoint's digest vouches for the machine.
 	count := len(nodes.nodes)
-	return &nodeCalendar{Nodes: nodes, freed: nodeset.Of(count, freed), freedLately: nodeset.New(count), misfits: map[*slurmctld.Request]bool{}}
+	return &nodeCalendar{
+		Nodes:       nodes,
+		freed:       nodeset.Of(count, freed),
+		freedLately: nodeset.New(count),
+		misfits:     map[*slurmctld.Request]bool{},
+	}
 }
 
 func (c *nodeCalendar) freedNames() string {
