@@ -69,7 +69,7 @@ func (f *runFiles) restartFrom(place int) error {
 				err = trace.Copy(trace.SinkFunc(func(trace.Record) error { return nil }), t)
 			}
 			place--
-			source.takeIncomplete() // The next reading reports it.
+			_ = source.takeIncomplete() // The next reading reports it.
 			return err
 		})
 		if err != nil || place < 0 {

@@ -51,8 +51,9 @@ func (e *Engine) remedy(job *Job, reason string) string {
 
 // tally counts the jobs that never ran, by cause.
 type tally struct {
-	started int64
-	causes  map[string]*cause
+	ranBefore bool // A job had run and ended before the warm start.
+	started   int64
+	causes    map[string]*cause
 }
 
 type cause struct {
@@ -90,7 +91,7 @@ func (t *tally) report(remarks *remark.Log, stoppedEarly bool) error {
 		lacking := strings.HasPrefix(reason, "Invalid") || strings.HasSuffix(reason, "NotAllowed") || reason == "BadConstraints"
 		refused = refused || lacking || reason == NoDuration
 	}
-	if refused && t.started == 0 && !stoppedEarly {
+	if refused && t.started == 0 && !t.ranBefore && !stoppedEarly {
 		return errors.New("no job could run, so there is no schedule")
 	}
 	return nil

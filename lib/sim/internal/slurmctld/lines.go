@@ -78,6 +78,9 @@ func (q *Queue) retireIfEmpty(l *Line) bool {
 	}
 	q.freeSlots = append(q.freeSlots, l.Slot)
 	q.linesByQOS[l.QOS.Index]--
+	if l.InReservation() {
+		q.linesInReservations--
+	}
 	if key := (lineKey{l.Option, l.magnet, l.reservation}); q.joinable[key] == l {
 		delete(q.joinable, key)
 	}

@@ -11,8 +11,9 @@ type mainShortcuts struct {
 func (p *mainScheduler) runFast(walk *Walk) {
 	p.open = 0
 	for e := walk.Next(); e != nil; e = walk.Next() {
-		// Entries in reservations come first, and only they can start in a blocked partition.
-		if !e.InReservation() && p.allBlocked() {
+		// Only entries in reservations can start in a blocked partition. They come first, unless preemption holds them back.
+		isPastReservations := p.c.Queue.linesInReservations == 0 || !e.InReservation() && !walk.holds
+		if isPastReservations && p.allBlocked() {
 			return
 		}
 		if !p.consider(e) {

@@ -109,18 +109,19 @@ func (e *Entry) key() *order {
 
 // Queue is the jobs that may start. Changes wait until the next walk, so a pass may start jobs as it goes.
 type Queue struct {
-	c           *Controller
-	lines       []*Line // By their heads.
-	unplaced    []*Line // Those that are not yet among them.
-	left        []*Entry
-	joinable    map[lineKey]*Line
-	byPartition []int // The number of entries.
-	linesByQOS  []int
-	pending     int
-	slots       int
-	freeSlots   []int
-	serial      int64
-	walk        Walk
+	c                   *Controller
+	lines               []*Line // By their heads.
+	unplaced            []*Line // Those that are not yet among them.
+	left                []*Entry
+	joinable            map[lineKey]*Line
+	byPartition         []int // The number of entries.
+	linesInReservations int
+	linesByQOS          []int
+	pending             int
+	slots               int
+	freeSlots           []int
+	serial              int64
+	walk                Walk
 }
 
 func newQueue(c *Controller) Queue { return Queue{c: c, joinable: map[lineKey]*Line{}} }
@@ -248,6 +249,9 @@ func (q *Queue) newLine(key lineKey, details *site.Details) *Line {
 		q.linesByQOS = append(q.linesByQOS, 0)
 	}
 	q.linesByQOS[l.QOS.Index]++
+	if l.InReservation() {
+		q.linesInReservations++
+	}
 	q.unplaced = append(q.unplaced, l)
 	return l
 }

@@ -230,8 +230,10 @@ choosing:
 	return nil
 }
 
-// ReservesNothing reports whether a job is too young or too low to hold nodes against others, or only prefers them.
+// ReservesNothing reports whether a job holds no nodes against others, in either pass: it is too young or too low, or only prefers them.
 func (c *Controller) ReservesNothing(e *Entry) bool {
 	threshold := cmp.Or(e.Rules.MinPriority.Or(0), c.BfMinPrioReserve.Or(0))
-	return e.IsPreference || threshold > 0 && e.Priority() < float64(threshold) || c.Now()-e.eligibleAt < c.BfMinAgeReserve.Or(0)
+	isLow := threshold > 0 && e.Priority() < float64(threshold)
+	isYoung := c.Now()-e.eligibleAt < c.BfMinAgeReserve.Or(0)
+	return isLow || isYoung || e.IsPreference
 }
