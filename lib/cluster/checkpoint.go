@@ -105,6 +105,7 @@ type Snapshot struct {
 	Priority    opt.Int `json:"priority"`
 	Suspended   opt.Int `json:"suspended" unit:"span"`
 	IsSuspended bool    `json:"is_suspended"`
+	Place       int64   `json:"place,omitzero"` // In the order in which jobs became eligible.
 	// A condition of a dependency stays met once it has been, even if it would not be met now.
 	DependencyMet bool    `json:"dependency_met"`
 	ConditionsMet []int64 `json:"conditions_met"` // By their places in it, from 0.

@@ -28,10 +28,18 @@ func (t *Tracker) review(job *Job) {
 	case job.Reason == "":
 		job.phase, job.EligibleAt = Eligible, t.eligibleSince(job)
 		job.ticket.Eligible = opt.Of(job.EligibleAt)
+		if job.Place == 0 || !t.atWarmStart() {
+			t.joinQueue(job)
+		}
 		t.hooks.Enqueue(job.Slot)
 	case job.Reason == DependencyNeverSatisfied && t.Rules.KillInvalid:
 		t.hooks.Cancel(job.Slot, job.Reason)
 	}
+}
+
+func (t *Tracker) joinQueue(job *Job) {
+	t.lastPlace++
+	job.Place = t.lastPlace
 }
 
 // obstacle returns what keeps a job from being eligible, and arranges a review for when it may have gone.
@@ -85,6 +93,10 @@ func (t *Tracker) eligibleSince(job *Job) int64 {
 func (t *Tracker) carryOver(job *Job, then *trace.Outcome) {
 	ticket := job.ticket
 	ticket.Eligible, ticket.Attempts, ticket.Restarts = then.Eligible, then.Attempts, then.Restarts
+	if ticket.Snapshot != nil {
+		job.Place = ticket.Snapshot.Place
+		t.lastPlace = max(t.lastPlace, job.Place)
+	}
 	if then.State != trace.Pending {
 		job.StartedAt, job.EligibleAt = then.Start.Or(0), then.Eligible.Or(ticket.Submit)
 		return

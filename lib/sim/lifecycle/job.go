@@ -23,6 +23,7 @@ type Job struct {
 	// Slot is small and unique among the jobs in the system, to index a model's own tables.
 	Slot       int
 	EligibleAt int64
+	Place      int64  // In the order in which jobs became eligible, from 1.
 	StartedAt  int64  // The model sets it.
 	Reason     string // Why it waits. Once it is eligible, the model sets it.
 

@@ -15,6 +15,9 @@ func (j *Job) Snapshot() cluster.Snapshot {
 		Suspended:   t.Suspended,
 		IsSuspended: t.State == trace.Suspended,
 	}
+	if j.phase >= Eligible {
+		s.Place = j.Place
+	}
 	if j.dependency == nil {
 		s.DependencyMet = t.Dependency != ""
 		return s

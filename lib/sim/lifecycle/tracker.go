@@ -41,6 +41,7 @@ type Tracker struct {
 	jobs      []*Job // By slot.
 	freeSlots []int
 	arrivals  int64
+	lastPlace int64
 	started   int64
 	alarms    sim.Agenda[alarm]
 	arrived   []*Job // In this second, and not yet reviewed.
@@ -165,6 +166,9 @@ func (t *Tracker) Requeue(job *Job) {
 // Return is Requeue for an attempt that was not the job's turn: it is eligible again at once, and keeps its age.
 func (t *Tracker) Return(job *Job) {
 	job.phase, job.ticket.Eligible = Eligible, opt.Of(job.EligibleAt)
+	if job.Place == 0 { // It was running at a warm start.
+		t.joinQueue(job)
+	}
 	if job.IsHeld() {
 		t.Reconsider(job)
 		return

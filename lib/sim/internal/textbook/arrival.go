@@ -16,7 +16,6 @@ type arrivalQueue struct {
 	sizes   []size // By rising CPUs.
 	bySlot  []*entry
 	unfiled *entry // It and all after it. Most jobs start before anybody looks for a fit.
-	turns   turns
 	spare   []*entry
 	shapes  [][]shape // Spare.
 }
@@ -92,7 +91,7 @@ func (q *arrivalQueue) add(job *engine.Job) {
 	if e == nil {
 		e = new(entry)
 	}
-	e.job, e.turn, e.filed = job, q.turns.of(job), false
+	e.job, e.turn, e.filed = job, job.Place, false
 	*engine.At(&q.bySlot, job) = e
 	q.all.insert(e, inQueue)
 	switch {

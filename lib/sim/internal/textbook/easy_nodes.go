@@ -18,7 +18,6 @@ type nodeEasy struct {
 	lines     []*requestLine
 	byRequest map[*slurmctld.Request]*requestLine
 	places    []*place // By slot.
-	turns     turns
 
 	// The state of a pass.
 	due      sim.Agenda[*requestLine] // By the turn of their first jobs.
@@ -58,7 +57,7 @@ func newNodeEasy(nodes *Nodes, backfills bool, ranking Ranking) *nodeEasy {
 
 // Enqueue implements Policy.
 func (e *nodeEasy) Enqueue(job *engine.Job) {
-	p := &place{job: job, turn: e.turns.of(job)}
+	p := &place{job: job, turn: job.Place}
 	*engine.At(&e.places, job) = p
 	for _, request := range e.nodes.Requests(job) {
 		line := e.byRequest[request]

@@ -60,23 +60,6 @@ func rankOf(job *engine.Job, ranking Ranking) (float64, error) {
 	return priority, err
 }
 
-// turns numbers jobs as they join a queue. One that comes back without having become eligible anew keeps its number.
-type turns struct {
-	last   int64
-	bySlot []turn
-}
-
-type turn struct{ number, order, eligibleAt int64 }
-
-func (t *turns) of(job *engine.Job) int64 {
-	kept := engine.At(&t.bySlot, job)
-	if kept.order != job.Order || kept.eligibleAt != job.EligibleAt {
-		t.last++
-		*kept = turn{t.last, job.Order, job.EligibleAt}
-	}
-	return kept.number
-}
-
 // Scheduler is the engine.Scheduler of a policy on a machine.
 type Scheduler struct {
 	Machine
