@@ -76,7 +76,7 @@ func load(t *testing.T, config packages.Config, patterns ...string) []*packages.
 func TestImportsRunOneWay(t *testing.T) {
 	t.Parallel()
 	parts := readParts(t)
-	for _, pkg := range load(t, packages.Config{Mode: packages.NeedName | packages.NeedImports}, "./cmd/...", "./lib/...") {
+	for _, pkg := range load(t, packages.Config{Mode: packages.NeedName | packages.NeedImports}, "./cmd/...", "./lib/...", "./internal/...") {
 		folder := strings.TrimPrefix(pkg.PkgPath, modulePrefix)
 		from := parts.holding(t, folder)
 		for importPath := range pkg.Imports {

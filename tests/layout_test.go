@@ -5,6 +5,7 @@ import (
 	"go/parser"
 	"go/token"
 	"io/fs"
+	"path"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -16,16 +17,15 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// TestFoldersAreLayers finds two folders of lib that import each other, by however long a way.
+// TestFoldersAreLayers finds two folders of lib and internal that import each other, by however long a way.
 func TestFoldersAreLayers(t *testing.T) {
 	t.Parallel()
 	folderOf := func(importPath string) string {
-		inLib, _ := strings.CutPrefix(importPath, modulePrefix+"lib/")
-		folder, _, _ := strings.Cut(inLib, "/")
-		return folder
+		steps := strings.Split(strings.TrimPrefix(importPath, modulePrefix), "/")
+		return path.Join(steps[:min(2, len(steps))]...)
 	}
 	imports := map[string]map[string]bool{}
-	for _, pkg := range load(t, packages.Config{Mode: packages.NeedName | packages.NeedImports}, "./lib/...") {
+	for _, pkg := range load(t, packages.Config{Mode: packages.NeedName | packages.NeedImports}, "./lib/...", "./internal/...") {
 		from := folderOf(pkg.PkgPath)
 		if imports[from] == nil {
 			imports[from] = map[string]bool{}

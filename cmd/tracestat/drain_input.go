@@ -10,9 +10,9 @@ import (
 	"slices"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
+	"github.com/jobtrace/jobtrace/internal/drain"
+	"github.com/jobtrace/jobtrace/internal/infer"
 	"github.com/jobtrace/jobtrace/lib/format"
-	"github.com/jobtrace/jobtrace/lib/infer"
-	"github.com/jobtrace/jobtrace/lib/metrics/drain"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/compare"
 	"github.com/jobtrace/jobtrace/lib/experiment/internal/search"
 	"github.com/jobtrace/jobtrace/lib/metrics"
-	"github.com/jobtrace/jobtrace/lib/metrics/compare"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 

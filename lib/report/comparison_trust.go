@@ -1,7 +1,7 @@
 package report
 
 import (
-	"github.com/jobtrace/jobtrace/lib/metrics/compare"
+	"github.com/jobtrace/jobtrace/internal/compare"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 

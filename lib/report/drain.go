@@ -6,7 +6,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/metrics/drain"
+	"github.com/jobtrace/jobtrace/internal/drain"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"

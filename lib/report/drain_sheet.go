@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/jobtrace/jobtrace/lib/metrics/drain"
+	"github.com/jobtrace/jobtrace/internal/drain"
 )
 
 // DrainTable names one of a drain report's tables.

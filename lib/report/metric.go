@@ -1,8 +1,8 @@
 package report
 
 import (
+	"github.com/jobtrace/jobtrace/internal/compare"
 	"github.com/jobtrace/jobtrace/lib/metrics"
-	"github.com/jobtrace/jobtrace/lib/metrics/compare"
 )
 
 var metricUnits = map[metrics.Unit]Unit{

@@ -11,8 +11,8 @@ import (
 	"errors"
 	"io"
 
+	"github.com/jobtrace/jobtrace/internal/agenda"
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/internal/agenda"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"

@@ -13,7 +13,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/slurm/history"
-	"github.com/jobtrace/jobtrace/lib/slurm/slurmjson"
+	"github.com/jobtrace/jobtrace/lib/slurm/internal/slurmjson"
 )
 
 func isJSON(head []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")) }

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/slurm/slurmjson"
+	"github.com/jobtrace/jobtrace/lib/slurm/internal/slurmjson"
 )
 
 // failures is the "errors" member of an answer.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
-	"github.com/jobtrace/jobtrace/lib/slurm/slurmjson"
+	"github.com/jobtrace/jobtrace/lib/slurm/internal/slurmjson"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 

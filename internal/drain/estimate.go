@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/jobtrace/jobtrace/internal/agenda"
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/internal/agenda"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jobtrace/jobtrace/lib/sim/advice"
+	"github.com/jobtrace/jobtrace/internal/advice"
 	"github.com/jobtrace/jobtrace/lib/sim/batch"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )

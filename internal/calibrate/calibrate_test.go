@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jobtrace/jobtrace/internal/calibrate"
+	"github.com/jobtrace/jobtrace/internal/infer"
 	"github.com/jobtrace/jobtrace/internal/schedule"
-	"github.com/jobtrace/jobtrace/lib/calibrate"
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/infer"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim"

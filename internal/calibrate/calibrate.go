@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/lib/metrics/evidence"
+	"github.com/jobtrace/jobtrace/internal/evidence"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/sim/batch"

@@ -5,8 +5,8 @@ import (
 	"io"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/evidence"
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/metrics/evidence"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
