@@ -21,7 +21,7 @@ func TestArchive(t *testing.T) {
 	folder, platform := t.TempDir(), runtime.GOOS+"-"+runtime.GOARCH
 	build := exec.Command("bash", "-e", "-c", `
 		mkdir source
-		cp -R "$1"/{Makefile,README.md,CHANGELOG.md,go.mod,go.sum,cmd,lib,docs} source
+		cp -R "$1"/{Makefile,README.md,CHANGELOG.md,go.mod,go.sum,cmd,internal,lib,docs} source
 		make -C source dist VERSION=v9.8.7 PLATFORMS="$2"
 		mv source/dist/{*.tar.gz,SHA256SUMS} .
 		rm -r source`, "bash", repoRoot(t), platform)
