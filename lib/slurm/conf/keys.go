@@ -7,7 +7,7 @@ import (
 )
 
 // otherKeys are a record's keys that Slurm knows and lib/cluster has no field for.
-// docs/reference/settings.md lists those that are not modelled.
+// docs/model/not-modelled.md lists those that are not modelled.
 type otherKeys struct {
 	noEffect cluster.Words // They cannot affect a schedule. A final * stands for any ending.
 	// notModelled holds the keys that can, each with its value that changes nothing, if it has one.

@@ -228,7 +228,7 @@ func TestWriteAndReadBack(t *testing.T) {
 }
 
 func TestDocsListWhatIsNotModelled(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/reference/settings.md")
+	page, err := os.ReadFile("../../../docs/model/not-modelled.md")
 	must(t, err)
 	for _, keys := range []otherKeys{otherSettings, otherOptions, otherNodeKeys, otherPartitionKeys, otherAccountingKeys} {
 		for _, entry := range keys.notModelled {
