@@ -55,6 +55,18 @@ func (s Schedule) Difference(other Schedule, tolerance int64) string {
 	return ""
 }
 
+// Through returns the jobs up to and including the first at which other differs.
+func (s Schedule) Through(other Schedule, tolerance int64) Schedule {
+	early := Schedule{}
+	for _, job := range s.ByStart() {
+		early[job.ID] = job
+		if (Schedule{job.ID: job}).Difference(other, tolerance) != "" {
+			break
+		}
+	}
+	return early
+}
+
 // Overtaking describes the first two jobs that other starts in the opposite order. Jobs that
 // start within a few seconds have no order. It is "" if there are none.
 func (s Schedule) Overtaking(other Schedule) string {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,25 +16,58 @@ import (
 type feature struct {
 	machine func(*scenario)
 	job     func(*scenario, *trace.Job) // Called for about every second job.
+	subject string                      // A mix has at most one feature of each.
 }
 
 var features = map[string]feature{
-	"switches":       {(*scenario).tree, (*scenario).askSwitches},
+	"switches":       {machine: (*scenario).tree, job: (*scenario).askSwitches},
 	"prefer":         {job: (*scenario).prefer},
 	"deadline":       {job: (*scenario).deadline},
 	"spread-job":     {job: func(_ *scenario, job *trace.Job) { job.SpreadJob = true }},
 	"lln":            {machine: func(s *scenario) { s.Partitions[0].LLN = true }},
-	"updates":        {(*scenario).addQOS, (*scenario).update},
+	"updates":        {machine: (*scenario).addQOS, job: (*scenario).update},
 	"requeue":        {machine: (*scenario).failNode},
-	"oversubscribe":  {(*scenario).oversubscribe, func(_ *scenario, job *trace.Job) { job.Oversubscribe = true }},
-	"exclusive-user": {(*scenario).exclusiveUser, func(_ *scenario, job *trace.Job) { job.ExclusiveUser = !job.Oversubscribe }},
 	"config-change":  {machine: (*scenario).changeConfig},
+	"exclusive-user": {machine: (*scenario).exclusiveUser, job: (*scenario).askExclusiveUser},
+	"oversubscribe":  {(*scenario).oversubscribe, (*scenario).askOversubscribe, "sharing"},
+	"gang":           {machine: (*scenario).gang, subject: "sharing"},
+	"gpu-binding":    {(*scenario).boundGPUs, (*scenario).askBoundGPUs, "gres"},
+	"shards":         {withGres("gpu:2,shard:8"), askParts("shard", 1), "gres"},
+	"mps":            {withGres("gpu:2,mps:200"), askParts("mps", 25), "gres"},
+	"reserved-gpus":  {(*scenario).reserveGPUs, (*scenario).askReservedGPUs, "gres"},
+	"reserved-cores": {(*scenario).reserveCores, (*scenario).askReservation, "reservation"},
+}
+
+// extras are features that a mix does not draw.
+var extras = map[string]feature{
+	"memory":       {machine: (*scenario).countMemory, job: (*scenario).askMemory},
+	"no-consume":   {machine: withGres("gpu:2,lustre:no_consume:4"), job: (*scenario).askNoConsume},
+	"preempt":      {machine: preemptBy("REQUEUE"), job: (*scenario).askUrgent},
+	"suspend":      {machine: preemptBy("SUSPEND", "GANG"), job: (*scenario).askUrgent},
+	"two-queues":   {machine: (*scenario).shareSmall, job: (*scenario).askSmall},
+	"relative":     {machine: (*scenario).relative, job: (*scenario).askScaled},
+	"limit-factor": {machine: (*scenario).limitFactor, job: (*scenario).askScaled},
+	"groups":       {machine: (*scenario).allowGroups, job: (*scenario).askSmall},
+}
+
+func featureNamed(name string) (f feature, exists bool) {
+	if f, exists = features[name]; !exists {
+		f, exists = extras[name]
+	}
+	return f, exists
 }
 
 // mix draws three features.
 func (s *scenario) mix() {
 	names := slices.Sorted(maps.Keys(features))
 	s.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
+	drawn := map[string]bool{}
+	names = slices.DeleteFunc(names, func(name string) bool {
+		subject := cmp.Or(features[name].subject, name)
+		isRepeat := drawn[subject]
+		drawn[subject] = true
+		return isRepeat
+	})
 	s.combine(names[:3]...)
 }
 
@@ -46,12 +80,13 @@ func (s *scenario) combine(names ...string) {
 	s.Nodes, s.Partitions[0].Nodes = []cluster.Node{old, recent}, "n[01-06]"
 	s.Partitions = append(s.Partitions, cluster.Partition{Name: "small", Nodes: "n[04-06]", MaxTime: opt.Of(units.Day)})
 	for _, name := range names {
-		if change := features[name].machine; change != nil {
-			change(s)
+		if f, _ := featureNamed(name); f.machine != nil {
+			f.machine(s)
 		}
 	}
 	for range 12 {
 		job := s.submit(s.between(65, 110), 400, 1000)
+		job.Groups = s.groups[job.User]
 		switch s.IntN(3) {
 		case 0:
 			wholeNodes(job, s.between(1, 3))
@@ -61,8 +96,8 @@ func (s *scenario) combine(names ...string) {
 			job.Tasks = opt.Of(s.between(3, 16))
 		}
 		for _, name := range names {
-			if change := features[name].job; change != nil && s.IntN(2) == 0 {
-				change(s, job)
+			if f, _ := featureNamed(name); f.job != nil && s.IntN(2) == 0 {
+				f.job(s, job)
 			}
 		}
 	}
@@ -131,7 +166,16 @@ func (s *scenario) oversubscribe() {
 	s.Partitions[0].OverSubscribe = []string{"FORCE:2", "YES:2"}[s.IntN(2)]
 }
 
+// askOversubscribe leaves exclusive jobs alone, since sbatch takes only one of these options.
+func (s *scenario) askOversubscribe(job *trace.Job) {
+	job.Oversubscribe = !job.Exclusive && !job.ExclusiveUser
+}
+
 func (s *scenario) exclusiveUser() { s.Partitions[0].ExclusiveUser = s.IntN(3) == 0 }
+
+func (s *scenario) askExclusiveUser(job *trace.Job) {
+	job.ExclusiveUser = !job.Exclusive && !job.Oversubscribe
+}
 
 func (s *scenario) changeConfig() {
 	changes := [][2]string{
@@ -156,12 +200,60 @@ func (s *scenario) newShares() {
 	})
 }
 
-// gang has jobs take turns on two nodes.
 func (s *scenario) gang() {
 	s.Settings.PreemptMode, s.Settings.SchedulerTimeSlice = cluster.Words{"GANG"}, opt.Of(30)
-	s.Nodes[0].Names, s.Partitions[0].Nodes, s.Partitions[0].OverSubscribe = "n[01-02]", "n[01-02]", "FORCE:2"
-	for range 7 {
-		job := s.submit(s.between(70, 150), 300, 600)
-		job.Nodes, job.TasksPerNode = opt.Of(s.between(1, 2)), opt.Of(8)
+	s.Partitions[0].OverSubscribe = "FORCE:2"
+}
+
+func preemptBy(mode ...string) func(*scenario) {
+	return func(s *scenario) {
+		s.Settings.PreemptType, s.Settings.PreemptMode = "preempt/partition_prio", mode
+		s.Partitions = append(s.Partitions, cluster.Partition{
+			Name: "urgent", Nodes: "n[01-06]", PriorityTier: opt.Of(2), PreemptMode: cluster.Words{"OFF"},
+			OverSubscribe: []string{"FORCE:1", "FORCE:1", "FORCE:2"}[s.IntN(3)],
+		})
 	}
 }
+
+func (s *scenario) askUrgent(job *trace.Job) {
+	if len(s.jobs) > 4 {
+		job.Partition, job.Duration = "urgent", opt.Of(s.between(200, 500))
+	}
+}
+
+func (s *scenario) shareSmall() {
+	s.Partitions[1].OverSubscribe = []string{"NO", "FORCE:2", "YES:2"}[s.IntN(3)]
+}
+
+func (s *scenario) askSmall(job *trace.Job) {
+	job.Partition = []string{"small", "batch,small"}[s.IntN(2)]
+}
+
+func (s *scenario) allowGroups() {
+	s.Partitions[1].AllowGroups = cluster.Words{"staff"}
+	s.groups = map[string]string{user(0): "users,staff", user(1): "users", user(2): "staff", user(3): "users"}
+}
+
+// relative gives a QOS and a partition limits that are percentages (from 23.11).
+func (s *scenario) relative() {
+	percent := func(low, high int64) cluster.TRES { return cluster.TRES{"cpu": s.between(low, high)} }
+	s.addScaled(cluster.QOS{Flags: cluster.Words{"Relative"}, MaxTRESPerUser: percent(50, 60), Limits: cluster.Limits{GrpTRES: percent(55, 75)}})
+	s.QOS = append(s.QOS, cluster.QOS{Name: "part", Flags: cluster.Words{"Relative"}, Limits: cluster.Limits{GrpTRES: percent(60, 90)}})
+	s.Partitions[1].QOS = "part"
+}
+
+func (s *scenario) limitFactor() {
+	s.addScaled(cluster.QOS{LimitFactor: opt.OfFloat([]float64{0.75, 1.5, 2}[s.IntN(3)])})
+	s.Associations[0].GrpTRES = cluster.TRES{"cpu": s.between(24, 34)}
+	s.Associations[1].MaxTRES = cluster.TRES{"cpu": s.between(16, 24)}
+}
+
+func (s *scenario) addScaled(qos cluster.QOS) {
+	qos.Name = "scaled"
+	s.QOS = []cluster.QOS{{Name: "normal"}, qos}
+	for i := range s.Associations {
+		s.Associations[i].QOS, s.Associations[i].DefaultQOS = cluster.Words{"normal", "scaled"}, "normal"
+	}
+}
+
+func (s *scenario) askScaled(job *trace.Job) { job.QOS = "scaled" }

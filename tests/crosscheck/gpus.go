@@ -9,17 +9,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
-// This file has the kinds of scenario that are about what a job gets of a node.
-
-// gpuJobs submits jobs of one node on three nodes with four GPUs each, and lets ask fill them in.
-func (s *scenario) gpuJobs(count int, ask func(*trace.Job)) {
-	s.Nodes[0].Names, s.Nodes[0].Gres, s.Partitions[0].Nodes = "n[01-03]", "gpu:4", "n[01-03]"
-	for range count {
-		job := s.submit(s.between(70, 110), 400, 1000)
-		job.Nodes, job.Tasks = opt.Of(1), opt.Of(1)
-		ask(job)
-	}
-}
+// This file has the scenarios and features that are about what a job gets of a node.
 
 // gpuRequests asks for GPUs in each of sbatch's ways, on nodes with threads.
 func (s *scenario) gpuRequests() {
@@ -28,7 +18,10 @@ func (s *scenario) gpuRequests() {
 	if s.IntN(2) == 0 {
 		s.Partitions[0].DefCPUPerGPU, s.Partitions[0].DefMemPerGPU = opt.Of(4), opt.Of(6000)
 	}
-	s.gpuJobs(12, func(job *trace.Job) {
+	s.Nodes[0].Names, s.Nodes[0].Gres, s.Partitions[0].Nodes = "n[01-03]", "gpu:4", "n[01-03]"
+	for range 12 {
+		job := s.submit(s.between(70, 110), 400, 1000)
+		job.Nodes, job.Tasks = opt.Of(1), opt.Of(1)
 		switch s.IntN(5) {
 		case 0:
 			job.Nodes, job.Tasks, job.GPUs = opt.Int{}, opt.Int{}, opt.Of(s.between(1, 6))
@@ -41,51 +34,99 @@ func (s *scenario) gpuRequests() {
 		default:
 			job.Gres, job.CPUsPerTask = fmt.Sprint("gpu:", s.between(1, 3)), opt.Of(s.between(1, 8))
 		}
-	})
+	}
 }
 
-func (s *scenario) gpuBinding() {
-	s.Nodes[0].GPUSockets = cluster.Words{"0", "0", "1", "1"}
-	s.gpuJobs(14, func(job *trace.Job) {
-		job.CPUsPerTask = opt.Of(s.between(1, 4))
-		if s.IntN(4) == 0 {
-			job.Tasks, job.CPUsPerTask = job.CPUsPerTask, opt.Int{}
-			return
+func withGres(gres string) func(*scenario) {
+	return func(s *scenario) {
+		for i := range s.Nodes {
+			s.Nodes[i].Gres = gres
 		}
-		job.Gres = fmt.Sprint("gpu:", s.between(1, 3))
-		if s.IntN(2) == 0 {
-			job.GresFlags = "enforce-binding"
-		}
-	})
+	}
 }
 
-func (s *scenario) shards() {
-	s.gpuJobs(14, func(job *trace.Job) {
-		job.Gres = fmt.Sprint("shard:", s.between(1, 4))
+// onOneNode makes a job small, as most are that ask for GPUs.
+func (s *scenario) onOneNode(job *trace.Job) {
+	job.Exclusive, job.Nodes, job.TasksPerNode = false, opt.Of(1), opt.Int{}
+	job.Tasks, job.CPUsPerTask = opt.Of(1), opt.Of(s.between(1, 4))
+	if s.IntN(3) == 0 {
+		job.Tasks, job.CPUsPerTask = job.CPUsPerTask, opt.Int{}
+	}
+}
+
+func (s *scenario) boundGPUs() {
+	withGres("gpu:4")(s)
+	for i := range s.Nodes {
+		s.Nodes[i].GPUSockets = cluster.Words{"0", "0", "1", "1"}
+	}
+}
+
+func (s *scenario) askBoundGPUs(job *trace.Job) {
+	if s.IntN(3) > 0 {
+		s.onOneNode(job)
+	}
+	job.Gres = fmt.Sprint("gpu:", s.between(1, 3))
+	if s.IntN(2) == 0 {
+		job.GresFlags = "enforce-binding"
+	}
+}
+
+// askParts asks for quarters of a GPU, or for whole ones.
+func askParts(name string, quarter int64) func(*scenario, *trace.Job) {
+	return func(s *scenario, job *trace.Job) {
 		if s.IntN(3) == 0 {
 			job.Gres = fmt.Sprint("gpu:", s.between(1, 2))
+			return
 		}
-	})
-	s.Nodes[0].Names, s.Nodes[0].Gres, s.Partitions[0].Nodes = "n[01-02]", "gpu:2,shard:8", "n[01-02]"
+		s.onOneNode(job)
+		job.Gres = fmt.Sprint(name, ":", quarter*s.between(1, 4))
+	}
 }
 
-// reservedCores reserves a part of one node, with GPUs where Slurm can (from 23.11).
-func (s *scenario) reservedCores(gres string) {
-	r := &trace.Reservation{
-		Name: "part", Created: opt.Of(zero), Start: zero + 60, End: zero + 2*units.Hour,
-		Nodes: "n01", Cores: opt.Of(s.between(3, 5)), Gres: gres, Users: user(0),
+func (s *scenario) askNoConsume(job *trace.Job) {
+	job.Gres = fmt.Sprint([]string{"", "gpu:1,"}[s.IntN(2)], "lustre:", s.between(2, 4))
+}
+
+func (s *scenario) countMemory() {
+	s.Settings.SelectTypeParameters, s.Settings.DefMemPerCPU = cluster.Words{"CR_Core_Memory"}, opt.Of(1000)
+}
+
+func (s *scenario) askMemory(job *trace.Job) {
+	job.MemPerNode = opt.Of(1000 * s.between(8, 24))
+	if s.IntN(2) == 0 {
+		job.MemPerNode, job.MemPerCPU = opt.Int{}, opt.Of(1000*s.between(2, 4))
 	}
-	s.events = append(s.events, r)
-	s.now += 60
-	s.gpuJobs(12, func(job *trace.Job) {
-		job.Tasks = opt.Of(s.between(2, 7))
-		if gres != "" && s.IntN(2) == 0 {
-			job.Gres = fmt.Sprint("gpu:", s.between(1, 2))
-		}
-		if job.User == r.Users {
-			job.Reservation, job.Tasks = r.Name, opt.Of(s.between(1, 3))
-		}
+}
+
+// reserve keeps a part of a node for the first user.
+func (s *scenario) reserve(name, node, gres string) {
+	s.events = append(s.events, &trace.Reservation{
+		Name: name, Created: opt.Of(zero), Start: zero + 60, End: zero + 2*units.Hour,
+		Nodes: node, Cores: opt.Of(s.between(4, 5)), Gres: gres, Users: user(0),
 	})
+}
+
+func (s *scenario) reserveCores() { s.reserve("cores", "n01", "") }
+
+// reserveGPUs needs 23.11.
+func (s *scenario) reserveGPUs() {
+	withGres("gpu:4")(s)
+	s.reserve("gpus", "n02", "gpu:2")
+}
+
+func (s *scenario) askReservation(job *trace.Job) {
+	if job.User == user(0) {
+		s.onOneNode(job)
+		job.Reservation = "cores"
+	}
+}
+
+func (s *scenario) askReservedGPUs(job *trace.Job) {
+	job.Gres = fmt.Sprint("gpu:", s.between(1, 3))
+	if job.User == user(0) {
+		s.onOneNode(job)
+		job.Reservation, job.Gres = "gpus", fmt.Sprint("gpu:", s.between(1, 2))
+	}
 }
 
 // choices has jobs name two QOS (from 24.11), or either of two licenses (from 25.05).

@@ -24,11 +24,11 @@ import (
 const description = `Check the native engine against real Slurm on seeded random scenarios.
 
 The native engine must give every job the state, nodes and restarts that Slurm gave it, and a start
-within 90 s. Where it does not, Slurm runs the scenario again. If Slurm then differs from itself,
-the scenario holds a race and proves nothing. Otherwise the exit status is 1.`
+within 90 s. Where it does not, Slurm runs the scenario again. If Slurm then differs from itself
+by the job at which the engine does, the scenario holds a race and proves nothing. Otherwise the exit status is 1.`
 
 type flags struct {
-	Kinds    []string `arg:"" optional:"" enum:"${kinds}" help:"Kinds of scenario: ${kinds}. Default: all."`
+	Kinds    []string `arg:"" optional:"" help:"Kinds of scenario: ${kinds}. Features can be joined, as in gang+prefer. Default: all."`
 	Seed     uint64   `default:"1" help:"The first seed."`
 	Seeds    uint64   `default:"1" help:"How many scenarios of each kind."`
 	Rate     int      `default:"30" help:"Simulated seconds per real second."`
@@ -52,6 +52,11 @@ func main() {
 	command := kong.Parse(&f, kong.Name("crosscheck"), kong.Description(description), kong.Vars{"kinds": strings.Join(kindNames(), ", ")})
 	if len(f.Kinds) == 0 {
 		f.Kinds = kindNames()
+	}
+	for _, kind := range f.Kinds {
+		if !isKind(kind) {
+			command.Fatalf("there is no kind of scenario %q", kind)
+		}
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := f.run(ctx)
@@ -121,23 +126,26 @@ func (f *flags) check(ctx context.Context, s *scenario, folder string) (verdict,
 	}
 }
 
+// judge holds the native engine to each run, as far as the other runs agree with that.
 func judge(runs []*schedule.Run) (verdict, string, error) {
-	var ours, slurms string
+	outcome, detail := same, fmt.Sprint(len(runs[0].Jobs()), " jobs")
 	for _, run := range runs {
 		native, err := run.Simulate()
 		if err != nil {
 			return "", "", err
 		}
-		if difference := run.Jobs().Difference(native, schedule.Tolerance); difference != "" {
-			ours = cmp.Or(ours, run.Name+" and the native engine differ at "+difference)
+		ours := run.Jobs().Difference(native, schedule.Tolerance)
+		if ours == "" {
+			continue
 		}
-		slurms = cmp.Or(slurms, runs[0].Jobs().Difference(run.Jobs(), schedule.Tolerance))
+		early, slurms := run.Jobs().Through(native, schedule.Tolerance), ""
+		for _, other := range runs {
+			slurms = cmp.Or(slurms, early.Difference(other.Jobs(), schedule.Tolerance))
+		}
+		if slurms == "" {
+			return differs, run.Name + " and the native engine differ at " + ours, nil
+		}
+		outcome, detail = race, "Slurm's own runs differ at "+slurms
 	}
-	switch {
-	case slurms != "":
-		return race, "Slurm's own runs differ at " + slurms, nil
-	case ours != "":
-		return differs, ours, nil
-	}
-	return same, fmt.Sprint(len(runs[0].Jobs()), " jobs"), nil
+	return outcome, detail, nil
 }

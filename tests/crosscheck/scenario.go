@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -24,13 +25,8 @@ var kinds = map[string]func(*scenario){
 	"threads-core":      func(s *scenario) { s.threads("CR_Core_Memory") },
 	"threads-cpu":       func(s *scenario) { s.threads("CR_CPU") },
 	"deep-queue":        (*scenario).deepQueue,
-	"gang":              (*scenario).gang,
 	"new-shares":        (*scenario).newShares,
 	"gpu-requests":      (*scenario).gpuRequests,
-	"gpu-binding":       (*scenario).gpuBinding,
-	"shards":            (*scenario).shards,
-	"reserved-cores":    func(s *scenario) { s.reservedCores("") },
-	"reserved-gpus":     func(s *scenario) { s.reservedCores("gpu:2") },
 	"choices":           (*scenario).choices,
 	"mix":               (*scenario).mix,
 	"backfill":          (*scenario).backfill,
@@ -38,7 +34,15 @@ var kinds = map[string]func(*scenario){
 
 // kindNames lists the kinds, and the features, each of which is a kind by itself.
 func kindNames() []string {
-	return append(slices.Sorted(maps.Keys(kinds)), slices.Sorted(maps.Keys(features))...)
+	return slices.Concat(slices.Sorted(maps.Keys(kinds)), slices.Sorted(maps.Keys(features)), slices.Sorted(maps.Keys(extras)))
+}
+
+// isKind reports whether a name is a kind's, or features joined by plus signs.
+func isKind(name string) bool {
+	return kinds[name] != nil || !slices.ContainsFunc(strings.Split(name, "+"), func(part string) bool {
+		_, exists := featureNamed(part)
+		return !exists
+	})
 }
 
 // scenario is a small workload, with few events close enough for chance to order them.
@@ -48,6 +52,7 @@ type scenario struct {
 	jobs     []*trace.Job
 	events   []trace.Record
 	features []string
+	groups   map[string]string // By user.
 	now      int64
 }
 
@@ -68,7 +73,7 @@ func newScenario(kind string, seed uint64) *scenario {
 	if draw := kinds[kind]; draw != nil {
 		draw(s)
 	} else {
-		s.combine(kind)
+		s.combine(strings.Split(kind, "+")...)
 	}
 	return s
 }
