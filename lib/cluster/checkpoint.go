@@ -76,7 +76,7 @@ type Term struct {
 type RowPlace struct {
 	CPUs           []int64 `json:"cpus"` // Their numbers, node after node.
 	Oversubscribes bool    `json:"oversubscribes"`
-	Repacked       bool    `json:"repacked"`       // Another job has ended since it started.
+	Row            int64   `json:"row"`            // From 1.
 	Place          int64   `json:"place,omitzero"` // In the order of turns.
 	Turn           int64   `json:"turn,omitzero"`  // 0 waits, 1 fills a gap, 2 has its turn.
 }

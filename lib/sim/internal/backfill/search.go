@@ -83,11 +83,11 @@ func (h *search) try() outcome {
 			return dropped
 		}
 		// Its victims are leaving, so it holds the nodes as they now are.
-		selection, fits := h.machine.Select(h.request(), h.candidates)
-		if !fits {
+		if selection, fits := h.machine.Select(h.request(), h.candidates); fits {
+			h.Nodes = selection.Nodes
+		} else if !h.e.Oversubscribes { // One that does may have been found a start on nodes that it cannot share.
 			return dropped
 		}
-		h.Nodes = selection.Nodes
 	}
 	switch {
 	case h.nowOnly, !found && h.later == 0:

@@ -104,11 +104,17 @@ func (e *Engine) applyNodeEvent(event *trace.NodeEvent) error {
 			victims = append(victims, job)
 		}
 	}
-	// A job that still has a node must wait for it to clean up, so it comes back to the queue later.
-	survives := func(job *Job) int {
-		return 1 + min(slices.IndexFunc(job.Placement.Shares, func(s Share) bool { return e.Free.Service[s.Node] != trace.Down }), 0)
+	// A job comes back to the queue once its nodes have cleaned up, which takes longest where its script runs.
+	cleanup := func(job *Job) int {
+		switch slices.IndexFunc(job.Placement.Shares, func(s Share) bool { return e.Free.Service[s.Node] != trace.Down }) {
+		case -1:
+			return 0
+		case 0:
+			return 2
+		}
+		return 1
 	}
-	slices.SortFunc(victims, func(a, b *Job) int { return cmp.Or(survives(a)-survives(b), ByOrder(a, b)) })
+	slices.SortFunc(victims, func(a, b *Job) int { return cmp.Or(cleanup(a)-cleanup(b), ByOrder(a, b)) })
 	for _, job := range victims {
 		e.Evict(job, e.Now(), trace.NodeFail, true)
 	}

@@ -133,7 +133,7 @@ type Placement struct {
 // Sharing is a placement in a partition whose CPUs may have several jobs. Then the scheduler alone answers for their use.
 type Sharing struct {
 	Oversubscribes bool                  // Otherwise it has its CPUs alone.
-	Repacked       bool                  // A job of the partition has ended since it started, at which Slurm sorts the others anew.
+	Row            int                   // From 1; 0 until the scheduler has put it in one.
 	CPUs           map[int32]nodeset.Set // Which ones, by node.
 }
 

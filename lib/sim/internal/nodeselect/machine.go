@@ -36,7 +36,11 @@ type Options struct {
 	EvenSpread   bool // From 25.05, --spread-job deals tasks evenly.
 	// From 25.11, LLN counts a chosen node for the CPUs of the last node that it examined.
 	LLNCreditsLast bool
-	Preempts       bool // Jobs of different partitions then share no CPU, but preempt each other.
+	// From 25.11, a choice that has failed is tried again without one small offer at a time.
+	DropsOneOffer bool
+	// From 23.11, a job that wants its CPUs alone avoids another partition's rows only where a job oversubscribes.
+	ShunsOnlySharers bool
+	Preempts         bool // Jobs of different partitions then share no CPU, but preempt each other.
 	// Pool promises that every job takes whole, equal nodes and has them alone.
 	// Nothing is then kept for each node, and placements have no shares.
 	Pool  bool

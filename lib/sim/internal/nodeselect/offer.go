@@ -57,7 +57,12 @@ func (m *Machine) roomOn(node int, r *Request, gone rank) room {
 		}
 	}
 	if len(m.sharers) > 0 || r.Oversubscribes {
+		alone := free
 		m.shareCPUs(node, r, tenants[ended:], &free)
+		if r.Oversubscribes && m.row == nil && r.alone != nil { // A bound must also hold for backfill's first test.
+			m.shareCPUs(node, r.alone, tenants[ended:], &alone)
+			free.cpus = max(free.cpus, alone.cpus)
+		}
 	}
 	return free
 }
@@ -111,7 +116,7 @@ func (m *Machine) offerOf(node int, r *Request, gone rank) offer {
 	if r.HasGres() && cpus > 0 {
 		cpus = m.offerGres(&o, r, &free, cpus)
 	}
-	if r.TasksPerNode > 0 && !r.Whole && (!m.RawOffers || r.HasGres()) {
+	if r.TasksPerNode > 0 && !r.Whole && (!m.RawOffers && !r.isAlone || r.HasGres()) {
 		cpus = min(cpus, r.TasksPerNode*r.CPUsPerTask)
 	}
 	if r.CPUsPerTask > 1 && m.offersWholeTasks(r) {

@@ -38,6 +38,7 @@ type Request struct {
 	Whole          bool
 	Rows           int  // How many of the partition's jobs may have one CPU, if more than one.
 	Oversubscribes bool // It may be one of several.
+	MustShare      bool // Its partition gives it no choice in that.
 	Contiguous     bool
 	Spread         bool
 	Switches       int // The most leaf switches; 0 is any number.
@@ -52,6 +53,10 @@ type Request struct {
 	largestOffer, leastOffer int64
 	leastNodes               int
 	openings                 []*openings // By view.
+
+	// alone is the request as backfill first tests it, if that differs.
+	alone   *Request
+	isAlone bool
 
 	// Reservations of cores and GRES that bear on the job.
 	meetsReserved bool
@@ -156,7 +161,27 @@ func (m *Machine) Complete(r *Request) (Selection, bool) {
 	if r.wholeNodeCount > r.MaxNodes || !m.FitsEmpty(r, r.Allowed) {
 		return Selection{}, false
 	}
+	m.addAlone(r)
 	return m.selection(r, allEnded), true
+}
+
+// addAlone prepares backfill's first test of a job without features, which is for a start at once as a job that will
+// not share (_try_sched). A node then offers it all its free CPUs, whatever its tasks for each node.
+func (m *Machine) addAlone(r *Request) {
+	mayNotShare := r.Oversubscribes && !r.MustShare
+	getsMore := r.TasksPerNode > 0 && !r.Whole && !r.HasGres() && !m.RawOffers
+	if r.Features != nil || !mayNotShare && !getsMore {
+		return
+	}
+	alone := *r
+	alone.Oversubscribes, alone.isAlone, alone.openings = r.MustShare, true, nil
+	for _, k := range m.kinds {
+		if r.Allowed.Meets(k.nodes) {
+			alone.largestOffer = max(alone.largestOffer, m.offerOf(k.example, &alone, allEnded).cpus)
+		}
+	}
+	alone.boundOffers()
+	r.alone = &alone
 }
 
 func (r *Request) boundOffers() {

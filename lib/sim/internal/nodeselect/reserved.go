@@ -1,7 +1,10 @@
 package nodeselect
 
-import "slices"
-import "github.com/jobtrace/jobtrace/lib/sim/internal/engine"
+import (
+	"slices"
+
+	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
+)
 
 // Reserved is one occurrence of a reservation that has only some cores and GRES of its nodes.
 // Slurm names the cores; here they are counted.
@@ -15,6 +18,9 @@ type Reserved struct {
 func (r *Request) Within(own *Reserved) *Request {
 	confined := r.copy()
 	confined.within = own
+	if r.alone != nil {
+		confined.alone = r.alone.Within(own)
+	}
 	return confined
 }
 
@@ -22,6 +28,9 @@ func (r *Request) Within(own *Reserved) *Request {
 func (r *Request) Beside(other *Reserved) *Request {
 	narrowed := r.copy()
 	narrowed.beside = slices.Concat(r.beside, []*Reserved{other})
+	if r.alone != nil {
+		narrowed.alone = r.alone.Beside(other)
+	}
 	return narrowed
 }
 
@@ -43,12 +52,14 @@ func (m *Machine) leaveReserved(node int, r *Request, gone rank, free *room) {
 		part.cpus = int64(own.CPUs)
 		copy(part.gres, own.Gres)
 	}
+	// Where Slurm does not tell GPUs apart, it takes no note of who uses the reserved ones (_handle_gres_exc_basic).
+	// Others never have that many of the free ones, and each of the reservation's jobs may.
+	onlyCounts := !m.kindOfNode(node).bindsGPUs && !m.sharesGPUs
 	firstStart, cut := int64(-1), r.within != nil
 	for _, other := range r.beside {
 		if share := other.Shares[node]; share != nil {
 			part.remove(share)
-			if !m.kindOfNode(node).bindsGPUs && !m.sharesGPUs {
-				// Slurm then only counts, and takes reserved GRES from the free ones even while they are in use (_handle_gres_exc_basic).
+			if onlyCounts {
 				free.remove(&engine.Share{Gres: share.Gres})
 			}
 			if !cut || other.Start < firstStart {
@@ -60,7 +71,11 @@ func (m *Machine) leaveReserved(node int, r *Request, gone rank, free *room) {
 		return
 	}
 	for _, t := range m.tenants[node] {
-		if t.rank > gone && r.competesWith(t.holder, firstStart) {
+		switch {
+		case t.rank <= gone || !r.competesWith(t.holder, firstStart):
+		case onlyCounts && r.within != nil:
+			part.cpus -= t.cpus
+		default:
 			part.remove(t.share)
 		}
 	}

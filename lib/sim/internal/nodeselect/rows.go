@@ -2,6 +2,7 @@ package nodeselect
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
@@ -17,93 +18,158 @@ type row func(*Holder) bool
 func allRows(*Holder) bool { return true }
 
 // fitsInRow tries idle CPUs, then each row from the fullest on, then an empty one (_job_test).
+// The first that has room decides, even if its nodes lie under too many switches.
 func (m *Machine) fitsInRow(r *Request, candidates nodeset.Set, gone rank) bool {
 	if m.mayOffer(r, candidates, gone) == nil {
 		return false
 	}
 	defer func() { m.chosenRow, m.row = m.row, nil }()
-	m.row = allRows
-	if m.fitsAfter(r, candidates, gone) {
-		return true
+	m.row, m.missedSwitches = allRows, false
+	if fits := m.fitsAfter(r, candidates, gone); fits || m.missedSwitches {
+		return fits
 	}
 	packed := m.packingOf(r, gone)
-	for _, number := range packed.order {
+	for _, number := range packed.order(r.Rows) {
 		m.row = func(h *Holder) bool {
 			own, isOwn := packed.rowOf[h]
-			return isOwn && (own == number || own == noRow) || !isOwn && m.Preempts
+			return isOwn && own == number || !isOwn && m.Preempts
 		}
-		if m.fitsAfter(r, candidates, gone) {
+		if fits := m.fitsAfter(r, candidates, gone); fits || m.missedSwitches {
+			return fits
+		}
+	}
+	return false
+}
+
+// packing is a partition's jobs in its rows, which are numbered from 1.
+type packing struct {
+	rowOf map[*Holder]int
+	cpus  map[int]int64 // By row.
+}
+
+func newPacking() *packing { return &packing{map[*Holder]int{}, map[int]int64{}} }
+
+func (p *packing) put(h *Holder, number int) {
+	p.rowOf[h] = number
+	p.cpus[number] += h.Placement.CPUs
+}
+
+// order lists the rows that have jobs, the fullest first, and then an empty one if there is any (part_data_sort_res).
+func (p *packing) order(rows int) []int {
+	order := slices.SortedFunc(maps.Keys(p.cpus), func(a, b int) int { return cmp.Or(cmp.Compare(p.cpus[b], p.cpus[a]), a-b) })
+	empty := 1
+	for p.cpus[empty] > 0 {
+		empty++
+	}
+	if len(order) < rows {
+		order = append(order, empty)
+	}
+	return order
+}
+
+// join puts a holder into the first row that has room for it, and reports whether there is one.
+func (m *Machine) join(p *packing, h *Holder, rows int) bool {
+	for _, number := range p.order(rows) {
+		if !m.clashesIn(p, number, h) {
+			p.put(h, number)
 			return true
 		}
 	}
 	return false
 }
 
-// packing is a partition's jobs sorted into its rows.
-type packing struct {
-	rowOf map[*Holder]int
-	order []int // The rows that are worth a try.
+// rowsOf returns the rows in which a partition's jobs are, less those that have ended in a future.
+func (m *Machine) rowsOf(partition string, gone rank) (p *packing, someEnded bool) {
+	p = newPacking()
+	for _, h := range m.sharers {
+		switch number := h.Placement.Sharing.Row; {
+		case h.Placement.Partition != partition || number == 0:
+		case h.rank <= gone:
+			someEnded = true
+		default:
+			p.put(h, number)
+		}
+	}
+	return p, someEnded
 }
 
-const noRow = -1
+// repacked sorts jobs into rows anew in some order. If one is then left over, they stay as they were (part_data_build_row_bitmaps).
+func (m *Machine) repacked(old *packing, rows int, order func(a, b *Holder) int) *packing {
+	p := newPacking()
+	holders := slices.SortedFunc(maps.Keys(old.rowOf), func(a, b *Holder) int {
+		return cmp.Or(order(a, b), cmp.Compare(old.cpus[old.rowOf[b]], old.cpus[old.rowOf[a]]), old.rowOf[a]-old.rowOf[b], inOrderOfArrival(a, b))
+	})
+	for _, h := range holders {
+		if !m.join(p, h, rows) {
+			return old
+		}
+	}
+	return p
+}
+
+// byFirstCPU is the order in which jobs are repacked after one has ended (_compare_support).
+func byFirstCPU(a, b *Holder) int {
+	first := func(h *Holder) (node int32, cpu int) {
+		node = h.Placement.Shares[0].Node
+		for cpu = range h.Placement.Sharing.CPUs[node].All {
+			break
+		}
+		return node, cpu
+	}
+	aNode, aCPU := first(a)
+	bNode, bCPU := first(b)
+	return cmp.Or(int(aNode-bNode), aCPU-bCPU, cmp.Compare(a.Job.CPUs, b.Job.CPUs))
+}
+
+func inOrderOfArrival(a, b *Holder) int { return engine.ByOrder(a.Job, b.Job) }
+
+// JoinRow gives a holder that has just come its row (job_res_add_job).
+func (m *Machine) JoinRow(h *Holder, rows int) {
+	p, _ := m.rowsOf(h.Placement.Partition, noneEnded)
+	if !m.join(p, h, rows) { // As at a warm start, where it is not known which CPUs the jobs have.
+		p.put(h, p.order(rows)[0])
+	}
+	m.adopt(p)
+}
+
+// Repack sorts a partition's jobs into its rows anew, as Slurm does when one has ended.
+func (m *Machine) Repack(partition string, rows int) {
+	p, _ := m.rowsOf(partition, noneEnded)
+	m.adopt(m.repacked(p, rows, byFirstCPU))
+}
+
+// Reseat is Repack for a reconfiguration, which enters the jobs in their order of submission.
+func (m *Machine) Reseat(partition string, rows int) {
+	p, _ := m.rowsOf(partition, noneEnded)
+	m.adopt(m.repacked(p, rows, inOrderOfArrival))
+}
+
+func (m *Machine) adopt(p *packing) {
+	for h, number := range p.rowOf {
+		h.Placement.Sharing.Row = number
+	}
+	m.rowChanges++
+}
 
 type packingKey struct {
 	partition string
 	gone      rank
 }
 
-// packingOf puts each job that is left in a future into the fullest row that has room for it (part_data_build_row_bitmaps).
+// packingOf returns the rows of a request's partition in a future.
 func (m *Machine) packingOf(r *Request, gone rank) *packing {
-	if m.packedAt != m.rowChanges {
-		m.packedAt = m.rowChanges
-		clear(m.packings)
+	if m.packings == nil || m.packedAt != m.rowChanges {
+		m.packedAt, m.packings = m.rowChanges, map[packingKey]*packing{}
 	}
 	key := packingKey{r.Partition, gone}
-	if known := m.packings[key]; known != nil {
-		return known
-	}
-	p := &packing{rowOf: map[*Holder]int{}}
-	cpus := make([]int64, r.Rows)
-	for _, h := range m.packingOrder(r.Partition, gone) {
-		at := slices.IndexFunc(p.order, func(number int) bool { return !m.clashesIn(p, number, h) })
-		if at < 0 && len(p.order) == r.Rows {
-			p.rowOf[h] = noRow
-			continue
+	if m.packings[key] == nil {
+		p, someEnded := m.rowsOf(r.Partition, gone)
+		if someEnded {
+			p = m.repacked(p, r.Rows, byFirstCPU)
 		}
-		if at < 0 {
-			at, p.order = len(p.order), append(p.order, len(p.order))
-		}
-		p.rowOf[h] = p.order[at]
-		cpus[p.order[at]] += h.Placement.CPUs
-		slices.SortStableFunc(p.order, func(a, b int) int { return cmp.Compare(cpus[b], cpus[a]) })
+		m.packings[key] = p
 	}
-	if len(p.order) < r.Rows {
-		p.order = append(p.order, len(p.order))
-	}
-	if m.packings == nil {
-		m.packings = map[packingKey]*packing{}
-	}
-	m.packings[key] = p
-	return p
-}
-
-// packingOrder lists a partition's holders. Those that came after the last end join the rows in the order of their starts.
-func (m *Machine) packingOrder(partition string, gone rank) []*Holder {
-	var sorted, later []*Holder
-	repacks := slices.ContainsFunc(m.sharers, func(h *Holder) bool { return h.rank <= gone && h.Placement.Partition == partition })
-	for _, h := range m.sharers {
-		switch {
-		case h.rank <= gone || h.Placement.Partition != partition:
-		case repacks || h.Placement.Sharing.Repacked:
-			sorted = append(sorted, h)
-		default:
-			later = append(later, h)
-		}
-	}
-	slices.SortFunc(later, func(a, b *Holder) int {
-		return cmp.Or(cmp.Compare(a.Job.StartedAt, b.Job.StartedAt), engine.ByOrder(a.Job, b.Job))
-	})
-	return append(sorted, later...)
+	return m.packings[key]
 }
 
 func (m *Machine) clashesIn(p *packing, number int, h *Holder) bool {
@@ -126,24 +192,11 @@ func (m *Machine) Clashes(h *Holder, picks func(*Holder) bool) bool {
 	return false
 }
 
-// noteSharer keeps the holders that are in rows in the order in which they are packed (_compare_support).
 func (m *Machine) noteSharer(h *Holder, comes bool) {
-	first := func(h *Holder) (node int32, cpu int) {
-		node = h.Placement.Shares[0].Node
-		for cpu = range h.Placement.Sharing.CPUs[node].All {
-			break
-		}
-		return node, cpu
-	}
-	at, _ := slices.BinarySearchFunc(m.sharers, h, func(a, b *Holder) int {
-		aNode, aCPU := first(a)
-		bNode, bCPU := first(b)
-		return cmp.Or(int(aNode-bNode), aCPU-bCPU, cmp.Compare(b.Placement.CPUs, a.Placement.CPUs), cmp.Compare(a.Job.ID, b.Job.ID))
-	})
 	if comes {
-		m.sharers = slices.Insert(m.sharers, at, h)
+		m.sharers = append(m.sharers, h)
 	} else {
-		m.sharers = slices.Delete(m.sharers, at, at+1)
+		m.sharers = slices.DeleteFunc(m.sharers, func(other *Holder) bool { return other == h })
 	}
 	m.rowChanges++
 }
@@ -162,7 +215,7 @@ func (m *Machine) shareCPUs(node int, r *Request, tenants []tenant, free *room) 
 		switch {
 		case t.holder.asleep:
 			continue
-		case r.Oversubscribes && (sharing == nil || !sharing.Oversubscribes), !r.Oversubscribes && sharing != nil && !isOwn:
+		case r.Oversubscribes && (sharing == nil || !sharing.Oversubscribes), !r.Oversubscribes && sharing != nil && !isOwn && (sharing.Oversubscribes || !m.ShunsOnlySharers):
 			free.cpus = 0
 			return
 		case sharing == nil:

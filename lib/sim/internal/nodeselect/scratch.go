@@ -24,7 +24,8 @@ type scratch struct {
 	gres     []int64
 	slab     nodeset.Sparse // Results are cut from it.
 
-	row, chosenRow row // The one that is being tried, and the last that was.
+	row, chosenRow row  // The one that is being tried, and the last that was.
+	missedSwitches bool // The last choice had enough nodes, but under too many switches.
 	takenCPUs      nodeset.Set
 
 	partGres    []int64

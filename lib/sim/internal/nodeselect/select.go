@@ -70,6 +70,10 @@ func (m *Machine) fitsAfter(r *Request, candidates nodeset.Set, gone rank) bool 
 	return m.chooseWithFeatures(r, offers, gone)
 }
 
+// maxSingleDrops is the most offers that are dropped one at a time. That takes time with the square of their
+// number, so of more all of a size go together, as they did before 25.11.
+const maxSingleDrops = 64
+
 // choose picks among offers. Where that fails it tries again without the smallest ones,
 // which may have used up the job's nodes (common_topo_choose_nodes).
 func (m *Machine) choose(r *Request, offers []offer, required nodeset.Set, gone rank) bool {
@@ -79,18 +83,20 @@ func (m *Machine) choose(r *Request, offers []offer, required nodeset.Set, gone 
 		}
 	}
 	fitsClosely := m.hasFirstPass(r) && m.chooseClosely(r, offers, required, gone)
+	oneAtATime := m.DropsOneOffer && len(offers) <= maxSingleDrops
 	for len(offers) >= r.MinNodes {
 		var fits bool
 		switch {
 		case fitsClosely:
 			fits = true
-		case required == nil && m.hasKnapsack(r):
+		case required == nil && !oneAtATime && m.hasKnapsack(r):
 			offers, fits = m.pickSkippingRounds(r, offers, gone)
 		default:
 			fits = m.pick(r, offers, required, gone)
 		}
 		if fits {
 			if r.Switches > 0 && gone != allEnded && !m.chooseWithinSwitches(r, offers, required, gone) {
+				m.missedSwitches = true
 				return false
 			}
 			for _, pick := range m.picks {
@@ -99,7 +105,11 @@ func (m *Machine) choose(r *Request, offers []offer, required nodeset.Set, gone 
 			return true
 		}
 		before := len(offers)
-		offers = withoutSmallest(offers, required, r.MinNodes)
+		keep := r.MinNodes
+		if oneAtATime {
+			keep = max(keep, before-1)
+		}
+		offers = withoutSmallest(offers, required, keep, oneAtATime)
 		if len(offers) == before {
 			break
 		}
@@ -107,7 +117,7 @@ func (m *Machine) choose(r *Request, offers []offer, required nodeset.Set, gone 
 	return false
 }
 
-func withoutSmallest(offers []offer, required nodeset.Set, keep int) []offer {
+func withoutSmallest(offers []offer, required nodeset.Set, keep int, evenLargest bool) []offer {
 	optional := func(o offer) bool { return required == nil || !required.Has(o.node) }
 	smallest, largest := int64(1<<62), int64(0)
 	for _, o := range offers {
@@ -118,7 +128,7 @@ func withoutSmallest(offers []offer, required nodeset.Set, keep int) []offer {
 	}
 	spare := len(offers) - keep
 	return slices.DeleteFunc(offers, func(o offer) bool {
-		drop := spare > 0 && o.cpus+o.gpus == smallest && smallest < largest && optional(o)
+		drop := spare > 0 && o.cpus+o.gpus == smallest && (smallest < largest || evenLargest) && optional(o)
 		if drop {
 			spare--
 		}

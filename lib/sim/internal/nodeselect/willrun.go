@@ -33,7 +33,7 @@ func (m *Machine) WillRun(r *Request, candidates nodeset.Set, span Span) (Foreca
 	if t.bySets {
 		t.vacantCount = m.vacant.SetAnd(m.leases.vacantAfter(t.ended), candidates)
 	}
-	if t.fits() {
+	if r.alone != nil && m.fitsAfter(r.alone, candidates, t.gone()) || t.fits() {
 		return Forecast{span.Now, m.copyChosen()}, true
 	}
 	if m.BoundedWillRun && span.To > 0 {

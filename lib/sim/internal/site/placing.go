@@ -52,6 +52,7 @@ func (s *Site) setSharing(sh *Shape, w resources, p *Partition) {
 	sh.OwnsNodes = owns
 	if rows > 1 {
 		sh.Rows, sh.Oversubscribes = int(rows), forced || w.oversubscribe && !w.exclusive && !w.exclusiveUser
+		sh.MustShare = forced
 	}
 }
 

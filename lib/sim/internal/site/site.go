@@ -138,6 +138,8 @@ func (s *Site) loadNodes(byNode bool) (err error) {
 		ExactWillRun:     s.Since("25.05"),
 		EvenSpread:       s.Since("25.05"),
 		Preempts:         s.Preempts(),
+		DropsOneOffer:    s.Since("25.11"),
+		ShunsOnlySharers: s.Since("23.11"),
 		LLNCreditsLast:   s.Since("25.11"),
 		Pool:             flat && !byNode && !s.maySuspend(),
 	}

@@ -44,11 +44,6 @@ func (g *gang) remove(j *Job) {
 		return
 	}
 	g.jobs = slices.DeleteFunc(g.jobs, func(other *Job) bool { return other == j })
-	for _, other := range g.jobs {
-		if other.Placement.Partition == j.Placement.Partition {
-			other.Placement.Sharing.Repacked = true
-		}
-	}
 	if j.Run.suspended {
 		g.paused--
 	}
@@ -128,7 +123,7 @@ func (g *gang) save(j *Job) *cluster.RowPlace {
 		return nil
 	}
 	saved := &cluster.RowPlace{Place: int64(slices.Index(g.jobs, j)), Turn: int64(j.Run.turn),
-		Oversubscribes: j.Placement.Sharing.Oversubscribes, Repacked: j.Placement.Sharing.Repacked}
+		Oversubscribes: j.Placement.Sharing.Oversubscribes, Row: int64(j.Placement.Sharing.Row)}
 	for _, share := range j.Placement.Shares {
 		for cpu := range j.Placement.Sharing.CPUs[share.Node].All {
 			saved.CPUs = append(saved.CPUs, int64(cpu))
@@ -145,7 +140,7 @@ func (g *gang) sharingOf(r *nodeselect.Request, p *engine.Placement, saved *clus
 	if saved == nil || p.Shares == nil {
 		return nil
 	}
-	sharing, cpus := &engine.Sharing{Oversubscribes: saved.Oversubscribes, Repacked: saved.Repacked, CPUs: map[int32]nodeset.Set{}}, saved.CPUs
+	sharing, cpus := &engine.Sharing{Oversubscribes: saved.Oversubscribes, Row: int(saved.Row), CPUs: map[int32]nodeset.Set{}}, saved.CPUs
 	for _, share := range p.Shares {
 		all := int64(g.c.Hardware.Nodes[share.Node].Usable.CPUs)
 		own, count := nodeset.New(int(all)), min(int(share.CPUs), len(cpus))

@@ -25,7 +25,8 @@ func (c *Controller) reconfigure(change *trace.ConfigChange) error {
 			c.Priorities.interrupt(j)
 		}
 	}
-	if c.Since("23.11") && c.DiffersInConf(machine) { // It restarts, and counts on from the lowest priority, nice and all (_load_job_state).
+	rereads := c.DiffersInConf(machine)
+	if rereads && c.Since("23.11") { // It restarts, and counts on from the lowest priority, nice and all (_load_job_state).
 		for _, j := range jobs {
 			c.submissions = max(c.submissions, basicTop-j.basicPriority)
 		}
@@ -47,6 +48,11 @@ func (c *Controller) reconfigure(change *trace.ConfigChange) error {
 	for _, j := range jobs {
 		if err := c.reenter(j); err != nil {
 			return err
+		}
+	}
+	for _, p := range c.Partitions {
+		if rows, _ := p.MaxShare(); rereads && rows > 1 {
+			c.Machine.Reseat(p.Name, int(rows))
 		}
 	}
 	return nil

@@ -135,6 +135,9 @@ func (c *Controller) book(j *Job, chargedTo int64) {
 		c.owners++
 	}
 	c.Machine.Hold(&r.Holder)
+	if sharing := j.Placement.Sharing; sharing != nil && sharing.Row == 0 {
+		c.Machine.JoinRow(&r.Holder, max(r.Option.Rows, 1))
+	}
 	c.Preemption.add(j)
 	c.Priorities.startMeter(j, chargedTo)
 	r.Option.Rules.Run(r.Amounts, r.Nodes, 1)
@@ -156,6 +159,9 @@ func (c *Controller) Release(given *engine.Job) {
 		c.owners--
 	}
 	c.Machine.Release(&r.Holder)
+	if j.Placement.Sharing != nil {
+		c.Machine.Repack(j.Placement.Partition, r.Option.Rows)
+	}
 	last := c.running[len(c.running)-1]
 	last.Run.index = r.index
 	c.running[r.index] = last
