@@ -27,6 +27,7 @@ var kinds = map[string]func(*scenario){
 	"deep-queue":        (*scenario).deepQueue,
 	"new-shares":        (*scenario).newShares,
 	"gpu-requests":      (*scenario).gpuRequests,
+	"shapes":            (*scenario).shapes,
 	"choices":           (*scenario).choices,
 	"mix":               (*scenario).mix,
 	"backfill":          (*scenario).backfill,

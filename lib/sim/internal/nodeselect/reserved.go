@@ -4,14 +4,54 @@ import (
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
 )
 
 // Reserved is one occurrence of a reservation that has only some cores and GRES of its nodes.
-// Slurm names the cores; here they are counted.
 type Reserved struct {
-	Name   string
-	Start  int64
-	Shares map[int]*engine.Share // By node.
+	Name    string
+	Start   int64
+	Shares  map[int]*engine.Share // By node.
+	cpus    map[int]nodeset.Set   // Which ones.
+	hasGres bool                  // Otherwise its jobs may have any.
+}
+
+// Reserve names the cores of a reservation's shares: the lowest, or one of each socket in turn.
+func (m *Machine) Reserve(name string, start int64, shares map[int]*engine.Share, inTurn bool) *Reserved {
+	reserved := &Reserved{Name: name, Start: start, Shares: shares, cpus: map[int]nodeset.Set{}}
+	for node, share := range shares {
+		reserved.hasGres = reserved.hasGres || slices.ContainsFunc(share.Gres, func(count int64) bool { return count > 0 })
+		usable := &m.Hardware.Nodes[node].Usable
+		order := m.orderOfCPUs(node, inTurn && !m.BlockCores, make([]int, usable.CPUs))
+		cpus := nodeset.Of(len(order), order[:share.CPUs])
+		reserved.cpus[node] = cpus
+		first := 0
+		for kind, count := range usable.Gres {
+			if m.Hardware.Gres[kind].IsCPUs() {
+				for cpu := range cpus.All {
+					if cpu >= first && cpu < first+int(count) {
+						share.Gres[kind]++
+					}
+				}
+				first += int(count)
+			}
+		}
+	}
+	return reserved
+}
+
+// addBarredCPUs adds to a set the CPUs of a node that reservations keep from a request.
+func (r *Request) addBarredCPUs(node, all int, barred nodeset.Set) {
+	if r.within != nil && r.within.cpus[node] != nil {
+		for cpu := range all {
+			if !r.within.cpus[node].Has(cpu) {
+				barred.Put(cpu, true)
+			}
+		}
+	}
+	for _, other := range r.beside {
+		barred.Or(other.cpus[node])
+	}
 }
 
 // Within returns the request of a job that is confined to a reservation's cores and GRES.
@@ -50,7 +90,11 @@ func (m *Machine) leaveReserved(node int, r *Request, gone rank, free *room) {
 			return
 		}
 		part.cpus = int64(own.CPUs)
-		copy(part.gres, own.Gres)
+		for kind, count := range own.Gres {
+			if r.within.hasGres || m.Hardware.Gres[kind].IsCPUs() {
+				part.gres[kind] = count
+			}
+		}
 	}
 	// Where Slurm does not tell GPUs apart, it takes no note of who uses the reserved ones (_handle_gres_exc_basic).
 	// Others never have that many of the free ones, and each of the reservation's jobs may.
@@ -79,11 +123,11 @@ func (m *Machine) leaveReserved(node int, r *Request, gone rank, free *room) {
 			part.remove(t.share)
 		}
 	}
-	free.cpus = min(free.cpus, part.cpus)
+	if !r.Oversubscribes { // Otherwise shareCPUs has gone by the CPUs' names.
+		free.cpus = min(free.cpus, part.cpus)
+	}
 	for kind := range free.gres {
-		if !m.Hardware.Gres[kind].IsCPUs() {
-			free.gres[kind] = min(free.gres[kind], part.gres[kind])
-		}
+		free.gres[kind] = min(free.gres[kind], part.gres[kind])
 	}
 }
 

@@ -209,13 +209,15 @@ func (m *Machine) shareCPUs(node int, r *Request, tenants []tenant, free *room) 
 	taken, inWay := m.cpuSet(all), m.row
 	if !r.Oversubscribes {
 		inWay = allRows
+	} else {
+		r.addBarredCPUs(node, int(all), taken)
 	}
 	for _, t := range tenants {
 		sharing, isOwn := t.holder.Placement.Sharing, t.holder.Placement.Partition == r.Partition
 		switch {
 		case t.holder.asleep:
 			continue
-		case r.Oversubscribes && (sharing == nil || !sharing.Oversubscribes), !r.Oversubscribes && sharing != nil && !isOwn && (sharing.Oversubscribes || !m.ShunsOnlySharers):
+		case r.Whole && m.holdsGres(t.share), r.Oversubscribes && (sharing == nil || !sharing.Oversubscribes), !r.Oversubscribes && sharing != nil && !isOwn && (sharing.Oversubscribes || !m.ShunsOnlySharers):
 			free.cpus = 0
 			return
 		case sharing == nil:
@@ -232,6 +234,15 @@ func (m *Machine) shareCPUs(node int, r *Request, tenants []tenant, free *room) 
 		free.cpus = min(free.cpus, inAllRows)
 		free.tenants = int(min(all-free.cpus, 1))
 	}
+}
+
+func (m *Machine) holdsGres(share *engine.Share) bool {
+	for kind, count := range share.Gres {
+		if count > 0 && !m.Hardware.Gres[kind].IsCPUs() {
+			return true
+		}
+	}
+	return false
 }
 
 // cpuSet returns an empty set of a node's CPUs, which lasts until the next call.
@@ -259,18 +270,23 @@ func (m *Machine) sharingIn(inWay row, r *Request, p *engine.Placement) *engine.
 				}
 			}
 		}
-		order := m.orderOfCPUs(int(share.Node), r, users)
+		barred := m.cpuSet(int64(len(users)))
+		r.addBarredCPUs(int(share.Node), len(users), barred)
+		for cpu := range barred.All {
+			users[cpu] += r.Rows
+		}
+		// A count of tasks for each node has already cut the job's choice down to the first cores (_allocate_sc).
+		order := m.orderOfCPUs(int(share.Node), !m.BlockCores && !m.WholeSockets && r.TasksPerNode == 0, users)
 		sharing.CPUs[share.Node] = nodeset.Of(len(users), order[:min(int(share.CPUs), len(order))])
 	}
 	return sharing
 }
 
-// orderOfCPUs puts the least used first. Of those a job takes a core from each socket in turn (_cyclic_sync_core_bitmap),
-// unless a count of tasks for each node has already cut its choice down to the first ones (_allocate_sc).
-func (m *Machine) orderOfCPUs(node int, r *Request, users []int) []int {
+// orderOfCPUs puts the least used first, and of those the lowest, or a core of each socket in turn (_cyclic_sync_core_bitmap).
+func (m *Machine) orderOfCPUs(node int, inTurn bool, users []int) []int {
 	k := m.kindOfNode(node)
 	perSocket := max(len(users)/int(max(k.sockets, 1)), 1)
-	if m.BlockCores || m.WholeSockets || r.TasksPerNode > 0 {
+	if !inTurn {
 		perSocket = len(users)
 	}
 	order, round, free := make([]int, len(users)), make([]int, len(users)), 0

@@ -32,7 +32,7 @@ func (p *picker) leastLoaded(offers []offer) {
 	left := p.loads[:0]
 	for _, o := range offers {
 		if !p.taken.Has(o.node) {
-			left = append(left, load{o, p.roomOn(o.node, p.r, p.gone).cpus})
+			left = append(left, load{o, p.roomFor(o.node, p.r, p.gone).cpus})
 		}
 	}
 	p.loads = left

@@ -31,8 +31,25 @@ func (s *Site) setMemory(r *nodeselect.Request, w resources, p *Partition) bool 
 		r.NodeCPUs *= times
 		r.MemPerCPU /= times
 	} else if limit > 0 {
-		raiseNodeCPUs(r, (r.MemPerNode+limit-1)/limit)
+		s.backWithCPUs(r, min((r.MemPerNode+limit-1)/limit, math.MaxInt16))
 	}
 	limit := caps.MaxMemPerNode.Or(0)
 	return limit == 0 || r.MemPerNode <= limit && r.MemPerCPU <= limit/max(r.NodeCPUs, 1)
+}
+
+// backWithCPUs gives a job at least so many CPUs of each node, which its memory comes with. Where it can, Slurm makes the tasks larger.
+func (s *Site) backWithCPUs(r *nodeselect.Request, cpus int64) {
+	nodes := int64(r.MinNodes)
+	switch {
+	case cpus <= max(r.TasksPerNode, 1)*r.CPUsPerTask:
+	case r.TasksPerNode > 0:
+		r.CPUsPerTask = (cpus + r.TasksPerNode - 1) / r.TasksPerNode
+		r.CPUs, r.NodeCPUs = r.Tasks*r.CPUsPerTask, r.TasksPerNode*r.CPUsPerTask
+	case s.Since("24.11"):
+		r.CPUsPerTask = (cpus*nodes + r.Tasks - 1) / r.Tasks
+		r.CPUs = r.Tasks * r.CPUsPerTask
+		r.NodeCPUs = r.CPUs / nodes
+	default:
+		raiseNodeCPUs(r, cpus)
+	}
 }

@@ -23,12 +23,31 @@ func (c *Controller) StartHet(id int64, ready []Component) {
 			return
 		}
 	}
-	if !c.withinLimitsTogether(components) || !c.clearNodesFor(components) {
+	if !c.withinLimitsTogether(components) || !c.chooseAfresh(components) && !c.clearNodesFor(components) {
 		return
 	}
 	for _, part := range components {
 		c.Start(part.Entry, Launch{Candidates: c.setOf(part.Nodes), Limit: part.Limit, Backfilled: true})
 	}
+}
+
+// chooseAfresh gives the components the best nodes that are free now, whatever backfill has planned on them.
+// No two share a node. It reports whether all found some.
+func (c *Controller) chooseAfresh(components []Component) bool {
+	afresh, unused, candidates := slices.Clone(components), slices.Clone(c.Up), c.Machine.NewSet()
+	for i, part := range afresh {
+		candidates.SetAnd(unused, part.Allowed)
+		c.Reservations.exclude(part.Line, c.Now(), part.Span, candidates)
+		c.ExcludeOwned(part.Line, candidates)
+		selection, fits := c.selectNodes(c.Reservations.RequestOver(part.Line, c.Now(), part.Span), candidates)
+		if !fits {
+			return false
+		}
+		afresh[i].Nodes = selection.Nodes
+		selection.Nodes.RemoveFrom(unused)
+	}
+	copy(components, afresh)
+	return true
 }
 
 func (c *Controller) setOf(nodes nodeset.Sparse) nodeset.Set {

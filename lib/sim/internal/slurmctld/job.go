@@ -118,6 +118,8 @@ func (c *Controller) refusalOf(j *Job) string {
 		return ""
 	case j.Options[0].Bar == engine.BadConstraints: // It prefers nodes that cannot hold it.
 		return engine.BadConstraints
+	case r != nil && !slices.ContainsFunc(j.Options, r.mayHold):
+		return engine.BadConstraints
 	case j.deadline.IsSet() && max(c.Now(), j.Requested().Begin.Or(0)) > j.lastStart():
 		return engine.DeadlineTooSoon
 	case int64(c.Engine.Count()) > c.MaxJobCount.Or(0):

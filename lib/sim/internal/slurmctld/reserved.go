@@ -47,6 +47,14 @@ func (r *Reservation) admits(d *site.Details) bool {
 		listAdmits(r.accounts, func(names cluster.Words) bool { return site.InAccounts(names, d.Assoc) })
 }
 
+// mayHold reports false if the reservation has too few nodes of the kind that a job needs, or prefers.
+func (r *Reservation) mayHold(o site.Option) bool {
+	if o.Preferred != nil {
+		o = *o.Preferred
+	}
+	return r.flexible || r.anyNodes || r.pool != nil || o.Features == nil || r.Nodes.SharesAtLeast(o.MinNodes, o.Allowed)
+}
+
 // listAdmits applies a list of names, of which those after a minus are denied.
 func listAdmits(list cluster.Words, matches func(cluster.Words) bool) bool {
 	var allowed, denied cluster.Words

@@ -59,7 +59,7 @@ func (rs *Reservations) pickForPortion(r *Reservation) bool {
 	}
 }
 
-// deal spreads a portion over its nodes in turn, with at least a core of each, and reports whether they hold it.
+// deal spreads a portion over its nodes, with at least a core of each, and reports whether they hold it.
 func (rs *Reservations) deal(r *Reservation) (shares map[int]*engine.Share, whole bool) {
 	hardware := rs.c.Hardware
 	nodes := slices.Collect(r.Nodes.All)
@@ -67,7 +67,7 @@ func (rs *Reservations) deal(r *Reservation) (shares map[int]*engine.Share, whol
 	for _, node := range nodes {
 		shares[node] = &engine.Share{Node: int32(node), Gres: make([]int64, len(hardware.Gres))}
 	}
-	whole = dealInTurn(nodes, max(r.portion.cores, int64(len(nodes)), 1), func(node int) bool {
+	whole = rs.dealUnits(nodes, max(r.portion.cores, int64(len(nodes)), 1), func(node int) bool {
 		share, threads := shares[node], int32(hardware.Nodes[node].Threads())
 		hasRoom := share.CPUs+threads <= hardware.Nodes[node].Usable.CPUs
 		if hasRoom {
@@ -77,7 +77,7 @@ func (rs *Reservations) deal(r *Reservation) (shares map[int]*engine.Share, whol
 	})
 	for _, resource := range r.portion.gres {
 		kinds := rs.c.Machine.Need(resource).Kinds
-		whole = dealInTurn(nodes, resource.Count, func(node int) bool {
+		whole = rs.dealUnits(nodes, resource.Count, func(node int) bool {
 			held, usable := shares[node].Gres, hardware.Nodes[node].Usable.Gres
 			i := slices.IndexFunc(kinds, func(kind int) bool { return held[kind] < usable[kind] })
 			if i >= 0 {
@@ -89,12 +89,14 @@ func (rs *Reservations) deal(r *Reservation) (shares map[int]*engine.Share, whol
 	return shares, whole
 }
 
-// dealInTurn offers units to one node after another while any takes one, and reports whether all were taken.
-func dealInTurn(nodes []int, units int64, give func(node int) bool) bool {
-	for before := int64(-1); units > 0 && units != before; {
+// dealUnits offers units to one node after another while any takes one, and reports whether all were taken.
+// From 23.11 a reservation is placed like a job: once each node has a unit, the first ones are filled (_resv_select).
+func (rs *Reservations) dealUnits(nodes []int, units int64, give func(node int) bool) bool {
+	fills := false
+	for before := int64(-1); units > 0 && units != before; fills = rs.c.Since("23.11") {
 		before = units
 		for _, node := range nodes {
-			if units > 0 && give(node) {
+			for again := true; again && units > 0 && give(node); again = fills {
 				units--
 			}
 		}
@@ -108,7 +110,7 @@ func (rs *Reservations) narrow(request *nodeselect.Request, r *Reservation, insi
 	p := r.portion
 	if p.reserved == nil || p.reserved.Start != r.Start || len(p.requests) > maxRemembered {
 		shares, _ := rs.deal(r)
-		p.reserved = &nodeselect.Reserved{Name: r.Name, Start: r.Start, Shares: shares}
+		p.reserved = rs.c.Machine.Reserve(r.Name, r.Start, shares, rs.c.Since("23.11"))
 		p.requests = map[portionKey]*nodeselect.Request{}
 	}
 	key := portionKey{request, inside}
