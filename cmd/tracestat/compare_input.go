@@ -9,6 +9,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/internal/compare"
+	"github.com/jobtrace/jobtrace/internal/tempfile"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -120,14 +121,11 @@ func (f *runFiles) contentOf(place int, file io.Reader) (io.Reader, error) {
 		return file, nil
 	}
 	if f.copies[place] == nil {
-		kept, err := os.CreateTemp("", "jobtrace-runs-")
+		kept, err := tempfile.New()
 		if err != nil {
 			return nil, err
 		}
 		f.copies[place] = kept
-		if err := os.Remove(kept.Name()); err != nil {
-			return nil, err
-		}
 		if _, err := io.Copy(kept, file); err != nil {
 			return nil, err
 		}

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/jobtrace/jobtrace/internal/tempfile"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim"
@@ -178,12 +179,12 @@ func (w *watcher) Wait(int64) ([]trace.Event, error) {
 type store struct{ file *os.File }
 
 func newStore(write func(trace.Sink) error) (*store, error) {
-	file, err := os.CreateTemp("", "simrun-advice-")
+	file, err := tempfile.New()
 	if err != nil {
 		return nil, err
 	}
 	writer := trace.NewWriter(file)
-	if err := errors.Join(os.Remove(file.Name()), write(writer), writer.Close()); err != nil {
+	if err := errors.Join(write(writer), writer.Close()); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return &store{file}, nil

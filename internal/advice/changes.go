@@ -63,7 +63,7 @@ func withMargin(needed, step int64) int64 { return (needed + needed/10 + step) /
 
 // shorterLimit is what the job needed with a margin, or half its limit where that is not known.
 func shorterLimit(job *trace.Job) []change {
-	limit := job.TimeLimit.Or(units.Unlimited)
+	limit := job.Limit().Or(units.Unlimited)
 	var shorter int64
 	switch {
 	case job.Duration.IsSet() && (job.DurationIs == "" || job.EndsAs != ""):

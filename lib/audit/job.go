@@ -179,7 +179,7 @@ func (a *auditor) checkRunTime(r *run) {
 		return
 	}
 	ran := r.End - r.Start - r.Suspended.Or(0)
-	limit := max(j.TimeLimit.Or(units.Unlimited), j.limitSetAt.Or(0)-r.Start)
+	limit := max(j.Limit().Or(units.Unlimited), j.limitSetAt.Or(0)-r.Start)
 	if ran > limit+a.overTime(r) {
 		a.report(RunTime, j, r.End, "runs for %d s, past its limit of %s s", ran, j.TimeLimit)
 	}

@@ -117,7 +117,7 @@ func listed(list, name string) bool {
 func (r *reservation) intruded(run *run, own *reservation) string {
 	j := run.job
 	// A job may overstay its limit until Slurm next looks.
-	end := min(run.End, run.Start+j.TimeLimit.Or(forever))
+	end := min(run.End, run.Start+j.Limit().Or(forever))
 	if own != nil && run.Start < own.End && run.State == trace.Timeout && end <= own.End+limitCheck { // Or its own reservation.
 		end = min(end, own.End)
 	}
@@ -130,7 +130,7 @@ func (r *reservation) intruded(run *run, own *reservation) string {
 		return "" // Backfill takes such a job to last a minute.
 	case r.has("MAGNETIC") && r.admits(j), own != nil && (own.has("MAINT", "OVERLAP") || r.has("MAINT", "OVERLAP")):
 		return ""
-	case run.Start < r.Start && (!j.TimeLimit.IsSet() || j.TimeMin.IsSet()) && end <= r.Start+2*limitCheck+j.slack:
+	case run.Start < r.Start && (!j.Limit().IsSet() || j.TimeMin.IsSet()) && end <= r.Start+2*limitCheck+j.slack:
 		return "" // Its limit is not in the trace, and may have ended it here.
 	}
 	if r.isPartial() && !run.exclusive {

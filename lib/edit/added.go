@@ -56,7 +56,7 @@ func followedBy(first trace.Record, count int64, added func(number int64) trace.
 
 // runTimeOf is how long a job runs once it has started.
 func runTimeOf(job *trace.Job) int64 {
-	return min(job.Duration.Or(job.TimeLimit.Or(0)), job.TimeLimit.Or(units.Unlimited))
+	return min(job.Duration.Or(job.TimeLimit.Or(0)), job.Limit().Or(units.Unlimited))
 }
 
 // cpuSecondsOf is the work that a job brings. One that was cancelled while it waited brings none.
@@ -65,17 +65,6 @@ func cpuSecondsOf(job *trace.Job) float64 {
 		return 0
 	}
 	return float64(job.CPUs()) * float64(runTimeOf(job))
-}
-
-// realOutcome returns what really became of a job, as far as that is known.
-func realOutcome(job *trace.Job) *trace.Outcome {
-	switch {
-	case job.Observed != nil:
-		return job.Observed
-	case job.Simulated:
-		return &trace.Outcome{}
-	}
-	return &job.Outcome
 }
 
 // surveyPicked is survey, and also tells whether the picker picks each job.

@@ -143,7 +143,7 @@ func (a *anonymiser) extra(members opt.Extra) opt.Extra {
 		case a.revealed[member.Name]:
 			member.JSON = a.scrubJSON(member.JSON)
 			kept = append(kept, member)
-		case isUsers(member.Name):
+		case trace.IsUserField(member.Name):
 			a.remarks.Sayf("dropped the field %s, which could name anyone; --reveal %[1]s keeps it", member.Name)
 		default:
 			a.remarks.Sayf("dropped the unknown field %s, which could name anyone", member.Name)

@@ -47,12 +47,12 @@ func (e *estimates) apply(record trace.Record, remarks *remark.Log) (bool, error
 	if !isJob {
 		return false, nil
 	}
-	duration, old := job.Duration.Or(0), job.TimeLimit.Or(units.Unlimited)
+	duration, old := job.Duration.Or(0), job.Limit().Or(units.Unlimited)
 	switch {
 	case !job.Duration.IsSet() || job.DurationIs == trace.Guess || duration >= old:
 		remarks.Count(1, "job", "time_limit left as it was, because the run time is unknown or reaches it")
 		return false, nil
-	case !job.TimeLimit.IsSet() && !e.ofDuration:
+	case !job.Limit().IsSet() && !e.ofDuration:
 		remarks.Count(1, "job", "left without a time_limit")
 		return false, nil
 	}

@@ -28,8 +28,6 @@ type field struct {
 // memoryRequests exclude each other, as sbatch's options do.
 var memoryRequests = []string{"mem_per_node", "mem_per_cpu", "mem_per_gpu"}
 
-func isUsers(name string) bool { return strings.HasPrefix(name, "x_") }
-
 func withDefaults(scope query.Scope) query.Scope {
 	if scope.Record == nil {
 		scope.Record = &trace.Job{}
@@ -58,13 +56,13 @@ func findField(scope query.Scope, name string) (*field, error) {
 	}
 	_, unknownType := scope.Record.(*trace.Unknown)
 	unknownMember := (unknownType || anyMember) && name != "type" && !slices.Contains(scope.Names(), name)
-	usersOwn := isUsers(name) && !strings.Contains(name, ".")
+	usersOwn := trace.IsUserField(name) && !strings.Contains(name, ".")
 	switch {
 	case f.stored != nil || unknownMember || usersOwn:
 		var err error
 		f.current, err = scope.Compile(fmt.Sprintf("field(%q)", name))
 		return f, err
-	case isUsers(name):
+	case trace.IsUserField(name):
 		return nil, fmt.Errorf("%q lies inside one of your own fields; set that field as a whole", name)
 	case name == "cpus" && scope.Record.RecordType() == "job":
 		return nil, errors.New("cpus is derived from other fields; set tasks or cpus_per_task")

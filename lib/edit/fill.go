@@ -89,22 +89,10 @@ func (d *demand) use(from, to int64) (cpuSeconds float64, peak int64) {
 	return cpuSeconds, peak
 }
 
-func cpusOf(machine *cluster.Machine) (int64, error) {
-	if machine.Pool != nil {
-		return machine.Pool.CPUs, nil
-	}
-	hosts, err := machine.Hosts()
-	var cpus int64
-	for _, host := range hosts {
-		cpus += host.UsableCPUs()
-	}
-	return cpus, err
-}
-
 // fillers returns how many filler jobs make up the share of a window.
 func (d *demand) fillers(s *subject, filler *trace.Job, share float64, from, to int64) (int64, error) {
 	used, peak := d.use(from, to)
-	cpus, err := cpusOf(&s.Machine)
+	cpus, err := s.Machine.UsableCPUs()
 	if cpus == 0 && d.hasOutcomes {
 		cpus = peak
 	}

@@ -43,7 +43,7 @@ func fillIn(job *trace.Job, list changes, s *subject) error {
 	}
 	switch {
 	case job.Duration.IsSet():
-	case job.TimeLimit.IsSet():
+	case job.Limit().IsSet():
 		job.Duration, job.DurationIs = job.TimeLimit, trace.Guess
 	default:
 		return errors.New("the new job needs a duration or a time_limit, as in time_limit=2h")
@@ -112,6 +112,6 @@ func (d *duplication) copyOf(original trace.Record, remarks *remark.Log) (trace.
 		d.highest++
 		twin.ID = d.highest
 	}
-	d.timeouts.note(twin, job.TimeLimit, job.Duration)
+	d.timeouts.note(twin, job.Limit(), job.Duration)
 	return twin, err
 }

@@ -44,7 +44,7 @@ func (j *join) read(scope query.Scope, content io.Reader) error {
 // fieldName reads "Time Limit" as time_limit. The user's own fields keep their letter case.
 func fieldName(title string) string {
 	title = strings.TrimSpace(title)
-	if isUsers(title) {
+	if trace.IsUserField(title) {
 		return title
 	}
 	return strings.NewReplacer(" ", "_", "-", "_", "\u00a0", "_").Replace(strings.ToLower(title))

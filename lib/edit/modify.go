@@ -32,7 +32,7 @@ func (list changes) touch(names ...string) bool {
 func (list changes) describe() string {
 	var parts []string
 	for _, change := range list {
-		if slices.ContainsFunc(change.fields, func(field string) bool { return !isUsers(field) }) {
+		if slices.ContainsFunc(change.fields, func(field string) bool { return !trace.IsUserField(field) }) {
 			parts = append(parts, change.description)
 		}
 	}
@@ -125,13 +125,13 @@ func (m *modification) modify(record trace.Record, remarks *remark.Log) error {
 	job, isJob := record.(*trace.Job)
 	var limit, duration opt.Int
 	if isJob {
-		limit, duration = job.TimeLimit, job.Duration
+		limit, duration = job.Limit(), job.Duration
 	}
 	changed, err := m.changes.apply(record, remarks)
 	if changed {
 		m.changed++
 	}
-	if isJob && job.TimeLimit != limit {
+	if isJob && job.Limit() != limit {
 		m.timeouts.note(job, limit, duration)
 	}
 	return err

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 // pairOpening is where the next field=value begins.
@@ -49,7 +51,7 @@ func pairsOfObject(object string) (pairs []string, err error) {
 	delete(members, "type")
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		var value string
-		if isUsers(name) || json.Unmarshal(members[name], &value) != nil {
+		if trace.IsUserField(name) || json.Unmarshal(members[name], &value) != nil {
 			value = string(members[name])
 		}
 		pairs = append(pairs, name+"="+value)

@@ -33,7 +33,7 @@ func readPeriod(list string, record trace.Record, zone *time.Location) (p period
 		name, value, _ := strings.Cut(pairs[i], "=")
 		if lower := strings.ToLower(name); scontrolNames[lower] != "" {
 			name = scontrolNames[lower]
-		} else if !isUsers(name) {
+		} else if !trace.IsUserField(name) {
 			name = lower
 		}
 		switch {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/internal/codec"
+	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 // pseudonymBytes make a clash among 100,000 names rarer than one in 50,000.
@@ -47,7 +48,7 @@ var scrubbedKinds = []nameKind{userNames, accountNames, groupNames, partitionNam
 func CheckRevealed(list []string) error {
 	kinds := []string{"cluster", "partition", "qos", "node", "feature", "license", "gres", "site"}
 	for _, word := range list {
-		if !slices.Contains(kinds, word) && !isUsers(word) {
+		if !slices.Contains(kinds, word) && !trace.IsUserField(word) {
 			return fmt.Errorf("%.80q cannot be kept; try %s or a field that starts with x_", word, strings.Join(kinds, ", "))
 		}
 	}

@@ -61,7 +61,7 @@ func (c *chains) survey(s *subject, picker *picker) error {
 		if array, isTask := job.ArrayID.Get(); isTask {
 			c.inArray.Add(array)
 		}
-		if !picked || job.TimeLimit.Or(units.Unlimited) <= c.limit || startedBefore(job, s.Header.AsOf) {
+		if !picked || job.Limit().Or(units.Unlimited) <= c.limit || startedBefore(job, s.Header.AsOf) {
 			return
 		}
 		pieces := c.count(runTimeOf(job))
@@ -126,7 +126,7 @@ func (c *chains) split(record trace.Record) trace.Source {
 // cut gives a piece its share of the whole job's time. Only the last piece ends as the job did.
 func (c *chains) cut(piece, whole *trace.Job, number int64) {
 	done := number * (c.limit - c.overhead)
-	piece.TimeLimit = opt.Of(min(c.limit, whole.TimeLimit.Or(units.Unlimited)-done))
+	piece.TimeLimit = opt.Of(min(c.limit, whole.Limit().Or(units.Unlimited)-done))
 	if c.pieces[whole.ID] > 1 || piece.TimeMin.Or(0) > c.limit {
 		piece.TimeMin = opt.Int{} // A piece that backfill shortened would break the chain.
 	}

@@ -51,7 +51,7 @@ func TestWindowStartsWarm(t *testing.T) {
 		`+failed+running+`{'type':'node_event','time':40,'nodes':'n[1-3]','state':'down'}
 		{'type':'node_event','time':50,'nodes':'n2','state':'up'}
 		{'id':9,'submit':60}
-		`+inside+"{'id':5,'submit':200}", edit.Window(moment("100"), moment("+190"))).expect(t, `
+		`+inside+"{'id':5,'submit':200}", edit.Window(moment("100"), moment("+190"), nil)).expect(t, `
 		{'type':'usage','user':'a','start':10,'end':100,'tres_seconds':{'cpu':130,'node':60},'wall_seconds':60}
 		{'type':'usage','user':'b','start':20,'end':30,'tres_seconds':{'cpu':10,'node':10},'wall_seconds':10}
 		`+failed+running+`{'type':'node_event','time':40,'nodes':'n[1,3]','state':'down'}
@@ -83,7 +83,7 @@ func TestAnyEditsLeaveAValidTrace(t *testing.T) {
 		}
 		all := []edit.Operation{
 			edit.Modify(where("id % 2 == 0"), set("submit+=70")), edit.Modify(everyJob, set("id+=3")), edit.Sort(), edit.Shift(7),
-			edit.Compress(1.7), edit.Repeat(3, 40), edit.Window(moment("+30"), units.Moment{}), edit.Sample(everyJob, 0.5, 1),
+			edit.Compress(1.7), edit.Repeat(3, 40), edit.Window(moment("+30"), units.Moment{}, nil), edit.Sample(everyJob, 0.5, 1),
 			edit.Insert(set("duration=1")), edit.Duplicate(everyJob, set("submit+=25")), edit.Anonymise([]byte("k")),
 			must(edit.AddOutage("nodes=n1 start=+10 duration=1", time.UTC)),
 		}

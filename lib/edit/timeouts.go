@@ -53,8 +53,9 @@ func wasKilled(job *trace.Job) bool {
 
 // note compares a job with what it was before an edit.
 func (t *timeouts) note(job *trace.Job, oldLimit, oldDuration opt.Int) {
-	duration, limit := job.Duration.Or(0), job.TimeLimit.Or(units.Unlimited)
-	timedOut := duration >= oldLimit.Or(units.Unlimited) || realOutcome(job).State == trace.Timeout
+	duration, limit := job.Duration.Or(0), job.Limit().Or(units.Unlimited)
+	recorded := job.Recorded()
+	timedOut := duration >= oldLimit.Or(units.Unlimited) || recorded != nil && recorded.State == trace.Timeout
 	if wasKilled(job) && timedOut && job.Duration == oldDuration && limit > max(duration, oldLimit.Or(units.Unlimited)) {
 		if t.raised == nil {
 			t.raised = map[int64]bool{}
@@ -125,7 +126,7 @@ func (t *timeouts) estimate(job *trace.Job, remarks *remark.Log) {
 			break
 		}
 	}
-	job.Duration = opt.Of(min(2*job.TimeLimit.Or(ran), units.Unlimited))
+	job.Duration = opt.Of(min(2*job.Limit().Or(ran), units.Unlimited))
 	remarks.Count(1, "job", "had timed out, and like jobs do not show an end; taken to need twice the time allowed")
 }
 

@@ -14,11 +14,9 @@ import (
 // Window cuts out the time from start up to end; either may be no moment. The window starts
 // warm: jobs that run or wait at its start stay, earlier ones become usage records, and nodes
 // keep their state. That needs outcomes, real or simulated; earlier jobs without any are dropped.
-func Window(start, end units.Moment) Operation { return WindowWith(start, end, nil) }
-
-// WindowWith is Window. From a simulation, it also recovers the scheduler's own state at the start,
+// From a simulation, rerun (if not nil) also recovers the scheduler's own state at the start,
 // so that simulating the window gives the schedule of the whole.
-func WindowWith(start, end units.Moment, rerun Rerun) Operation {
+func Window(start, end units.Moment, rerun Rerun) Operation {
 	return Operation{apply: func(s *subject) (err error) {
 		w := &window{rerun: rerun, reservations: map[string]bool{}}
 		if w.start, err = s.timeOf(start, 0); err != nil {

@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/tempfile"
 	"github.com/jobtrace/jobtrace/lib/experiment/internal/jitter"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -49,12 +50,8 @@ func New(design Design) (*Experiment, error) {
 	return &Experiment{plan: plan{Design: design}, staged: staged}, nil
 }
 
-// newTempFile returns a file with no name, so that nothing is left of it however the process ends.
 func newTempFile() (*os.File, error) {
-	file, err := os.CreateTemp("", "jobtrace-traces-")
-	if err == nil {
-		err = os.Remove(file.Name())
-	}
+	file, err := tempfile.New()
 	if err != nil {
 		return nil, fmt.Errorf("keeping traces in TMPDIR: %w", err)
 	}

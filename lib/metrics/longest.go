@@ -56,7 +56,7 @@ func (t *longestTally) add(job *trace.Job, wait int64) {
 	t.last.waited += wait
 	if wait > t.last.longest.Wait {
 		t.last.longest = WaitingJob{
-			ID: job.ID, User: job.User, Wait: wait, CPUs: job.RequestedCPUs(), TimeLimit: job.TimeLimit,
+			ID: job.ID, User: job.User, Wait: wait, CPUs: job.RequestedCPUs(), TimeLimit: job.Limit(),
 			Partition: job.Partition, Gres: job.Gres, Exclusive: job.Exclusive,
 		}
 	}

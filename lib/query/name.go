@@ -3,14 +3,10 @@ package query
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
-
-// isUserField reports whether a name is one of the user's own.
-func isUserField(name string) bool { return strings.HasPrefix(name, "x_") }
 
 // Names lists the scope's variables, stored fields and derived fields.
 func (s Scope) Names() []string {
@@ -39,7 +35,7 @@ func (c *compiler) name(name string) (term, error) {
 	if t, found := c.derived(name); found {
 		return t, nil
 	}
-	if _, unknownType := c.Record.(*trace.Unknown); unknownType || isUserField(name) {
+	if _, unknownType := c.Record.(*trace.Unknown); unknownType || trace.IsUserField(name) {
 		return c.member(name), nil
 	}
 	if name == "type" {

@@ -9,6 +9,8 @@ import (
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
+
+	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 const (
@@ -54,7 +56,7 @@ func respell(token string) string {
 	groups := spellings.FindStringSubmatch(token)
 	switch {
 	case groups == nil:
-	case groups[1] != "" && !isUserField(token):
+	case groups[1] != "" && !trace.IsUserField(token):
 		return strings.ReplaceAll(token, ".", nesting)
 	case groups[2] != "":
 		return `time("` + token + `")`

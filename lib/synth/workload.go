@@ -104,5 +104,5 @@ func (w *workload) stretch(seed int64) float64 {
 
 // workOf returns the CPU-seconds that a job uses before it ends or times out.
 func workOf(job *trace.Job) float64 {
-	return float64(job.CPUs()) * float64(min(job.Duration.Or(0), job.TimeLimit.Or(math.MaxInt64)))
+	return float64(job.CPUs()) * float64(min(job.Duration.Or(0), job.Limit().Or(math.MaxInt64)))
 }

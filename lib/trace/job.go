@@ -258,6 +258,9 @@ func (j *Job) RequestedGPUs() int64 {
 	return min(perNode, 1<<31) * max(j.Nodes.Or(1), 1)
 }
 
+// Limit returns the job's time limit. It is absent where the job has none, which a time_limit of 0 says too.
+func (j *Job) Limit() opt.Int { return opt.Positive(j.TimeLimit.Or(0)) }
+
 // CPUs returns the CPUs that the job held, or where that is not recorded those it asked for.
 func (j *Job) CPUs() int64 { return j.Alloc.CPUs.Or(j.RequestedCPUs()) }
 

@@ -27,7 +27,7 @@ func (d *Decoder) Decode(line []byte) (Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	if recordType != "" && recordType != "job" && !isUsers(recordType) {
+	if recordType != "" && recordType != "job" && !IsUserField(recordType) {
 		recordType, _ = respell(recordType, recordTypes())
 	}
 	if recordType == "" || recordType == "job" {

@@ -46,7 +46,8 @@ var jobFieldNames = sync.OnceValue(func() (names []string) {
 	return names
 })
 
-func isUsers(name string) bool { return strings.HasPrefix(name, "x_") }
+// IsUserField reports whether a name of a field or record is one that users own, as all that start with x_ are.
+func IsUserField(name string) bool { return strings.HasPrefix(name, "x_") }
 
 // strangers remarks on names that pass through unused, though they may have been meant as ours.
 type strangers struct{ seen map[stranger]bool }
@@ -58,7 +59,7 @@ type stranger struct {
 
 func (s *strangers) isNew(met stranger) bool {
 	const maxNoted = 100
-	if isUsers(met.name) || len(s.seen) == maxNoted || s.seen[met] {
+	if IsUserField(met.name) || len(s.seen) == maxNoted || s.seen[met] {
 		return false
 	}
 	if s.seen == nil {

@@ -36,7 +36,7 @@ func (f *traceFlags) planTrace(p *plan, remarks *remark.Log) {
 		p.add(edit.Configure(assignments...))
 	}
 	if f.Start.IsSet() || f.End.IsSet() {
-		p.add(edit.WindowWith(f.Start, f.End, batch.Rerun))
+		p.add(edit.Window(f.Start, f.End, batch.Rerun))
 	}
 }
 

@@ -12,6 +12,8 @@ import (
 	"io"
 	"os"
 	"slices"
+
+	"github.com/jobtrace/jobtrace/internal/tempfile"
 )
 
 const defaultBudget = 8 << 20
@@ -67,12 +69,10 @@ func (s *Sorter) sort() {
 // writeRun empties the memory. Items that follow those of the last run only make that run longer.
 func (s *Sorter) writeRun() error {
 	if s.file == nil {
-		file, err := os.CreateTemp("", "jobtrace-spill-")
+		file, err := tempfile.New()
 		if err != nil {
 			return spillError(err)
 		}
-		// An unlinked file vanishes however the process ends. Where that fails, Close removes it.
-		_ = os.Remove(file.Name())
 		s.file = file
 	}
 	s.sort()
@@ -163,7 +163,6 @@ func (s *Sorter) merge() ([]byte, error) {
 func (s *Sorter) Close() {
 	if s.file != nil {
 		_ = s.file.Close() // Nothing in it is wanted any more.
-		_ = os.Remove(s.file.Name())
 	}
 	*s = Sorter{Budget: s.Budget}
 }

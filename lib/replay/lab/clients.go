@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kballard/go-shellquote"
+
 	"github.com/jobtrace/jobtrace/lib/replay/internal/sandbox"
 )
 
@@ -43,15 +45,13 @@ func (l *Lab) Clients(user string) (string, error) {
 			return "", err
 		}
 		way, _ := json.Marshal(passage{l.box.Door(), l.box.Path(""), command}) // Strings and numbers cannot fail.
-		script := fmt.Sprintf("#!/bin/sh\n%s=%s exec %s \"$@\"\n", clientVariable, quote(string(way)), quote(self))
+		script := fmt.Sprintf("#!/bin/sh\n%s=%s exec %s \"$@\"\n", clientVariable, shellquote.Join(string(way)), shellquote.Join(self))
 		if err := l.WriteFile(folder+"/"+name, []byte(script)); err != nil {
 			return "", err
 		}
 	}
 	return l.box.Path(folder), nil
 }
-
-func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // A stand-in takes over in init, so that it works in any program that can start a lab.
 func init() {

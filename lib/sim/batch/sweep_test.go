@@ -49,7 +49,7 @@ func TestSweep(t *testing.T) {
 		})
 		check("window", func(t *testing.T) {
 			t.Log("cut at", stop)
-			window := edited(t, whole, edit.WindowWith(units.At(stop), units.Moment{}, batch.Rerun))
+			window := edited(t, whole, edit.Window(units.At(stop), units.Moment{}, batch.Rerun))
 			if bytes.Contains(window, []byte(`"digest":"`)) {
 				sameSchedule(t, window, run(t, window, options, sim.Options{}))
 			}

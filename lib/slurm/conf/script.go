@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kballard/go-shellquote"
+
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/slurm/internal/shell"
 )
 
 // command is a line of a sacctmgr script.
@@ -43,7 +44,7 @@ func (l *loader) runScript(lines []line) error {
 var errNotACommand = errors.New("not a command of sacctmgr")
 
 func parseCommand(text string) (command, error) {
-	words, err := shell.Split(text)
+	words, err := shellquote.Split(text)
 	if err != nil {
 		return command{}, err
 	}

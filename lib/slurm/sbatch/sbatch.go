@@ -9,12 +9,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobtrace/jobtrace/lib/slurm/internal/shell"
+	"github.com/kballard/go-shellquote"
+
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 // Split returns the words of a command line as a shell would, expanding nothing.
-func Split(line string) ([]string, error) { return shell.Split(line) }
+func Split(line string) ([]string, error) { return shellquote.Split(line) }
 
 // Apply sets a job's fields from options, which end at the first word that is none: the script.
 // Set Submit first, since --begin may be relative to it. Of --array it takes only the throttle.

@@ -152,7 +152,7 @@ func mapColumns(names []string, given map[string]string) (found mapping, err err
 
 // findColumn reads a column's name or number. For "", which says that the field has none, it returns -1.
 func findColumn(names []string, field, wanted string) (int, error) {
-	if _, isField := jobFields()[field]; !isField && !isCommon(field) && !strings.HasPrefix(field, "x_") {
+	if _, isField := jobFields()[field]; !isField && !isCommon(field) && !trace.IsUserField(field) {
 		return -1, fmt.Errorf("--map: %q is not a job field (write FIELD=COLUMN)%s", field, remark.Suggest(field, fieldNames()))
 	}
 	if wanted == "" {

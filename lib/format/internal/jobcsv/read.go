@@ -197,7 +197,7 @@ func (r *reader) plan() []string {
 		if slices.ContainsFunc(r.others, func(o otherField) bool { return o.column == column }) {
 			continue
 		}
-		if strings.HasPrefix(name, "x_") {
+		if trace.IsUserField(name) {
 			r.others = append(r.others, otherField{name, nil, column})
 		} else if name != "" {
 			unused = append(unused, name)

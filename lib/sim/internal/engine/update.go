@@ -3,7 +3,6 @@ package engine
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -26,7 +25,7 @@ func (e *Engine) update(update *trace.JobUpdate) error {
 	}
 	job := e.jobs[found.Slot]
 	for _, member := range update.Extra {
-		if !strings.HasPrefix(member.Name, "x_") {
+		if !trace.IsUserField(member.Name) {
 			e.Remarks.Count(1, "job update", fmt.Sprintf("played without %.40q, which is not modelled", member.Name))
 		}
 	}

@@ -2,9 +2,10 @@ package site
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/kballard/go-shellquote"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
@@ -123,20 +124,11 @@ func (s *Site) addingQOS(name string) string {
 func setFlags(assignments ...string) string {
 	flags := make([]string, len(assignments))
 	for i, assignment := range assignments {
-		flags[i] = "--set " + shellWord(assignment)
+		flags[i] = "--set " + shellquote.Join(assignment)
 	}
 	return strings.Join(flags, " ")
 }
 
 func unsetting(field, value string) string {
-	return fmt.Sprintf("tracedit --where %s --unset %s", shellWord(fmt.Sprintf("%s == %q", field, value)), field)
-}
-
-var plainWord = regexp.MustCompile(`^[\w.,:/=+-]+$`)
-
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	return fmt.Sprintf("tracedit --where %s --unset %s", shellquote.Join(fmt.Sprintf("%s == %q", field, value)), field)
 }
