@@ -198,7 +198,6 @@ func (a *auditor) overTime(r *run) int64 {
 
 // start plays the beginning of an attempt, and plans its changes of size and its end.
 func (a *auditor) start(j *job, attempt trace.Attempt) error {
-	j.KeepShrunkSize(slices.DeleteFunc(slices.Clone(j.Attempts), func(other trace.Attempt) bool { return other.Start >= attempt.Start }))
 	j.standing = a.standingOf(&j.Job, &attempt.Alloc)
 	resized := false
 	for part := range attempt.Sizes() {

@@ -26,7 +26,13 @@ for step in $steps; do
 	ms=$((${step%%:*} - late)) late=0
 	[ $ms -gt 0 ] || ms=0
 	%s
-	[ -z "${step#*:}" ] || scontrol update JobId=$SLURM_JOB_ID NumNodes=${step#*:} &
+	[ -z "${step#*:}" ] || {
+		# Slurm 26.05 refuses NumNodes= for a running job.
+		set -- $(scontrol show hostnames); kept=
+		[ $# -gt ${step#*:} ] || exit
+		for node; do [ $((n += 1)) -gt ${step#*:} ] || kept=$kept,$node; done
+		scontrol update JobId=$SLURM_JOB_ID NodeList=${kept#,}
+	} &
 done
 exit $code
 `

@@ -45,21 +45,6 @@ func (a Attempt) Sizes() iter.Seq[Attempt] {
 	}
 }
 
-// KeepShrunkSize gives a request the size at which one of its earlier attempts was requeued, because
-// a resize overwrites the request in Slurm. A job with a fixed count of tasks keeps its nodes.
-func (j *Job) KeepShrunkSize(earlier []Attempt) {
-	if j.Tasks.IsSet() && !j.TasksPerNode.IsSet() {
-		return
-	}
-	for _, attempt := range earlier {
-		for _, size := range attempt.Resized {
-			if nodes, known := size.Alloc.Nodes.Get(); known && nodes < j.Nodes.Or(0) {
-				j.Nodes, j.MaxNodes, j.Tasks = size.Alloc.Nodes, opt.Int{}, opt.Int{}
-			}
-		}
-	}
-}
-
 func checkResizes(job *Job) error {
 	var latest int64
 	for _, resize := range job.Resizes {

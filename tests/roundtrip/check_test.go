@@ -45,6 +45,9 @@ func (r *run) checkJobs(t *testing.T) {
 			if way != withoutLine && way != sacctJSON && !slices.Equal(want, have) {
 				t.Errorf("%s: job %d was submitted with %v, and comes back with %v", way, got.ID, want, have)
 			}
+			if !i.isSnapshot() && len(got.Resizes) != len(submitted.Resizes) {
+				t.Errorf("%s: job %d has the resizes %v, and comes back with %v", way, got.ID, submitted.Resizes, got.Resizes)
+			}
 			if !i.isSnapshot() && runOf(recorded) != runOf(got) {
 				t.Errorf("%s: job %d ran as %s, and comes back as %s", way, got.ID, runOf(recorded), runOf(got))
 			}
@@ -139,9 +142,6 @@ func (r *run) checkAllocations(t *testing.T) {
 			}
 			alone := *job
 			alone.RequiredNodes, alone.Outcome = recorded.Nodelist, trace.Outcome{}
-			if len(recorded.Attempts) > 0 && job.Resizes != nil { // It may have been smaller in its last attempt.
-				continue
-			}
 			got := r.simulate(t, &imported{machine: i.machine, jobs: schedule.Schedule{job.ID: &alone}})[job.ID]
 			if amounts(got.Alloc) != amounts(recorded.Alloc) {
 				t.Errorf("%s: job %d %v held %s, and alone on its nodes gets %s %s",
@@ -213,6 +213,11 @@ func (r *run) completed(way string) *imported {
 
 func (r *run) simulate(t *testing.T, i *imported) schedule.Schedule {
 	t.Helper()
+	return i.simulate(t, batch.Options{SlurmVersion: r.SlurmVersion, Boot: r.boot()})
+}
+
+func (i *imported) simulate(t *testing.T, options batch.Options) schedule.Schedule {
+	t.Helper()
 	input := trace.Buffer{Records: []trace.Record{&trace.Header{Sorted: true, AsOf: i.header.AsOf}}}
 	for _, part := range i.machine.Parts() {
 		input.Records = append(input.Records, part)
@@ -223,7 +228,7 @@ func (r *run) simulate(t *testing.T, i *imported) schedule.Schedule {
 	}
 	input.Records = append(input.Records, &trace.End{})
 	var output trace.Buffer
-	model := batch.Model(batch.Options{SlurmVersion: r.SlurmVersion, Boot: r.boot()})
+	model := batch.Model(options)
 	if err := trace.Each(&input, func(whole *trace.Trace) error { return sim.Run(whole, &output, sim.Options{Build: model}) }); err != nil {
 		t.Error(err)
 	}

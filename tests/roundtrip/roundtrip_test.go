@@ -72,7 +72,7 @@ func roundTrip(t *testing.T, seed uint64) {
 	var differences []string
 	for i := range maxRuns {
 		// A lower rate suits a host that fell behind, and gives the controller's timers another phase.
-		r, err := record(t.Context(), newWorkload(seed), *rate*4/(4+i), filepath.Join(folder, fmt.Sprint("run", i+1)))
+		r, err := record(t.Context(), newWorkload(t, seed), *rate*4/(4+i), filepath.Join(folder, fmt.Sprint("run", i+1)))
 		if errors.Is(err, replay.ErrBehind) && (first != nil || i+1 < maxRuns) {
 			continue
 		}

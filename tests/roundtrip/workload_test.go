@@ -3,6 +3,7 @@ package roundtrip
 import (
 	"fmt"
 	"math/rand/v2"
+	"testing"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -21,8 +22,19 @@ type workload struct {
 	features []string
 }
 
-func newWorkload(seed uint64) *workload {
-	w := &workload{Rand: rand.New(rand.NewPCG(seed, 12))}
+// newWorkload draws until it has a workload whose run can prove something.
+func newWorkload(t *testing.T, seed uint64) *workload {
+	t.Helper()
+	random := rand.New(rand.NewPCG(seed, 12))
+	for {
+		if w := drawWorkload(random, seed); w.isDecisive(t) {
+			return w
+		}
+	}
+}
+
+func drawWorkload(random *rand.Rand, seed uint64) *workload {
+	w := &workload{Rand: random}
 	w.drawMachine()
 	w.drawAccounting()
 	preempts := w.drawPreemption(seed)

@@ -46,8 +46,9 @@ func (c *Converter) count(what string) { c.Remarks.Count(1, "job", what) }
 
 // Job makes the job of some rows, first to last.
 func (c *Converter) Job(job *trace.Job, rows ...*Row) {
-	first, last := rows[0], rows[len(rows)-1]
 	trimResized(rows)
+	rows = c.restoreRestarts(rows)
+	first, last := rows[0], rows[len(rows)-1]
 	sized := requestRow(rows)
 	c.setOptions(job, sized, first.Submit.Or(0))
 	c.setNames(job, sized)
@@ -73,6 +74,26 @@ func trimResized(rows []*Row) {
 			}
 		}
 	}
+}
+
+// restoreRestarts puts back what accounting loses of a job that shrank and was requeued. It restarts at its first size,
+// but Slurm keeps the time of the resize, and so writes no row until the next one (as_mysql_job_start).
+func (c *Converter) restoreRestarts(rows []*Row) []*Row {
+	resized := slices.IndexFunc(rows, func(row *Row) bool { return row.State == trace.Resizing })
+	for i := resized + 2; resized >= 0 && i < len(rows); i++ {
+		whole, before, row := rows[resized], rows[i-1], rows[i]
+		if before.State == trace.Resizing || !row.Ran() || row.Allocated.Nodes.Or(0) >= whole.Allocated.Nodes.Or(0) {
+			continue
+		}
+		c.count("requeued after a resize, of which Slurm loses the restart; taken to have run as before until it shrank again")
+		lost := *whole
+		lost.Start, lost.End = opt.Of(max(row.Submit.Or(0)-whole.runTime(), before.End.Or(0))), row.Submit
+		lost.Eligible, lost.Elapsed, lost.Suspended = before.End, opt.Int{}, opt.Int{}
+		lost.CPUMicroseconds, lost.Energy = opt.Int{}, opt.Int{}
+		rows = slices.Insert(slices.Clone(rows), i, &lost)
+		trimResized(rows[i : i+2])
+	}
+	return rows
 }
 
 // requestRow picks the row that shows the request: that of the last run, unless a resize has changed it by then.

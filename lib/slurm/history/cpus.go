@@ -93,7 +93,7 @@ func (r *Row) hasScript() bool {
 
 func (s *shape) countsAgree(nodes int64) bool {
 	job := s.job
-	hasCounts := cmp.Or(job.Nodes, job.Tasks, job.TasksPerNode, job.CPUsPerTask, job.MinCPUs, job.GPUs).IsSet() || s.row.Current
+	hasCounts := cmp.Or(job.Nodes, job.Tasks, job.TasksPerNode, job.CPUsPerTask, job.MinCPUs, job.GPUs).IsSet() || job.Gres != "" || s.row.Current
 	if !hasCounts || job.Nodes.Or(nodes) != nodes {
 		return false
 	}

@@ -107,7 +107,7 @@ func (s *shape) askFor(totals []cluster.Resource, nodes int64) {
 
 // reconcileGPUs accounts for a job that held more GPUs than it asked for. An exclusive job gets all of its nodes'.
 func (s *shape) reconcileGPUs() {
-	if s.gpus == 0 || s.job.Exclusive || s.gpus <= s.wantedGPUs() {
+	if s.gpus == 0 || s.job.Exclusive || s.gpus <= s.wantedGPUs() || s.hadTaskOnEachCPU() {
 		return
 	}
 	if on := s.Site.nodes(s.row.Nodelist); s.cpus == on.cpus && s.gpus == on.gpus {
@@ -119,4 +119,10 @@ func (s *shape) reconcileGPUs() {
 	if s.cpus > 0 && s.job.CPUsPerGPU.Or(0)*s.gpus > s.cpus {
 		s.job.CPUsPerGPU = opt.Of(max(s.cpus/s.gpus, 1))
 	}
+}
+
+// hadTaskOnEachCPU reports whether the job's GPUs are those that 22.05 gives to --gpus-per-task=TYPE:N with --cpus-per-gpu.
+func (s *shape) hadTaskOnEachCPU() bool {
+	job := s.job
+	return job.GPUType != "" && job.CPUsPerGPU.IsSet() && s.gpus <= s.cpus*job.GPUsPerTask.Or(0) && s.Site.isBefore("23.02")
 }

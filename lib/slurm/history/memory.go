@@ -2,8 +2,12 @@ package history
 
 import (
 	"cmp"
+	"time"
 
+	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/slurm/sbatch"
+	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 // ask gives the job one of its three ways to ask for memory, and takes the others away.
@@ -23,6 +27,8 @@ func (s *shape) setMemory() {
 	switch {
 	case row.Current && row.MemPerNode.Or(0) > 0 && row.MemPerNode != defaults.DefMemPerNode:
 		s.ask(&job.MemPerNode, row.MemPerNode)
+	case showsDefault && row.MemPerCPU.Or(0) == 0 && s.takeHiddenMemory(defaults):
+		return
 	case showsDefault && (row.MemPerCPU.Or(0) == 0 || row.MemPerCPU == defaults.DefMemPerCPU):
 		s.ask(&job.MemPerGPU, opt.Int{})
 		return
@@ -46,6 +52,24 @@ func (s *shape) setMemory() {
 	if !stated && s.mayHaveDefaultPerGPU() {
 		s.ask(&job.MemPerGPU, opt.Int{})
 	}
+}
+
+// takeHiddenMemory finds the job's own request where newer versions show DefMemPerGPU in its place, and reports whether it has one.
+func (s *shape) takeHiddenMemory(defaults cluster.JobDefaults) bool {
+	total, nodes := s.row.Requested.Memory.Or(0), s.askedNodes()
+	var line trace.Job
+	_, _ = sbatch.ApplySubmitLine(&line, s.row.SubmitLine, time.UTC) // What it can read is enough.
+	switch {
+	case line.MemPerNode.IsSet():
+		s.ask(&s.job.MemPerNode, line.MemPerNode)
+	case line.MemPerCPU.IsSet():
+		s.ask(&s.job.MemPerCPU, line.MemPerCPU)
+	case total == 0, s.Site.isBefore("23.02"), total == defaults.DefMemPerNode.Or(0)*nodes, total%defaults.DefMemPerGPU.Or(1) == 0:
+		return false
+	default:
+		s.divideMemory(total, nodes)
+	}
+	return true
 }
 
 // explainZero reads a request of no amount. Slurm records that for all of a node's memory,

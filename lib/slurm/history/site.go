@@ -118,6 +118,9 @@ func (s *Site) defaults(partition string) cluster.JobDefaults {
 	return defaults
 }
 
+// isBefore reports whether the site is known to run an older Slurm than some version.
+func (s *Site) isBefore(version string) bool { return s != nil && !s.settings.Since(version) }
+
 // overtime returns how long jobs may run past their limits.
 func (s *Site) overtime() int64 {
 	if s == nil {

@@ -79,13 +79,9 @@ func (j *Job) Duration() int64 {
 // Request returns the job's record, less everything that a real scheduler cannot know.
 func (j *Job) Request() trace.Job {
 	request := *j.Requested()
-	request.KeepShrunkSize(j.ticket.Attempts)
 	request.HideFuture()
 	return request
 }
-
-// MayHaveShrunk reports whether an earlier attempt may have left the job with a smaller request.
-func (j *Job) MayHaveShrunk() bool { return j.nature.resizes && len(j.ticket.Attempts) > 0 }
 
 // Warm returns the outcome that the job had at a warm start, or nil.
 func (j *Job) Warm() *trace.Outcome { return j.ticket.Warm }

@@ -28,6 +28,7 @@ type Request struct {
 	Gres           []GresNeed
 	GPUs           GresNeed // In total.
 	GPUsPerTask    int64    // If set, tasks decide where those go.
+	TaskOnEachCPU  bool     // Then each CPU brings a task's GPUs, as far as the node has any.
 	GPUsPerSocket  int64
 	CPUsPerGPU     int64
 	TaskCPUsPerGPU int64 // What its tasks come to, where they divide evenly over a total of GPUs. Slurm tries that first.

@@ -85,11 +85,24 @@ func (m *Machine) shareGPUs(r *Request, gone rank) {
 			gpus -= gpus % max(r.GPUsPerTask, 1)
 		}
 		pick.cpus = max(pick.cpus, gpus*r.CPUsPerGPU)
+		if r.TaskOnEachCPU {
+			pick.gpus = min(pick.cpus*r.GPUsPerTask, m.mostGPUs(pick.node, r, gone))
+		}
 		if need := r.gpuNeed(); need != nil && r.Binding == EnforcesBinding && m.kindOfNode(pick.node).bindsGPUs {
 			free := m.roomFor(pick.node, r, gone)
 			pick.cpus = max(pick.cpus, m.boundCPUs(pick.node, r, cmp.Or(pick.gpus, need.Count), &free))
 		}
 	}
+}
+
+// mostGPUs returns how many of a node's GPUs are free, with the memory that the job wants for them.
+func (m *Machine) mostGPUs(node int, r *Request, gone rank) int64 {
+	free := m.roomFor(node, r, gone)
+	gpus := r.GPUs.available(free.gres)
+	if r.MemPerGPU > 0 && m.CountsMemory {
+		return min(gpus, free.memory/r.MemPerGPU)
+	}
+	return gpus
 }
 
 func (m *Machine) sharePicks(r *Request, gone rank) Selection {

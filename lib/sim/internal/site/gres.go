@@ -17,10 +17,11 @@ type gresOptions struct {
 	gres, gpuType, gresFlags         string
 	gpus, gpusPerTask, gpusPerSocket opt.Int
 	cpusPerGPU, memPerGPU            opt.Int
+	taskOnEachCPU                    bool // settleGPUs sets it.
 }
 
 func gresOptionsOf(r *trace.Job) gresOptions {
-	return gresOptions{r.Gres, r.GPUType, r.GresFlags, r.GPUs, r.GPUsPerTask, r.GPUsPerSocket, r.CPUsPerGPU, r.MemPerGPU}
+	return gresOptions{r.Gres, r.GPUType, r.GresFlags, r.GPUs, r.GPUsPerTask, r.GPUsPerSocket, r.CPUsPerGPU, r.MemPerGPU, false}
 }
 
 // settleGPUs works out the counts that follow from a job's GPUs, as sbatch does (_test_gres_cnt).
@@ -40,6 +41,8 @@ func (s *Site) settleGPUs(w *resources, p *Partition) {
 		return
 	}
 	if !w.cpusPerTask.IsSet() {
+		// A type hides --cpus-per-gpu from the sum of a task's CPUs. 22.05 then counts a task for each CPU (dist_tasks_compute_c_b).
+		w.taskOnEachCPU = perTask > 0 && w.gpuType != "" && w.cpusPerGPU.IsSet() && !s.Since("23.02")
 		w.cpusPerGPU = cmp.Or(w.cpusPerGPU, p.DefCPUPerGPU, s.DefCPUPerGPU)
 		if perTask > 0 {
 			w.cpusPerTask = opt.Positive(min(perTask, math.MaxInt16) * min(w.cpusPerGPU.Or(0), math.MaxInt16))
@@ -72,6 +75,7 @@ func (s *Site) setGres(r *nodeselect.Request, w resources) error {
 	total := w.gpus.Or(0)
 	if each := w.gpusPerTask.Or(0); each > 0 && perNode == 0 {
 		r.GPUsPerTask = min(each, math.MaxInt16)
+		r.TaskOnEachCPU = w.taskOnEachCPU
 		total = r.GPUsPerTask * r.Tasks
 	}
 	if total > 0 && perNode == 0 {

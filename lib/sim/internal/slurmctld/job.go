@@ -161,9 +161,6 @@ func (c *Controller) enter(j *Job) {
 // Enqueue implements engine.Scheduler.
 func (c *Controller) Enqueue(given *engine.Job) {
 	j := c.JobOf(given)
-	if given.MayHaveShrunk() {
-		c.keepShrunkSize(j)
-	}
 	c.timers.lastActive = c.Now()
 	if c.MainInterval == site.Off {
 		c.timers.lastChange = c.Now()

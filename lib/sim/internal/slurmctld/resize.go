@@ -47,12 +47,3 @@ func nodesOf(shares []engine.Share) (nodes nodeset.Sparse) {
 	}
 	return nodes
 }
-
-// keepShrunkSize has a requeued job ask for the size that it last had, if it can be admitted so.
-func (c *Controller) keepShrunkSize(j *Job) {
-	request := j.Request()
-	if details, err := c.DetailsOf(c.describe(j, &request)); err == nil && details.Refusal == "" {
-		c.Queue.remove(j)
-		j.setDetails(details)
-	}
-}

@@ -44,7 +44,7 @@ type reported struct {
 	tasksPerGPU                              opt.Int
 	exactTasks, exactCPUs                    bool   // It is known that --ntasks or --cpus-per-task was given.
 	sharing                                  string // What it is exclusive to: node, user, mcs or topo.
-	arrayTasks                               string
+	arrayTasks, submitLine                   string
 	cpusByNode                               []int64 // Or cores, in proportion.
 }
 

@@ -7,12 +7,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/slurm/internal/slurmjson"
-	"github.com/jobtrace/jobtrace/lib/slurm/sbatch"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -102,6 +100,7 @@ func (c *Cluster) addJob(j *jobJSON) error {
 		memPerGres:  string(j.MemPerGres),
 		tasksPerGPU: short(j.TasksPerGPU),
 		arrayTasks:  string(j.ArrayTasks),
+		submitLine:  string(j.SubmitLine),
 		exactTasks:  j.hasFlag("EXACT_TASK_COUNT_REQUESTED", "JOB_NTASKS_SET"),
 		exactCPUs:   j.hasFlag("EXACT_CPU_COUNT_REQUESTED", "JOB_CPUS_SET"),
 		sharing:     sharingOf(strings.Join(j.Exclusive, ""), strings.Join(j.Shared, "")),
@@ -123,11 +122,6 @@ func (c *Cluster) addJob(j *jobJSON) error {
 		"--ntasks-per-socket": short(j.TasksPerSocket),
 		"--cores-per-socket":  short(j.CoresPerSocket),
 	})
-	if job.sharing == "" && j.SubmitLine != "" { // Version 0.0.45 shows the sharing nowhere else.
-		var line trace.Job
-		_, _ = sbatch.ApplySubmitLine(&line, string(j.SubmitLine), time.UTC) // What it can read is enough.
-		job.Exclusive, job.ExclusiveUser, job.Oversubscribe = line.Exclusive, line.ExclusiveUser, job.Oversubscribe || line.Oversubscribe
-	}
 	c.name = cmp.Or(c.name, string(j.Cluster))
 	return c.add(job)
 }

@@ -37,6 +37,10 @@ func (c *Cluster) readJobs(content io.Reader, name string) error {
 		r := c.parse(ids + described)
 		r.require("JobState", "SubmitTime", "TimeLimit", "NumCPUs", "OverSubscribe")
 		job := reportedIn(r)
+		if _, line, shown := strings.Cut(paths, " SubmitLine="); shown {
+			line, _, _ = strings.Cut(line, " WorkDir=")
+			job.submitLine = strings.Clone(strings.TrimSpace(line))
+		}
 		job.Name = strings.Clone(rest[:at[0]])
 		if r.err != nil {
 			return r.err

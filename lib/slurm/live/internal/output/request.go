@@ -5,12 +5,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/slurm/conf"
 	"github.com/jobtrace/jobtrace/lib/slurm/history"
+	"github.com/jobtrace/jobtrace/lib/slurm/sbatch"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -32,18 +34,20 @@ func (r *reported) takeCounts() {
 	if r.MinCPUs.Or(0) <= r.CPUsPerTask.Or(1)*r.TasksPerNode.Or(1) {
 		r.MinCPUs = opt.Int{}
 	}
-	if r.GPUs.IsSet() && r.Tasks.Or(0) <= nodes && !r.exactTasks {
-		r.Tasks = opt.Int{} // One for each node, however many the GPUs need.
+	isSingle := r.Tasks == opt.Of(1) && (r.exactTasks || !r.GPUs.IsSet())
+	if r.Tasks.Or(0) <= nodes && !r.mayHaveGivenTasks() {
+		r.Tasks = opt.Int{}
 	}
 	if r.MaxNodes == r.Tasks && r.MaxNodes.Or(0) > nodes {
 		r.MaxNodes = opt.Int{} // Newer versions show the tasks as the most nodes.
 	}
 	// Where no --nodes was given, a waiting job's count is only an estimate.
-	if r.State != trace.Pending || r.MaxNodes.IsSet() || r.Restarts.IsSet() || r.Tasks == opt.Of(1) || r.TasksPerNode.IsSet() {
+	if r.State != trace.Pending || r.MaxNodes.IsSet() || r.Restarts.IsSet() || isSingle || r.TasksPerNode.IsSet() {
 		r.Nodes = opt.Of(nodes)
 	}
-	if fit := r.TasksPerNode.Or(0) * nodes; r.Restarts.IsSet() && fit > 0 && r.Tasks.Or(0) > fit {
-		r.Tasks, r.requested = opt.Of(fit), "" // It has shrunk, and these are still of its first size.
+	if each := r.TasksPerNode.Or(0); r.State == trace.Pending && each > 0 && r.Tasks.Or(0) > each*nodes {
+		// It shrank before it was requeued. It will restart at its first size, which only its tasks still show.
+		r.Nodes, r.requested, r.cpus = opt.Of((r.Tasks.Or(0)+each-1)/each), "", opt.Int{}
 	}
 	if r.Tasks.Or(nodes) < nodes {
 		r.Tasks = opt.Of(nodes)
@@ -53,9 +57,26 @@ func (r *reported) takeCounts() {
 	}
 }
 
+// mayHaveGivenTasks reports whether one task for each node may be the job's own request. The controller shows that
+// for a job without --ntasks too, and beside GRES or --mincpus the two get other nodes or CPUs.
+func (r *reported) mayHaveGivenTasks() bool {
+	return r.Gres == "" && !r.GPUs.IsSet() && !r.MinCPUs.IsSet() || r.exactTasks || r.GPUsPerTask.IsSet() || r.line().Tasks.IsSet()
+}
+
+// line returns the options on the job's submit line, which only newer versions show.
+func (r *reported) line() *trace.Job {
+	var options trace.Job
+	_, _ = sbatch.ApplySubmitLine(&options, r.submitLine, time.UTC) // What it can read is enough.
+	return &options
+}
+
 func (r *reported) takeSharing() {
 	switch r.sharing {
 	case "":
+		if r.submitLine != "" { // Version 0.0.45 of the JSON shows the sharing nowhere else.
+			line := r.line()
+			r.Exclusive, r.ExclusiveUser, r.Oversubscribe = line.Exclusive, line.ExclusiveUser, r.Oversubscribe || line.Oversubscribe
+		}
 	case "node":
 		r.Exclusive = true
 	case "user":
@@ -134,7 +155,8 @@ func (r *reported) fillRow(c *Cluster) error {
 	r.row = &history.Row{
 		ID: opt.Of(r.ID), ArrayID: r.ArrayID, ArrayTask: r.ArrayTask,
 		ArrayLimit: r.ArrayLimit, HetID: r.HetID, HetOffset: r.HetOffset,
-		Name: r.Name, User: r.User, Partition: r.Partition, QOS: r.QOS, Constraint: r.Constraint, Current: true,
+		Name: r.Name, User: r.User, Partition: r.Partition, QOS: r.QOS, Constraint: r.Constraint,
+		SubmitLine: r.submitLine, Current: true,
 		Submit: opt.Of(r.Submit), Eligible: r.Eligible, Start: r.Start, End: r.End,
 		Requested: requested, MemPerCPU: r.MemPerCPU, MemPerNode: r.MemPerNode,
 		State: r.State, Reason: r.Reason, Nodelist: history.NoNodes,
