@@ -21,8 +21,10 @@ type Options struct {
 	GPUsCapOffers bool
 	// From 24.11, such a job gets the CPUs of all the GPUs that a node offered it, even where it takes fewer.
 	KeepsOfferedCPUs bool
-	SharesSpanGPUs   bool // MULTIPLE_SHARING_GRES_PJ.
-	LeastLoadedGPU   bool // LL_SHARED_GRES.
+	// From 24.05, the node that is chosen first gives all that it can of a total of GPUs. Before, the lowest did.
+	GPUsByChoice   bool
+	SharesSpanGPUs bool // MULTIPLE_SHARING_GRES_PJ.
+	LeastLoadedGPU bool // LL_SHARED_GRES.
 	// In 22.05 a node offers a job without GRES all its free CPUs, not only what whole tasks can use.
 	RawOffers       bool
 	PackSerialAtEnd bool

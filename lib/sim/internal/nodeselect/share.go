@@ -25,12 +25,13 @@ func (m *Machine) selection(r *Request, gone rank) Selection {
 			m.picks = append(m.picks, offer{node: node})
 		}
 	}
+	mostGPUs := m.gpusByChoice(r)
 	slices.SortFunc(m.picks, func(a, b offer) int { return a.node - b.node })
 	if !r.Whole {
 		m.spreadTasks(r)
 	}
 	if r.HasGres() && !r.Whole {
-		m.shareGPUs(r, gone)
+		m.shareGPUs(r, mostGPUs, gone)
 	}
 	s := m.sharePicks(r, gone)
 	if r.Oversubscribes && gone != allEnded {
@@ -58,6 +59,19 @@ func (m *Machine) SelectOn(r *Request, nodes []int, cpus []int64) Selection {
 	return m.sharePicks(r, noneEnded)
 }
 
+// gpusByChoice returns the most GPUs that each picked node gives, where the order of the picks decides that (gres_sched_add).
+func (m *Machine) gpusByChoice(r *Request) map[int]int64 {
+	if !m.GPUsByChoice || len(m.picks) == 1 || r.GPUs.Count == 0 || r.GPUsPerTask > 0 {
+		return nil
+	}
+	most, left := map[int]int64{}, r.GPUs.Count
+	for _, pick := range m.picks {
+		most[pick.node] = max(min(pick.gpus, left), 1)
+		left -= most[pick.node]
+	}
+	return most
+}
+
 // dealGPUs leaves in each pick its part of the job's total: that of its tasks, or else all that
 // the first nodes have but one for each later node (_set_job_bits1).
 func (m *Machine) dealGPUs(r *Request) {
@@ -73,9 +87,12 @@ func (m *Machine) dealGPUs(r *Request) {
 }
 
 // shareGPUs deals the job's GPUs, and raises each pick to the CPUs that they bring with them (dist_tasks_gres_min_cpus).
-func (m *Machine) shareGPUs(r *Request, gone rank) {
+func (m *Machine) shareGPUs(r *Request, most map[int]int64, gone rank) {
 	m.closeOffers = append(m.closeOffers[:0], m.picks...)
 	offered := m.closeOffers
+	for i := 0; most != nil && i < len(m.picks); i++ {
+		m.picks[i].gpus = most[m.picks[i].node]
+	}
 	m.dealGPUs(r)
 	for i := range m.picks {
 		pick := &m.picks[i]
@@ -86,7 +103,7 @@ func (m *Machine) shareGPUs(r *Request, gone rank) {
 		}
 		pick.cpus = max(pick.cpus, gpus*r.CPUsPerGPU)
 		if r.TaskOnEachCPU {
-			pick.gpus = min(pick.cpus*r.GPUsPerTask, m.mostGPUs(pick.node, r, gone))
+			pick.gpus = min(pick.cpus*r.GPUsPerTask, m.backedGPUs(pick.node, r, gone))
 		}
 		if need := r.gpuNeed(); need != nil && r.Binding == EnforcesBinding && m.kindOfNode(pick.node).bindsGPUs {
 			free := m.roomFor(pick.node, r, gone)
@@ -95,8 +112,8 @@ func (m *Machine) shareGPUs(r *Request, gone rank) {
 	}
 }
 
-// mostGPUs returns how many of a node's GPUs are free, with the memory that the job wants for them.
-func (m *Machine) mostGPUs(node int, r *Request, gone rank) int64 {
+// backedGPUs returns how many of a node's GPUs are free, with the memory that the job wants for them.
+func (m *Machine) backedGPUs(node int, r *Request, gone rank) int64 {
 	free := m.roomFor(node, r, gone)
 	gpus := r.GPUs.available(free.gres)
 	if r.MemPerGPU > 0 && m.CountsMemory {

@@ -41,9 +41,11 @@ func (s *Site) settleGPUs(w *resources, p *Partition) {
 		return
 	}
 	if !w.cpusPerTask.IsSet() {
-		// A type hides --cpus-per-gpu from the sum of a task's CPUs. 22.05 then counts a task for each CPU (dist_tasks_compute_c_b).
-		w.taskOnEachCPU = perTask > 0 && w.gpuType != "" && w.cpusPerGPU.IsSet() && !s.Since("23.02")
-		w.cpusPerGPU = cmp.Or(w.cpusPerGPU, p.DefCPUPerGPU, s.DefCPUPerGPU)
+		usual := cmp.Or(p.DefCPUPerGPU, s.DefCPUPerGPU)
+		// A type hides --cpus-per-gpu, but not the default, from the sum of a task's CPUs.
+		// 22.05 then counts a task for each CPU (dist_tasks_compute_c_b).
+		w.taskOnEachCPU = perTask > 0 && w.gpuType != "" && w.cpusPerGPU.IsSet() && !usual.IsSet() && !s.Since("23.02")
+		w.cpusPerGPU = cmp.Or(w.cpusPerGPU, usual)
 		if perTask > 0 {
 			w.cpusPerTask = opt.Positive(min(perTask, math.MaxInt16) * min(w.cpusPerGPU.Or(0), math.MaxInt16))
 		}

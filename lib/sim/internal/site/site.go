@@ -126,6 +126,7 @@ func (s *Site) loadNodes(byNode bool) (err error) {
 		CountsThreads:    has("CR_CPU") || has("CR_CPU_Memory"),
 		BlockCores:       has("CR_CPU") || has("CR_CPU_Memory") || has("CR_CORE_DEFAULT_DIST_BLOCK"),
 		GPUsCapOffers:    s.Since("23.02"),
+		GPUsByChoice:     s.Since("24.05"),
 		KeepsOfferedCPUs: s.Since("24.11"),
 		SharesSpanGPUs:   has("MULTIPLE_SHARING_GRES_PJ"),
 		LeastLoadedGPU:   has("LL_SHARED_GRES"),

@@ -5,6 +5,7 @@ package output
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
@@ -103,6 +104,7 @@ func (c *Cluster) Settle() error {
 	if !c.ownLimits {
 		c.dropInherited()
 	}
+	c.learnGPUDefaults()
 	site, err := history.NewSite(&c.Machine)
 	if err != nil {
 		return err
@@ -119,6 +121,27 @@ func (c *Cluster) Settle() error {
 	c.assigner.Report(c.Remarks)
 	c.assigner.Keep(&c.Machine)
 	return nil
+}
+
+// learnGPUDefaults takes DefCpuPerGPU and DefMemPerGPU from the jobs that got them, because JSON shows them for no partition.
+func (c *Cluster) learnGPUDefaults() {
+	if c.Version() < "21.08" { // A job's own request was then spelled like a default.
+		return
+	}
+	site := c.settings().JobDefaults
+	for _, job := range c.Jobs {
+		i := slices.IndexFunc(c.Partitions, func(p cluster.Partition) bool { return p.Name == job.Partition })
+		if i < 0 {
+			continue
+		}
+		p := &c.Partitions[i]
+		if job.hasDefaultCPUs && job.CPUsPerGPU != site.DefCPUPerGPU {
+			p.DefCPUPerGPU = cmp.Or(p.DefCPUPerGPU, job.CPUsPerGPU)
+		}
+		if job.hasDefaultMemory && job.MemPerGPU != site.DefMemPerGPU {
+			p.DefMemPerGPU = cmp.Or(p.DefMemPerGPU, job.MemPerGPU)
+		}
+	}
 }
 
 // settleSettings assumes the usual ones where the configuration is missing, because Slurm's

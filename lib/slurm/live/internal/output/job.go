@@ -24,6 +24,8 @@ type Job struct {
 	due         opt.Int // When it reaches its limit.
 	lastSuspend int64   // When it was last suspended or resumed,
 	ranBefore   int64   // and how long it had run by then.
+	// Its CPUs or memory for each GPU are a default of its partition or site.
+	hasDefaultCPUs, hasDefaultMemory bool
 }
 
 // IsActive reports whether the job has yet to end.

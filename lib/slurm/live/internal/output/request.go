@@ -107,6 +107,8 @@ const enforceBinding, disableBinding = "enforce-binding", "disable-binding"
 func (r *reported) takeGres() error {
 	perNode, err := cluster.ParseResources(r.perNode)
 	r.Gres = cluster.FormatResources(perNode)
+	// The controller spells a default without the "gres" of a request (gres_select_util_job_set_defs).
+	r.hasDefaultCPUs, r.hasDefaultMemory = strings.HasPrefix(r.cpusPerGres, "gpu:"), strings.HasPrefix(r.memPerGres, "gpu:")
 	for _, form := range []struct {
 		list, option string
 		field        *opt.Int
