@@ -83,7 +83,8 @@ func sayInferred(env *cli.Env, header *trace.Header) {
 		subjects = append(subjects, string(inference.Subject))
 	}
 	if len(subjects) > 0 {
-		env.Remarks.Sayf("these were inferred from the record, not configured: %s; tracestat accuracy lists them", remark.List(slices.Compact(subjects)))
+		env.Remarks.Sayf("these were inferred from the record, not configured: %s; tracestat accuracy lists them",
+			remark.List(slices.Compact(subjects)))
 	}
 }
 
@@ -149,7 +150,8 @@ func (s *simulation) judgeBaseline(env *cli.Env, t *trace.Trace) error {
 		return err
 	}
 	progress := env.Progress("jobs of the baseline")
-	t.Header.Baseline, err = calibrate.Baseline(t, sim.Options{Build: batch.Model(scheduler), Until: until, UntilJobs: s.Stop.UntilJobs,
-		Progress: func(jobs int64) { progress(jobs, 0) }})
+	t.Header.Baseline, err = calibrate.Baseline(t,
+		sim.Options{Build: batch.Model(scheduler), Until: until, UntilJobs: s.Stop.UntilJobs,
+			Progress: func(jobs int64) { progress(jobs, 0) }})
 	return err
 }

@@ -29,7 +29,9 @@ type gridFlags struct {
 }
 
 // builder returns what builds the grid model, or nil where the trace is not a grid's.
-func (f *gridFlags) builder(env *cli.Env, t *trace.Trace, fit calibrateFlags, seed int64) (func(*sim.Loop) (sim.Model, error), error) {
+func (f *gridFlags) builder(
+	env *cli.Env, t *trace.Trace, fit calibrateFlags, seed int64,
+) (func(*sim.Loop) (sim.Model, error), error) {
 	if !t.Machine.IsGrid() {
 		if *f != (gridFlags{}) {
 			return nil, cli.Usagef("this trace has no sites, so the flags of grids do not apply; try tracebuild synth --preset grid")

@@ -46,7 +46,8 @@ func (f *machineFlags) replace(t *trace.Trace) {
 	if f.loaded != nil {
 		t.Machine = *conf.Overlay(&t.Machine, f.loaded)
 		if f.loaded.HasHardware() {
-			t.Header.Forget(trace.AboutHardware, trace.AboutDefaults, trace.AboutPartitions, trace.AboutOrder, trace.AboutBackfill)
+			t.Header.Forget(trace.AboutHardware, trace.AboutDefaults,
+				trace.AboutPartitions, trace.AboutOrder, trace.AboutBackfill)
 		}
 	}
 	if f.CPUs != nil {

@@ -37,7 +37,8 @@ func newBaseline(env *cli.Env, s simulation, variants []experiment.Variant) (*ba
 	for _, variant := range variants {
 		for _, setting := range variant.Settings {
 			name := setting.Name()
-			if field := s.sweptField(name); (field != nil && *field != "" || name == "cpus" && s.Machine.CPUs != nil) && !variant.IsScenario() {
+			field := s.sweptField(name)
+			if (field != nil && *field != "" || name == "cpus" && s.Machine.CPUs != nil) && !variant.IsScenario() {
 				return nil, cli.Usagef("give --%[1]s or --sweep %[1]s, not both", name)
 			}
 			b.Plugins = b.Plugins || isPlugin(setting.Value)

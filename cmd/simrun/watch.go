@@ -52,7 +52,8 @@ func (f *watchFlags) open(env *cli.Env) (err error) {
 		return nil
 	}
 	pace := f.Pace.DurationOr(0).Seconds()
-	if f.watch.Server, err = monitor.Serve(monitor.ServerOptions{Port: int(f.MonitorPort), Pace: pace, Paused: f.Paused}); err != nil {
+	if f.watch.Server, err = monitor.Serve(monitor.ServerOptions{Port: int(f.MonitorPort),
+		Pace: pace, Paused: f.Paused}); err != nil {
 		return err
 	}
 	env.Remarks.Sayf("monitor at %s", f.watch.Server.URL())

@@ -20,7 +20,9 @@ func (f *reportFlags) write(env *cli.Env, documents ...*report.Document) error {
 }
 
 // reportOnEach returns a document on each trace of the input, with the notes added to it.
-func reportOnEach(env *cli.Env, input *cli.Input, notes []string, describe func(*trace.Trace) (*report.Document, error)) ([]*report.Document, error) {
+func reportOnEach(
+	env *cli.Env, input *cli.Input, notes []string, describe func(*trace.Trace) (*report.Document, error),
+) ([]*report.Document, error) {
 	stream, err := input.Open(env)
 	if err != nil {
 		return nil, err

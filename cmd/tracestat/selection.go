@@ -68,7 +68,8 @@ func (f *selectionFlags) notes() (notes []string) {
 		notes = append(notes, fmt.Sprintf("Only the jobs where %s. Their utilisation is of the whole machine.", f.Where))
 	}
 	if f.From.IsSet() || f.To.IsSet() {
-		notes = append(notes, fmt.Sprintf("Only the jobs submitted from %s to %s.", cmp.Or(f.From.String(), "the start"), cmp.Or(f.To.String(), "the end")))
+		notes = append(notes, fmt.Sprintf("Only the jobs submitted from %s to %s.",
+			cmp.Or(f.From.String(), "the start"), cmp.Or(f.To.String(), "the end")))
 	}
 	return notes
 }

@@ -59,7 +59,8 @@ func New(t *trace.Trace, id int64) (*Adviser, error) {
 		return nil, err
 	case !found:
 		err = fmt.Errorf("the trace has no job %d", id)
-	case a.warmAt.IsSet() && a.request.State != trace.Pending && min(a.request.Start.Or(sim.Never), a.request.End.Or(sim.Never)) <= a.warmAt.Or(0):
+	case a.warmAt.IsSet() && a.request.State != trace.Pending &&
+		min(a.request.Start.Or(sim.Never), a.request.End.Or(sim.Never)) <= a.warmAt.Or(0):
 		err = fmt.Errorf("job %d had started or ended before the trace's warm start, so no change can move it", id)
 	default:
 		return a, nil

@@ -110,7 +110,9 @@ func otherPartitions(job *trace.Job, machine *cluster.Machine) (changes []change
 	for _, partition := range machine.Partitions {
 		isOwn := partition.Name == job.Partition || job.Partition == "" && (partition.Default || len(machine.Partitions) == 1)
 		if !isOwn {
-			changes = append(changes, change{"--partition=" + partition.Name, func(j *trace.Job) { j.Partition = partition.Name }})
+			changes = append(changes, change{"--partition=" + partition.Name, func(j *trace.Job) {
+				j.Partition = partition.Name
+			}})
 		}
 	}
 	return changes

@@ -101,7 +101,8 @@ func bigJobs(count int) iter.Seq2[int, bigJob] {
 
 func drawLimit(random *rand.Rand) int {
 	left := random.IntN(100)
-	for _, limit := range []struct{ seconds, percent int }{{hour / 3, 22}, {hour, 22}, {3 * hour, 14}, {6 * hour, 12}, {12 * hour, 12}} {
+	for _, limit := range []struct{ seconds, percent int }{{hour / 3, 22},
+		{hour, 22}, {3 * hour, 14}, {6 * hour, 12}, {12 * hour, 12}} {
 		left -= limit.percent
 		if left < 0 {
 			return limit.seconds

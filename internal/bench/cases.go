@@ -47,14 +47,20 @@ func cases(o *options) []benchCase {
 		{name: "easy-deep", input: o.deepLog(), command: easy, baseline: jq, eachJob: started, also: perJob},
 		{name: "conservative", input: log, command: "simrun --policy conservative", baseline: jq, eachJob: started, also: perJob},
 		{name: "peer", input: log, command: easy, baseline: peer, eachJob: started, also: timesAsFast},
-		{name: "import-swf", input: derived("schedule.swf", schedule, "tracelist --format swf"), command: "tracebuild -", baseline: jqLines, eachJob: started, also: perJob},
+		{
+			name: "import-swf", input: derived("schedule.swf", schedule, "tracelist --format swf"),
+			command: "tracebuild -", baseline: jqLines, eachJob: started, also: perJob,
+		},
 		{name: "import-sacct", input: o.sacct(), command: "tracebuild -", baseline: jqLines, eachJob: `"submit":`, also: perJob},
 		{name: "import-moab", input: o.moab(), command: "tracebuild -", baseline: jqLines, eachJob: `"node_state"`, also: throughput},
 		{name: "grid", input: o.grid(), command: "simrun --broker panda", baseline: jq, long: true, eachJob: `"state":`, also: perJob},
 		{name: "site", input: o.site(), command: "simrun", baseline: jq, long: true, eachJob: started, also: timesRealTime},
 		{name: "history", input: o.history(), command: "simrun", baseline: jq, eachJob: `"state":`, also: timesRealTime},
 		{name: "pool", input: o.poolHistory(), command: "simrun", baseline: jq, long: true, eachJob: `"state":`, also: timesRealTime},
-		{name: "slurm", input: o.bigMachine(), command: "simrun --conf " + bigMachineConf, baseline: jq, long: true, eachJob: started, also: timesRealTime},
+		{
+			name: "slurm", input: o.bigMachine(), command: "simrun --conf " + bigMachineConf,
+			baseline: jq, long: true, eachJob: started, also: timesRealTime,
+		},
 		{name: "payload", input: o.payload(), command: "qsnap payload -- sh " + payloadScript, baseline: otherMonitor(), long: true, eachJob: `"cpu_seconds":`, also: shareOfCore},
 	}
 }

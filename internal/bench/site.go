@@ -103,7 +103,10 @@ func submissions() iter.Seq[submission] {
 
 func drawSubmission(random *rand.Rand) submission {
 	oneOf := func(values ...int) int { return values[random.IntN(len(values))] }
-	s := submission{user: int(siteUsers * math.Pow(random.Float64(), 2)), limit: oneOf(hour/2, hour, hour, 4*hour, 4*hour, 8*hour, day, 3*day)}
+	s := submission{
+		user:  int(siteUsers * math.Pow(random.Float64(), 2)),
+		limit: oneOf(hour/2, hour, hour, 4*hour, 4*hour, 8*hour, day, 3*day),
+	}
 	count := 1
 	switch kind := random.Float64(); {
 	case kind < 0.03:

@@ -25,7 +25,8 @@ func (v *Variant) describe(baseline *Variant) {
 	if v.setup != nil && baseline.setup != nil {
 		v.Recipe = conf.Diff(&baseline.setup.machine, &v.setup.machine)
 		v.Recipe.Reserve(baseline.setup.reservations, v.setup.reservations)
-		if nodes, then := after.NodeCount, before.NodeCount; nodes.Or(0) > 0 && then.Or(nodes.Or(0)) != nodes.Or(0) && !v.mentions("node") {
+		nodes, then := after.NodeCount, before.NodeCount
+		if nodes.Or(0) > 0 && then.Or(nodes.Or(0)) != nodes.Or(0) && !v.mentions("node") {
 			v.Differences = append(v.Differences, fmt.Sprintf("%s nodes instead of %s", nodes, then))
 		}
 		v.addUnmentioned(v.Recipe.Assignments)
@@ -81,7 +82,8 @@ func (v *Variant) addUnmentioned(assignments []string) {
 		key, _, _ := strings.Cut(assignment, "=")
 		key = strings.TrimRight(key[strings.LastIndex(key, ".")+1:], "+-")
 		// Adding nodes or a QOS changes the lists that hold them.
-		isList := strings.HasSuffix(strings.ToLower(key), "qos") && v.mentions("qos") || strings.HasPrefix(key, "Node") && v.mentions("node")
+		isList := strings.HasSuffix(strings.ToLower(key), "qos") && v.mentions("qos") ||
+			strings.HasPrefix(key, "Node") && v.mentions("node")
 		if !v.mentions(key) && !v.mentionsAlias(assignment) && !isList {
 			unmentioned = append(unmentioned, assignment)
 		}

@@ -83,7 +83,8 @@ func parseRequirement(text string) (Requirement, error) {
 		return Requirement{}, fmt.Errorf("the bound may use numbers and baseline, but not %s", bound.Reads()[i])
 	}
 	r := Requirement{Text: text, Metric: metric, operator: text[last[0]:last[1]], bound: bound}
-	if limit := r.Bound(opt.OfFloat(0.5)).Or(0); metric.Unit == metrics.Share && metric.Name != metrics.OfferedLoad && limit > 10 {
+	limit := r.Bound(opt.OfFloat(0.5)).Or(0)
+	if metric.Unit == metrics.Share && metric.Name != metrics.OfferedLoad && limit > 10 {
 		return Requirement{}, fmt.Errorf("%s runs from 0 to 1; write %g%% or %g", metric.Name, limit, limit/100)
 	}
 	return r, nil

@@ -121,7 +121,8 @@ func Names(paths []string, headers [][]trace.Header) (names []string) {
 		for j, header := range headers[i] {
 			name := nameIn(file, header.Run, j, len(headers[i]), clash)
 			if header.Run != nil && header.Run.Name == "" && header.Run.Repeat.IsSet() && !clash {
-				key := fmt.Sprint(header.Source, header.Options, header.Changes, header.Run.Of, header.Run.Seed.Or(0)-header.Run.Repeat.Or(0))
+				key := fmt.Sprint(header.Source, header.Options, header.Changes,
+					header.Run.Of, header.Run.Seed.Or(0)-header.Run.Repeat.Or(0))
 				if unnamed[key] == "" {
 					unnamed[key] = name
 				}

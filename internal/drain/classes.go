@@ -37,7 +37,8 @@ func classesOf(machine *cluster.Machine, inventory *cluster.Inventory, by ClassB
 		if mib, known := host.Memory.Get(); known {
 			memory = units.FormatMemory(mib)
 		}
-		classes[host.Name] = strings.Join(strings.Fields(fmt.Sprintln(remark.Plural(host.CPUs, "CPU"), memory, host.Gres, features)), " ")
+		classes[host.Name] = strings.Join(strings.Fields(fmt.Sprintln(remark.Plural(host.CPUs, "CPU"),
+			memory, host.Gres, features)), " ")
 	}
 	return classes, nil
 }

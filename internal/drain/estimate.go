@@ -132,7 +132,9 @@ func newEstimator(m *measurement) (*estimator, error) {
 			}
 		}
 		p.size++
-		e.hosts = append(e.hosts, &host{number: number, pool: p, cpus: p.cpus, place: -1, service: cmp.Or(trace.Service(h.State), trace.Up)})
+		e.hosts = append(e.hosts, &host{
+			number: number, pool: p, cpus: p.cpus, place: -1, service: cmp.Or(trace.Service(h.State), trace.Up),
+		})
 	}
 	return e, nil
 }
@@ -195,7 +197,9 @@ func (e *estimator) addJob(job *trace.Job) error {
 	waits := !job.Held && (job.Eligible.IsSet() || job.Dependency == "" && !job.ArrayLimit.IsSet()) && job.Reservation == ""
 	attempts := slices.Clone(job.Attempts)
 	if start, started := job.Start.Get(); started {
-		attempts = append(attempts, trace.Attempt{Start: start, End: job.End.Or(never), Nodelist: job.Nodelist, Alloc: job.Alloc, Resized: job.Resized})
+		attempts = append(attempts, trace.Attempt{
+			Start: start, End: job.End.Or(never), Nodelist: job.Nodelist, Alloc: job.Alloc, Resized: job.Resized,
+		})
 	}
 	for _, attempt := range attempts {
 		hosts, err := e.addRun(job, name, attempt)
@@ -255,7 +259,9 @@ func (e *estimator) addWaiter(job *trace.Job, w *waiter, from int64, got []*host
 	w.limit = cmp.Or(job.TimeLimit.Or(0), math.MaxInt32)
 	if len(got) > 1 && (e.bricks || job.Contiguous || job.RequiredNodes != "") {
 		e.each(from, got, func(h *host) { h.wanted = append(h.wanted, w) })
-		e.each(w.start, got, func(h *host) { h.wanted = slices.DeleteFunc(h.wanted, func(other *waiter) bool { return other == w }) })
+		e.each(w.start, got, func(h *host) {
+			h.wanted = slices.DeleteFunc(h.wanted, func(other *waiter) bool { return other == w })
+		})
 	}
 	g := e.groupFor(job, got)
 	if len(got) == 0 {

@@ -33,7 +33,10 @@ func (c Calendar) rest(from time.Time) Period {
 	}
 	switch c {
 	case Hour:
-		return Period{Name: from.Format("2006-01-02 15:00"), From: from.Unix(), To: from.Unix() + units.Hour - int64(60*from.Minute()+from.Second())}
+		return Period{
+			Name: from.Format("2006-01-02 15:00"), From: from.Unix(),
+			To: from.Unix() + units.Hour - int64(60*from.Minute()+from.Second()),
+		}
 	case Week:
 		isoYear, week := from.ISOWeek()
 		return until(fmt.Sprintf("%d-W%02d", isoYear, week), month, day+7-(int(from.Weekday())+6)%7)

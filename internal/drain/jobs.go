@@ -33,7 +33,9 @@ func (l *ledger) fill(r *Result) {
 		}
 	}
 	slices.SortFunc(r.Jobs, func(a, b Job) int { return cmp.Or(cmp.Compare(b.Drain, a.Drain), hostlist.Compare(a.ID, b.ID)) })
-	slices.SortFunc(r.Reservations, func(a, b Reservation) int { return cmp.Or(cmp.Compare(b.Drain, a.Drain), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(r.Reservations, func(a, b Reservation) int {
+		return cmp.Or(cmp.Compare(b.Drain, a.Drain), cmp.Compare(a.Name, b.Name))
+	})
 	r.sumSizes()
 	r.Users = r.owners(func(j *Job) string { return j.User })
 	r.Accounts = r.owners(func(j *Job) string { return j.Account })

@@ -81,7 +81,8 @@ func (l *ledger) record(job *trace.Job) {
 	if job.State == trace.Rejected {
 		r.end = job.Submit
 	}
-	if start, started := job.Start.Get(); started && job.End.IsSet() && job.State != trace.Running && job.State != trace.Suspended {
+	start, started := job.Start.Get()
+	if started && job.End.IsSet() && job.State != trace.Running && job.State != trace.Suspended {
 		r.runTime = opt.Of(r.end - start - job.Suspended.Or(0))
 	}
 	l.find(strconv.FormatInt(job.ID, 10)).record = r

@@ -152,7 +152,8 @@ func (m *measurement) observe(state *trace.NodeState) error {
 	}
 	next := node{cell: cellOf(state)}
 	if next.cell == errorCell && state.State != trace.ActivityError {
-		m.options.Remarks.Count(1, "node_state record", fmt.Sprintf("in the unknown state %.20q, taken as the error state", state.State))
+		m.options.Remarks.Count(1, "node_state record",
+			fmt.Sprintf("in the unknown state %.20q, taken as the error state", state.State))
 	}
 	if next.cell < errorCell {
 		next.heldFor, next.jobs = m.ledger.holders(state)

@@ -7,7 +7,8 @@ import (
 )
 
 var activities = [...]trace.Activity{
-	trace.ActivityDown, trace.ActivityIdle, trace.ActivityBusy, trace.ActivityRunning, trace.ActivityDrained, trace.ActivityDraining,
+	trace.ActivityDown, trace.ActivityIdle, trace.ActivityBusy,
+	trace.ActivityRunning, trace.ActivityDrained, trace.ActivityDraining,
 }
 
 // cell numbers an accumulator: four to an activity, of which the bits say which lists are filled.

@@ -122,7 +122,8 @@ func (f *fitting) fitIn(partition string, one *footprint, taken map[*node]bool) 
 		}
 	}
 	model := f.nodes[0]
-	if ceilDiv(c.tasks, max(max(model.size[cpu], c.nodeCPUs)/c.cpusPerTask, 1)) > hostlist.MaxHosts || c.nodes > hostlist.MaxHosts {
+	if ceilDiv(c.tasks, max(max(model.size[cpu], c.nodeCPUs)/c.cpusPerTask, 1)) > hostlist.MaxHosts ||
+		c.nodes > hostlist.MaxHosts {
 		return errTooManyNodes
 	}
 	for !c.met() {

@@ -124,7 +124,8 @@ func (s *survey) listedNodes(machine *cluster.Machine) (string, error) {
 	fallback := s.defaultPartition(machine)
 	for _, n := range s.site.nodes {
 		if len(n.partitions) == 0 || n.partitions[0] == "" {
-			n.partitions = include(slices.DeleteFunc(slices.Clone(n.partitions), func(name string) bool { return name == "" }), fallback)
+			n.partitions = include(slices.DeleteFunc(slices.Clone(n.partitions),
+				func(name string) bool { return name == "" }), fallback)
 		}
 	}
 	// Jobs whose shares of their nodes are unknown may have overlapped, which only the sums show.

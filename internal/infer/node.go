@@ -112,7 +112,8 @@ func (s *site) find(list string) ([]*node, error) {
 	return nodes, err
 }
 
-var errTooManyNodes = fmt.Errorf("the jobs would need more than the limit of %d nodes; give a machine with --cpus or --conf", hostlist.MaxHosts)
+var errTooManyNodes = fmt.Errorf("the jobs would need more than the limit of %d nodes; give a machine with --cpus or --conf",
+	hostlist.MaxHosts)
 
 // addLike adds a node like the given one, under a name that is made up.
 func (s *site) addLike(model *node) *node {

@@ -17,7 +17,9 @@ Slurm's option or column of that name does. Times are Unix seconds, spans are se
 `
 
 // firstTypes come in this order, and the rest by name.
-var firstTypes = []string{"trace", "job", "node_event", "reservation", "settings", "pool", "node", "partition", "qos", "association"}
+var firstTypes = []string{
+	"trace", "job", "node_event", "reservation", "settings", "pool", "node", "partition", "qos", "association",
+}
 
 // private are the records whose fields only simrun reads.
 var private = []string{"checkpoint"}
@@ -149,7 +151,8 @@ func kindOf(field reflect.StructField) string {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	if kind := map[reflect.Kind]string{reflect.String: "Text", reflect.Slice: "Lists", reflect.Map: "TRES", reflect.Bool: "Booleans"}[t.Kind()]; kind != "" {
+	if kind := map[reflect.Kind]string{reflect.String: "Text", reflect.Slice: "Lists",
+		reflect.Map: "TRES", reflect.Bool: "Booleans"}[t.Kind()]; kind != "" {
 		return kind
 	}
 	return "Numbers"

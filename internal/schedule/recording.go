@@ -88,7 +88,9 @@ func (r *Run) write() (err error) {
 		}
 		return sim.Never
 	}
-	slices.SortStableFunc(r.Timeline, func(a, b trace.Event) int { return cmp.Or(cmp.Compare(a.At(), b.At()), cmp.Compare(id(a), id(b))) })
+	slices.SortStableFunc(r.Timeline, func(a, b trace.Event) int {
+		return cmp.Or(cmp.Compare(a.At(), b.At()), cmp.Compare(id(a), id(b)))
+	})
 	var lines []byte
 	for _, event := range r.Timeline {
 		if lines, err = trace.Append(lines, event); err != nil {

@@ -48,7 +48,8 @@ func (s Schedule) Difference(other Schedule, tolerance int64) string {
 	for _, want := range s.ByStart() {
 		got := cmp.Or(other[want.ID], new(trace.Job))
 		if want.State != got.State || want.Restarts.Or(0) != got.Restarts.Or(0) || !slices.Equal(hosts(want), hosts(got)) ||
-			want.Alloc.CPUs.IsSet() && want.CPUs() != got.CPUs() || far(want.Start, got.Start) || far(want.Suspended, got.Suspended) {
+			want.Alloc.CPUs.IsSet() && want.CPUs() != got.CPUs() ||
+			far(want.Start, got.Start) || far(want.Suspended, got.Suspended) {
 			return fmt.Sprintf("job %d: %s, against %s", want.ID, describe(want), describe(got))
 		}
 	}

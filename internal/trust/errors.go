@@ -126,7 +126,9 @@ func average(all []Errors, signed bool) (mean Errors) {
 			e.Mean, e.P90 = math.Abs(e.Mean), math.Abs(e.P90)
 		}
 		n := float64(len(all))
-		mean = Errors{mean.Mean + e.Mean/n, mean.P90 + e.P90/n, mean.Queue + e.Queue/n, mean.Single + e.Single/n, mean.Near + e.Near/n}
+		mean = Errors{
+			mean.Mean + e.Mean/n, mean.P90 + e.P90/n, mean.Queue + e.Queue/n, mean.Single + e.Single/n, mean.Near + e.Near/n,
+		}
 	}
 	return mean
 }

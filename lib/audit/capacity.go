@@ -131,7 +131,8 @@ func (r *run) memoryOn(n *node, cpus int64) int64 {
 		return n.memory.has
 	case byNode:
 		return perNode
-	case r.Alloc.Memory.IsSet() && r.job.modelled && r.Alloc.CPUsPerNode == "" && !r.exclusive && r.job.RequestedGPUs() == r.job.gres["gpu"]*max(r.job.Nodes.Or(1), 1):
+	case r.Alloc.Memory.IsSet() && r.job.modelled && r.Alloc.CPUsPerNode == "" &&
+		!r.exclusive && r.job.RequestedGPUs() == r.job.gres["gpu"]*max(r.job.Nodes.Or(1), 1):
 		return r.Alloc.Memory.Or(0) / int64(len(r.nodes))
 	case r.Alloc.Memory.IsSet() && r.Alloc.Memory.Or(0) < r.job.MemPerCPU.Or(0)*r.cpus():
 		return 0 // Some of its CPUs came without memory.

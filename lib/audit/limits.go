@@ -87,7 +87,8 @@ func (a *auditor) limitsOf(j *job, p *partition, amounts cluster.TRES) *limitLis
 		owner := "QOS " + q.Name
 		l.add("group", true, owner, "", jobs(q.GrpTRES, q.GrpJobs, q.GrpSubmitJobs))
 		l.add("user", true, owner, " for user "+j.User, jobs(q.MaxTRESPerUser, q.MaxJobsPerUser, q.MaxSubmitJobsPerUser))
-		l.add("account", true, owner, " for account "+j.account, jobs(q.MaxTRESPerAccount, q.MaxJobsPerAccount, q.MaxSubmitJobsPerAccount))
+		l.add("account", true, owner, " for account "+j.account,
+			jobs(q.MaxTRESPerAccount, q.MaxJobsPerAccount, q.MaxSubmitJobsPerAccount))
 		l.add("job", true, owner, " for one job", withCount(q.MaxTRES, wallSeconds, q.MaxWall))
 		a.noteUsageLimits(&q.Limits)
 	}
@@ -95,9 +96,11 @@ func (a *auditor) limitsOf(j *job, p *partition, amounts cluster.TRES) *limitLis
 		l.settled[[2]string{"own", thing}] = l.settled[[2]string{"user", thing}] || l.settled[[2]string{"account", thing}]
 	}
 	for _, association := range j.chain {
-		l.add("group", false, nameOf(association), "", jobs(association.GrpTRES.Times(factor.Or(0)), association.GrpJobs, association.GrpSubmitJobs))
+		l.add("group", false, nameOf(association), "",
+			jobs(association.GrpTRES.Times(factor.Or(0)), association.GrpJobs, association.GrpSubmitJobs))
 		l.add("own", true, nameOf(j.chain[0]), " for user "+j.User, jobs(nil, association.MaxJobs, association.MaxSubmitJobs))
-		l.add("job", true, nameOf(association), " for one job", withCount(association.MaxTRES.Times(factor.Or(0)), wallSeconds, association.MaxWall))
+		l.add("job", true, nameOf(association), " for one job",
+			withCount(association.MaxTRES.Times(factor.Or(0)), wallSeconds, association.MaxWall))
 		a.noteUsageLimits(&association.Limits)
 	}
 	// An inherited limit and the one that hides it share a counter, which must count the job once.
@@ -137,7 +140,8 @@ func (a *auditor) runningCeilings(r *run) (ceilings []ceiling) {
 	j := r.job
 	a.checkPartitionLimits(r)
 	if throttle := j.ArrayLimit.Or(0); throttle > 0 && j.ArrayID.IsSet() {
-		ceilings = append(ceilings, ceiling{counterKey{"array " + j.ArrayID.String(), "", jobsRunning}, Throttle, 1, j.ArrayLimit})
+		ceilings = append(ceilings,
+			ceiling{counterKey{"array " + j.ArrayID.String(), "", jobsRunning}, Throttle, 1, j.ArrayLimit})
 	}
 	if !a.enforced {
 		return ceilings
@@ -187,7 +191,8 @@ func (a *auditor) checkPartitionLimits(r *run) {
 	}
 	check := func(flag, thing string, amount int64, limit opt.Int) {
 		if j.qos == nil || !j.qos.Flags.Has(flag) {
-			a.checkCeiling(j, r.Start, ceiling{counterKey: counterKey{"partition " + p.Name, " for one job", thing}, rule: Limit, limit: limit}, amount)
+			a.checkCeiling(j, r.Start, ceiling{counterKey: counterKey{"partition " + p.Name, " for one job", thing},
+				rule: Limit, limit: limit}, amount)
 		}
 	}
 	check("PartitionTimeLimit", wallSeconds, r.boundLimit(), p.MaxTime)

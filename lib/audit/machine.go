@@ -134,7 +134,8 @@ func stocksOf(list, owner string) (map[string]*stock, error) {
 	}
 	resources, _ := cluster.ParseResources(strings.ToLower(list)) // countsOf has reported a bad list.
 	for name, stock := range stocks {
-		if slices.ContainsFunc(resources, func(r cluster.Resource) bool { return r.NoConsume && strings.HasPrefix(name+":", r.Name+":") }) {
+		if slices.ContainsFunc(resources,
+			func(r cluster.Resource) bool { return r.NoConsume && strings.HasPrefix(name+":", r.Name+":") }) {
 			stock.has = forever
 		}
 	}

@@ -48,7 +48,8 @@ func (a *auditor) checkAmounts(r *run) {
 
 func (a *auditor) checkDeadline(r *run) {
 	j := r.job
-	if deadline, set := j.Deadline.Get(); set && r.Start+r.leastLimit() > deadline+j.slack && r.State != trace.Deadline && !a.textbook {
+	deadline, set := j.Deadline.Get()
+	if set && r.Start+r.leastLimit() > deadline+j.slack && r.State != trace.Deadline && !a.textbook {
 		a.report(Start, j, r.Start, "starts too late for its deadline")
 	}
 }
@@ -79,13 +80,15 @@ func (a *auditor) checkSwitches(r *run) {
 // placesByTree is false where another way of choosing nodes takes precedence over the topology.
 func (a *auditor) placesByTree(r *run) bool {
 	j, s := r.job, &a.settings
-	return s.TopologyPlugin == "topology/tree" && !s.IsLinear() && !j.SpreadJob && !j.Contiguous && r.partition != nil && !r.partition.LLN &&
+	return s.TopologyPlugin == "topology/tree" && !s.IsLinear() &&
+		!j.SpreadJob && !j.Contiguous && r.partition != nil && !r.partition.LLN &&
 		!s.SelectTypeParameters.Has("CR_LLN") && !s.SchedulerParameters.BfBusyNodes
 }
 
 func (a *auditor) checkGroups(r *run) {
 	groups := cluster.SplitWords(r.job.Groups)
-	if p := r.partition; p != nil && len(p.AllowGroups) > 0 && len(groups) > 0 && !slices.ContainsFunc(groups, p.AllowGroups.Has) {
+	p := r.partition
+	if p != nil && len(p.AllowGroups) > 0 && len(groups) > 0 && !slices.ContainsFunc(groups, p.AllowGroups.Has) {
 		a.report(Placement, r.job, r.Start, "runs in partition %s, which allows none of its groups", p.Name)
 	}
 }

@@ -83,7 +83,8 @@ func (r *reservation) refuses(run *run) string {
 		return "starts outside the time of its reservation " + r.Name
 	case len(r.nodes) > 0 && !r.has("ANY_NODES") && slices.ContainsFunc(run.nodes, outside):
 		return "runs outside the nodes of its reservation " + r.Name
-	case r.Cores.IsSet() && len(r.nodes) > 0 && !run.exclusive && !r.has("ANY_NODES") && r.coresHeld(run, true) > max(r.Cores.Or(0), int64(len(r.nodes))):
+	case r.Cores.IsSet() && len(r.nodes) > 0 && !run.exclusive && !r.has("ANY_NODES") &&
+		r.coresHeld(run, true) > max(r.Cores.Or(0), int64(len(r.nodes))):
 		return fmt.Sprintf("takes its reservation %s past its %s cores", r.Name, r.Cores)
 	}
 	return ""
@@ -167,8 +168,10 @@ func (r *reservation) coresHeld(starting *run, inside bool) (cores int64) {
 		var cpus int64
 		for _, other := range append(slices.Clip(n.runs), starting) {
 			isInside := slices.Contains(cluster.SplitWords(other.job.Reservation), r.Name)
-			isBound := other.Start >= r.Start && other.Start > r.Created.Or(-1) && (isInside || other.job.Reservation == "" && !r.has("MAGNETIC"))
-			if i := slices.IndexFunc(other.claims, func(c claim) bool { return c.stock == &n.cpus }); i >= 0 && isBound && isInside == inside {
+			isBound := other.Start >= r.Start && other.Start > r.Created.Or(-1) &&
+				(isInside || other.job.Reservation == "" && !r.has("MAGNETIC"))
+			i := slices.IndexFunc(other.claims, func(c claim) bool { return c.stock == &n.cpus })
+			if i >= 0 && isBound && isInside == inside {
 				cpus += other.claims[i].amount
 			}
 		}

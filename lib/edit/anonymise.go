@@ -33,7 +33,8 @@ func Anonymise(key []byte, revealed ...string) Operation {
 		a.remarks = s.remarks
 		a.header(&s.Header)
 		s.atEnd(func() { s.End.Extra = a.extra(s.End.Extra) })
-		s.remarks.Sayf("anonymised %s and %s", remark.Plural(a.count(userNames), "user"), remark.Plural(a.count(accountNames), "account"))
+		s.remarks.Sayf("anonymised %s and %s",
+			remark.Plural(a.count(userNames), "user"), remark.Plural(a.count(accountNames), "account"))
 		return s.each(func(record trace.Record) (bool, error) {
 			if unknown, isUnknown := record.(*trace.Unknown); isUnknown {
 				return a.unknownRecord(unknown), nil

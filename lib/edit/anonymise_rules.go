@@ -57,7 +57,8 @@ func (p *pseudonyms) ruleFor(holder, field string) (_ rule, known bool) {
 	case "reason":
 		return p.reason, true
 	// These hold numbers, Slurm's words or ours.
-	case "state", "suspend_exc_states", "flags", "preempt_mode", "oversubscribe", "dependency", "unmodelled", "gres_flags", "cpus_per_node", "jobs",
+	case "state", "suspend_exc_states", "flags", "preempt_mode", "oversubscribe",
+		"dependency", "unmodelled", "gres_flags", "cpus_per_node", "jobs",
 		"evict_as", "digest", "method", "pinned", "signal", "source", "engine", "options", "inferred", "gpu_sockets":
 		return nil, true
 	}
@@ -120,9 +121,11 @@ func (p *pseudonyms) setting(key, value string) string {
 	field, holdsNames := map[string]string{
 		"user": "user", "account": "account", "accounts": "account", "defaultaccount": "account", "parent": "account",
 		"allowaccounts": "account", "denyaccounts": "account", "partition": "partition", "allowgroups": "groups",
-		"qos": "qos", "qoslevel": "qos", "defaultqos": "qos", "defqos": "qos", "allowqos": "qos", "denyqos": "qos", "preempt": "qos",
+		"qos": "qos", "qoslevel": "qos", "defaultqos": "qos", "defqos": "qos",
+		"allowqos": "qos", "denyqos": "qos", "preempt": "qos",
 		"node": "nodes", "nodes": "nodes", "features": "features", "feature": "features", "gres": "gres",
-		"suspendexcnodes": "suspend_exc_nodes", "suspendexcparts": "partition", "licenses": "licenses", "clustername": "cluster_name",
+		"suspendexcnodes": "suspend_exc_nodes", "suspendexcparts": "partition",
+		"licenses": "licenses", "clustername": "cluster_name",
 	}[strings.ToLower(key)]
 	if !holdsNames {
 		return p.tres(value)

@@ -50,7 +50,8 @@ func (s *subject) shift(seconds int64) error {
 	visit := func(record trace.Record) (bool, error) {
 		mapTimes(record, move)
 		if earliest < 0 {
-			return false, blame(record, fmt.Errorf("the shift puts a time %d s before 1970, where a trace's clock begins", -earliest))
+			return false, blame(record,
+				fmt.Errorf("the shift puts a time %d s before 1970, where a trace's clock begins", -earliest))
 		}
 		return true, nil
 	}

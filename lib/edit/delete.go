@@ -13,13 +13,17 @@ import (
 
 // Delete removes the selected records, and says which jobs depended on them.
 func Delete(selection Selection) Operation {
-	r := &removal{picker: selection.picker(), description: "delete", drops: func(_ trace.Record, picked bool) bool { return picked }}
+	r := &removal{picker: selection.picker(), description: "delete", drops: func(_ trace.Record, picked bool) bool {
+		return picked
+	}}
 	return r.operation(func(remarks *remark.Log) { r.picker.report(remarks, "deleted", r.dropped) })
 }
 
 // Keep removes the records of the selection's type that it does not pick.
 func Keep(selection Selection) Operation {
-	r := &removal{picker: selection.picker(), description: "keep", drops: func(_ trace.Record, picked bool) bool { return !picked }}
+	r := &removal{picker: selection.picker(), description: "keep", drops: func(_ trace.Record, picked bool) bool {
+		return !picked
+	}}
 	return r.operation(func(remarks *remark.Log) { r.picker.report(remarks, "kept", r.picker.picked) })
 }
 
@@ -66,7 +70,8 @@ func (r *removal) apply(s *subject) error {
 		if job, isJob := record.(*trace.Job); isJob {
 			r.orphans.see(job, drop)
 		}
-		if update, isUpdate := record.(*trace.JobUpdate); isUpdate && r.orphans.gone.Has(update.Job) && !r.orphans.kept.Has(update.Job) {
+		update, isUpdate := record.(*trace.JobUpdate)
+		if isUpdate && r.orphans.gone.Has(update.Job) && !r.orphans.kept.Has(update.Job) {
 			return false, err
 		}
 		return !drop, err

@@ -119,7 +119,8 @@ func (j *join) report(remarks *remark.Log) {
 		}
 	}
 	if len(unused) > 0 {
-		remarks.Sayf("%s: no job for %s, the first on line %d", j.name, remark.Plural(int64(len(unused)), "row"), slices.Min(unused))
+		remarks.Sayf("%s: no job for %s, the first on line %d",
+			j.name, remark.Plural(int64(len(unused)), "row"), slices.Min(unused))
 	}
 }
 

@@ -41,7 +41,9 @@ var (
 )
 
 // scrubbedKinds are sought in free text, in this order.
-var scrubbedKinds = []nameKind{userNames, accountNames, groupNames, partitionNames, qosNames, featureNames, licenseNames, siteNames, clusterNames}
+var scrubbedKinds = []nameKind{
+	userNames, accountNames, groupNames, partitionNames, qosNames, featureNames, licenseNames, siteNames, clusterNames,
+}
 
 // CheckRevealed makes sure that Anonymise can keep all that a list names: the kinds cluster,
 // partition, qos, node, feature, license, gres and site, and fields or types of record that start with x_.

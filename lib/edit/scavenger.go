@@ -38,7 +38,8 @@ func allPartitions(m *cluster.Machine) string {
 }
 
 func addAssociation(m *cluster.Machine, filler *trace.Job) {
-	if len(m.Associations) == 0 || slices.ContainsFunc(m.Associations, func(a cluster.Association) bool { return a.User == filler.User }) {
+	if len(m.Associations) == 0 ||
+		slices.ContainsFunc(m.Associations, func(a cluster.Association) bool { return a.User == filler.User }) {
 		return
 	}
 	if !slices.ContainsFunc(m.Associations, func(a cluster.Association) bool { return a.Account == filler.Account }) {
@@ -48,7 +49,9 @@ func addAssociation(m *cluster.Machine, filler *trace.Job) {
 	if filler.QOS == "" && len(m.QOS) > 0 && !hasQOS(m, qos) {
 		qos = m.QOS[0].Name
 	}
-	m.Add(&cluster.Association{Account: filler.Account, User: filler.User, Default: true, QOS: cluster.Words{qos}, DefaultQOS: qos})
+	m.Add(&cluster.Association{
+		Account: filler.Account, User: filler.User, Default: true, QOS: cluster.Words{qos}, DefaultQOS: qos,
+	})
 }
 
 func addScavengerPartition(s *subject, list string) {

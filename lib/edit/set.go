@@ -18,7 +18,8 @@ var assignmentForm = regexp.MustCompile(`(?s)^\s*([\w.]+|field\("[^"\\]+"\))\s*(
 func Set(scope query.Scope, assignment string) (Change, error) {
 	parts := assignmentForm.FindStringSubmatch(assignment)
 	if parts == nil {
-		return Change{}, fmt.Errorf("%.80q is not an assignment; try qos=high, time_limit*=2 or 'time_limit:=duration+10m'", assignment)
+		return Change{}, fmt.Errorf("%.80q is not an assignment; try qos=high, time_limit*=2 or 'time_limit:=duration+10m'",
+			assignment)
 	}
 	f, err := findField(scope, parts[1])
 	if err != nil {
@@ -71,7 +72,8 @@ func (f *field) computed(operator, operand string) (recordChange, error) {
 		return nil, fmt.Errorf("%s: %w", f.name, err)
 	}
 	noun := nounFor(f.scope.Record.RecordType())
-	untouched := fmt.Sprintf("%s left as it was, because a field that %s%s=%.80s needs is absent, or it divides by zero", f.name, f.name, operator, operand)
+	untouched := fmt.Sprintf("%s left as it was, because a field that %s%s=%.80s needs is absent, or it divides by zero",
+		f.name, f.name, operator, operand)
 	return func(record trace.Record, remarks *remark.Log) (bool, error) {
 		value, err := expression.Value(record)
 		if err != nil || !value.Present {

@@ -21,7 +21,9 @@ func Split(selection Selection, limit, overhead int64) Operation {
 	picker := selection.picker()
 	return Operation{apply: func(s *subject) error {
 		picker.begin(s, "split at "+units.FormatSpan(limit))
-		c := &chains{limit: limit, overhead: overhead, remarks: s.remarks, pieces: map[int64]int64{}, arrays: map[int64]*splitArray{}}
+		c := &chains{
+			limit: limit, overhead: overhead, remarks: s.remarks, pieces: map[int64]int64{}, arrays: map[int64]*splitArray{},
+		}
 		if err := c.survey(s, picker); err != nil {
 			return err
 		}
@@ -84,7 +86,8 @@ func (c *chains) survey(s *subject, picker *picker) error {
 	case err != nil:
 		return err
 	case longest > maxPieces || added > maxAddedJobs:
-		return fmt.Errorf("splitting at %s makes a chain of %d jobs, which is past the limit of %d", units.FormatSpan(c.limit), longest, maxPieces)
+		return fmt.Errorf("splitting at %s makes a chain of %d jobs, which is past the limit of %d",
+			units.FormatSpan(c.limit), longest, maxPieces)
 	case len(c.pieces) == 0:
 		s.remarks.Sayf("warning: split no job: none that is picked has a time limit above %s", units.FormatSpan(c.limit))
 	default:
@@ -117,7 +120,9 @@ func (c *chains) split(record trace.Record) trace.Source {
 		if c.pieces[typed.ID] > 0 {
 			whole := *typed
 			c.cut(typed, &whole, 0)
-			return followedBy(typed, c.pieces[whole.ID]-1, func(number int64) trace.Record { return c.laterPiece(&whole, number) })
+			return followedBy(typed, c.pieces[whole.ID]-1, func(number int64) trace.Record {
+				return c.laterPiece(&whole, number)
+			})
 		}
 	}
 	return followedBy(record, 0, nil)

@@ -159,7 +159,8 @@ func (w *window) report(remarks *remark.Log) {
 	if w.inside+w.active == 0 {
 		remarks.Sayf("warning: the window holds none of %s", remark.Plural(w.jobs, "job"))
 	} else {
-		remarks.Sayf("the window holds %d of %s, of which %d ran or waited at its start", w.inside+w.active, remark.Plural(w.jobs, "job"), w.active)
+		remarks.Sayf("the window holds %d of %s, of which %d ran or waited at its start",
+			w.inside+w.active, remark.Plural(w.jobs, "job"), w.active)
 	}
 	remarks.Count(w.unsure, "earlier job", "dropped for want of an outcome; to start warm, cut the window from simrun's output")
 }

@@ -70,13 +70,16 @@ func (a *array) selection() []string {
 // queued is a task as squeue shows it. The zero value is one that Slurm has forgotten.
 type queued struct{ state, reason string }
 
-var finalStates = []string{"", "BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"}
+var finalStates = []string{
+	"", "BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT",
+}
 
 func (q queued) isOver() bool { return slices.Contains(finalStates, q.state) }
 
 // queue returns the array's tasks by index.
 func (a *array) queue(ctx context.Context) (map[int]queued, error) {
-	text, err := client(ctx, "squeue", append(a.selection(), "--all", "--array", "--noheader", "--states=all", "--format=%K|%T|%r")...)
+	text, err := client(ctx, "squeue",
+		append(a.selection(), "--all", "--array", "--noheader", "--states=all", "--format=%K|%T|%r")...)
 	queue := map[int]queued{}
 	for line := range strings.Lines(text) {
 		fields := strings.SplitN(strings.TrimSpace(line), "|", 3)
@@ -113,7 +116,8 @@ func client(ctx context.Context, program string, args ...string) (string, error)
 	defer stop()
 	command := exec.CommandContext(ctx, program, args...)
 	command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return strings.HasPrefix(variable, "SQUEUE_") || strings.HasPrefix(variable, "SCANCEL_") || strings.HasPrefix(variable, "SBATCH_WAIT=")
+		return strings.HasPrefix(variable, "SQUEUE_") ||
+			strings.HasPrefix(variable, "SCANCEL_") || strings.HasPrefix(variable, "SBATCH_WAIT=")
 	})
 	var said strings.Builder
 	command.Stderr, command.WaitDelay = &said, time.Second

@@ -122,7 +122,8 @@ func parseEnds(lowText, highText string) (low, high float64, spell func(float64)
 	from, lowErr := units.ParseSpan(lowText)
 	to, highErr := units.ParseSpan(highText)
 	if lowErr != nil || highErr != nil {
-		return 0, 0, nil, fmt.Errorf("%.40s..%.40s is not a range of numbers or of spans; other values go in a list, Key=a,b,c", lowText, highText)
+		return 0, 0, nil, fmt.Errorf("%.40s..%.40s is not a range of numbers or of spans; other values go in a list, Key=a,b,c",
+			lowText, highText)
 	}
 	// Spans are counted in the largest of Slurm's units that both ends are whole in, short of a day.
 	unit := int64(1)
@@ -131,5 +132,7 @@ func parseEnds(lowText, highText string) (low, high float64, spell func(float64)
 			unit = larger
 		}
 	}
-	return float64(from / unit), float64(to / unit), func(x float64) string { return units.FormatSpan(int64(math.Round(x)) * unit) }, nil
+	return float64(from / unit), float64(to / unit), func(x float64) string {
+		return units.FormatSpan(int64(math.Round(x)) * unit)
+	}, nil
 }

@@ -54,7 +54,9 @@ func (g *given) repeats(v Variant, firstSeed int64, count int) (runs []run) {
 		name = g.name + ": " + v.name
 	}
 	for repeat := range int64(max(count, 1)) {
-		header := trace.Run{Name: name, Settings: v.labels, Seed: opt.Of(firstSeed + repeat), Scenario: v.IsScenario() || v.name == baselineName}
+		header := trace.Run{
+			Name: name, Settings: v.labels, Seed: opt.Of(firstSeed + repeat), Scenario: v.IsScenario() || v.name == baselineName,
+		}
 		if count > 0 {
 			header.Repeat = opt.Of(repeat + 1)
 		}

@@ -105,7 +105,8 @@ func (e *Experiment) carryOut(ctx context.Context, runs []run, send func(io.Read
 
 // furnish puts into the folder what the workers read.
 func (e *Experiment) furnish(f folder) error {
-	return cmp.Or(f.save(f.scratch(inputFile), io.NewSectionReader(e.staged, 0, e.size)), f.saveJSON(f.scratch(groupsFile), e.groups))
+	return cmp.Or(f.save(f.scratch(inputFile), io.NewSectionReader(e.staged, 0, e.size)),
+		f.saveJSON(f.scratch(groupsFile), e.groups))
 }
 
 // collector writes the results in order as they come in.

@@ -33,7 +33,9 @@ type Slurm struct {
 }
 
 // reservedOptions would break the hold that an experiment has on its array.
-var reservedOptions = []string{"-a", "--array", "-J", "--job-name", "-M", "--cluster", "--clusters", "-W", "--wait", "--wrap", "--test-only"}
+var reservedOptions = []string{
+	"-a", "--array", "-J", "--job-name", "-M", "--cluster", "--clusters", "-W", "--wait", "--wrap", "--test-only",
+}
 
 // Validate reports an argument for sbatch that cannot be passed on.
 func (s Slurm) Validate() error {

@@ -177,7 +177,8 @@ func (m *model) remarkOn(j *job) {
 	if j.Nodes.Or(1) > 1 {
 		remarks.Count(1, "job", "asked for several nodes, but on a grid all of a job's cores are on one host")
 	}
-	if j.Exclusive || j.MemPerNode.Or(1) == 0 || j.GPUs.IsSet() || j.GPUsPerTask.IsSet() || j.GPUsPerSocket.IsSet() || j.HetID.IsSet() ||
+	if j.Exclusive || j.MemPerNode.Or(1) == 0 || j.GPUs.IsSet() ||
+		j.GPUsPerTask.IsSet() || j.GPUsPerSocket.IsSet() || j.HetID.IsSet() ||
 		cmp.Or(j.Gres, j.Constraint, j.Licenses, j.Reservation, j.RequiredNodes, j.ExcludedNodes) != "" {
 		remarks.Count(1, "job", "requests that a grid does not have were ignored (whole or named nodes, GRES, features, licenses, reservations, components)")
 	}

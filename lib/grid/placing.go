@@ -100,7 +100,8 @@ func (m *model) makeRoom(s *site, bytes int64) bool {
 	m.placing.idle, m.placing.offered = idle, offered
 	for _, move := range m.ask(PlacementView{Occasion: Full, Site: s.Name, Needed: needed, Idle: idle}, Evict) {
 		if move.Idle < 0 || move.Idle >= len(offered) || offered[move.Idle] == nil {
-			m.fail(fmt.Errorf("the placement policy evicted idle copy %d twice, or it is not among the %d shown", move.Idle, len(offered)))
+			m.fail(fmt.Errorf("the placement policy evicted idle copy %d twice, or it is not among the %d shown",
+				move.Idle, len(offered)))
 			return false
 		}
 		offered[move.Idle].markInUse()

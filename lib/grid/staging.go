@@ -104,7 +104,8 @@ func (a *attempt) credit(t *transfer, bytes int64) {
 	if i >= 0 {
 		moves[i].Bytes += bytes
 	} else if bytes > 0 {
-		a.staging.Transfers = append(a.staging.Transfers, trace.Transfer{From: t.from.Name, To: t.to.Name, Bytes: bytes, For: t.purpose})
+		a.staging.Transfers = append(a.staging.Transfers,
+			trace.Transfer{From: t.from.Name, To: t.to.Name, Bytes: bytes, For: t.purpose})
 	}
 }
 

@@ -106,7 +106,8 @@ func (a *attempt) fitTransfers(m *model) {
 		overrun = t.absorb(&t.stageOut, l.latency+timeFor(j.outputBytes, l.Bandwidth))
 	}
 	if overrun >= 1 {
-		m.loop.Remarks.Count(1, "job", "outlasted the real run at its own site, because the link to its destination is too slow for its output")
+		m.loop.Remarks.Count(1, "job",
+			"outlasted the real run at its own site, because the link to its destination is too slow for its output")
 	}
 }
 

@@ -31,7 +31,9 @@ func (m *model) resume(j *job, warm *trace.Outcome) {
 		return
 	}
 	start, soFar := warm.Start.Or(0), cmp.Or(warm.Staging, new(trace.Staging))
-	a := &attempt{job: j, host: h, fate: m.drawFate(j, h.site), timing: j.timingOn(h), step: reading, since: start * ticksPerSecond}
+	a := &attempt{
+		job: j, host: h, fate: m.drawFate(j, h.site), timing: j.timingOn(h), step: reading, since: start * ticksPerSecond,
+	}
 	a.staging = *soFar
 	a.staging.Compute, a.staging.StageOut, a.staging.FailedIn = 0, 0, ""
 	a.staging.Transfers = slices.DeleteFunc(slices.Clone(soFar.Transfers), func(t trace.Transfer) bool {

@@ -92,7 +92,10 @@ const maxSampled = 1 << 16
 // AccuracyOf compares a trace's simulated outcomes with its observed ones. It lists so many
 // of the largest misses; a negative number lists every job.
 func AccuracyOf(t *trace.Trace, options Options, misses int) (*Accuracy, error) {
-	a := &accuracyTally{header: &t.Header, options: options, maxMisses: misses, every: 1, pairing: trust.PairingOf(&t.Header), diagnoser: trust.NewDiagnoser(t)}
+	a := &accuracyTally{
+		header: &t.Header, options: options, maxMisses: misses, every: 1,
+		pairing: trust.PairingOf(&t.Header), diagnoser: trust.NewDiagnoser(t),
+	}
 	a.result.tally = trust.NewTally(&t.Header)
 	for range options.By {
 		a.groups = append(a.groups, map[key]*splitFit{})
@@ -251,7 +254,8 @@ func correlation(pairs []Pair) opt.Float {
 		observed, simulated = append(observed, float64(pair.ObservedWait)), append(simulated, float64(pair.SimulatedWait))
 	}
 	rho, err := stats.Spearman(observed, simulated)
-	if err != nil || math.IsNaN(rho) || slices.Min(observed) == slices.Max(observed) || slices.Min(simulated) == slices.Max(simulated) {
+	if err != nil || math.IsNaN(rho) || slices.Min(observed) == slices.Max(observed) ||
+		slices.Min(simulated) == slices.Max(simulated) {
 		return opt.Float{}
 	}
 	return opt.OfFloat(rho)

@@ -14,7 +14,9 @@ func RankByFit(all []*Accuracy) {
 	for i, a := range all {
 		a.Number = i + 1
 		at := slices.IndexFunc(runs, func(repeats []*Accuracy) bool {
-			return a.Repeat.IsSet() && repeats[0].Run == a.Run && !slices.ContainsFunc(repeats, func(b *Accuracy) bool { return b.Repeat == a.Repeat })
+			return a.Repeat.IsSet() && repeats[0].Run == a.Run && !slices.ContainsFunc(repeats, func(b *Accuracy) bool {
+				return b.Repeat == a.Repeat
+			})
 		})
 		if at < 0 {
 			at = len(runs)
@@ -35,7 +37,9 @@ func RankByFit(all []*Accuracy) {
 			}
 		}
 	}
-	slices.SortStableFunc(runs, func(a, b []*Accuracy) int { return cmp.Compare(a[0].Judgement.Misfit(), b[0].Judgement.Misfit()) })
+	slices.SortStableFunc(runs, func(a, b []*Accuracy) int {
+		return cmp.Compare(a[0].Judgement.Misfit(), b[0].Judgement.Misfit())
+	})
 	for rank, repeats := range runs {
 		for _, a := range repeats {
 			a.Rank = rank + 1

@@ -249,7 +249,8 @@ func (c *Collector) Summary() *Summary {
 	if nodes := c.hardware.nodeCount; nodes > 0 {
 		summary.NodeCount = countOf(nodes)
 	}
-	if summary.Ran > 0 && summary.Engine == "native" && !summary.Backfilled.IsSet() && slices.Contains(backfilling, summary.Policy) {
+	if summary.Ran > 0 && summary.Engine == "native" &&
+		!summary.Backfilled.IsSet() && slices.Contains(backfilling, summary.Policy) {
 		summary.Backfilled = opt.OfFloat(0)
 	}
 	summary.Reasons = c.reasons.result()

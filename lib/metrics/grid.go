@@ -167,7 +167,9 @@ func (c *GridCollector) addLast(job *trace.Job, ready int64) {
 		}
 		return
 	}
-	last := trace.Attempt{Start: start, End: job.End.Or(max(start, c.header.AsOf.Or(0))), State: job.State, GridOutcome: job.GridOutcome}
+	last := trace.Attempt{
+		Start: start, End: job.End.Or(max(start, c.header.AsOf.Or(0))), State: job.State, GridOutcome: job.GridOutcome,
+	}
 	site, failure := c.addAttempt(job, &last, ready)
 	site.Jobs++
 	if failure != nil {

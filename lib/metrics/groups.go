@@ -128,7 +128,8 @@ func (b *breakdown) result(sharesJobs bool) Breakdown {
 	for label, g := range b.groups {
 		group := Group{
 			Key: label, Jobs: g.jobs, NeverRan: g.jobs - g.cohort.all.Ran, Wait: g.wait.distribution(), order: g.order,
-			BoundedSlowdown: ratio(g.bounded, float64(g.ended)), CPUSeconds: g.cpuSeconds, UsageShare: ratio(g.cpuSeconds, b.cpuSeconds),
+			BoundedSlowdown: ratio(g.bounded, float64(g.ended)),
+			CPUSeconds:      g.cpuSeconds, UsageShare: ratio(g.cpuSeconds, b.cpuSeconds),
 			Cohort: g.cohort.result(sharesJobs),
 		}
 		if use, isPeriod := b.periods[int64(g.order)]; isPeriod {

@@ -69,7 +69,9 @@ type piece struct {
 func newPicture(use *usage) *picture {
 	hosts := len(use.hardware.hosts)
 	perRow := (hosts + maxRows - 1) / maxRows
-	return &picture{use: use, perRow: perRow, levels: newLevels(use.from, (hosts+perRow-1)/perRow*rowChannels), drainAt: map[int]int64{}}
+	return &picture{
+		use: use, perRow: perRow, levels: newLevels(use.from, (hosts+perRow-1)/perRow*rowChannels), drainAt: map[int]int64{},
+	}
 }
 
 // addNode adds a share of a node's CPUs to one of its row's channels.

@@ -128,7 +128,8 @@ func (m *monitoredTally) addSample(s *trace.PayloadSample) {
 
 func (m *monitoredTally) addPoint(point usePoint) {
 	last := len(m.points) - 1
-	if last < 0 || point.elapsed > m.points[last].elapsed && (last < 1 || m.points[last].elapsed-m.points[last-1].elapsed >= m.width) {
+	if last < 0 || point.elapsed > m.points[last].elapsed &&
+		(last < 1 || m.points[last].elapsed-m.points[last-1].elapsed >= m.width) {
 		m.points = append(m.points, point)
 		return
 	}

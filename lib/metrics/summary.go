@@ -62,7 +62,10 @@ const (
 )
 
 func aboutOf(header *trace.Header, simulated, anyOutcome bool) About {
-	about := About{Header: *header, Stopped: stopOf(header), Source: header.Source, Kind: Requests, Changes: header.Changes, Stale: header.Stale && anyOutcome}
+	about := About{
+		Header: *header, Stopped: stopOf(header), Source: header.Source,
+		Kind: Requests, Changes: header.Changes, Stale: header.Stale && anyOutcome,
+	}
 	if run := header.Run; run != nil {
 		about.Run, about.Repeat, about.Seed = run.Name, run.Repeat, run.Seed
 	}

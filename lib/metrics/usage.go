@@ -55,7 +55,8 @@ type wait struct {
 func newUsage(header *trace.Header, hardware *hardware, options Options, firstSubmit int64) *usage {
 	u := &usage{
 		hardware: hardware, remarks: options.Remarks,
-		from: options.From.Or(header.From.Or(firstSubmit)), to: cmp.Or(opt.From(options.To), header.To), horizon: cmp.Or(header.To, header.AsOf),
+		from: options.From.Or(header.From.Or(firstSubmit)),
+		to:   cmp.Or(opt.From(options.To), header.To), horizon: cmp.Or(header.To, header.AsOf),
 	}
 	if stop, known := stopOf(header).Get(); known {
 		u.horizon, u.to = header.AsOf, opt.Of(min(stop, u.to.Or(stop)))
@@ -136,7 +137,8 @@ func (u *usage) add(job *trace.Job, outcome *trace.Outcome, picked bool) (cpuSec
 			u.ends++
 		}
 		attend(&trace.Attempt{
-			Start: start, End: end, State: outcome.State, Nodelist: outcome.Nodelist, Suspended: outcome.Suspended, Alloc: outcome.Alloc,
+			Start: start, End: end, State: outcome.State, Nodelist: outcome.Nodelist,
+			Suspended: outcome.Suspended, Alloc: outcome.Alloc,
 			Resized: outcome.Resized,
 		}, false)
 	case !picked:

@@ -95,7 +95,8 @@ func (u *usage) timeline(resources *Resources) *Timeline {
 	}
 	timeline := &Timeline{
 		Start: u.levels.origin, Step: u.levels.length(),
-		CPUs: utilization(cpus, resources.CPUs), Memory: utilization(memory, resources.Memory), GPUs: utilization(gpus, resources.GPUs),
+		CPUs: utilization(cpus, resources.CPUs), Memory: utilization(memory, resources.Memory),
+		GPUs:        utilization(gpus, resources.GPUs),
 		QueueLength: ratios(u.areas(queued), spans), Backlog: ratios(u.areas(backlog), spans),
 	}
 	if u.hardware.hasWatts && u.pickedJob == u.anyJob {

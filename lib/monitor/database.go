@@ -56,7 +56,8 @@ func (d *Database) begin(header *trace.Header) error {
 		_, err = d.db.Exec("PRAGMA journal_mode = WAL")
 	}
 	if err == nil {
-		_, err = d.db.Exec("INSERT INTO runs VALUES (?, ?, ?, NULL)", d.run, text(cmp.Or(header.Run, new(trace.Run)).Name), string(Running))
+		_, err = d.db.Exec("INSERT INTO runs VALUES (?, ?, ?, NULL)", d.run,
+			text(cmp.Or(header.Run, new(trace.Run)).Name), string(Running))
 	}
 	if err != nil {
 		return errors.Join(d.blame(err), d.db.Close())
@@ -74,7 +75,8 @@ func (d *Database) reset() error {
 	case objects > 0 && application != applicationID:
 		return errors.New("this database was not made by simrun, and is left alone; name another file")
 	case version > schemaVersion:
-		return fmt.Errorf("this database has version %d, and this jobtrace writes version %d; name another file", version, schemaVersion)
+		return fmt.Errorf("this database has version %d, and this jobtrace writes version %d; name another file",
+			version, schemaVersion)
 	}
 	script := "BEGIN;"
 	for _, table := range []string{"runs", "jobs", "nodes", "sites", "partitions", "links", "events"} {

@@ -182,7 +182,8 @@ var durationClasses = []struct {
 	below int64
 	name  string
 }{
-	{10 * units.Minute, "0-10m"}, {units.Hour, "10m-1h"}, {6 * units.Hour, "1h-6h"}, {units.Day, "6h-1d"}, {units.Unlimited + 1, "1d+"},
+	{10 * units.Minute, "0-10m"}, {units.Hour, "10m-1h"}, {6 * units.Hour, "1h-6h"},
+	{units.Day, "6h-1d"}, {units.Unlimited + 1, "1d+"},
 }
 
 func durationClass(j *trace.Job, _ *trace.Outcome) Value {

@@ -139,7 +139,8 @@ func checkComparable(a, b term) error {
 	switch {
 	case a.dynamic || b.dynamic:
 	case a.class() != b.class():
-		return fmt.Errorf("cannot compare %s, which is %s, with %s, which is %s", a.describe(), a.class(), b.describe(), b.class())
+		return fmt.Errorf("cannot compare %s, which is %s, with %s, which is %s",
+			a.describe(), a.class(), b.describe(), b.class())
 	case hasUnit(a.kind) && hasUnit(b.kind) && a.kind != b.kind:
 		return fmt.Errorf("cannot compare %s with %s; write spans as 90m, memory as 90M and times as 2025-03-01",
 			unitNames[a.kind], unitNames[b.kind])

@@ -50,7 +50,10 @@ func refusal(err error) (said string, refused bool) {
 }
 
 func (p *player) changeNodes(event *trace.NodeEvent) error {
-	args := []string{"scontrol", "update", "NodeName=" + event.Nodes, "State=" + string(event.State), "Reason=" + cmp.Or(event.Reason, "unknown")}
+	args := []string{
+		"scontrol", "update", "NodeName=" + event.Nodes,
+		"State=" + string(event.State), "Reason=" + cmp.Or(event.Reason, "unknown"),
+	}
 	if event.State == trace.Up {
 		args = append(args[:3], "State=resume")
 	}

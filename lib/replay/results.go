@@ -43,7 +43,8 @@ func (p *player) Stop() error {
 		p.loop.Finish(j.Ticket)
 	}
 	if p.report.Lag > noticeableLag {
-		p.Remarks.Sayf("warning: this host fell up to %d s behind the replay's clock; a lower rate is more faithful", p.report.Lag)
+		p.Remarks.Sayf("warning: this host fell up to %d s behind the replay's clock; a lower rate is more faithful",
+			p.report.Lag)
 	}
 	return nil
 }

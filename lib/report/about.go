@@ -56,7 +56,8 @@ func notesOf(about *metrics.About) []string {
 		notes = append(notes, "No job has an outcome yet: put simrun before tracestat.")
 	}
 	for _, option := range slices.Sorted(maps.Keys(about.UnmodelledOptions)) {
-		notes = append(notes, fmt.Sprintf("The option %s of %s is not modelled.", option, remark.Plural(about.UnmodelledOptions[option], "job")))
+		notes = append(notes, fmt.Sprintf("The option %s of %s is not modelled.",
+			option, remark.Plural(about.UnmodelledOptions[option], "job")))
 	}
 	if about.Stale {
 		notes = append(notes, staleNote)
@@ -79,7 +80,8 @@ func baselineAdvice(about *metrics.About, subcommand string) []Block {
 }
 
 var policyFlags = map[string]string{
-	"fcfs": " --policy fcfs", "easy": " --policy easy", "conservative": " --policy conservative", "oversubscribe": " --oversubscribe",
+	"fcfs": " --policy fcfs", "easy": " --policy easy",
+	"conservative": " --policy conservative", "oversubscribe": " --oversubscribe",
 }
 
 func baselineCommand(about *metrics.About, subcommand string) Command {

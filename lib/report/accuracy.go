@@ -10,7 +10,9 @@ import (
 
 // Accuracy returns the report on how near a simulation came. Its CSV is the groups, or else the misses.
 func Accuracy(a *metrics.Accuracy) *Document {
-	d := &Document{Title: titleOf(&a.About) + ": simulated against observed", Notes: notesOf(&a.About), Data: a, Sheet: accuracySheet(a)}
+	d := &Document{
+		Title: titleOf(&a.About) + ": simulated against observed", Notes: notesOf(&a.About), Data: a, Sheet: accuracySheet(a),
+	}
 	if j := a.Judgement; j != nil {
 		d.Notes = append([]string{"Verdict: " + verdictLine(&j.Verdict) + "."}, d.Notes...)
 		d.Add("", judgementBlocks(j)...)
@@ -19,7 +21,10 @@ func Accuracy(a *metrics.Accuracy) *Document {
 	}
 	d.Add("Job by job", Figures{
 		{"Jobs compared", Count.OfInt(a.Jobs), leftOut(a)},
-		{"Median start error", Span.Maybe(a.StartError.P50), fmt.Sprintf("%s of starts are within a minute", Percent.Maybe(a.WithinMinute))},
+		{
+			"Median start error", Span.Maybe(a.StartError.P50),
+			fmt.Sprintf("%s of starts are within a minute", Percent.Maybe(a.WithinMinute)),
+		},
 		{"Bias", Span.Maybe(a.Bias).Signed(), "the simulated mean wait less the real one"},
 		{"Wait correlation", Number.Maybe(a.Correlation), "by rank; 1 is the same order"},
 		{"Same final state", Percent.Maybe(a.SameState), sameNodes(a)},
@@ -75,7 +80,9 @@ func leftOut(a *metrics.Accuracy) string {
 }
 
 func fitTable(first string) Table {
-	return Table{Columns: []string{first, "compared", "observed wait", "simulated", "median start error", "run-time error", "its bias"}}
+	return Table{Columns: []string{
+		first, "compared", "observed wait", "simulated", "median start error", "run-time error", "its bias",
+	}}
 }
 
 func fitRow(name Value, fit *metrics.Fit) []Value {
@@ -106,7 +113,8 @@ func groupFits(breakdown metrics.FitBreakdown, heldOut bool) Table {
 func waitScatter(pairs []metrics.Pair) Scatter {
 	chart := Scatter{Title: "Each job's wait", X: Axis{"observed", Span, true}, Y: Axis{"simulated", Span, true}, Diagonal: true}
 	for _, pair := range pairs {
-		chart.Points = append(chart.Points, Point{float64(pair.ObservedWait), float64(pair.SimulatedWait), jobLabel(pair.ID, pair.Name, pair.User)})
+		chart.Points = append(chart.Points,
+			Point{float64(pair.ObservedWait), float64(pair.SimulatedWait), jobLabel(pair.ID, pair.Name, pair.User)})
 	}
 	return chart
 }

@@ -91,7 +91,8 @@ func judgementBlocks(j *trust.Judgement) []Block {
 func addDiagnosis(d *Document, a *metrics.Accuracy) {
 	places := Table{Columns: []string{"", "jobs", "share of the error", "real wait", "simulated"}}
 	for _, p := range a.Places {
-		places.Add(Text(p.Field+" "+cmp.Or(p.Key, "(none)")), Count.OfInt(p.Jobs), Percent.Of(p.Share), Span.Of(p.RealWait), Span.Of(p.SimulatedWait))
+		places.Add(Text(p.Field+" "+cmp.Or(p.Key, "(none)")), Count.OfInt(p.Jobs),
+			Percent.Of(p.Share), Span.Of(p.RealWait), Span.Of(p.SimulatedWait))
 	}
 	d.Add("Where the error lies", places)
 	var causes []Line

@@ -28,7 +28,10 @@ const (
 // Comparison returns the report on several runs: first what a decision needs, then each run in full.
 func Comparison(c *compare.Comparison, options ComparisonOptions) *Document {
 	baseline := c.Baseline()
-	d := &Document{Title: remark.Plural(int64(len(c.Runs)), "run") + " compared", Notes: comparisonNotes(c), Data: c, Sheet: comparisonSheet(c)}
+	d := &Document{
+		Title: remark.Plural(int64(len(c.Runs)), "run") + " compared",
+		Notes: comparisonNotes(c), Data: c, Sheet: comparisonSheet(c),
+	}
 	if baseline.Name != "baseline" {
 		d.Title += "; the baseline is " + baseline.Name
 	}
@@ -73,7 +76,10 @@ func comparisonNotes(c *compare.Comparison) (notes []string) {
 
 // columnsOf returns the metrics that stand beside the ranking one: those asked for, and what a gain may cost.
 func columnsOf(c *compare.Comparison) (columns []*metrics.Metric) {
-	always := []string{metrics.Utilization, metrics.Completed, metrics.Killed, metrics.NeverRan, metrics.Preempted, metrics.EnergyUsed, metrics.BytesMoved}
+	always := []string{
+		metrics.Utilization, metrics.Completed, metrics.Killed, metrics.NeverRan,
+		metrics.Preempted, metrics.EnergyUsed, metrics.BytesMoved,
+	}
 	for i, m := range c.Metrics {
 		differs := slices.ContainsFunc(c.Runs, func(run compare.Variant) bool { return run.Metrics[m.Name].Change.IsReal() })
 		if m.Name != c.RankedBy && (i < c.Asked || slices.Contains(always, m.Name) || m.Name == metrics.Nodes && differs) {
@@ -85,7 +91,9 @@ func columnsOf(c *compare.Comparison) (columns []*metrics.Metric) {
 
 func ranking(c *compare.Comparison) Table {
 	ranked, columns := c.Ranking(), columnsOf(c)
-	t := Table{Title: "Ranked by " + ranked.Label, Columns: []string{"rank", "run", ranked.Label, "change", "verdict"}, maxCell: 32}
+	t := Table{
+		Title: "Ranked by " + ranked.Label, Columns: []string{"rank", "run", ranked.Label, "change", "verdict"}, maxCell: 32,
+	}
 	t.textColumns = slices.Clone(t.Columns)
 	if len(ranked.Label) > len("bounded slowdown") { // The title has it.
 		t.textColumns[2] = "value"
@@ -102,7 +110,10 @@ func ranking(c *compare.Comparison) Table {
 		if run == c.Baseline() {
 			judged = Text("baseline")
 		}
-		row := []Value{Count.Of(float64(run.Rank)), Text(name), unitOf(ranked).Maybe(result.Mean), unitOf(ranked).change(result.Change), judged}
+		row := []Value{
+			Count.Of(float64(run.Rank)), Text(name), unitOf(ranked).Maybe(result.Mean),
+			unitOf(ranked).change(result.Change), judged,
+		}
 		for _, m := range columns {
 			row = append(row, unitOf(m).Maybe(run.Metrics[m.Name].Mean))
 		}
@@ -148,7 +159,8 @@ func load(c *compare.Comparison) string {
 // runCharts draws the ranking metric, those asked for, and the main costs.
 func runCharts(c *compare.Comparison) (charts []Block) {
 	for i, m := range c.Metrics {
-		if m.Name != c.RankedBy && i >= c.Asked && !slices.Contains([]string{metrics.P90Wait, metrics.Utilization, metrics.EnergyUsed}, m.Name) {
+		if m.Name != c.RankedBy && i >= c.Asked &&
+			!slices.Contains([]string{metrics.P90Wait, metrics.Utilization, metrics.EnergyUsed}, m.Name) {
 			continue
 		}
 		chart := Bars{Title: "By run: " + m.Label, Unit: unitOf(m), Series: make([]Series, 1)}
@@ -168,7 +180,8 @@ func details(c *compare.Comparison, run *compare.Variant, options ComparisonOpti
 	for i, m := range c.Metrics {
 		before, after, unit := c.Baseline().Metrics[m.Name], run.Metrics[m.Name], unitOf(m)
 		if i < c.Asked || m.Name == c.RankedBy || after.Change != nil && after.Change.Verdict != compare.Same {
-			t.Add(Text(m.Label), unit.Maybe(before.Mean), unit.Maybe(after.Mean), unit.change(after.Change), relative(after.Change), verdictOf(after.Change))
+			t.Add(Text(m.Label), unit.Maybe(before.Mean), unit.Maybe(after.Mean),
+				unit.change(after.Change), relative(after.Change), verdictOf(after.Change))
 		}
 	}
 	blocks := []Block{t}
@@ -192,7 +205,9 @@ func shiftTable(shifts compare.Shifts, top int) Table {
 		Columns: []string{shifts.Field, "jobs", "baseline", "this run", "change", "relative", "verdict"},
 	}
 	if top < len(groups)-top {
-		groups = slices.DeleteFunc(slices.Clone(groups), func(g compare.Shift) bool { return g.Verdict == compare.Same || g.Verdict == compare.WithinNoise })
+		groups = slices.DeleteFunc(slices.Clone(groups), func(g compare.Shift) bool {
+			return g.Verdict == compare.Same || g.Verdict == compare.WithinNoise
+		})
 		t.Title += fmt.Sprintf(" (%d of %d changed)", len(groups), len(shifts.Groups))
 	}
 	if top < len(groups)-top {
@@ -210,13 +225,16 @@ func shiftTable(shifts compare.Shifts, top int) Table {
 
 // comparisonSheet has a row for each metric of each run, and then for each of its groups.
 func comparisonSheet(c *compare.Comparison) *Table {
-	sheet := &Table{Columns: []string{"run", "repeats", "failed", "by", "key", "metric", "mean", "margin", "change", "change_margin", "relative", "verdict"}}
+	sheet := &Table{Columns: []string{
+		"run", "repeats", "failed", "by", "key", "metric", "mean", "margin", "change", "change_margin", "relative", "verdict",
+	}}
 	for _, run := range c.Runs {
 		add := func(field, key, metric string, value compare.Estimate, change *compare.Change, v compare.Verdict) {
 			if change == nil {
 				change = new(compare.Change)
 			}
-			sheet.Add(Text(run.Name), Count.Of(float64(run.Repeats)), Count.Of(float64(run.Failed)), Text(field), Text(key), Text(metric),
+			sheet.Add(Text(run.Name), Count.Of(float64(run.Repeats)),
+				Count.Of(float64(run.Failed)), Text(field), Text(key), Text(metric),
 				Number.Maybe(value.Mean), Number.Maybe(value.Margin), Number.Maybe(change.Mean), Number.Maybe(change.Margin),
 				Number.Maybe(change.Relative), Text(string(v)))
 		}

@@ -106,7 +106,8 @@ func burden(g *compare.Shift) float64 {
 
 func describeShift(g *compare.Shift) string {
 	if g.Verdict == compare.LosesJobs {
-		return fmt.Sprintf("%s (%s of %s jobs lost)", groupName(g.Key), Number.Of(max(g.JobsLost, g.NeverRan)), Count.Maybe(g.Jobs))
+		return fmt.Sprintf("%s (%s of %s jobs lost)",
+			groupName(g.Key), Number.Of(max(g.JobsLost, g.NeverRan)), Count.Maybe(g.Jobs))
 	}
 	return fmt.Sprintf("%s (%s)", groupName(g.Key), Span.Maybe(g.Change.Mean).Signed())
 }

@@ -15,7 +15,8 @@ import (
 
 // Drain returns the report on drain time. Its lists of jobs show the top ones.
 func Drain(r *drain.Result, top int) *Document {
-	d := &Document{Title: fmt.Sprintf("Drain time of %s, %s to %s", remark.Plural(r.Nodes, "node"), Time.OfInt(r.From), Time.OfInt(r.To)),
+	d := &Document{Title: fmt.Sprintf("Drain time of %s, %s to %s",
+		remark.Plural(r.Nodes, "node"), Time.OfInt(r.From), Time.OfInt(r.To)),
 		Notes: drainNotes(r), Data: r}
 	if r.Header.Source == trace.SourceDemo {
 		d.Title = demoName + ": d" + d.Title[1:]
@@ -46,7 +47,8 @@ func Drain(r *drain.Result, top int) *Document {
 func DrainRuns(results []*drain.Result, names []string) *Document {
 	runs := Table{Columns: []string{"run", "drain", "share", "change", "allocated", "basis"}}
 	for i, r := range results {
-		runs.Add(Text(names[i]), Count.OfInt(r.Drain), Percent.Maybe(r.DrainShare), drainChange(results[0].DrainShare, r.DrainShare, i),
+		runs.Add(Text(names[i]), Count.OfInt(r.Drain), Percent.Maybe(r.DrainShare),
+			drainChange(results[0].DrainShare, r.DrainShare, i),
 			Percent.Maybe(r.AllocatedShare), Percent.Maybe(r.BasisShare))
 	}
 	d := &Document{Title: "Drain time of " + remark.Plural(int64(len(results)), "trace"), Data: results}
@@ -79,10 +81,14 @@ func drainNotes(r *drain.Result) (notes []string) {
 func drainFigures(r *drain.Result) Figures {
 	hours := func(seconds int64) Value { return Number.Of(float64(seconds) / units.Hour) }
 	group := func(g drain.Group) string {
-		return fmt.Sprintf("of the drain: %s, as much as %s nodes always idle", remark.Plural(g.Jobs, "job"), Number.Maybe(g.EquivalentNodes))
+		return fmt.Sprintf("of the drain: %s, as much as %s nodes always idle",
+			remark.Plural(g.Jobs, "job"), Number.Maybe(g.EquivalentNodes))
 	}
 	return Figures{
-		{"Drain", Percent.Maybe(r.DrainShare), fmt.Sprintf("%s of %s schedulable node-hours", hours(r.Drain), hours(r.Schedulable))},
+		{
+			"Drain", Percent.Maybe(r.DrainShare),
+			fmt.Sprintf("%s of %s schedulable node-hours", hours(r.Drain), hours(r.Schedulable)),
+		},
 		{"Allocated", Percent.Maybe(r.AllocatedShare), "of the schedulable time"},
 		{"Basis", Percent.Maybe(r.BasisShare), fmt.Sprintf("%s of %s node-seconds accounted for, %s as errors",
 			Count.OfInt(r.Basis), Count.OfInt(r.Expected), Count.OfInt(r.Error))},
@@ -177,7 +183,8 @@ func drainTimeline(line *drain.Timeline) TimeSeries {
 func drainSizes(r *drain.Result) Table {
 	t := Table{Columns: []string{"nodes", "jobs", "drain", "of all", "median job", "per node"}}
 	for _, size := range r.Sizes {
-		t.Add(Text(size.Label), Count.OfInt(size.Jobs), Count.OfInt(size.Drain), shareOfDrain(r, size.Drain), Count.Maybe(size.Median), Span.Maybe(size.PerNode))
+		t.Add(Text(size.Label), Count.OfInt(size.Jobs), Count.OfInt(size.Drain),
+			shareOfDrain(r, size.Drain), Count.Maybe(size.Median), Span.Maybe(size.PerNode))
 	}
 	return t
 }
@@ -185,7 +192,8 @@ func drainSizes(r *drain.Result) Table {
 func drainOwners(r *drain.Result, kind string, owners []drain.Owner, top int) Table {
 	t := Table{Columns: []string{kind, "jobs", "drain", "of all", "wasted"}, Limit: top}
 	for _, owner := range owners {
-		t.Add(groupName(owner.Name), Count.OfInt(owner.Jobs), Count.OfInt(owner.Drain), shareOfDrain(r, owner.Drain), Count.OfInt(owner.Wasted))
+		t.Add(groupName(owner.Name), Count.OfInt(owner.Jobs), Count.OfInt(owner.Drain),
+			shareOfDrain(r, owner.Drain), Count.OfInt(owner.Wasted))
 	}
 	return t
 }

@@ -68,7 +68,8 @@ func siteTable(g *metrics.Grid, rows int) *Table {
 	for _, s := range g.Sites {
 		table.Add(Text(s.Site), Count.OfInt(s.Cores), Percent.Maybe(s.Use), Count.OfInt(s.Jobs),
 			Count.OfInt(s.Failures), Span.Maybe(s.Wait.Mean),
-			Span.Maybe(s.Wait.P90), Span.Maybe(s.StageIn), Number.Of(s.WastedCPU/units.Hour), Bytes.OfInt(s.BytesIn), Bytes.OfInt(s.BytesOut))
+			Span.Maybe(s.Wait.P90), Span.Maybe(s.StageIn), Number.Of(s.WastedCPU/units.Hour),
+			Bytes.OfInt(s.BytesIn), Bytes.OfInt(s.BytesOut))
 	}
 	return table
 }
@@ -102,7 +103,8 @@ func errorName(e *metrics.ErrorUse) string {
 func errorTable(g *metrics.Grid, rows int) *Table {
 	table := &Table{Limit: rows, Columns: []string{"error", "attempts", "share", "jobs lost", "wasted CPU h", "data moved"}}
 	for _, e := range g.Errors {
-		table.Add(Text(errorName(&e)), Count.OfInt(e.Attempts), Percent.Of(float64(e.Attempts)/float64(g.Failures)), Count.OfInt(e.Jobs),
+		table.Add(Text(errorName(&e)), Count.OfInt(e.Attempts),
+			Percent.Of(float64(e.Attempts)/float64(g.Failures)), Count.OfInt(e.Jobs),
 			Number.Of(e.WastedCPU/units.Hour), Bytes.OfInt(e.Bytes))
 	}
 	return table

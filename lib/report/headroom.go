@@ -30,7 +30,10 @@ func Headroom(h *metrics.Headroom) *Document {
 		{"Cores", Count.OfInt(fleet.Cores), idle},
 		{"Memory per core", Memory.Maybe(fleet.MemoryPerCore), fmt.Sprintf("over 2 GiB on %s (%s)",
 			remark.Plural(fleet.RichHosts, "host"), Percent.Of(float64(fleet.RichHosts)/float64(fleet.Hosts)))},
-		{"Backed cores", Count.OfInt(fleet.BackedCores), fmt.Sprintf("%s beyond their hosts' own", Count.OfInt(fleet.ExtraCores))},
+		{
+			"Backed cores", Count.OfInt(fleet.BackedCores),
+			fmt.Sprintf("%s beyond their hosts' own", Count.OfInt(fleet.ExtraCores)),
+		},
 	})
 	slots, short := Table{Columns: []string{"lasting", "hosts", "mean", "least", "most"}}, Note("")
 	for _, s := range fleet.Slots {

@@ -15,7 +15,8 @@ func addOversubscription(d *Document, o *metrics.Oversubscription) {
 	}
 	figures := Figures{
 		{"Work gained", Number.Of(o.Gained / units.Hour),
-			fmt.Sprintf("CPU-hours by %s: %s on top of the regular jobs'", remark.Plural(o.ExtraJobs, "extra job"), Percent.Maybe(o.Gain))},
+			fmt.Sprintf("CPU-hours by %s: %s on top of the regular jobs'",
+				remark.Plural(o.ExtraJobs, "extra job"), Percent.Maybe(o.Gain))},
 		{"Work lost", Number.Of(o.Lost / units.Hour), "CPU-hours in " + remark.Plural(o.Preemptions, "preemption")},
 	}
 	if o.Confined > 0 {

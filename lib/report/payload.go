@@ -87,7 +87,8 @@ func addMonitored(d *Document, job *metrics.MonitoredJob) {
 	t := Table{Columns: []string{"process name", "processes", "CPU seconds", "of a core", "peak PSS", "voluntary", "involuntary"},
 		Limit: 2 * payloadRows}
 	for _, p := range job.Programs {
-		t.Add(Text(p.Name), known(Count, p.Processes), Number.Of(p.CPUSeconds), Percent.Maybe(p.Efficiency), Memory.Maybe(p.PeakMemory),
+		t.Add(Text(p.Name), known(Count, p.Processes), Number.Of(p.CPUSeconds),
+			Percent.Maybe(p.Efficiency), Memory.Maybe(p.PeakMemory),
 			known(Count, p.Voluntary), known(Count, p.Involuntary))
 	}
 	blocks = append(blocks, t)
@@ -178,7 +179,9 @@ func processBlocks(a *metrics.ProcessActivity) []Block {
 		blocks = append(blocks, TimeSeries{Title: "Starts over time", Start: a.Start, Step: a.Step,
 			Series: []Series{seriesOf("processes a second", a.Starts, 1)}})
 	}
-	programs := Table{Columns: []string{"program", "processes", "threads", "median ms", "p90 ms", "longest ms"}, Limit: payloadRows}
+	programs := Table{
+		Columns: []string{"program", "processes", "threads", "median ms", "p90 ms", "longest ms"}, Limit: payloadRows,
+	}
 	for _, p := range a.Programs {
 		programs.Add(Text(p.Name), Count.OfInt(p.Processes), Count.OfInt(p.Threads), milliseconds(p.Lifetime.P50),
 			milliseconds(p.Lifetime.P90), milliseconds(p.Lifetime.Max))
@@ -189,7 +192,8 @@ func processBlocks(a *metrics.ProcessActivity) []Block {
 		tree.Add(Text(strings.Repeat("· ", min(branch.Depth, deepest))+branch.Program),
 			Count.OfInt(branch.Processes), Count.OfInt(branch.Threads))
 	}
-	return append(blocks, programs, tree, failedSearches("sought in vain", a.Searches), failedSearches("folder tried in vain", a.Folders))
+	return append(blocks, programs, tree, failedSearches("sought in vain", a.Searches),
+		failedSearches("folder tried in vain", a.Folders))
 }
 
 func failedSearches(what string, searches []metrics.FailedSearch) Table {

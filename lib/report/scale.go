@@ -33,8 +33,10 @@ func (s scale) place(x float64) float64 {
 }
 
 var roundSpans = []float64{
-	1, 2, 5, 10, 15, 30, units.Minute, 2 * units.Minute, 5 * units.Minute, 10 * units.Minute, 15 * units.Minute, 30 * units.Minute,
-	units.Hour, 2 * units.Hour, 3 * units.Hour, 6 * units.Hour, 12 * units.Hour, units.Day, 2 * units.Day, units.Week, 2 * units.Week,
+	1, 2, 5, 10, 15, 30, units.Minute, 2 * units.Minute, 5 * units.Minute,
+	10 * units.Minute, 15 * units.Minute, 30 * units.Minute,
+	units.Hour, 2 * units.Hour, 3 * units.Hour, 6 * units.Hour,
+	12 * units.Hour, units.Day, 2 * units.Day, units.Week, 2 * units.Week,
 }
 
 // roundStep returns the first step that is round in the unit and no shorter than the given one.
@@ -65,7 +67,10 @@ func roundStep(least float64, unit Unit) float64 {
 
 // caption names an axis by its unit.
 func (u Unit) caption() string {
-	return map[Unit]string{Count: "count", Percent: "per cent", Span: "duration", Memory: "memory", Bytes: "data", CPUTime: "CPU-hours", Energy: "energy", Power: "power"}[u]
+	return map[Unit]string{
+		Count: "count", Percent: "per cent", Span: "duration", Memory: "memory",
+		Bytes: "data", CPUTime: "CPU-hours", Energy: "energy", Power: "power",
+	}[u]
 }
 
 var zeroPart = regexp.MustCompile(` 00[smh]$`)

@@ -16,7 +16,8 @@ import (
 func SearchConclusion(c *compare.Comparison) string {
 	search, winner, goal := c.Search, &c.Runs[1], c.Ranking()
 	settings, unit, result := strings.Join(search.Settings, " "), unitOf(goal), winner.Metrics[goal.Name]
-	moves := fmt.Sprintf("%s: %s, against the baseline's %s", goal.Label, unit.Maybe(result.Mean), unit.Maybe(c.Baseline().Metrics[goal.Name].Mean))
+	moves := fmt.Sprintf("%s: %s, against the baseline's %s",
+		goal.Label, unit.Maybe(result.Mean), unit.Maybe(c.Baseline().Metrics[goal.Name].Mean))
 	var text string
 	switch search.Outcome {
 	case compare.Gain:
@@ -48,7 +49,8 @@ func shortfall(c *compare.Comparison) string {
 	winner := &c.Runs[1]
 	for _, check := range c.Search.Checks {
 		if !check.Met {
-			return fmt.Sprintf("has %s where %s is required", unitOf(check.Metric).Maybe(winner.Metrics[check.Metric.Name].Mean), check.Requirement)
+			return fmt.Sprintf("has %s where %s is required",
+				unitOf(check.Metric).Maybe(winner.Metrics[check.Metric.Name].Mean), check.Requirement)
 		}
 	}
 	switch winner.Verdict {
@@ -61,7 +63,8 @@ func shortfall(c *compare.Comparison) string {
 	}
 }
 
-// shortOfNodes returns the run of a sizing that shows what is lacking: the one whose jobs wait longer, or one that is still too small.
+// shortOfNodes returns the run of a sizing that shows what is lacking: the one whose jobs
+// wait longer, or one that is still too small.
 func shortOfNodes(c *compare.Comparison) *metrics.Summary {
 	baseline, winner := c.Baseline().Summaries[0], c.Runs[1].Summaries[0]
 	if c.Search.Outcome != compare.Unmet && baseline.Wait.Mean.Or(0) > winner.Wait.Mean.Or(0) {
@@ -81,7 +84,8 @@ func bottleneck(kinds []metrics.NodeKind) string {
 		return fmt.Sprintf("No resource binds: %s, which have room meanwhile, so limits, priorities or the jobs' shapes hold them.", where)
 	}
 	full := max(k.CPUsFull.Or(0), k.MemoryFull.Or(0), k.GPUsFull.Or(0))
-	return fmt.Sprintf("The resource that binds is %s: %s, with %s of their %[1]s allocated meanwhile.", k.Binds, where, Percent.Of(full))
+	return fmt.Sprintf("The resource that binds is %s: %s, with %s of their %[1]s allocated meanwhile.",
+		k.Binds, where, Percent.Of(full))
 }
 
 func shapeOf(k *metrics.NodeKind) string {
@@ -106,7 +110,8 @@ func requirements(c *compare.Comparison) Table {
 			judged = judged.and(", within noise")
 		}
 		t.Add(Text(check.Requirement), unit.Maybe(check.Bound),
-			unit.estimate(c.Baseline().Metrics[check.Metric.Name].Estimate), unit.estimate(c.Runs[1].Metrics[check.Metric.Name].Estimate), judged)
+			unit.estimate(c.Baseline().Metrics[check.Metric.Name].Estimate),
+			unit.estimate(c.Runs[1].Metrics[check.Metric.Name].Estimate), judged)
 	}
 	return t
 }
@@ -114,7 +119,8 @@ func requirements(c *compare.Comparison) Table {
 func searchBlocks(c *compare.Comparison) []Block {
 	search, goal := c.Search, c.Ranking()
 	t := Table{
-		Title:   fmt.Sprintf("%s in %s, the best first", remark.Plural(int64(len(search.Tried)), "trial"), remark.Plural(search.Runs, "run")),
+		Title: fmt.Sprintf("%s in %s, the best first",
+			remark.Plural(int64(len(search.Tried)), "trial"), remark.Plural(search.Runs, "run")),
 		Columns: []string{"trial", "settings", "runs", goal.Label},
 	}
 	if len(search.Checks) > 0 {
@@ -127,9 +133,13 @@ func searchBlocks(c *compare.Comparison) []Block {
 	slices.SortStableFunc(order, func(a, b int) int { return compareTrials(search, &search.Tried[a], &search.Tried[b]) })
 	for _, i := range order {
 		trial := &search.Tried[i]
-		row := []Value{Count.Of(float64(i + 1)), Text(strings.Join(trial.Settings, " ")), Count.OfInt(trial.Runs), unitOf(goal).Maybe(trial.Value)}
+		row := []Value{
+			Count.Of(float64(i + 1)), Text(strings.Join(trial.Settings, " ")),
+			Count.OfInt(trial.Runs), unitOf(goal).Maybe(trial.Value),
+		}
 		if len(search.Checks) > 0 {
-			row = append(row, unitOf(search.Checks[0].Metric).Maybe(trial.Measured), Text(map[bool]string{true: "yes", false: "no"}[trial.Meets]))
+			row = append(row, unitOf(search.Checks[0].Metric).Maybe(trial.Measured),
+				Text(map[bool]string{true: "yes", false: "no"}[trial.Meets]))
 		}
 		t.Add(row...)
 	}
@@ -161,7 +171,10 @@ func trialPlots(c *compare.Comparison) []Block {
 		height = func(t *compare.Trial) float64 { return orNaN(t.Measured) }
 	}
 	plot := func(title, label string, across func(int, *compare.Trial) (float64, error)) Scatter {
-		s := Scatter{Title: title, X: Axis{Label: label, Unit: Count}, Y: Axis{Label: shown.Label, Unit: unitOf(shown)}, Level: level, LevelLabel: levelLabel}
+		s := Scatter{
+			Title: title, X: Axis{Label: label, Unit: Count},
+			Y: Axis{Label: shown.Label, Unit: unitOf(shown)}, Level: level, LevelLabel: levelLabel,
+		}
 		for i := range search.Tried {
 			trial := &search.Tried[i]
 			x, err := across(i, trial)
@@ -181,7 +194,9 @@ func trialPlots(c *compare.Comparison) []Block {
 		}
 		return s
 	}
-	plots := []Block{plot("Trials in order", "trial", func(i int, _ *compare.Trial) (float64, error) { return float64(i + 1), nil })}
+	plots := []Block{plot("Trials in order", "trial", func(i int, _ *compare.Trial) (float64, error) {
+		return float64(i + 1), nil
+	})}
 	for place, setting := range search.Settings {
 		key, _, _ := strings.Cut(setting, "=")
 		plots = append(plots, plot("Trials by "+key, key, func(_ int, t *compare.Trial) (float64, error) {

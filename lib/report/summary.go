@@ -131,7 +131,9 @@ type namedResource struct {
 }
 
 func resourcesOf(r *metrics.Resources) []namedResource {
-	all := []namedResource{{"CPUs", Count, r.CPUs}, {"nodes", Count, r.Nodes}, {"memory", Memory, r.Memory}, {"GPUs", Count, r.GPUs}}
+	all := []namedResource{
+		{"CPUs", Count, r.CPUs}, {"nodes", Count, r.Nodes}, {"memory", Memory, r.Memory}, {"GPUs", Count, r.GPUs},
+	}
 	return slices.DeleteFunc(all, func(r namedResource) bool { return r.Resource == nil })
 }
 

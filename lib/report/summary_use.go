@@ -43,16 +43,21 @@ func timeCharts(s *metrics.Summary) []Block {
 	if s.Occupancy != nil {
 		blocks = append(blocks, gantt{s.Occupancy})
 	}
-	return append(blocks, chart("Backlog: the work that waits, in CPU-hours", Number, seriesOf("CPU-hours", t.Backlog, 1.0/units.Hour)),
+	return append(blocks, chart("Backlog: the work that waits, in CPU-hours",
+		Number, seriesOf("CPU-hours", t.Backlog, 1.0/units.Hour)),
 		chart("Power", Power, seriesOf("all nodes", t.Watts, 1)))
 }
 
 func useBlocks(s *metrics.Schedule) []Block {
 	resources := Table{Title: "Resources", Columns: []string{"", "capacity", "in service", "utilisation"}}
 	for _, r := range resourcesOf(&s.Resources) {
-		resources.Add(Text(r.name), r.unit.Of(r.Capacity), Percent.Of(r.InService/r.Capacity/float64(s.To-s.From)), Percent.Maybe(r.Utilization))
+		resources.Add(Text(r.name), r.unit.Of(r.Capacity),
+			Percent.Of(r.InService/r.Capacity/float64(s.To-s.From)), Percent.Maybe(r.Utilization))
 	}
-	limits := Histogram{Title: "Jobs by the share of their time limit that they used", Unit: Count, Across: "share of the time limit", Counts: "jobs"}
+	limits := Histogram{
+		Title: "Jobs by the share of their time limit that they used",
+		Unit:  Count, Across: "share of the time limit", Counts: "jobs",
+	}
 	for i, jobs := range s.Limits.Histogram {
 		if s.Limits.Jobs > 0 {
 			limits.Bars = append(limits.Bars, Bar{fmt.Sprintf("%d%%+", 10*i), float64(jobs)})
@@ -64,7 +69,10 @@ func useBlocks(s *metrics.Schedule) []Block {
 func useFigures(s *metrics.Schedule) Figures {
 	figures := Figures{{"Backlog", Number.Of(s.Backlog.Or(math.NaN()) / units.Hour), "CPU-hours of work waiting, on average"}}
 	if s.Limits.Jobs > 0 {
-		figures = append(figures, Figure{"Time limit used", Percent.Maybe(s.Limits.MeanUsed), fmt.Sprintf("on average; %s of jobs timed out", Percent.Maybe(s.Limits.TimedOut))})
+		figures = append(figures, Figure{
+			"Time limit used", Percent.Maybe(s.Limits.MeanUsed),
+			fmt.Sprintf("on average; %s of jobs timed out", Percent.Maybe(s.Limits.TimedOut)),
+		})
 	}
 	var causes []string
 	for _, cause := range []Bar{
@@ -76,7 +84,9 @@ func useFigures(s *metrics.Schedule) Figures {
 		}
 	}
 	if len(causes) > 0 {
-		figures = append(figures, Figure{"Work lost", Number.Of(s.Lost.Total() / units.Hour), "CPU-hours: " + strings.Join(causes, ", ")})
+		figures = append(figures, Figure{
+			"Work lost", Number.Of(s.Lost.Total() / units.Hour), "CPU-hours: " + strings.Join(causes, ", "),
+		})
 	}
 	return figures
 }

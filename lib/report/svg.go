@@ -198,7 +198,8 @@ func (s Scatter) html(p *page) {
 		for i := 0; i < len(points); i += every {
 			if point := points[i]; !math.IsNaN(point.X+point.Y) && !math.IsInf(point.X+point.Y, 0) {
 				p.printf(`<circle class="dot %s" cx="%.1f" cy="%.1f" r="%d"%s/>`, class, x.place(point.X), y.place(point.Y), radius,
-					tip(shorten(point.Label, 200), named(s.X.Label, s.X.Unit.Of(point.X)), named(s.Y.Label, s.Y.Unit.Of(point.Y))))
+					tip(shorten(point.Label, 200), named(s.X.Label, s.X.Unit.Of(point.X)),
+						named(s.Y.Label, s.Y.Unit.Of(point.Y))))
 			}
 		}
 	}

@@ -52,7 +52,9 @@ func outcomeAt(job *trace.Job, moment int64) *trace.Outcome {
 
 // applySnapshot corrects a job's warm outcome by what the checkpoint knows of it.
 func (l *Loop) applySnapshot(ticket *Ticket) {
-	i, found := slices.BinarySearchFunc(l.snapshots, ticket.ID, func(s cluster.Snapshot, id int64) int { return cmp.Compare(s.Job, id) })
+	i, found := slices.BinarySearchFunc(l.snapshots, ticket.ID, func(s cluster.Snapshot, id int64) int {
+		return cmp.Compare(s.Job, id)
+	})
 	if !found {
 		return
 	}

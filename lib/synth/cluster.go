@@ -51,11 +51,14 @@ func clusterMachine(nodes int64, users []string) cluster.Machine {
 	}
 	allowed := cluster.Words{"low", "normal", "high"}
 	for _, account := range accounts {
-		machine.Add(&cluster.Association{Account: account.name, Shares: opt.Of(account.shares), QOS: allowed, DefaultQOS: "normal"})
+		machine.Add(&cluster.Association{
+			Account: account.name, Shares: opt.Of(account.shares), QOS: allowed, DefaultQOS: "normal",
+		})
 	}
 	for i, user := range users {
 		machine.Add(&cluster.Association{
-			Account: accounts[i%len(accounts)].name, User: user, Default: true, Shares: opt.Of(1), QOS: allowed, DefaultQOS: "normal",
+			Account: accounts[i%len(accounts)].name, User: user, Default: true,
+			Shares: opt.Of(1), QOS: allowed, DefaultQOS: "normal",
 		})
 	}
 	return machine
@@ -87,7 +90,8 @@ func newCampus(d dice, nodes int64, users []string) *campus {
 		account := accounts[i%len(accounts)]
 		c.habits = append(c.habits, habit{
 			user: user, account: account.name, program: account.program,
-			logCPUs: largest * math.Pow(place, 1.5), runTime: d.logNormal(40*units.Minute, 0.7), memPerCPU: cpuMemory >> d.IntN(3),
+			logCPUs: largest * math.Pow(place, 1.5),
+			runTime: d.logNormal(40*units.Minute, 0.7), memPerCPU: cpuMemory >> d.IntN(3),
 		})
 	}
 	return c

@@ -14,7 +14,9 @@ type Holding struct {
 
 // Holding returns what the job held in an allocation. Where that does not say, it is what the job asked for.
 func (j *Job) Holding(alloc *Alloc) Holding {
-	h := Holding{CPUs: alloc.CPUs.Or(j.RequestedCPUs()), Nodes: alloc.Nodes.Or(j.Nodes.Or(1)), GPUs: cluster.CountGPUs(alloc.Gres)}
+	h := Holding{
+		CPUs: alloc.CPUs.Or(j.RequestedCPUs()), Nodes: alloc.Nodes.Or(j.Nodes.Or(1)), GPUs: cluster.CountGPUs(alloc.Gres),
+	}
 	if alloc.Gres == "" {
 		h.GPUs = max(j.RequestedGPUs(), cluster.CountGPUs(j.Gres)*h.Nodes)
 	}

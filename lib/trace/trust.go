@@ -45,7 +45,9 @@ func (h *Header) HasInferred(subject Subject) bool {
 
 // Forget removes the conclusions about some subjects.
 func (h *Header) Forget(subjects ...Subject) {
-	h.Inferred = slices.DeleteFunc(slices.Clone(h.Inferred), func(i Inference) bool { return slices.Contains(subjects, i.Subject) })
+	h.Inferred = slices.DeleteFunc(slices.Clone(h.Inferred), func(i Inference) bool {
+		return slices.Contains(subjects, i.Subject)
+	})
 }
 
 // Fitted is what a calibration concluded about one job.

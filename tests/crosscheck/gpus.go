@@ -28,7 +28,8 @@ func (s *scenario) gpuRequests() {
 		case 1:
 			job.Nodes, job.Tasks, job.GPUsPerTask = opt.Int{}, opt.Of(s.between(1, 5)), opt.Of(1)
 		case 2:
-			job.Gres, job.CPUsPerGPU, job.MemPerGPU = fmt.Sprint("gpu:", s.between(1, 2)), opt.Of(s.between(2, 6)), opt.Of(1000*s.between(2, 12))
+			job.Gres, job.CPUsPerGPU, job.MemPerGPU = fmt.Sprint("gpu:",
+				s.between(1, 2)), opt.Of(s.between(2, 6)), opt.Of(1000*s.between(2, 12))
 		case 3:
 			job.CPUsPerTask, job.ThreadsPerCore = opt.Of(s.between(2, 6)), opt.Of(1)
 		default:

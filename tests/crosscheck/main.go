@@ -49,7 +49,8 @@ const (
 
 func main() {
 	var f flags
-	command := kong.Parse(&f, kong.Name("crosscheck"), kong.Description(description), kong.Vars{"kinds": strings.Join(kindNames(), ", ")})
+	command := kong.Parse(&f, kong.Name("crosscheck"), kong.Description(description),
+		kong.Vars{"kinds": strings.Join(kindNames(), ", ")})
 	if len(f.Kinds) == 0 {
 		f.Kinds = kindNames()
 	}
@@ -96,7 +97,8 @@ func (f *flags) run(ctx context.Context) (err error) {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	fmt.Printf("%d agree, %d hold a race, %d are spoiled, %d differ\n", counts[same], counts[race], counts[spoiled], counts[differs])
+	fmt.Printf("%d agree, %d hold a race, %d are spoiled, %d differ\n",
+		counts[same], counts[race], counts[spoiled], counts[differs])
 	if counts[differs] > 0 || counts[same] == 0 {
 		return errors.New("the native engine is not confirmed")
 	}

@@ -64,7 +64,8 @@ func newScenario(kind string, seed uint64) *scenario {
 		PriorityType: "priority/basic", AccountingStorageEnforce: cluster.Words{"associations", "limits", "qos"},
 	}
 	s.Nodes = []cluster.Node{{
-		Names: "n[01-04]", CPUs: 8, Sockets: opt.Of(2), CoresPerSocket: opt.Of(4), ThreadsPerCore: opt.Of(1), Memory: opt.Of(32000),
+		Names: "n[01-04]", CPUs: 8, Sockets: opt.Of(2), CoresPerSocket: opt.Of(4),
+		ThreadsPerCore: opt.Of(1), Memory: opt.Of(32000),
 	}}
 	s.Partitions = []cluster.Partition{{Name: "batch", Nodes: "n[01-04]", Default: true, MaxTime: opt.Of(units.Day)}}
 	s.Associations = []cluster.Association{{Account: "phys"}, {Account: "chem"}}

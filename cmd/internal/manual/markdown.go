@@ -12,7 +12,8 @@ import (
 // Markdown returns the command's page of the reference. A flag that several subcommands share is described once.
 func Markdown(app *kong.Application) string {
 	page := &markdown{described: map[string]bool{}}
-	fmt.Fprintf(page, "# %s\n\n%s. [Conventions](conventions.md) has what all commands share.\n", app.Name, firstSentence(app.Help))
+	fmt.Fprintf(page, "# %s\n\n%s. [Conventions](conventions.md) has what all commands share.\n",
+		app.Name, firstSentence(app.Help))
 	page.options(app.Node, "##")
 	for _, command := range subcommands(app.Node) {
 		fmt.Fprintf(page, "\n## %s\n\n%s.\n", command.FullPath(), asMarkdown(firstSentence(command.Help)))

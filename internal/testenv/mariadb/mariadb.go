@@ -37,8 +37,11 @@ func Start(t testing.TB, options ...string) *Server {
 	t.Cleanup(func() { os.RemoveAll(folder) })
 	account, err := user.Current()
 	check(t, err)
-	common := []string{"--no-defaults", "--datadir=" + filepath.Join(folder, "data"), "--user=" + account.Username, "--innodb-log-file-size=8M"}
-	install := exec.Command(installer, append(common, "--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve")...)
+	common := []string{
+		"--no-defaults", "--datadir=" + filepath.Join(folder, "data"), "--user=" + account.Username, "--innodb-log-file-size=8M",
+	}
+	install := exec.Command(installer,
+		append(common, "--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve")...)
 	if output, err := install.CombinedOutput(); err != nil {
 		t.Fatalf("mariadb-install-db: %v\n%s", err, output)
 	}
@@ -47,7 +50,8 @@ func Start(t testing.TB, options ...string) *Server {
 	_, port, _ := strings.Cut(s.Address, ":")
 	log := filepath.Join(folder, "log")
 	server := exec.Command(daemon, append(append(common, "--socket="+s.Socket, "--bind-address=127.0.0.1", "--port="+port,
-		"--skip-name-resolve", "--log-error="+log, "--innodb-flush-log-at-trx-commit=0", "--innodb-file-per-table=0"), options...)...)
+		"--skip-name-resolve", "--log-error="+log, "--innodb-flush-log-at-trx-commit=0", "--innodb-file-per-table=0"),
+		options...)...)
 	check(t, server.Start())
 	exited := make(chan struct{})
 	go func() {

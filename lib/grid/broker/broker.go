@@ -101,7 +101,8 @@ func (r *rotation) take(candidates []grid.Candidate, outranks func(a, b *grid.Ca
 	best := &candidates[0]
 	for i := range candidates {
 		c := &candidates[i]
-		if last, bestLast := r.lastTurn[c.Number], r.lastTurn[best.Number]; last < bestLast || last == bestLast && outranks(c, best) {
+		last, bestLast := r.lastTurn[c.Number], r.lastTurn[best.Number]
+		if last < bestLast || last == bestLast && outranks(c, best) {
 			best = c
 		}
 	}

@@ -19,7 +19,9 @@ func IsAbsent(cell string) bool {
 	if cell == "" || cell[0]-'0' <= 9 {
 		return cell == ""
 	}
-	return slices.ContainsFunc(absentWords, func(word string) bool { return len(word) == len(cell) && strings.EqualFold(word, cell) })
+	return slices.ContainsFunc(absentWords, func(word string) bool {
+		return len(word) == len(cell) && strings.EqualFold(word, cell)
+	})
 }
 
 var absentWords = []string{"unknown", "none", "n/a", "#n/a", "na", "nan", "nat", "null", "(null)", `\n`, "-", "-1", "invalid"}

@@ -19,7 +19,8 @@ var (
 
 // siteLayouts are values of SLURM_TIME_FORMAT that datePattern does not cover.
 var siteLayouts = []string{
-	time.ANSIC, "20060102T150405", "20060102-150405", "20060102_150405", "20060102 15:04:05", "2006-01-02-15-04-05", "2006-01-02_15-04-05",
+	time.ANSIC, "20060102T150405", "20060102-150405", "20060102_150405",
+	"20060102 15:04:05", "2006-01-02-15-04-05", "2006-01-02_15-04-05",
 }
 
 func (c *Clock) parseDate(cell string) (int64, error) {

@@ -109,7 +109,8 @@ func (j *JSON) Decode(value any) (bad, err error) {
 	if wrong, isWrongType := errors.AsType[*json.UnmarshalTypeError](bad); isWrongType {
 		return errors.New(strings.TrimPrefix(wrong.Field+": a JSON "+wrong.Value+" is not expected here", ": ")), nil
 	}
-	if _, isSyntax := errors.AsType[*json.SyntaxError](bad); isSyntax || j.decoder.InputOffset() <= before+1 || errors.Is(bad, io.ErrUnexpectedEOF) {
+	_, isSyntax := errors.AsType[*json.SyntaxError](bad)
+	if isSyntax || j.decoder.InputOffset() <= before+1 || errors.Is(bad, io.ErrUnexpectedEOF) {
 		return nil, j.fail(bad)
 	}
 	return bad, nil

@@ -145,7 +145,8 @@ func (t *Table) fit(cells []string) ([]string, error) {
 	case (!t.SlurmNames || cells[0] != strings.ToLower(cells[0])) && t.file.SkipsTotals(cells, t.Line):
 		return nil, nil
 	case len(cells) > len(t.Names):
-		return nil, t.file.Reject(t.Line, fmt.Errorf("%w; a cell that holds the delimiter needs quotes", WrongWidth(width, len(t.Names))))
+		return nil, t.file.Reject(t.Line,
+			fmt.Errorf("%w; a cell that holds the delimiter needs quotes", WrongWidth(width, len(t.Names))))
 	case isShort && !t.ShortRows:
 		return nil, t.file.Reject(t.Line, WrongWidth(width, len(t.Names)))
 	}

@@ -84,7 +84,9 @@ func cannotStart(command Command, cause error) error {
 }
 
 func (t *childTree) children() []int {
-	return slices.DeleteFunc(proc.Real.Family(t.self).Children(t.self), func(pid int) bool { return slices.Contains(t.strangers, pid) })
+	return slices.DeleteFunc(proc.Real.Family(t.self).Children(t.self), func(pid int) bool {
+		return slices.Contains(t.strangers, pid)
+	})
 }
 
 func (t *childTree) processes() []proc.Process {

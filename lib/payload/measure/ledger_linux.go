@@ -201,7 +201,9 @@ func (l *ledger) summary(job totals) []trace.ProgramUse {
 	}
 	sortPrograms(uses)
 	rest := max(job.cpuSeconds()-l.named.cpuSeconds(), 0)
-	return append(uses, trace.ProgramUse{Name: trace.Unsampled, CPUSeconds: payload.Round(rest), Switches: job.beyond(listed).switches()})
+	return append(uses, trace.ProgramUse{
+		Name: trace.Unsampled, CPUSeconds: payload.Round(rest), Switches: job.beyond(listed).switches(),
+	})
 }
 
 func sortPrograms(uses []trace.ProgramUse) {

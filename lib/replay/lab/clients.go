@@ -45,7 +45,8 @@ func (l *Lab) Clients(user string) (string, error) {
 			return "", err
 		}
 		way, _ := json.Marshal(passage{l.box.Door(), l.box.Path(""), command}) // Strings and numbers cannot fail.
-		script := fmt.Sprintf("#!/bin/sh\n%s=%s exec %s \"$@\"\n", clientVariable, shellquote.Join(string(way)), shellquote.Join(self))
+		script := fmt.Sprintf("#!/bin/sh\n%s=%s exec %s \"$@\"\n",
+			clientVariable, shellquote.Join(string(way)), shellquote.Join(self))
 		if err := l.WriteFile(folder+"/"+name, []byte(script)); err != nil {
 			return "", err
 		}

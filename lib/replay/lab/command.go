@@ -43,7 +43,9 @@ func (l *Lab) Output(ctx context.Context, command Command) (string, error) {
 	command.Stdout, command.Stderr = &stdout, &stderr
 	err := l.Run(ctx, command)
 	if status, ran := errors.AsType[ExitError](err); ran {
-		err = &Failure{Args: command.Args, Status: status, Said: strings.Join(strings.Fields(stderr.String()+stdout.String()), " ")}
+		err = &Failure{
+			Args: command.Args, Status: status, Said: strings.Join(strings.Fields(stderr.String()+stdout.String()), " "),
+		}
 	}
 	return stdout.String(), err
 }

@@ -30,7 +30,8 @@ func (d *draft) add(text string) {
 			}
 		} else if !known {
 			d.entities = append(d.entities, l)
-		} else if i := slices.IndexFunc(d.entities, func(e line) bool { return e.is(l[0].key) && e.get(l[0].key) == l.get(l[0].key) }); i >= 0 {
+		} else if i := slices.IndexFunc(d.entities,
+			func(e line) bool { return e.is(l[0].key) && e.get(l[0].key) == l.get(l[0].key) }); i >= 0 {
 			d.entities[i] = fill(d.entities[i], l)
 		}
 	}

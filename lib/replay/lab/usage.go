@@ -17,7 +17,8 @@ import (
 
 // stateVersions are the numbers by which each release marks its state files.
 var stateVersions = map[string]uint16{
-	"20.11": 36, "21.08": 37, "22.05": 38, "23.02": 39, "23.11": 40, "24.05": 41, "24.11": 42, "25.05": 43, "25.11": 44, "26.05": 45,
+	"20.11": 36, "21.08": 37, "22.05": 38, "23.02": 39, "23.11": 40,
+	"24.05": 41, "24.11": 42, "25.05": 43, "25.11": 44, "26.05": 45,
 }
 
 // used is an association's decayed usage, in seconds.
@@ -62,7 +63,8 @@ func (l *Lab) restoreUsage(ctx context.Context, s *setup) error {
 
 // idsOf returns the ids of sacctmgr's records by some of their columns, joined with |.
 func (l *Lab) idsOf(ctx context.Context, entity, columns string) (map[string]int, error) {
-	table, err := l.Output(ctx, Command{Args: []string{"sacctmgr", "-nP", "show", entity, "format=ID," + columns}, RealClock: true})
+	table, err := l.Output(ctx,
+		Command{Args: []string{"sacctmgr", "-nP", "show", entity, "format=ID," + columns}, RealClock: true})
 	ids := map[string]int{}
 	for row := range strings.Lines(table) {
 		id, key, _ := strings.Cut(strings.TrimSpace(row), "|")

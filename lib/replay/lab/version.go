@@ -40,10 +40,12 @@ func (l *Lab) dropUnknownKeys(ctx context.Context, s *setup) error {
 		}
 		if len(dropped) == known {
 			if known > 0 {
-				l.options.Remarks.Sayf("left out of the lab's slurm.conf, because Slurm %s does not know them: %s", l.version, strings.Join(dropped, ", "))
+				l.options.Remarks.Sayf("left out of the lab's slurm.conf, because Slurm %s does not know them: %s",
+					l.version, strings.Join(dropped, ", "))
 			}
 			if err != nil {
-				return fmt.Errorf("the installed Slurm refuses the configuration: %.1000s (%w)", strings.Join(strings.Fields(said.String()), " "), err)
+				return fmt.Errorf("the installed Slurm refuses the configuration: %.1000s (%w)",
+					strings.Join(strings.Fields(said.String()), " "), err)
 			}
 			return nil
 		}

@@ -25,7 +25,9 @@ func describeOversubscription(o *Oversubscription) []string {
 	if o == nil {
 		return nil
 	}
-	options := []string{oversubscribeOption, fmt.Sprint("extras=", !o.NoExtras), fmt.Sprint("confine=", o.Confine), fmt.Sprint("grace=", o.Grace)}
+	options := []string{
+		oversubscribeOption, fmt.Sprint("extras=", !o.NoExtras), fmt.Sprint("confine=", o.Confine), fmt.Sprint("grace=", o.Grace),
+	}
 	if !o.NoExtras {
 		options = append(options, fmt.Sprint("idle-cores=", o.IdleCores), fmt.Sprint("extra-nice=", o.ExtraNice))
 	}
@@ -43,7 +45,8 @@ func readOversubscription(options []string) (*Oversubscription, error) {
 	o := DefaultOversubscription()
 	extras, swap := true, int64(-1)
 	values := map[string]any{
-		"extras": &extras, "confine": &o.Confine, "grace": &o.Grace, "idle-cores": &o.IdleCores, "extra-nice": &o.ExtraNice, "swap": &swap,
+		"extras": &extras, "confine": &o.Confine, "grace": &o.Grace,
+		"idle-cores": &o.IdleCores, "extra-nice": &o.ExtraNice, "swap": &swap,
 	}
 	for _, option := range options {
 		name, text, _ := strings.Cut(option, "=")

@@ -106,7 +106,8 @@ func (t *Tracker) carryOver(job *Job, then *trace.Outcome) {
 	} else if job.dependency != nil && (then.Eligible.Or(sim.Never) <= t.loop.Now() || then.Attempts != nil) {
 		job.dependency.waiveSingleton()
 	}
-	if last := len(then.Attempts) - 1; last >= 0 && then.Eligible.Or(0) < then.Attempts[last].End && !wasReturned(then.Attempts[last]) {
+	last := len(then.Attempts) - 1
+	if last >= 0 && then.Eligible.Or(0) < then.Attempts[last].End && !wasReturned(then.Attempts[last]) {
 		job.notBefore, ticket.Eligible = then.Attempts[last].End+t.Rules.RequeueDelay, opt.Int{}
 	}
 }

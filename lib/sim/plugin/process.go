@@ -52,7 +52,8 @@ func startProcess(ctx context.Context, command string, stderr *os.File) (*proces
 	if err := cmd.Start(); err != nil {
 		kill()
 		closeAll(input, output)
-		return nil, errors.New("cannot be started: " + strings.TrimPrefix(strings.TrimPrefix(err.Error(), "fork/exec "), "exec: "))
+		return nil, errors.New("cannot be started: " + strings.TrimPrefix(strings.TrimPrefix(err.Error(), "fork/exec "),
+			"exec: "))
 	}
 	p := &process{input: input, output: output, kill: kill, exited: make(chan struct{})}
 	go func() {

@@ -130,7 +130,9 @@ func (h *reader) readAssociations() error {
 		return err
 	}
 	h.accounting.associations = map[int64]*associationRow{}
-	columns := []string{"id_assoc", "deleted", "acct", "user", "partition", "parent_acct", "is_def", "def_qos_id", "qos", "delta_qos"}
+	columns := []string{
+		"id_assoc", "deleted", "acct", "user", "partition", "parent_acct", "is_def", "def_qos_id", "qos", "delta_qos",
+	}
 	err = h.scan(t, withLimits(columns, associationLimits), "ORDER BY id_assoc", func(c cells) error {
 		a := new(associationRow)
 		h.accounting.associations[c.number()] = a

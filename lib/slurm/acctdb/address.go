@@ -95,7 +95,8 @@ func (a Address) endpoint() (network, address string) {
 	case a.isLocal() && a.socket != "":
 		return "unix", a.socket
 	case a.isLocal() && port == defaultPort && (a.options == nil || a.host == ""):
-		for _, socket := range []string{os.Getenv("MYSQL_UNIX_PORT"), "/run/mysqld/mysqld.sock", "/var/lib/mysql/mysql.sock", "/tmp/mysql.sock"} {
+		for _, socket := range []string{os.Getenv("MYSQL_UNIX_PORT"),
+			"/run/mysqld/mysqld.sock", "/var/lib/mysql/mysql.sock", "/tmp/mysql.sock"} {
 			if _, err := os.Stat(socket); err == nil {
 				return "unix", socket
 			}

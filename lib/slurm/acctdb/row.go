@@ -43,7 +43,8 @@ func (h *reader) parseRow(c cells, r *history.Row) error {
 	r.Priority = opt.Of(c.number())
 	r.Backfilled = c.number()&schedulerFlags == backfillFlag
 	r.Restarts = opt.Positive(count(c.number()))
-	r.RequestedQOS, r.Exclusive, r.Oversubscribe = c.text(), strings.EqualFold(c.text(), "NODE"), strings.EqualFold(c.text(), "YES")
+	r.RequestedQOS, r.Exclusive, r.Oversubscribe = c.text(), strings.EqualFold(c.text(),
+		"NODE"), strings.EqualFold(c.text(), "YES")
 	r.SubmitLine, r.NeverEligible = c.text(), !r.Eligible.IsSet()
 	return parseGroups(&c, r)
 }
@@ -98,7 +99,9 @@ func (h *reader) parseResources(c *cells, r *history.Row) error {
 }
 
 func (h *reader) resourcesOf(list string) (history.Resources, error) {
-	return h.knownTRES.Parse(list, func(list string) (history.Resources, error) { return history.ResourcesOf(h.tres.named(list)) })
+	return h.knownTRES.Parse(list, func(list string) (history.Resources, error) {
+		return history.ResourcesOf(h.tres.named(list))
+	})
 }
 
 // parseGroups takes the columns of arrays and heterogeneous jobs.

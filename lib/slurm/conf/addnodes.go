@@ -36,7 +36,8 @@ func (s *setter) addNodes(which string, pairs []pair) error {
 	}
 	for i := range s.machine.Partitions {
 		p := &s.machine.Partitions[i]
-		if p.Nodes != cluster.AllNodes && (slices.Contains(partitions, p.Name) || len(partitions) == 0 && lists(p.Nodes, model.Name)) {
+		if p.Nodes != cluster.AllNodes &&
+			(slices.Contains(partitions, p.Name) || len(partitions) == 0 && lists(p.Nodes, model.Name)) {
 			p.Nodes = joinLists(p.Nodes, names)
 		}
 	}

@@ -170,7 +170,8 @@ func changedPairs(before, after cluster.Part) (pairs []string) {
 		}
 		pairs = append(pairs, f.name+"="+value)
 	}
-	if a, isAssociation := after.(*cluster.Association); isAssociation && a.ParentShares && !before.(*cluster.Association).ParentShares {
+	a, isAssociation := after.(*cluster.Association)
+	if isAssociation && a.ParentShares && !before.(*cluster.Association).ParentShares {
 		pairs = append(pairs, "Fairshare=parent")
 	}
 	return pairs

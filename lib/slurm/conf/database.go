@@ -143,7 +143,8 @@ func (db *database) removeQOS(names cluster.Words) {
 func (db *database) checkAccounts(names ...string) error {
 	for _, name := range names {
 		if name != "" && name != cluster.RootAccount && findAccount(db.machine, name) == nil {
-			return missing("account", name, namesOf(db.machine.Associations, func(a *cluster.Association) string { return a.Account }))
+			return missing("account", name,
+				namesOf(db.machine.Associations, func(a *cluster.Association) string { return a.Account }))
 		}
 	}
 	return nil
@@ -240,7 +241,8 @@ func (db *database) picker(c command) (func(*cluster.Association) bool, error) {
 	}
 	for _, user := range users {
 		if len(db.users[user]) == 0 {
-			return nil, missing("user", user, namesOf(db.machine.Associations, func(a *cluster.Association) string { return a.User }))
+			return nil, missing("user", user,
+				namesOf(db.machine.Associations, func(a *cluster.Association) string { return a.User }))
 		}
 	}
 	allows := func(list cluster.Words, name string) bool { return len(list) == 0 || list.Has(name) }
@@ -265,10 +267,13 @@ func (db *database) removeAssociations(c command, picks func(*cluster.Associatio
 			gone = append(gone, m.Associations[i].Account)
 		}
 	}
-	if child := find(m.Associations, func(a *cluster.Association) bool { return gone.Has(a.Parent) && !gone.Has(a.Account) }); child != nil {
+	child := find(m.Associations, func(a *cluster.Association) bool { return gone.Has(a.Parent) && !gone.Has(a.Account) })
+	if child != nil {
 		return fmt.Errorf("account %s still has the sub-account %s", child.Parent, child.Account)
 	}
-	m.Associations = slices.DeleteFunc(m.Associations, func(a cluster.Association) bool { return picks(&a) || gone.Has(a.Account) })
+	m.Associations = slices.DeleteFunc(m.Associations, func(a cluster.Association) bool {
+		return picks(&a) || gone.Has(a.Account)
+	})
 	db.index()
 	return nil
 }

@@ -42,7 +42,9 @@ func (l *loader) readGres(path string) error {
 		byClass[class] = devices
 		return class
 	}
-	return splitNodes(l.machine, classOf, func(node *cluster.Node, class string) error { return describeGres(node, byClass[class]) })
+	return splitNodes(l.machine, classOf, func(node *cluster.Node, class string) error {
+		return describeGres(node, byClass[class])
+	})
 }
 
 func parseGresLine(pairs []pair) (hosts []string, d device, err error) {

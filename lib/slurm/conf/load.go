@@ -92,7 +92,8 @@ func (l *loader) readCompanions(slurmConf string) error {
 	case len(m.Nodes) == 0:
 		return nil
 	case m.Settings == nil:
-		l.remarks.Sayf("%s has no cluster-wide settings, so it is taken as a fragment that gives only nodes and partitions", slurmConf)
+		l.remarks.Sayf("%s has no cluster-wide settings, so it is taken as a fragment that gives only nodes and partitions",
+			slurmConf)
 	}
 	if path := filepath.Join(filepath.Dir(slurmConf), "gres.conf"); isFile(path) {
 		if err := l.readGres(path); err != nil {

@@ -48,7 +48,9 @@ func makeDefault(m *cluster.Machine, partition string) {
 
 // hasHost searches hosts that are in Slurm's order.
 func hasHost(hosts []cluster.Host, name string) bool {
-	_, found := slices.BinarySearchFunc(hosts, name, func(h cluster.Host, name string) int { return hostlist.Compare(h.Name, name) })
+	_, found := slices.BinarySearchFunc(hosts, name, func(h cluster.Host, name string) int {
+		return hostlist.Compare(h.Name, name)
+	})
 	return found
 }
 

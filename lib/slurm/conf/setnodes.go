@@ -142,7 +142,9 @@ func (s *setter) removeNodes(which string, pairs []pair) error {
 // resizePartition buys or sells a count of nodes, or moves named ones in or out of the partition.
 func (s *setter) resizePartition(p *cluster.Partition, a assignment) error {
 	if _, err := strconv.Atoi(a.value); err == nil {
-		return s.changeNodes(assignment{pair: pair{value: a.value, sign: a.sign}, more: append(a.more, pair{key: "Partition", value: p.Name})})
+		return s.changeNodes(assignment{
+			pair: pair{value: a.value, sign: a.sign}, more: append(a.more, pair{key: "Partition", value: p.Name}),
+		})
 	}
 	held, heldErr := s.hostsIn(p.Nodes)
 	moved, err := s.hostsIn(a.value)

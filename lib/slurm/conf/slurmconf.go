@@ -99,7 +99,8 @@ func (c *slurmConf) node(names string, pairs []pair) error {
 	}
 	node, err := described.finish(names)
 	if described.CPUs != 0 && described.CPUs != node.CPUs {
-		c.remarks.Count(int64(len(hosts)), "node", "CPUs matches neither sockets, cores nor threads; the threads count, as in Slurm")
+		c.remarks.Count(int64(len(hosts)), "node",
+			"CPUs matches neither sockets, cores nor threads; the threads count, as in Slurm")
 	}
 	// Slurm's default is 1 MiB, where a record without memory has no limit.
 	node.Memory = opt.Of(node.Memory.Or(1))

@@ -17,7 +17,9 @@ import (
 var (
 	headerText    = regexp.MustCompile(`^[A-Za-z"|,;\s]+$`)
 	looksNumeric  = regexp.MustCompile(`^\d[\d., '\x{a0}\x{202f}]*([eE]\+\d+)?$`)
-	namingColumns = cluster.Words{"Name", "Account", "User", "Cluster", "Partition", "ParName", "ParentName", "QOS", "DefQOS", "Preempt"}
+	namingColumns = cluster.Words{
+		"Name", "Account", "User", "Cluster", "Partition", "ParName", "ParentName", "QOS", "DefQOS", "Preempt",
+	}
 )
 
 // tableKind tells a table from its header, whose columns may come in any order. Below is the line after it.

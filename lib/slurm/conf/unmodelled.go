@@ -62,7 +62,8 @@ func passedOver(record cluster.Part, pairs []pair) []string {
 			}), ",")
 		} else if _, isField := fieldsOf(record).find(p.key); isField {
 			continue
-		} else if a := new(Assigner); a.assignPair(record, p) != nil || len(a.NotModelled)+len(a.Unknown)+len(a.noEffect) == 0 && !p.is("Epilog") {
+		} else if a := new(Assigner); a.assignPair(record, p) != nil ||
+			len(a.NotModelled)+len(a.Unknown)+len(a.noEffect) == 0 && !p.is("Epilog") {
 			continue
 		}
 		if p.value != "" {

@@ -16,7 +16,8 @@ func Continues(assignment, key string) bool {
 		kind = "node"
 	}
 	fields := map[string]fieldTable{
-		"node": nodeFields, "partition": partitionFields, "qos": qosFields, "account": associationFields, "user": associationFields,
+		"node": nodeFields, "partition": partitionFields, "qos": qosFields,
+		"account": associationFields, "user": associationFields,
 	}[kind]
 	_, isField := fields.find(key)
 	return isField || cluster.Words{"Like", "Partition", "Account"}.Has(key)

@@ -124,7 +124,8 @@ func SacctmgrCommands(m *cluster.Machine) [][]string {
 			commands = append(commands, append([]string{"modify", "qos", qos.Name, "set"}, pairs...))
 		}
 		if len(qos.Preempt) > 0 {
-			preemptions = append(preemptions, []string{"modify", "qos", qos.Name, "set", "Preempt=" + strings.Join(qos.Preempt, ",")})
+			preemptions = append(preemptions,
+				[]string{"modify", "qos", qos.Name, "set", "Preempt=" + strings.Join(qos.Preempt, ",")})
 		}
 	}
 	commands = append(commands, preemptions...)

@@ -88,7 +88,8 @@ func (a *Assembler) Finish(out trace.Sink) error {
 		return fmt.Errorf("no job is of the cluster %q; the input names %s", a.Cluster, remark.List(a.clusters))
 	}
 	if a.Cluster == "" && len(a.clusters) > 1 {
-		a.Remarks.Sayf("the jobs are of several clusters (%s) and are all in one trace; --cluster picks one", remark.List(a.clusters))
+		a.Remarks.Sayf("the jobs are of several clusters (%s) and are all in one trace; --cluster picks one",
+			remark.List(a.clusters))
 	}
 	a.Remarks.Count(a.others, "row", "left out, being of another cluster")
 	writer := jobWriter{out: out, nextID: a.NextID, remarks: a.Remarks}

@@ -61,7 +61,9 @@ func (o Outages) Events(hosts []cluster.Host, from int64) []trace.NodeEvent {
 	}
 	var events []trace.NodeEvent
 	for key, nodes := range groups {
-		events = append(events, trace.NodeEvent{Time: key.time, Nodes: hostlist.Compress(nodes), State: key.state, Reason: key.reason})
+		events = append(events, trace.NodeEvent{
+			Time: key.time, Nodes: hostlist.Compress(nodes), State: key.state, Reason: key.reason,
+		})
 	}
 	slices.SortFunc(events, func(a, b trace.NodeEvent) int {
 		return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.State, b.State), cmp.Compare(a.Reason, b.Reason))

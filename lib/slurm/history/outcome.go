@@ -39,7 +39,8 @@ func (r run) attempt(job *trace.Job) trace.Attempt {
 	for i, row := range r {
 		attempt.Suspended = opt.Positive(attempt.Suspended.Or(0) + row.suspension())
 		if i > 0 {
-			attempt.Resized = append(attempt.Resized, trace.Resized{Time: row.Start.Or(0), Nodelist: row.Nodelist, Alloc: row.alloc(job)})
+			attempt.Resized = append(attempt.Resized,
+				trace.Resized{Time: row.Start.Or(0), Nodelist: row.Nodelist, Alloc: row.alloc(job)})
 		}
 	}
 	return attempt

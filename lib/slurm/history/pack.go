@@ -23,7 +23,8 @@ func (r *Row) numbers() [28]*opt.Int {
 func (r *Row) texts() [22]*string {
 	return [...]*string{
 		&r.ArrayTasks, &r.Name, &r.User, &r.Account, &r.Partition, &r.QOS, &r.Cluster, &r.Constraint, &r.Reservation,
-		&r.Dependency, &r.SubmitLine, &r.Requested.Gres, &r.Requested.Licenses, &r.Allocated.Gres, &r.Allocated.Licenses, &r.NodeGres,
+		&r.Dependency, &r.SubmitLine, &r.Requested.Gres, &r.Requested.Licenses,
+		&r.Allocated.Gres, &r.Allocated.Licenses, &r.NodeGres,
 		(*string)(&r.State), &r.RequestedQOS, &r.Reason, &r.Nodelist, &r.stepTimes, &r.Origin.File,
 	}
 }

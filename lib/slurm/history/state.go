@@ -11,7 +11,8 @@ var states = []struct {
 	state trace.State
 	also  string
 }{
-	{trace.Completed, "CD COMPLETE DONE SUCCESS SUCCEEDED FINISHED COMPLETING CG"}, {trace.Cancelled, "CA CANCELED KILLED ABORTED"},
+	{trace.Completed, "CD COMPLETE DONE SUCCESS SUCCEEDED FINISHED COMPLETING CG"},
+	{trace.Cancelled, "CA CANCELED KILLED ABORTED"},
 	{trace.Failed, "F FAIL ERROR EXIT"}, {trace.Timeout, "TO"}, {trace.Running, "R"}, {trace.Pending, "PD QUEUED"},
 	{trace.NodeFail, "NF"}, {trace.OutOfMemory, "OOM"}, {trace.Requeued, "RQ"}, {trace.Preempted, "PR"}, {trace.Suspended, "S"},
 	{trace.BootFail, "BF"}, {trace.Deadline, "DL"}, {trace.Resizing, "RS"}, {trace.Revoked, "RV"}, {trace.Rejected, ""},

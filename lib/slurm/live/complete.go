@@ -153,7 +153,8 @@ func (s *Snapshot) completeLicenses() {
 		// A simulation reports a list that it cannot read.
 		wanted, _ := cluster.ParseResources(strings.ReplaceAll(job.Licenses, "|", ","))
 		for _, license := range wanted {
-			if job.IsActive() && !slices.ContainsFunc(licenses, func(known cluster.Resource) bool { return known.Name == license.Name }) {
+			if job.IsActive() && !slices.ContainsFunc(licenses,
+				func(known cluster.Resource) bool { return known.Name == license.Name }) {
 				licenses = append(licenses, cluster.Resource{Name: license.Name, Count: ample})
 				settings.Licenses = cluster.FormatResources(licenses)
 				s.remarks.Sayf("license %s could not be read; taken to be never short", license.Name)
@@ -196,6 +197,7 @@ func (s *Snapshot) sayUnexplainedCPUs() {
 	}
 	const churn = 10 // Jobs start and end between two calls, so allow one part in ten.
 	if s.cluster.Has(output.Jobs) && busy-explained > busy/churn {
-		s.remarks.Sayf("the nodes have %d CPUs allocated, but the jobs listed hold only %d: PrivateData may be hiding jobs", busy, explained)
+		s.remarks.Sayf("the nodes have %d CPUs allocated, but the jobs listed hold only %d: PrivateData may be hiding jobs",
+			busy, explained)
 	}
 }

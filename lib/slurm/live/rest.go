@@ -143,7 +143,8 @@ func (r *REST) findAPI(ctx context.Context) error {
 	var err error
 	for api := newestAPI; r.api == 0; api-- {
 		if api < oldestAPI {
-			return fmt.Errorf("%s offers no version from %s to %s; is it slurmrestd? Last, %w", r.base, apiName(oldestAPI), apiName(newestAPI), err)
+			return fmt.Errorf("%s offers no version from %s to %s; is it slurmrestd? Last, %w",
+				r.base, apiName(oldestAPI), apiName(newestAPI), err)
 		}
 		err = r.get(ctx, "slurm/"+apiName(api)+"/ping", func(string, io.Reader) error { return nil })
 		if err == nil {
@@ -178,7 +179,8 @@ func (r *REST) get(ctx context.Context, path string, consume consumer) error {
 		case http.StatusOK:
 			return consume(name, response.Body)
 		case http.StatusUnauthorized, http.StatusForbidden, http.StatusNetworkAuthenticationRequired:
-			return fmt.Errorf("%s: %s: the token is missing, expired or wrong; get one with: export $(scontrol token)", name, response.Status)
+			return fmt.Errorf("%s: %s: the token is missing, expired or wrong; get one with: export $(scontrol token)",
+				name, response.Status)
 		}
 		return fmt.Errorf("%s: %w %s: %s", name, errRefused, response.Status, r.complaintIn(response.Body))
 	})

@@ -72,7 +72,8 @@ func (s *Saved) nothingUsable(paths []string) error {
 	if file, found := s.best[output.History]; found {
 		return fmt.Errorf("%s: holds accounting history, not a live queue; import it with tracebuild", file.path)
 	}
-	return fmt.Errorf("%s: holds no output of scontrol show, squeue --json, sinfo --json or slurmrestd", strings.Join(paths, ", "))
+	return fmt.Errorf("%s: holds no output of scontrol show, squeue --json, sinfo --json or slurmrestd",
+		strings.Join(paths, ", "))
 }
 
 func filesIn(paths []string) ([]savedFile, error) {

@@ -110,7 +110,8 @@ func (s *Snapshot) outages() []trace.NodeEvent {
 		reason string
 	}
 	var events []trace.NodeEvent
-	for key, nodes := range output.GroupNodes(s.cluster.Hosts, func(h *output.Host) outage { return outage{h.Service(), h.Reason} }) {
+	for key, nodes := range output.GroupNodes(s.cluster.Hosts,
+		func(h *output.Host) outage { return outage{h.Service(), h.Reason} }) {
 		events = append(events, trace.NodeEvent{Time: s.cluster.Time.Or(0), Nodes: nodes, State: key.state, Reason: key.reason})
 	}
 	return slices.DeleteFunc(events, func(event trace.NodeEvent) bool { return event.State == trace.Up })

@@ -93,7 +93,9 @@ var usedColumns = []column{
 	{name: "Restarts", shape: figure, set: func(p *parser, cell string) error { return p.count(&p.row.Restarts, cell) }},
 	{name: "ReqMem", shape: figure, set: (*parser).setMemory},
 	{name: "ReqTRES", shape: commaList, set: func(p *parser, cell string) error { return p.tres(&p.requested, cell) }},
-	column{name: "AllocTRES", shape: commaList, set: func(p *parser, cell string) error { return p.tres(&p.allocated, cell) }}.ofSteps(),
+	column{name: "AllocTRES", shape: commaList, set: func(p *parser, cell string) error {
+		return p.tres(&p.allocated, cell)
+	}}.ofSteps(),
 	{name: "ReqGRES", shape: commaList, set: func(p *parser, cell string) error { return p.gres(&p.row.NodeGres, cell) }},
 	{name: "AllocGRES", shape: commaList, set: func(p *parser, cell string) error { return p.gres(&p.row.Allocated.Gres, cell) }},
 

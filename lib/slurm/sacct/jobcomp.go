@@ -14,7 +14,8 @@ import (
 // RecogniseCompletionLog reports whether a file that begins with head is what Slurm's jobcomp/filetxt writes.
 func RecogniseCompletionLog(head []byte, _ bool) bool {
 	line, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
-	return bytes.HasPrefix(line, []byte("JobId=")) && bytes.Contains(line, []byte(" UserId=")) && bytes.Contains(line, []byte(" ProcCnt="))
+	return bytes.HasPrefix(line, []byte("JobId=")) && bytes.Contains(line,
+		[]byte(" UserId=")) && bytes.Contains(line, []byte(" ProcCnt="))
 }
 
 // ReadCompletionLogs is Read for such files.
@@ -46,7 +47,8 @@ func logKeys() []logKey {
 		{"TimeLimit=", columnNamed("Timelimit")}, {"StartTime=", columnNamed("Start")}, {"EndTime=", columnNamed("End")},
 		{"NodeList=", columnNamed("NodeList")}, {"NodeCnt=", columnNamed("NNodes")}, {"ProcCnt=", columnNamed("NCPUS")},
 		{"WorkDir=", otherColumn}, {"ReservationName=", columnNamed("Reservation")}, {"Gres=", columnNamed("ReqGRES")},
-		{"Tres=", columnNamed("ReqTRES")}, {"Account=", columnNamed("Account")}, {"QOS=", columnNamed("QOS")}, {"WcKey=", otherColumn},
+		{"Tres=", columnNamed("ReqTRES")}, {"Account=", columnNamed("Account")},
+		{"QOS=", columnNamed("QOS")}, {"WcKey=", otherColumn},
 		{"Cluster=", columnNamed("Cluster")}, {"SubmitTime=", columnNamed("Submit")}, {"EligibleTime=", columnNamed("Eligible")},
 		{"ArrayJobId=", group(func(p *parser) *opt.Int { return &p.row.ArrayID })},
 		{"ArrayTaskId=", group(func(p *parser) *opt.Int { return &p.row.ArrayTask })},

@@ -201,7 +201,8 @@ func (j *jsonJob) fillUse(row *history.Row) {
 	steps := make([]history.Use, len(j.Steps))
 	for i, step := range j.Steps {
 		steps[i] = history.Use{
-			Step: tabular.Key(string(step.Step.ID)), CPUMicroseconds: step.Time.Total.microseconds(), Nodes: step.Nodes.Count.Or(1),
+			Step:            tabular.Key(string(step.Step.ID)),
+			CPUMicroseconds: step.Time.Total.microseconds(), Nodes: step.Nodes.Count.Or(1),
 			LargestTask: step.TRES.Requested.Max.amounts()["mem"], AllTasks: step.TRES.Requested.Total.amounts()["mem"],
 		}
 	}

@@ -177,7 +177,8 @@ func (l *layout) missing() (names []string) {
 		names = append(names, "Submit")
 	}
 	if !l.has("Elapsed", "ElapsedRaw") && (!l.has("Start") || !l.has("End")) {
-		names = append(names, slices.DeleteFunc([]string{"Start", "End", "Elapsed"}, func(name string) bool { return l.has(name) })...)
+		names = append(names, slices.DeleteFunc([]string{"Start", "End", "Elapsed"},
+			func(name string) bool { return l.has(name) })...)
 	}
 	return names
 }

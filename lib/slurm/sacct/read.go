@@ -72,7 +72,8 @@ func (r *Reader) assemble(ins []*tabular.File, out trace.Sink, read func(*collec
 			return err
 		}
 		if c.jobs == 0 && c.steps > 0 {
-			return cannotReplay(in.Name, fmt.Sprintf("it holds only steps (%d) and no job's own row, so Submit, User, Partition and Timelimit are missing", c.steps))
+			return cannotReplay(in.Name,
+				fmt.Sprintf("it holds only steps (%d) and no job's own row, so Submit, User, Partition and Timelimit are missing", c.steps))
 		}
 	}
 	return assembler.Finish(out)
@@ -283,9 +284,11 @@ func (r *textReader) report() {
 	r.parser.spans.Report(r.in)
 	remarks.Count(r.steps-r.orphans, "step", "not jobs; they give their jobs' CPU time and peak memory where those are recorded")
 	remarks.Count(r.orphans, "step", "left out, because the job's own row is not just above")
-	remarks.Count(r.parser.cutCells, "cell", "cut short by sacct's fixed width; names are kept as cut and the rest is left out (use --parsable2)")
+	remarks.Count(r.parser.cutCells, "cell",
+		"cut short by sacct's fixed width; names are kept as cut and the rest is left out (use --parsable2)")
 	if r.joined > 0 {
-		remarks.Sayf("%s: %s with a line break inside a text, the first at line %d", r.in.Name, remark.Plural(r.joined, "row"), r.firstJoined)
+		remarks.Sayf("%s: %s with a line break inside a text, the first at line %d",
+			r.in.Name, remark.Plural(r.joined, "row"), r.firstJoined)
 	}
 	if !r.has("Timelimit", "TimelimitRaw") {
 		remarks.Sayf("%s: has no Timelimit column, so its jobs have no time limit for backfill to plan with", r.in.Name)

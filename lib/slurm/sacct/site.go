@@ -50,6 +50,7 @@ var hiddenJobs = regexp.MustCompile(`(?mi)^\s*PrivateData\s*=.*\bjobs?\b`)
 
 // HidesJobs reports whether the site's PrivateData shows ordinary users only their own jobs.
 func HidesJobs(ctx context.Context) bool {
-	text, _ := firstAnswer(ctx, [][]string{{"sacctmgr", "show", "config"}, {"scontrol", "show", "config"}}) // Then nothing is known.
+	// Then nothing is known.
+	text, _ := firstAnswer(ctx, [][]string{{"sacctmgr", "show", "config"}, {"scontrol", "show", "config"}})
 	return hiddenJobs.MatchString(text)
 }

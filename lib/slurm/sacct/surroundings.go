@@ -120,7 +120,8 @@ func (s *surroundings) fetchOutages(ctx context.Context) error {
 		start, end, err := parsePeriod(cells[1], cells[2])
 		state, stateErr := strconv.ParseInt(cells[3], 10, 64)
 		if service := history.ServiceOf(state); service != trace.Up && (end == 0 || end > start) {
-			outages[cells[0]] = append(outages[cells[0]], history.Outage{Start: start, End: end, State: service, Reason: cells[4]})
+			outages[cells[0]] = append(outages[cells[0]],
+				history.Outage{Start: start, End: end, State: service, Reason: cells[4]})
 		}
 		return cmp.Or(err, stateErr)
 	})

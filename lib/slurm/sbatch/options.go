@@ -65,7 +65,10 @@ var requestOptions = []option{
 	{name: "exclusive", takes: maybeAValue, set: (*request).setExclusive, get: formatExclusive},
 	flag("contiguous", 0, func(j *trace.Job) *bool { return &j.Contiguous }),
 	flag("spread-job", 0, func(j *trace.Job) *bool { return &j.SpreadJob }),
-	{name: "oversubscribe", letter: 's', takes: nothing, set: func(r *request, _ string) error { r.Oversubscribe = true; return nil },
+	{name: "oversubscribe", letter: 's', takes: nothing, set: func(r *request, _ string) error {
+		r.Oversubscribe = true
+		return nil
+	},
 		get: func(j *trace.Job) string { return onIf(j.Oversubscribe && formatExclusive(j) == "") }}, // sbatch refuses both.
 	flag("no-requeue", 0, func(j *trace.Job) *bool { return &j.NoRequeue }),
 	flag("hold", 'H', func(j *trace.Job) *bool { return &j.Held }),

@@ -66,7 +66,9 @@ func (g *generator) buildLinks() {
 	for _, pair := range pairs {
 		a, b := pair[0], pair[1]
 		megabytes := max(20, math.Round(g.logNormal(0.5*math.Sqrt(float64(g.hosts[a]*g.hosts[b])), 0.5)))
-		link := cluster.Link{From: sites[a].Name, To: sites[b].Name, Bandwidth: megabytes * 1e6, Latency: float64(5+g.IntN(110)) / 1000}
+		link := cluster.Link{
+			From: sites[a].Name, To: sites[b].Name, Bandwidth: megabytes * 1e6, Latency: float64(5+g.IntN(110)) / 1000,
+		}
 		back := link
 		back.From, back.To = link.To, link.From
 		g.machine.Links = append(g.machine.Links, link, back)

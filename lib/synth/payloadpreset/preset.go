@@ -80,7 +80,8 @@ func Write(out trace.Sink, jobs, nodes, seed int64, load float64) error {
 func writeHead(out trace.Sink, jobs, nodes, seed int64, load float64) error {
 	for _, record := range []trace.Record{
 		&trace.Header{Source: "synth", Sorted: true, Options: []string{
-			"preset=payload", fmt.Sprint("jobs=", jobs), fmt.Sprint("nodes=", nodes), fmt.Sprint("load=", load), fmt.Sprint("seed=", seed),
+			"preset=payload", fmt.Sprint("jobs=", jobs), fmt.Sprint("nodes=", nodes),
+			fmt.Sprint("load=", load), fmt.Sprint("seed=", seed),
 		}},
 		&cluster.Node{Names: fmt.Sprintf("wn[1-%d]", nodes), CPUs: nodeCPUs, Memory: opt.Of(nodeMemory)},
 		&cluster.Partition{Name: "grid", Nodes: cluster.AllNodes, Default: true},

@@ -34,7 +34,8 @@ func (o *optimizer) model() *model {
 	return m
 }
 
-// normalScores replaces values by their ranks, spread as a normal distribution. One dreadful setting then cannot flatten the rest.
+// normalScores replaces values by their ranks, spread as a normal distribution.
+// One dreadful setting then cannot flatten the rest.
 func normalScores(values []float64) []float64 {
 	ranks, _ := stats.Rank(values)
 	for i, rank := range ranks {
@@ -88,7 +89,8 @@ func (m *model) doubt(t *tried) float64 {
 	return 0
 }
 
-// ranked orders the points that were run: those that met the requirements by their cost, and then the rest by how nearly they did.
+// ranked orders the points that were run: those that met the requirements by their cost, and
+// then the rest by how nearly they did.
 // The cost is half the model's, which averages out noise, and half the point's own, in case the model is too smooth.
 func (m *model) ranked(all []*tried) []*tried {
 	scores := map[*tried]float64{}
@@ -135,7 +137,8 @@ func fit(keys []Key, points []*tried, values []float64) *process {
 	logs := make([]float64, len(keys)+1)
 	settings := &optimize.Settings{FuncEvaluations: 60 * len(logs)}
 	// To run out of evaluations is no failure: the best so far serves.
-	if result, _ := optimize.Minimize(optimize.Problem{Func: unlikeliness}, logs, settings, &optimize.NelderMead{SimplexSize: 1}); result != nil {
+	result, _ := optimize.Minimize(optimize.Problem{Func: unlikeliness}, logs, settings, &optimize.NelderMead{SimplexSize: 1})
+	if result != nil {
 		logs = result.X
 	}
 	p.condition(logs, points, values)

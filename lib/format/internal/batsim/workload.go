@@ -144,7 +144,8 @@ func (w *workload) setDuration(job *trace.Job) error {
 		job.Duration = opt.Of(seconds(runTime))
 	case job.TimeLimit.IsSet():
 		job.Duration, job.DurationIs = job.TimeLimit, trace.Guess
-		w.in.Remarks.Count(1, "job", "its profile's run time depends on Batsim's platform, so the walltime stands in; import Batsim's results for the real one")
+		w.in.Remarks.Count(1, "job",
+			"its profile's run time depends on Batsim's platform, so the walltime stands in; import Batsim's results for the real one")
 	default:
 		return fmt.Errorf("the profile %q (%s) has no run time without Batsim's platform, and the job no walltime; import Batsim's results instead", job.Name, p.Type)
 	}

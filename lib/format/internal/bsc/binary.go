@@ -60,7 +60,8 @@ func (c *converter) report(kind string) {
 	if c.extended {
 		meaning += " (where it is 0, min_cpus is the size)"
 	}
-	c.in.Remarks.Sayf("read as %s: %s, and time limits are %s; --tasks-are and --limit-unit change that", kind, meaning, c.limitUnit)
+	c.in.Remarks.Sayf("read as %s: %s, and time limits are %s; --tasks-are and --limit-unit change that",
+		kind, meaning, c.limitUnit)
 	c.doubtLimits()
 	c.in.Remarks.Count(c.unusable, "field", "left out, holding no valid dependency or reservation (some builders never set them)")
 }

@@ -23,7 +23,8 @@ type number struct {
 func (r *record) numbers() [9]number {
 	return [...]number{
 		{"wclimit", &r.Limit}, {"tasks", &r.Tasks}, {"cpus_per_task", &r.CPUsPerTask}, {"tasks_per_node", &r.TasksPerNode},
-		{"min_nodes", &r.MinNodes}, {"min_cpus", &r.MinCPUs}, {"memory", &r.Memory}, {"shared", &r.Shared}, {"executable", &r.Executable},
+		{"min_nodes", &r.MinNodes}, {"min_cpus", &r.MinCPUs}, {"memory", &r.Memory},
+		{"shared", &r.Shared}, {"executable", &r.Executable},
 	}
 }
 

@@ -52,7 +52,8 @@ func (r *record) check() error {
 		return errors.New("the id and the duration must not be negative")
 	case r.Submit < 0 || r.Submit > units.MaxTime/2:
 		return fmt.Errorf("%d is not a submit time", r.Submit)
-	case min(r.Tasks, r.CPUsPerTask, r.TasksPerNode) < unset || max(r.Tasks, r.CPUsPerTask, r.TasksPerNode, r.Duration) > math.MaxInt32:
+	case min(r.Tasks, r.CPUsPerTask, r.TasksPerNode) < unset ||
+		max(r.Tasks, r.CPUsPerTask, r.TasksPerNode, r.Duration) > math.MaxInt32:
 		return errors.New("a count or the duration is out of range")
 	}
 	return nil
@@ -60,7 +61,8 @@ func (r *record) check() error {
 
 func (v variant) toJob(r *record, job *trace.Job) {
 	*job = trace.Job{
-		ID: r.ID, User: r.User, Account: r.Account, Partition: r.Partition, QOS: r.QOS, Submit: r.Submit, Duration: opt.Of(r.Duration),
+		ID: r.ID, User: r.User, Account: r.Account, Partition: r.Partition,
+		QOS: r.QOS, Submit: r.Submit, Duration: opt.Of(r.Duration),
 		Tasks: opt.Positive(r.Tasks), CPUsPerTask: opt.Positive(r.CPUsPerTask), TasksPerNode: opt.Positive(r.TasksPerNode),
 		Nodes: opt.Positive(r.MinNodes), Reservation: r.Reservation, Exclusive: r.Shared == 0,
 	}

@@ -14,7 +14,8 @@ import (
 
 // Users is users.sim. Imported by itself it gives an association for each user.
 var Users = foreign.Format{
-	Name: "users.sim", Summary: "the simulators' list of users; it names the uids of the traces given with it", Read: readAssociations,
+	Name: "users.sim", Summary: "the simulators' list of users; it names the uids of the traces given with it",
+	Read: readAssociations,
 	Recognise: func(head []byte, whole bool) bool {
 		lines, sound := tabular.FirstLines(head, whole, 20), 0
 		for _, line := range lines {

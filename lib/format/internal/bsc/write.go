@@ -110,7 +110,8 @@ func (e *exporter) fit(r *record) {
 	}
 	if len(r.Dependency) >= e.dependencySize {
 		r.Dependency = ""
-		e.options.Remarks.Count(1, "dependency", fmt.Sprintf("left out, being longer than the %d bytes that a record holds", e.dependencySize-1))
+		e.options.Remarks.Count(1, "dependency",
+			fmt.Sprintf("left out, being longer than the %d bytes that a record holds", e.dependencySize-1))
 	}
 }
 
@@ -127,8 +128,10 @@ func (e *exporter) compare(job *trace.Job, r *record) {
 	count(!job.TimeLimit.IsSet() && r.Limit == 0, "no time limit, so written with 0")
 	count(job.TimeLimit.IsSet() && seen.TimeLimit != job.TimeLimit, "time limit rounded up to whole minutes")
 	count(seen.RequestedCPUs() != job.RequestedCPUs(), "CPUs rounded up to the same number on each node")
-	count(seen.RequestedCPUs() == job.RequestedCPUs() && seen.TaskCount() != job.TaskCount(), "written as one task a node with all its CPUs, because tasks counts nodes")
-	count(seen.Nodes.IsSet() && !nodesOf(job).IsSet() && job.RequestedCPUs() > 1, "no node count, so written as one node; --tasks-are tasks avoids that")
+	count(seen.RequestedCPUs() == job.RequestedCPUs() && seen.TaskCount() != job.TaskCount(),
+		"written as one task a node with all its CPUs, because tasks counts nodes")
+	count(seen.Nodes.IsSet() && !nodesOf(job).IsSet() && job.RequestedCPUs() > 1,
+		"no node count, so written as one node; --tasks-are tasks avoids that")
 	count(job.Submit < e.latest, "submitted before the job above it, but the simulators assume submit order")
 	e.latest = job.Submit
 }

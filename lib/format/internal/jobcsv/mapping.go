@@ -51,12 +51,15 @@ var commonNames = [][]string{
 // unitSuffixes may end a column's name, as in "runtime (min)" or mem_gb. Spans are scaled to seconds, memory to MiB.
 var (
 	spanSuffixes = map[string]float64{
-		"s": 1, "sec": 1, "secs": 1, "seconds": 1, "ms": 0.001, "min": units.Minute, "mins": units.Minute, "minutes": units.Minute,
+		"s": 1, "sec": 1, "secs": 1, "seconds": 1, "ms": 0.001,
+		"min": units.Minute, "mins": units.Minute, "minutes": units.Minute,
 		"h": units.Hour, "hr": units.Hour, "hrs": units.Hour, "hours": units.Hour, "days": units.Day,
 	}
-	memorySuffixes = map[string]float64{"bytes": 1.0 / (1 << 20), "kb": 1.0 / 1024, "kib": 1.0 / 1024, "mb": 1, "mib": 1, "gb": 1024, "gib": 1024, "tb": 1 << 20}
-	timeSuffixes   = map[string]float64{"s": 1, "sec": 1, "seconds": 1, "unix": 1, "epoch": 1, "ts": 1}
-	suffixesOf     = map[string]map[string]float64{
+	memorySuffixes = map[string]float64{
+		"bytes": 1.0 / (1 << 20), "kb": 1.0 / 1024, "kib": 1.0 / 1024, "mb": 1, "mib": 1, "gb": 1024, "gib": 1024, "tb": 1 << 20,
+	}
+	timeSuffixes = map[string]float64{"s": 1, "sec": 1, "seconds": 1, "unix": 1, "epoch": 1, "ts": 1}
+	suffixesOf   = map[string]map[string]float64{
 		"wait": spanSuffixes, "duration": spanSuffixes, "time_limit": spanSuffixes,
 		"memory": memorySuffixes, "mem_per_node": memorySuffixes, "mem_per_cpu": memorySuffixes,
 		"submit": timeSuffixes, "eligible": timeSuffixes, "start": timeSuffixes, "end": timeSuffixes,
@@ -158,7 +161,8 @@ func findColumn(names []string, field, wanted string) (int, error) {
 	if wanted == "" {
 		return -1, nil
 	}
-	if column := slices.IndexFunc(names, func(name string) bool { return tabular.Key(name) == tabular.Key(wanted) }); column >= 0 {
+	column := slices.IndexFunc(names, func(name string) bool { return tabular.Key(name) == tabular.Key(wanted) })
+	if column >= 0 {
 		return column, nil
 	}
 	if number, err := strconv.Atoi(wanted); err == nil && 1 <= number && number <= len(names) {

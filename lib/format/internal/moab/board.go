@@ -100,7 +100,8 @@ func (b *board) find(name []byte) (*node, error) {
 // passOver tells a clock that was set back from files that were joined in the wrong order.
 func (b *board) passOver(l *log, back int64) error {
 	if back > max(b.maxGap, defaultMaxGap) {
-		return l.reject(fmt.Errorf("the time goes back by %s; give rotated logs as separate files, in any order", units.FormatSpan(back)))
+		return l.reject(fmt.Errorf("the time goes back by %s; give rotated logs as separate files, in any order",
+			units.FormatSpan(back)))
 	}
 	b.remarks.Count(1, "line", "older than the node's line before, and passed over")
 	return nil

@@ -85,7 +85,11 @@ func parseStatus(text string) (*status, error) {
 			return nil, fmt.Errorf("%w: it lacks %s...'", errIncomplete, opening)
 		}
 	}
-	s := &status{text: text, measurement: measurement{trace.Activity(strings.ToLower(values[0])), tidyList(values[1]), tidyList(values[2])}}
+	s := &status{
+		text: text, measurement: measurement{
+			trace.Activity(strings.ToLower(values[0])), tidyList(values[1]), tidyList(values[2]),
+		},
+	}
 	if !s.state.Measured() {
 		s.measurement, s.oddState = measurement{state: trace.ActivityError}, fmt.Sprintf("%.20q", values[0])
 	}

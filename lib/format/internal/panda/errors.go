@@ -42,7 +42,8 @@ func findErrors(head []byte, whole bool, delimiter string) *tabular.Header {
 		names := header.Names
 		const maxOthers = 7 // With more it is a table of jobs, whose columns may have these names too.
 		c := errorColumnsOf(names)
-		if c.queue >= 0 && len(names)-len(c.codes) <= maxOthers && (c.code >= 0 && c.count >= 0 || c.jobs >= 0 && len(c.codes) > 0) {
+		if c.queue >= 0 && len(names)-len(c.codes) <= maxOthers &&
+			(c.code >= 0 && c.count >= 0 || c.jobs >= 0 && len(c.codes) > 0) {
 			return named(names)
 		}
 		return 0
@@ -106,7 +107,9 @@ func (t *tally) addRow(row []string, columns *errorColumns, numbers tabular.Numb
 		counts = append(counts, cluster.ErrorCount{Code: c[1], Count: whole(int(c[0]), fmt.Sprint(c[1]), maxJobs)})
 	}
 	if columns.code >= 0 {
-		count := cluster.ErrorCount{Code: whole(columns.code, "code", math.MaxInt32), Count: whole(columns.count, "count", maxJobs)}
+		count := cluster.ErrorCount{
+			Code: whole(columns.code, "code", math.MaxInt32), Count: whole(columns.count, "count", maxJobs),
+		}
 		if count.Count > 0 && tabular.IsAbsent(row[columns.code]) {
 			return errors.New("code is missing")
 		}

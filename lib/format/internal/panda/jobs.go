@@ -152,7 +152,8 @@ func (f *jobFile) parse(row *jobRow) *trace.Job {
 	}
 	job := &trace.Job{ID: id, Name: row.Name, User: cmp.Or(row.User, userIn(row.Name)), Submit: submit.Or(0),
 		CPUsPerTask: opt.Positive(f.whole("corecount", row.Cores, maxCores).Or(0))}
-	job.Queue, job.Grid = row.Queue, &trace.GridJob{OutputBytes: opt.Positive(f.whole("outputfilebytes", row.OutputBytes, maxBytes).Or(0))}
+	job.Queue, job.Grid = row.Queue, &trace.GridJob{OutputBytes: opt.Positive(f.whole("outputfilebytes",
+		row.OutputBytes, maxBytes).Or(0))}
 	if !tabular.IsAbsent(row.CPUSeconds) {
 		seconds, err := f.numbers.Parse(row.CPUSeconds)
 		f.check("cpuconsumptiontime", err)
@@ -221,7 +222,8 @@ func (f *jobFile) parseOutcome(row *jobRow, job *trace.Job) {
 // errorCode is the pilot's, or else the first of the others.
 func (f *jobFile) errorCode(row *jobRow) int64 {
 	code := func(column, cell string) int64 { return f.whole(column, cell, math.MaxInt32).Or(0) }
-	return cmp.Or(code("piloterrorcode", row.PilotError), code("exeerrorcode", row.PayloadError), code("ddmerrorcode", row.DataError),
+	return cmp.Or(code("piloterrorcode", row.PilotError),
+		code("exeerrorcode", row.PayloadError), code("ddmerrorcode", row.DataError),
 		code("jobdispatchererrorcode", row.DispatcherError), code("taskbuffererrorcode", row.ServerError))
 }
 

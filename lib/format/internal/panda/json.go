@@ -24,7 +24,8 @@ func (r *reader) readJSON(in *foreign.Input) error {
 	visit := func(name string) error {
 		line := document.Line()
 		if name == "Grid_Name" || name == "Sites_Information" {
-			return fmt.Errorf("%s:%d: this is a run's configuration; name its files of sites, links and jobs instead", in.Name, line)
+			return fmt.Errorf("%s:%d: this is a run's configuration; name its files of sites, links and jobs instead",
+				in.Name, line)
 		}
 		var e entry
 		bad, err := document.Decode(&e)

@@ -105,7 +105,8 @@ func (r *reader) finishQueues() {
 		}
 	}
 	if len(unmatched) > 0 {
-		r.remarks.Sayf("no site matches %s, with %s: %s; map them as in --queue-map %s=%s", remark.Plural(int64(len(unmatched)), "queue"),
+		r.remarks.Sayf("no site matches %s, with %s: %s; map them as in --queue-map %s=%s",
+			remark.Plural(int64(len(unmatched)), "queue"),
 			remark.Plural(jobs, "job"), remark.List(unmatched), unmatched[0], r.likelySite(unmatched[0]))
 	}
 	for _, pattern := range slices.Sorted(maps.Keys(r.QueueMap)) {

@@ -207,7 +207,8 @@ func (r *reader) scaleSpeeds() {
 	if len(classes) == 0 {
 		return
 	}
-	r.remarks.Sayf("speeds are relative to the grid's mean core, of %.3g flop/s; simrun --calibrate fits them to history", flops/cores)
+	r.remarks.Sayf("speeds are relative to the grid's mean core, of %.3g flop/s; simrun --calibrate fits them to history",
+		flops/cores)
 	siteCores, _ := r.machine.SiteCores() // The lists were made here.
 	for i, site := range r.machine.Sites {
 		r.speeds[site.Name] = 1
@@ -231,7 +232,9 @@ func (d *demand) add(start, end, cores int64) {
 }
 
 func (d *demand) peak() (peak int64) {
-	slices.SortFunc(d.changes, func(a, b change) int { return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.cores, b.cores)) })
+	slices.SortFunc(d.changes, func(a, b change) int {
+		return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.cores, b.cores))
+	})
 	var held int64
 	for _, c := range d.changes {
 		held += c.cores

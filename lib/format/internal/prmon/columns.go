@@ -123,6 +123,7 @@ func (r *row) cpuSeconds() opt.Float {
 func (r *row) counters() trace.Counters {
 	return trace.Counters{
 		UserSeconds: r[userTime], SystemSeconds: r[systemTime],
-		ReadChars: r.whole(readChars), WriteChars: r.whole(writeChars), ReadBytes: r.whole(readBytes), WriteBytes: r.whole(writeBytes),
+		ReadChars: r.whole(readChars), WriteChars: r.whole(writeChars),
+		ReadBytes: r.whole(readBytes), WriteBytes: r.whole(writeBytes),
 	}
 }

@@ -124,9 +124,11 @@ func (e *exporter) writeRow(job *trace.Job, submit int64) error {
 		e.word(cmp.Or(job.Alloc.Partition, job.Partition)), e.word(cmp.Or(job.Alloc.QOS, job.QOS)),
 		e.time(opt.Of(submit)), e.time(eligible), e.time(job.Start), e.time(job.End),
 		units.FormatSpan(elapsedOf(job)), units.FormatSpan(job.Suspended.Or(0)), limit, e.word(string(stateOf(job))),
-		fmt.Sprintf("%d:0", max(job.ExitCode.Or(0), -job.ExitCode.Or(0))), e.word(cmp.Or(job.Reason, "None")), flags, job.Priority.String(),
+		fmt.Sprintf("%d:0", max(job.ExitCode.Or(0), -job.ExitCode.Or(0))),
+		e.word(cmp.Or(job.Reason, "None")), flags, job.Priority.String(),
 		strconv.FormatInt(job.RequestedCPUs(), 10), memoryCell, e.word(requestedTRES(job, memory)),
-		strconv.FormatInt(cpus, 10), nodes.String(), e.word(allocated), e.word(nodelist), e.text(job.Constraint), e.word(job.Reservation),
+		strconv.FormatInt(cpus, 10), nodes.String(), e.word(allocated),
+		e.word(nodelist), e.text(job.Constraint), e.word(job.Reservation),
 		cpuTimeOf(job), memoryOf(job.PeakMemory), job.Energy.String(),
 	}
 	_, err := e.out.WriteString(strings.Join(cells, "|") + "\n")
@@ -166,7 +168,8 @@ func elapsedOf(job *trace.Job) int64 {
 // requestedMemory returns the total, and ReqMem in the older spelling, which says what was asked for.
 func requestedMemory(job *trace.Job) (total opt.Int, cell string) {
 	if each, set := job.MemPerCPU.Get(); set {
-		return opt.Positive(int64(min(float64(each)*float64(job.RequestedCPUs()), units.MaxMemory))), memoryOf(job.MemPerCPU) + "c"
+		return opt.Positive(int64(min(float64(each)*float64(job.RequestedCPUs()),
+			units.MaxMemory))), memoryOf(job.MemPerCPU) + "c"
 	}
 	if each, set := job.MemPerNode.Get(); set {
 		return opt.Positive(int64(min(float64(each)*float64(job.Nodes.Or(1)), units.MaxMemory))), memoryOf(job.MemPerNode) + "n"

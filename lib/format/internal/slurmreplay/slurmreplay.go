@@ -43,7 +43,8 @@ func recognise(head []byte, _ bool) bool {
 		return false
 	}
 	size := cstruct.Record(head).Int64(0)
-	return size > 0 && size <= longestQuery && bytes.Contains(bytes.ToLower(head[countSize:min(len(head), 4*countSize)]), []byte("select"))
+	return size > 0 && size <= longestQuery &&
+		bytes.Contains(bytes.ToLower(head[countSize:min(len(head), 4*countSize)]), []byte("select"))
 }
 
 type reader struct {
@@ -125,7 +126,8 @@ func timeAt(data cstruct.Record, at int) opt.Int {
 }
 
 var states = map[int64]trace.State{
-	0: trace.Pending, 1: trace.Running, 2: trace.Suspended, 3: trace.Completed, 4: trace.Cancelled, 5: trace.Failed, 6: trace.Timeout,
+	0: trace.Pending, 1: trace.Running, 2: trace.Suspended, 3: trace.Completed,
+	4: trace.Cancelled, 5: trace.Failed, 6: trace.Timeout,
 	7: trace.NodeFail, 8: trace.Preempted, 9: trace.BootFail, 10: trace.Deadline, 11: trace.OutOfMemory,
 	1024: trace.Requeued, 8192: trace.Resizing, 524288: trace.Revoked,
 }
@@ -137,7 +139,8 @@ func (r *reader) readJob(data cstruct.Record) (bad, err error) {
 		User: cmp.Or(data.String(20728, 10), strconv.FormatInt(data.Int32(156), 10)), Partition: data.String(4264, 10),
 		Reservation: data.String(164, 2048), Nodelist: data.String(2212, 2048), Dependency: data.String(4274, 16384),
 		Submit: timeAt(data, 20670), Eligible: timeAt(data, 20678), Start: timeAt(data, 20686), End: timeAt(data, 20694),
-		Suspended: timeAt(data, 20702), State: cmp.Or(states[state], states[state&0xff]), Priority: opt.Positive(data.Int32(20724)),
+		Suspended: timeAt(data, 20702), State: cmp.Or(states[state], states[state&0xff]),
+		Priority: opt.Positive(data.Int32(20724)),
 		ExitCode: opt.Positive(status >> 8 & 0xff), Signal: opt.Positive(status & 0x7f),
 		Requested: history.Resources{Nodes: nodes}, Allocated: history.Resources{Nodes: nodes}, Exclusive: true,
 		Origin: trace.Origin{File: r.in.Name, Line: r.number},
@@ -191,7 +194,9 @@ func (r *reader) readReservation(data cstruct.Record) (bad, err error) {
 
 func (r *reader) readEvent(data cstruct.Record) (bad, err error) {
 	const baseState, down = 0xf, 1
-	event := trace.NodeEvent{Time: timeAt(data, 0).Or(0), Nodes: data.String(16, 10), Reason: data.String(26, 128), State: trace.Drain}
+	event := trace.NodeEvent{
+		Time: timeAt(data, 0).Or(0), Nodes: data.String(16, 10), Reason: data.String(26, 128), State: trace.Drain,
+	}
 	if data.Int32(156)&baseState == down {
 		event.State = trace.Down
 	}

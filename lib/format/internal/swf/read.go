@@ -203,7 +203,8 @@ func (r *reader) readLine(line []byte, lineNumber int64) error {
 func (r *reader) trusted(fields row, line int64) row {
 	if fields[requestedMemory] >= implausibleMemory && !r.oddMemory {
 		r.oddMemory = true
-		r.in.Remarks.Sayf("%s:%d: %.0f KB a processor cannot be meant; from here on requested memory is not used", r.in.Name, line, fields[requestedMemory])
+		r.in.Remarks.Sayf("%s:%d: %.0f KB a processor cannot be meant; from here on requested memory is not used",
+			r.in.Name, line, fields[requestedMemory])
 	}
 	if fields[precedingJob] > 0 && fields[precedingJob] >= fields[number] && !r.oddPreceding {
 		r.oddPreceding = true

@@ -35,7 +35,8 @@ const (
 
 var fieldNames = [fieldCount]string{
 	"number", "submit", "wait", "run_time", "allocated_processors", "cpu_time", "used_memory", "requested_processors",
-	"requested_time", "requested_memory", "status", "user", "group", "executable", "queue", "partition", "preceding_job", "think_time",
+	"requested_time", "requested_memory", "status", "user", "group",
+	"executable", "queue", "partition", "preceding_job", "think_time",
 }
 
 // The values of the status field.
@@ -161,13 +162,15 @@ func rowOf(job *trace.Job, origin int64) row {
 	if perCPU, set := job.MemPerCPU.Get(); set {
 		r[requestedMemory] = float64(perCPU * kibPerMiB)
 	} else if perNode := job.MemPerNode.Or(0); perNode > 0 {
-		r[requestedMemory] = math.Ceil(float64(perNode*kibPerMiB) * float64(max(job.Nodes.Or(job.Alloc.Nodes.Or(1)), 1)) / float64(cpus))
+		r[requestedMemory] = math.Ceil(float64(perNode*kibPerMiB) * float64(max(job.Nodes.Or(job.Alloc.Nodes.Or(1)),
+			1)) / float64(cpus))
 	}
 	for kind, name := range namesOf(job) {
 		r[user+kind], _ = numberOf(kind, *name)
 	}
 	if job.Dependency != "" {
-		if dependency, err := trace.ParseDependency(job.Dependency); err == nil && len(dependency.Conditions) > 0 && dependency.Conditions[0].Target > 0 {
+		dependency, err := trace.ParseDependency(job.Dependency)
+		if err == nil && len(dependency.Conditions) > 0 && dependency.Conditions[0].Target > 0 {
 			r[precedingJob] = float64(dependency.Conditions[0].Target)
 		}
 	}

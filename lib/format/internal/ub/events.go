@@ -61,7 +61,8 @@ func readEvents(in *foreign.Input, out trace.Sink) error {
 		r.job.Origin = trace.Origin{File: in.Name, Line: number}
 		return out.Write(&r.job)
 	})
-	in.Remarks.Count(r.endless, "job", "no end of its own (a negative or missing -sim-walltime), so it runs until its time limit kills it")
+	in.Remarks.Count(r.endless, "job",
+		"no end of its own (a negative or missing -sim-walltime), so it runs until its time limit kills it")
 	in.Remarks.Count(r.numbered, "job", "no id in its name, so numbered after the job before it")
 	return err
 }

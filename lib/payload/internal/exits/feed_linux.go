@@ -160,7 +160,8 @@ func (f *Feed) connect(file int, from source) error {
 
 func (f *Feed) poll(file int) error {
 	// Edges only: the event of a thread that has ended would be ready for ever.
-	return unix.EpollCtl(f.poller, unix.EPOLL_CTL_ADD, file, &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET, Fd: int32(file)})
+	return unix.EpollCtl(f.poller, unix.EPOLL_CTL_ADD, file,
+		&unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET, Fd: int32(file)})
 }
 
 // listen empties the rings before they overflow, even while the caller is busy.

@@ -36,7 +36,9 @@ func Start(spec Spec) (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	keeper := &exec.Cmd{Path: "/proc/self/exe", Args: []string{keeperName}, Env: []string{"GOMAXPROCS=2"}, SysProcAttr: namespaces(p)}
+	keeper := &exec.Cmd{
+		Path: "/proc/self/exe", Args: []string{keeperName}, Env: []string{"GOMAXPROCS=2"}, SysProcAttr: namespaces(p),
+	}
 	lifeline, inErr := keeper.StdinPipe()
 	answer, outErr := keeper.StdoutPipe()
 	if err := errors.Join(inErr, outErr); err != nil {

@@ -44,7 +44,9 @@ func columnsOf(node *cluster.Node) ([]Column, error) {
 	for _, resource := range resources {
 		shares := resource.SpreadOver(gpus)
 		for i, count := range shares {
-			columns = append(columns, Column{cluster.Resource{Name: resource.Name, Type: resource.Type, Count: count}, cluster.AnySocket, i})
+			columns = append(columns, Column{
+				cluster.Resource{Name: resource.Name, Type: resource.Type, Count: count}, cluster.AnySocket, i,
+			})
 		}
 		if shares == nil && (resource.Name != "gpu" || gpus == nil) {
 			columns = append(columns, Column{resource, cluster.AnySocket, NoDevice})

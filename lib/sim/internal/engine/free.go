@@ -24,7 +24,8 @@ func (h *Hardware) NewFree() *Free {
 	f := &Free{Total: h.CPUs, hardware: h}
 	for _, node := range h.Nodes {
 		f.CPUs, f.Memory = append(f.CPUs, node.Usable.CPUs), append(f.Memory, node.Usable.Memory)
-		f.Gres, f.Service = append(f.Gres, slices.Clone(node.Usable.Gres)), append(f.Service, cmp.Or(trace.Service(node.State), trace.Up))
+		f.Gres, f.Service = append(f.Gres, slices.Clone(node.Usable.Gres)), append(f.Service,
+			cmp.Or(trace.Service(node.State), trace.Up))
 	}
 	for _, license := range h.Licenses {
 		f.Licenses = append(f.Licenses, license.Count)
@@ -64,7 +65,8 @@ func (f *Free) lacks(p *Placement) string {
 	}
 	for i := range p.Shares {
 		share := &p.Shares[i]
-		short := share.CPUs > f.CPUs[share.Node] && p.Sharing == nil || share.Memory > max(f.Memory[share.Node], 0) || f.Service[share.Node] != trace.Up
+		short := share.CPUs > f.CPUs[share.Node] && p.Sharing == nil ||
+			share.Memory > max(f.Memory[share.Node], 0) || f.Service[share.Node] != trace.Up
 		for kind, count := range share.Gres {
 			short = short || count > max(f.Gres[share.Node][kind], 0) && !f.hardware.Gres[kind].IsCPUs()
 		}

@@ -51,7 +51,9 @@ func (e *Engine) launch(job *Job, placement Placement) {
 	e.take(job)
 	if job.nature.resizes {
 		elapsed := e.Now() - job.StartedAt - job.Paused // Not zero at a warm start.
-		job.resizes = slices.DeleteFunc(slices.Clone(job.ticket.Resizes), func(r trace.Resize) bool { return job.sizes != nil && r.After <= elapsed })
+		job.resizes = slices.DeleteFunc(slices.Clone(job.ticket.Resizes), func(r trace.Resize) bool {
+			return job.sizes != nil && r.After <= elapsed
+		})
 	}
 	e.setFate(job)
 	e.tally.started++

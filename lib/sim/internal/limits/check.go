@@ -86,7 +86,8 @@ func (r *Rules) Find(reason string, amounts Amounts, seconds int64) (limit Limit
 	for i, x := range r.rules {
 		one := *r
 		one.rules = r.rules[i : i+1]
-		if x.reason == reason && cmp.Or(one.CheckAlone(amounts, seconds), one.CheckCounts(), one.CheckSubmit(), one.CheckResources(amounts, nil, seconds)) != "" {
+		if x.reason == reason && cmp.Or(one.CheckAlone(amounts, seconds), one.CheckCounts(),
+			one.CheckSubmit(), one.CheckResources(amounts, nil, seconds)) != "" {
 			return x.Limit, true
 		}
 	}

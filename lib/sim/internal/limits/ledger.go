@@ -40,7 +40,9 @@ func NewLedger(catalog *Catalog, safe bool) *Ledger {
 func (l *Ledger) counterOf(o owner) *counter {
 	if l.counters[o] == nil {
 		size := len(l.catalog.Names)
-		l.counters[o] = &counter{owner: o, held: make(Amounts, size), promised: make([]float64, size), spent: make([]float64, size)}
+		l.counters[o] = &counter{
+			owner: o, held: make(Amounts, size), promised: make([]float64, size), spent: make([]float64, size),
+		}
 	}
 	return l.counters[o]
 }
@@ -65,7 +67,8 @@ func (l *Ledger) Budgeted() bool { return len(l.budgets) > 0 }
 func (l *Ledger) Save() (budgets []cluster.Budget) {
 	for _, c := range slices.SortedFunc(maps.Values(l.counters), func(a, b *counter) int {
 		x, y := a.owner, b.owner
-		return cmp.Or(cmp.Compare(x.qos, y.qos), cmp.Compare(x.account, y.account), cmp.Compare(x.user, y.user), cmp.Compare(x.partition, y.partition))
+		return cmp.Or(cmp.Compare(x.qos, y.qos), cmp.Compare(x.account, y.account),
+			cmp.Compare(x.user, y.user), cmp.Compare(x.partition, y.partition))
 	}) {
 		if c.spentWall > 0 {
 			budgets = append(budgets, cluster.Budget{QOS: c.owner.qos, Account: c.owner.account, User: c.owner.user,

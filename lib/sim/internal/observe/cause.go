@@ -34,7 +34,9 @@ func detailOf(c *slurmctld.Controller, j *slurmctld.Job, reason string) string {
 	case site.ReasonReservation:
 		return "its reservation has not begun"
 	case site.ReasonLicenses:
-		return j.Licenses + " held by " + runningJobs(c, func(other *slurmctld.Job) bool { return other.Placement.Licenses != nil })
+		return j.Licenses + " held by " + runningJobs(c, func(other *slurmctld.Job) bool {
+			return other.Placement.Licenses != nil
+		})
 	case site.ReasonPriority:
 		if id, blocked := c.Blocker(o.Partition); blocked {
 			return fmt.Sprintf("behind job %d, which waits for nodes", id)
@@ -89,23 +91,31 @@ func relaxationsOf(c *slurmctld.Controller, j *slurmctld.Job) (relaxations []rel
 	}
 	leastMemory := func(r *trace.Job) { r.MemPerNode, r.MemPerCPU, r.MemPerGPU = opt.Of(1), opt.Int{}, opt.Int{} }
 	r := j.Requested()
-	add(r.Exclusive, "no whole node was free, although without --exclusive it would have fitted", func(r *trace.Job) { r.Exclusive = false })
+	add(r.Exclusive, "no whole node was free, although without --exclusive it would have fitted",
+		func(r *trace.Job) { r.Exclusive = false })
 	add(c.CountsMemory(), "the nodes with free CPUs had too little memory left for it", leastMemory)
-	add(r.Exclusive, "no whole node was free, although without --exclusive and with less memory it would have fitted", func(r *trace.Job) {
-		r.Exclusive = false
-		leastMemory(r)
-	})
-	add(r.Constraint != "", "the nodes that match its constraint were busy, although others had room", func(r *trace.Job) { r.Constraint = "" })
-	add(r.RequiredNodes != "", "the nodes that it names were busy, although others had room", func(r *trace.Job) { r.RequiredNodes = "" })
-	add(j.WaitsForSwitches(), "the nodes with room lay under more switches than its --switches allows", func(r *trace.Job) { r.Switches = opt.Int{} })
-	add(r.SpreadJob, "too few nodes had room to spread it over, although without --spread-job it would have fitted", func(r *trace.Job) { r.SpreadJob = false })
-	add(j.Options[0].Rows > 1 && !j.Options[0].Oversubscribes, "its CPUs were in use, although with --oversubscribe it could have shared them",
+	add(r.Exclusive, "no whole node was free, although without --exclusive and with less memory it would have fitted",
+		func(r *trace.Job) {
+			r.Exclusive = false
+			leastMemory(r)
+		})
+	add(r.Constraint != "", "the nodes that match its constraint were busy, although others had room",
+		func(r *trace.Job) { r.Constraint = "" })
+	add(r.RequiredNodes != "", "the nodes that it names were busy, although others had room",
+		func(r *trace.Job) { r.RequiredNodes = "" })
+	add(j.WaitsForSwitches(), "the nodes with room lay under more switches than its --switches allows",
+		func(r *trace.Job) { r.Switches = opt.Int{} })
+	add(r.SpreadJob, "too few nodes had room to spread it over, although without --spread-job it would have fitted",
+		func(r *trace.Job) { r.SpreadJob = false })
+	add(j.Options[0].Rows > 1 && !j.Options[0].Oversubscribes,
+		"its CPUs were in use, although with --oversubscribe it could have shared them",
 		func(r *trace.Job) { r.Oversubscribe, r.Exclusive = true, false })
 	add(r.Contiguous, "the nodes with room were not contiguous", func(r *trace.Job) { r.Contiguous = false })
-	add(r.Gres != "" || r.RequestedGPUs() > 0, "the GPUs or other GRES that it needs were in use, although CPUs were free", func(r *trace.Job) {
-		r.Gres, r.GPUType, r.GresFlags = "", "", ""
-		r.GPUs, r.GPUsPerTask, r.GPUsPerSocket, r.CPUsPerGPU, r.MemPerGPU = opt.Int{}, opt.Int{}, opt.Int{}, opt.Int{}, opt.Int{}
-	})
+	add(r.Gres != "" || r.RequestedGPUs() > 0,
+		"the GPUs or other GRES that it needs were in use, although CPUs were free", func(r *trace.Job) {
+			r.Gres, r.GPUType, r.GresFlags = "", "", ""
+			r.GPUs, r.GPUsPerTask, r.GPUsPerSocket, r.CPUsPerGPU, r.MemPerGPU = opt.Int{}, opt.Int{}, opt.Int{}, opt.Int{}, opt.Int{}
+		})
 	return relaxations
 }
 

@@ -209,5 +209,7 @@ func (b *board) close() {
 	for node := range names {
 		names[node] = b.c.Hardware.Nodes[node].Name
 	}
-	b.c.Loop.Emit(&trace.NodeState{Time: max(b.c.Now(), b.sampler.last), Nodes: hostlist.Compress(names), State: trace.ActivityUnwatched})
+	b.c.Loop.Emit(&trace.NodeState{
+		Time: max(b.c.Now(), b.sampler.last), Nodes: hostlist.Compress(names), State: trace.ActivityUnwatched,
+	})
 }

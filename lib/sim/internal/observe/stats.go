@@ -104,7 +104,8 @@ func (s *stats) record(at int64) *trace.SchedulerStats {
 	record := &trace.SchedulerStats{Time: at, BackfillPasses: s.sampledPass}
 	for _, reason := range slices.Sorted(maps.Keys(s.waiting)) {
 		if w := s.waiting[reason]; w.Seconds >= 0.5 {
-			record.Waiting = append(record.Waiting, trace.Waiting{Reason: reason, Seconds: math.Round(w.Seconds), CPUSeconds: math.Round(w.CPUSeconds)})
+			record.Waiting = append(record.Waiting,
+				trace.Waiting{Reason: reason, Seconds: math.Round(w.Seconds), CPUSeconds: math.Round(w.CPUSeconds)})
 		}
 	}
 	if record.Waiting == nil {

@@ -55,7 +55,9 @@ func (m *Model) occupy(j *job) {
 	}
 	j.firstCPUs = cmp.Or(j.firstCPUs, held)
 	for _, share := range shares {
-		t := &tenant{job: j, node: &m.nodes[share.Node], cpus: int64(share.CPUs), memory: share.Memory % engine.Boundless, part: 1}
+		t := &tenant{
+			job: j, node: &m.nodes[share.Node], cpus: int64(share.CPUs), memory: share.Memory % engine.Boundless, part: 1,
+		}
 		switch {
 		case suspended: // It keeps only its memory.
 			t.cpus, t.part = 0, 0
@@ -72,7 +74,9 @@ func (m *Model) occupy(j *job) {
 
 func (m *Model) beginAttempt(j *job) {
 	now := m.engine.Now()
-	j.attempt = attempt{started: true, extra: j.Placement.Extra, confineAt: sim.Never, since: now, progress: float64(j.Elapsed(now))}
+	j.attempt = attempt{
+		started: true, extra: j.Placement.Extra, confineAt: sim.Never, since: now, progress: float64(j.Elapsed(now)),
+	}
 	if j.busyUnknown && !j.extra {
 		j.phases[0].cores = float64(j.Placement.CPUs)
 	}

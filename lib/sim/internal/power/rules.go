@@ -55,8 +55,12 @@ func newRules(machine *cluster.Machine, inventory *cluster.Inventory) (r rules, 
 		return times
 	}
 	r.suspendTime = byNode(settings.SuspendTime.Or(units.Unlimited), func(p *cluster.Partition) opt.Int { return p.SuspendTime })
-	r.suspendTimeout = byNode(settings.SuspendTimeout.Or(defaultSuspendTimeout), func(p *cluster.Partition) opt.Int { return p.SuspendTimeout })
-	r.resumeTime = byNode(settings.ResumeTimeout.Or(defaultResumeTimeout), func(p *cluster.Partition) opt.Int { return p.ResumeTimeout })
+	r.suspendTimeout = byNode(settings.SuspendTimeout.Or(defaultSuspendTimeout), func(p *cluster.Partition) opt.Int {
+		return p.SuspendTimeout
+	})
+	r.resumeTime = byNode(settings.ResumeTimeout.Or(defaultResumeTimeout), func(p *cluster.Partition) opt.Int {
+		return p.ResumeTimeout
+	})
 	if time, given := settings.ResumeTime.Get(); given {
 		r.resumeTime = slices.Repeat([]int64{time}, len(r.resumeTime))
 	}

@@ -129,7 +129,8 @@ func (t *Tree) Shares(now int64) []trace.Share {
 		at, usage := len(shares), m.usage+m.recent
 		s := trace.Share{Time: now, Account: m.Account, User: m.User, Partition: m.Partition, Depth: depth}
 		if m != t.Root {
-			s.NormShares, s.NormUsage, s.EffectiveUsage = opt.OfFloat(m.normShares), opt.OfFloat(t.normUsage(m, false)), opt.OfFloat(m.effective)
+			s.NormShares, s.NormUsage, s.EffectiveUsage = opt.OfFloat(m.normShares), opt.OfFloat(t.normUsage(m,
+				false)), opt.OfFloat(m.effective)
 			if !m.ParentShares {
 				s.RawShares = opt.Of(m.Shares.Or(1))
 			}

@@ -24,7 +24,8 @@ func (d *drawer) drawMachine() {
 		JobDefaults:              cluster.JobDefaults{DefMemPerCPU: opt.Of(500)},
 	}
 	if settings := d.Machine.Settings; settings.SelectType != "select/linear" {
-		settings.SelectTypeParameters = append(d.some(6, "CR_LLN"), pick(d, "CR_Core_Memory", "CR_Core", "CR_CPU_Memory", "CR_Socket_Memory"))
+		settings.SelectTypeParameters = append(d.some(6, "CR_LLN"),
+			pick(d, "CR_Core_Memory", "CR_Core", "CR_CPU_Memory", "CR_Socket_Memory"))
 	}
 	d.drawParameters()
 	d.drawPriority()
@@ -77,8 +78,10 @@ func (d *drawer) drawPriority() {
 		return
 	}
 	s.PriorityType, s.PriorityFavorSmall = "priority/multifactor", d.oneIn(4)
-	s.PriorityFlags = d.some(6, "NO_FAIR_TREE", "DEPTH_OBLIVIOUS", "ACCRUE_ALWAYS", "INCR_ONLY", "SMALL_RELATIVE_TO_TIME", "MAX_TRES", "NO_NORMAL_QOS")
-	s.PriorityCalcPeriod, s.PriorityDecayHalfLife, s.PriorityMaxAge = d.maybe(2, 60, 600), d.maybe(2, 600, 7200), d.maybe(2, 600, 7200)
+	s.PriorityFlags = d.some(6, "NO_FAIR_TREE", "DEPTH_OBLIVIOUS", "ACCRUE_ALWAYS",
+		"INCR_ONLY", "SMALL_RELATIVE_TO_TIME", "MAX_TRES", "NO_NORMAL_QOS")
+	s.PriorityCalcPeriod, s.PriorityDecayHalfLife, s.PriorityMaxAge = d.maybe(2,
+		60, 600), d.maybe(2, 600, 7200), d.maybe(2, 600, 7200)
 	for _, weight := range []*opt.Int{&s.PriorityWeightAge, &s.PriorityWeightAssoc, &s.PriorityWeightFairshare,
 		&s.PriorityWeightJobSize, &s.PriorityWeightPartition, &s.PriorityWeightQOS} {
 		*weight = d.maybe(2, 1, 2000)
@@ -105,9 +108,11 @@ func (d *drawer) drawNodes() {
 	}
 	d.Machine.Settings.TopologyPlugin = "topology/tree"
 	for first := int64(1); first <= d.nodes; first += 3 {
-		d.Machine.Switches = append(d.Machine.Switches, cluster.Switch{Name: fmt.Sprint("s", first/3), Nodes: hostRange(first, min(first+2, d.nodes))})
+		d.Machine.Switches = append(d.Machine.Switches,
+			cluster.Switch{Name: fmt.Sprint("s", first/3), Nodes: hostRange(first, min(first+2, d.nodes))})
 	}
-	d.Machine.Switches = append(d.Machine.Switches, cluster.Switch{Name: "top", Switches: fmt.Sprintf("s[0-%d]", len(d.Machine.Switches)-1)})
+	d.Machine.Switches = append(d.Machine.Switches,
+		cluster.Switch{Name: "top", Switches: fmt.Sprintf("s[0-%d]", len(d.Machine.Switches)-1)})
 }
 
 func (d *drawer) drawPartitions() {
@@ -146,8 +151,10 @@ func (d *drawer) drawAccounting() {
 			MaxJobsPerUser: d.maybe(8, 1, 3), MaxJobsPerAccount: d.maybe(12, 1, 3), MaxSubmitJobsPerUser: d.maybe(12, 2, 6),
 			MaxJobsAccruePerUser: d.maybe(12, 1, 2), MaxTRESPerUser: d.tres(8, 1), MaxTRESPerAccount: d.tres(12, 1)})
 	}
-	for _, a := range []cluster.Association{{Account: "sci"}, {Account: "phys", Parent: "sci"}, {Account: "chem", Parent: "sci"}, {Account: "bio"}} {
-		a.Shares, a.ParentShares, a.Limits, a.MaxJobs = d.maybe(2, 1, 9), a.Parent != "" && d.oneIn(10), d.limits(), d.maybe(12, 1, 4)
+	for _, a := range []cluster.Association{{Account: "sci"},
+		{Account: "phys", Parent: "sci"}, {Account: "chem", Parent: "sci"}, {Account: "bio"}} {
+		a.Shares, a.ParentShares, a.Limits, a.MaxJobs = d.maybe(2, 1,
+			9), a.Parent != "" && d.oneIn(10), d.limits(), d.maybe(12, 1, 4)
 		m.Associations = append(m.Associations, a)
 	}
 	for i, user := range users {
@@ -185,7 +192,8 @@ func (d *drawer) tres(n, scale int64) cluster.TRES {
 	if !d.oneIn(n) {
 		return nil
 	}
-	return pick(d, cluster.TRES{"cpu": scale * d.between(8, 24)}, cluster.TRES{"node": scale * d.between(2, 4)}, cluster.TRES{"gres/gpu": scale * 2})
+	return pick(d, cluster.TRES{"cpu": scale * d.between(8, 24)},
+		cluster.TRES{"node": scale * d.between(2, 4)}, cluster.TRES{"gres/gpu": scale * 2})
 }
 
 func (d *drawer) drawPreemption() {

@@ -19,7 +19,8 @@ func (d *drawer) drawOptions() {
 	if d.oneIn(3) {
 		d.Machine.Partitions[0].OverSubscribe = pick(d, "FORCE:2", "YES:2", "FORCE", "YES:3")
 		if settings := d.Machine.Settings; d.oneIn(2) && !settings.PreemptMode.Has("gang") {
-			settings.PreemptMode, settings.SchedulerTimeSlice = append(settings.PreemptMode, "GANG"), opt.Of(pick[int64](d, 30, 300))
+			settings.PreemptMode, settings.SchedulerTimeSlice = append(settings.PreemptMode,
+				"GANG"), opt.Of(pick[int64](d, 30, 300))
 		}
 	}
 	d.Machine.Partitions[0].ExclusiveUser = d.oneIn(10)
@@ -54,7 +55,8 @@ func (d *drawer) drawChange() {
 	partition := "Partition." + pick(d, d.Machine.Partitions...).Name
 	d.Events = append(d.Events, &trace.ConfigChange{Time: pick(d, d.Jobs...).Submit + d.between(0, 600), Set: []string{pick(d,
 		partition+".MaxTime=20", partition+".PriorityTier=3", partition+".State=DRAIN", "bf_interval=45", "bf_max_job_user=2",
-		"PriorityWeightAge=7000", "PriorityWeightFairshare=9000", "PriorityDecayHalfLife=30", "QOS."+pick(d, qualities...)+".MaxJobsPU=1")}})
+		"PriorityWeightAge=7000", "PriorityWeightFairshare=9000",
+		"PriorityDecayHalfLife=30", "QOS."+pick(d, qualities...)+".MaxJobsPU=1")}})
 }
 
 func (d *drawer) drawUpdate(job *trace.Job) {

@@ -82,7 +82,9 @@ func (s *Scenario) JSON() []byte {
 func Run(input []byte, options sim.Options) ([]byte, error) {
 	var output bytes.Buffer
 	writer := trace.NewWriter(&output)
-	err := trace.EachSorted(trace.NewReader(bytes.NewReader(input), "input"), func(t *trace.Trace) error { return sim.Run(t, writer, options) })
+	err := trace.EachSorted(trace.NewReader(bytes.NewReader(input), "input"), func(t *trace.Trace) error {
+		return sim.Run(t, writer, options)
+	})
 	if err == nil {
 		err = writer.Close()
 	}
@@ -106,7 +108,8 @@ func Records[R trace.Record](output []byte) (records []R) {
 // Schedule returns a line for each job of such a trace: when and where it ran, and how it ended.
 func Schedule(output []byte) (lines []string) {
 	for _, job := range Records[*trace.Job](output) {
-		line := fmt.Sprintf("job %d %s %v-%v on %s (%v CPUs)", job.ID, job.State, job.Start, job.End, job.Nodelist, job.Alloc.CPUs)
+		line := fmt.Sprintf("job %d %s %v-%v on %s (%v CPUs)",
+			job.ID, job.State, job.Start, job.End, job.Nodelist, job.Alloc.CPUs)
 		for _, attempt := range job.Attempts {
 			line += fmt.Sprintf(", earlier %s %d-%d on %s", attempt.State, attempt.Start, attempt.End, attempt.Nodelist)
 		}

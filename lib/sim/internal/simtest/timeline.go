@@ -19,9 +19,11 @@ func (d *drawer) drawEvents() {
 	end := int64(Epoch)
 	for i := range pick(d, 0, 0, 1, 2) {
 		// They are made before any job, and never overlap, as Slurm would insist.
-		r := &trace.Reservation{Name: fmt.Sprint("r", i), Created: opt.Of(Epoch), Start: end + d.between(0, Span/2), Nodes: d.hosts(4),
+		r := &trace.Reservation{Name: fmt.Sprint("r", i), Created: opt.Of(Epoch),
+			Start: end + d.between(0, Span/2), Nodes: d.hosts(4),
 			Users: pick(d, "ann", "ann,bob", "-di"), Licenses: pick(d, "", "", "", "abc:2"),
-			Flags: pick(d, "", "", "", "MAINT", "FLEX", "MAGNETIC", "ANY_NODES", "DAILY", "PURGE_COMP", "NO_HOLD_JOBS_AFTER", "REPLACE")}
+			Flags: pick(d, "", "", "", "MAINT", "FLEX", "MAGNETIC", "ANY_NODES",
+				"DAILY", "PURGE_COMP", "NO_HOLD_JOBS_AFTER", "REPLACE")}
 		if r.Flags == "REPLACE" || d.oneIn(6) {
 			r.Nodes, r.NodeCount = "", opt.Of(d.between(1, 2))
 		} else if r.Flags == "MAINT" {

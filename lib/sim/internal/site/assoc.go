@@ -77,7 +77,8 @@ func (s *Site) assocFor(user, account, partition string) *priority.Assoc {
 		s.remarks.Count(1, "association", "missing from the machine, and added with one share")
 	default:
 		if known {
-			s.remarks.Sayf("the machine has no user %q in account %q. Add one with %s", user, account, setFlags("User+="+user+" Account="+account))
+			s.remarks.Sayf("the machine has no user %q in account %q. Add one with %s",
+				user, account, setFlags("User+="+user+" Account="+account))
 		}
 		return nil
 	}

@@ -54,7 +54,9 @@ func (d *Details) Under(qos string) *Details {
 	if d.byQOS == nil {
 		return d
 	}
-	return d.byQOS[max(slices.IndexFunc(d.byQOS, func(choice *Details) bool { return strings.EqualFold(choice.QOS.Name, qos) }), 0)]
+	return d.byQOS[max(slices.IndexFunc(d.byQOS, func(choice *Details) bool {
+		return strings.EqualFold(choice.QOS.Name, qos)
+	}), 0)]
 }
 
 // IsBarred reports whether the job pends for ever in every partition and QOS.
@@ -94,7 +96,8 @@ func (s *Site) CountLicenses(list string) (counts []int64, exist bool, err error
 	for _, license := range wanted {
 		i := slices.IndexFunc(have, func(r cluster.Resource) bool { return strings.EqualFold(r.Name, license.Name) })
 		if i < 0 || license.Count > have[i].Count {
-			s.remarks.Sayf("the machine lacks the licenses %s; it has %s", license, remark.List(namesOf(have, cluster.Resource.String)))
+			s.remarks.Sayf("the machine lacks the licenses %s; it has %s",
+				license, remark.List(namesOf(have, cluster.Resource.String)))
 			return counts, false, nil
 		}
 		counts = append(counts, make([]int64, len(have)-len(counts))...)

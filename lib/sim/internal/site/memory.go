@@ -37,7 +37,8 @@ func (s *Site) setMemory(r *nodeselect.Request, w resources, p *Partition) bool 
 	return limit == 0 || r.MemPerNode <= limit && r.MemPerCPU <= limit/max(r.NodeCPUs, 1)
 }
 
-// backWithCPUs gives a job at least so many CPUs of each node, which its memory comes with. Where it can, Slurm makes the tasks larger.
+// backWithCPUs gives a job at least so many CPUs of each node, which its memory comes with.
+// Where it can, Slurm makes the tasks larger.
 func (s *Site) backWithCPUs(r *nodeselect.Request, cpus int64) {
 	nodes := int64(r.MinNodes)
 	switch {

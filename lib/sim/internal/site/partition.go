@@ -81,7 +81,8 @@ func (s *Site) partitionsFor(list string) (found []*Partition) {
 			p, _ = s.addPartition(&cluster.Partition{Name: name, Nodes: cluster.AllNodes}) // ALL cannot fail.
 		}
 		if p == nil {
-			s.lacks("partition", name, namesOf(s.Partitions, func(p *Partition) string { return p.Name }), setFlags("Partition+="+name+" Nodes=ALL"))
+			s.lacks("partition", name, namesOf(s.Partitions, func(p *Partition) string { return p.Name }),
+				setFlags("Partition+="+name+" Nodes=ALL"))
 		} else if !slices.Contains(found, p) {
 			found = append(found, p)
 		}

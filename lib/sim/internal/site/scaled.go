@@ -14,7 +14,8 @@ func (s *Site) absolute(qos *cluster.QOS, totals limits.Amounts) *cluster.QOS {
 	}
 	scaled := *qos
 	for _, limit := range []*cluster.TRES{
-		&scaled.GrpTRES, &scaled.MaxTRES, &scaled.MaxTRESPerNode, &scaled.MaxTRESPerUser, &scaled.MaxTRESPerAccount, &scaled.MinTRES,
+		&scaled.GrpTRES, &scaled.MaxTRES, &scaled.MaxTRESPerNode,
+		&scaled.MaxTRESPerUser, &scaled.MaxTRESPerAccount, &scaled.MinTRES,
 	} {
 		amounts := cluster.TRES{}
 		for name, percent := range *limit {

@@ -202,7 +202,8 @@ func (c *Conservative) bookDeferred() {
 	c.book(&booking{job: job}, c.engine.Now())
 }
 
-// bookNearDeferred books deferred jobs until the last booking lies in the future, and after that of every job that is not like them.
+// bookNearDeferred books deferred jobs until the last booking lies in the future, and after
+// that of every job that is not like them.
 func (c *Conservative) bookNearDeferred() {
 	if len(c.deferred) == 0 {
 		return

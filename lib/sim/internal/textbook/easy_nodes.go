@@ -10,7 +10,8 @@ import (
 	"github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
 )
 
-// nodeEasy is the same policy on nodes. Each partition and each reservation has a queue of its own, with a first job that must not be delayed.
+// nodeEasy is the same policy on nodes. Each partition and each reservation has a queue of its own, with a first job
+// that must not be delayed.
 type nodeEasy struct {
 	nodes     *Nodes
 	backfills bool

@@ -68,7 +68,9 @@ func (c *nodeCalendar) book(b *booking, from int64) {
 }
 
 func (c *nodeCalendar) moveUp(b *booking, from int64) bool {
-	worthTrying := !b.tried || slices.ContainsFunc(b.plan.placement.Shares, func(s engine.Share) bool { return c.freedLately.Has(int(s.Node)) }) ||
+	worthTrying := !b.tried || slices.ContainsFunc(b.plan.placement.Shares, func(s engine.Share) bool {
+		return c.freedLately.Has(int(s.Node))
+	}) ||
 		slices.ContainsFunc(c.Requests(b.job), func(r *slurmctld.Request) bool { return c.mayHaveGained(r, b.start) })
 	b.tried = true
 	return worthTrying && c.moveBefore(b, from, b.start)

@@ -4,9 +4,11 @@ package client
 const (
 	sharedColumns = "Priority,GrpJobs,GrpJobsAccrue,GrpSubmit,GrpWall,GrpTRES,GrpTRESMins,GrpTRESRunMins," +
 		"MaxTRES,MaxTRESPerNode,MaxTRESMins,MaxWall,MinPrioThreshold"
-	qosColumns = "Name,Flags,GraceTime,Preempt,PreemptExemptTime,PreemptMode,UsageThreshold,UsageFactor,LimitFactor," + sharedColumns +
+	qosColumns = "Name,Flags,GraceTime,Preempt,PreemptExemptTime,PreemptMode,UsageThreshold,UsageFactor,LimitFactor," +
+		sharedColumns +
 		",MaxJobsPU,MaxJobsAccruePU,MaxSubmitPU,MaxTRESPU,MaxTRESRunMinsPU,MaxJobsPA,MaxJobsAccruePA,MaxSubmitPA,MaxTRESPA,MaxTRESRunMinsPA,MinTRES"
-	associationColumns = "Cluster,Account,User,Partition,ParentName,Share,QOS,DefaultQOS,MaxJobs,MaxJobsAccrue,MaxSubmit," + sharedColumns
+	associationColumns = "Cluster,Account,User,Partition,ParentName,Share,QOS,DefaultQOS,MaxJobs,MaxJobsAccrue,MaxSubmit," +
+		sharedColumns
 )
 
 // QOSQueries returns the ways to ask for every QOS, the best first.

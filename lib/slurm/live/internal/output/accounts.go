@@ -168,7 +168,8 @@ func (c *Cluster) addShare(key associationKey, parent string, r *record) error {
 	}
 	association := c.association(key)
 	c.usage[key] = usage{billing: r.real("rawusage", r.text("rawusage"))}
-	return cmp.Or(r.err, c.assigner.Assign(association, "Fairshare", r.text("rawshares")), c.assigner.Assign(association, "Parent", parent))
+	return cmp.Or(r.err, c.assigner.Assign(association, "Fairshare", r.text("rawshares")),
+		c.assigner.Assign(association, "Parent", parent))
 }
 
 var associationPaths = translation{

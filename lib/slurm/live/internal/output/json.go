@@ -200,7 +200,8 @@ func spell(value any) string {
 		return strings.Join(items, ",")
 	case map[string]any:
 		if kind, isTRES := v["type"]; isTRES {
-			return strings.TrimSuffix(spell(kind)+"/"+spell(v["name"]), "/") + "=" + cmp.Or(spell(v["count"]), spell(v["value"]), "-1")
+			return strings.TrimSuffix(spell(kind)+"/"+spell(v["name"]),
+				"/") + "=" + cmp.Or(spell(v["count"]), spell(v["value"]), "-1")
 		}
 		if set, _ := v["set"].(bool); set {
 			return spell(v["number"])

@@ -34,7 +34,8 @@ func (h *Host) Service() trace.Service {
 	switch {
 	case h.isAny("DOWN", "FUTURE", "ERROR"):
 		return trace.Down
-	case h.isAny("DRAIN", "DRAINED", "DRAINING", "FAIL", "FAILING", "NOT_RESPONDING", "INVALID_REG", "REBOOT_ISSUED") && !h.isWaking():
+	case h.isAny("DRAIN", "DRAINED", "DRAINING", "FAIL", "FAILING",
+		"NOT_RESPONDING", "INVALID_REG", "REBOOT_ISSUED") && !h.isWaking():
 		return trace.Drain
 	}
 	return trace.Up
@@ -150,13 +151,16 @@ func (c *Cluster) readNodes(content io.Reader, name string) error {
 		r.require("CPUTot", "RealMemory", "State", "Weight")
 		host := Host{
 			Name: r.text("NodeName"), Partitions: cluster.SplitWords(r.text("Partitions")), BusyCPUs: r.number("CPUAlloc").Or(0),
-			States:   strings.FieldsFunc(stateMarks.Replace(r.text("State")), func(r rune) bool { return r == '+' }),
-			hardware: cluster.Node{CPUs: r.number("CPUTot").Or(0), Features: features(cluster.SplitWords(r.text("AvailableFeatures", "Features")))},
+			States: strings.FieldsFunc(stateMarks.Replace(r.text("State")), func(r rune) bool { return r == '+' }),
+			hardware: cluster.Node{
+				CPUs: r.number("CPUTot").Or(0), Features: features(cluster.SplitWords(r.text("AvailableFeatures", "Features"))),
+			},
 		}
 		if match := nodeReason.FindStringSubmatch(text); match != nil {
 			host.Reason = strings.TrimSpace(match[1])
 		}
-		c.assign(&host.hardware, r, "Sockets", "CoresPerSocket", "ThreadsPerCore", "RealMemory", "MemSpecLimit", "CoreSpecCount", "Weight")
+		c.assign(&host.hardware, r, "Sockets", "CoresPerSocket", "ThreadsPerCore",
+			"RealMemory", "MemSpecLimit", "CoreSpecCount", "Weight")
 		c.latestElsewhere = max(c.latestElsewhere, r.time("LastBusyTime").Or(0), r.time("SlurmdStartTime").Or(0))
 		return cmp.Or(r.err, c.addHost(host, r.text("Gres")))
 	})
@@ -207,8 +211,10 @@ func (c *Cluster) groupAdder() func(*object) error {
 			States: cluster.SplitWords(r.text("node/state")), Reason: r.text("reason/description"),
 			BusyCPUs: r.number("cpus/allocated").Or(0) / max(1, int64(len(names))),
 			hardware: cluster.Node{
-				CPUs: r.number("cpus/minimum").Or(0), Sockets: r.number("sockets/minimum"), CoresPerSocket: r.number("cores/minimum"),
-				ThreadsPerCore: r.number("threads/minimum"), Memory: r.number("memory/minimum"), Weight: r.number("weight/minimum"),
+				CPUs: r.number("cpus/minimum").Or(0), Sockets: r.number("sockets/minimum"),
+				CoresPerSocket: r.number("cores/minimum"),
+				ThreadsPerCore: r.number("threads/minimum"),
+				Memory:         r.number("memory/minimum"), Weight: r.number("weight/minimum"),
 				SpecMemory: opt.Positive(r.number("resource_spec/memory").Or(0)),
 				Features:   features(cluster.SplitWords(r.text("features/total"))),
 			},

@@ -104,7 +104,8 @@ func (o object) unpackMemory(prefix string) {
 	if packed := o[prefix+"memory_per_cpu"]; unpacked || packed == "" || memory.UnmarshalJSON([]byte(packed)) != nil {
 		return
 	}
-	o[prefix+map[bool]string{true: "partition_memory_per_cpu", false: "partition_memory_per_node"}[memory.PerCPU]] = memory.String()
+	o[prefix+map[bool]string{true: "partition_memory_per_cpu",
+		false: "partition_memory_per_node"}[memory.PerCPU]] = memory.String()
 }
 
 func (c *Cluster) readReservations(content io.Reader, name string) error {
@@ -146,7 +147,9 @@ func (c *Cluster) addReservation(r *record) error {
 			c.Remarks.Count(1, "reservation", "open to "+limit.value+", which a trace does not record")
 		}
 	}
-	c.Reservations = slices.DeleteFunc(c.Reservations, func(other trace.Reservation) bool { return other.Name == reservation.Name })
+	c.Reservations = slices.DeleteFunc(c.Reservations, func(other trace.Reservation) bool {
+		return other.Name == reservation.Name
+	})
 	c.Reservations = append(c.Reservations, reservation)
 	return r.err
 }
