@@ -54,6 +54,7 @@ type Request struct {
 	largestOffer, leastOffer int64
 	leastNodes               int
 	openings                 []*openings // By view.
+	closedAt                 rank        // A future in which it lately did not fit: a guess, which is checked before use.
 
 	// alone is the request as backfill first tests it, if that differs.
 	alone   *Request

@@ -25,7 +25,7 @@ type Forecast struct {
 // WillRun says when a job could start on the candidates, if running jobs last to their limits (_will_run_test).
 // As in Slurm, jobs are removed in ever larger batches, so the time is often later than need be.
 func (m *Machine) WillRun(r *Request, candidates nodeset.Set, span Span) (Forecast, bool) {
-	t := willRunTest{Machine: m, r: r, candidates: candidates, window: firstWindow, limit: len(m.leases.all)}
+	t := willRunTest{Machine: m, r: r, candidates: candidates, window: firstWindow, closedUpTo: noneEnded, limit: len(m.leases.all)}
 	if m.BoundedWillRun && span.From > span.Now {
 		t.ended = m.leases.endedBy(span.From)
 	}
@@ -33,18 +33,24 @@ func (m *Machine) WillRun(r *Request, candidates nodeset.Set, span Span) (Foreca
 	if t.bySets {
 		t.vacantCount = m.vacant.SetAnd(m.leases.vacantAfter(t.ended), candidates)
 	}
-	if r.alone != nil && m.fitsAfter(r.alone, candidates, t.gone()) || t.fits() {
+	if !t.bySets && r.closedAt > t.gone() && t.isClosed(r.closedAt) {
+		t.closedUpTo = r.closedAt
+	} else if r.alone != nil && m.fitsAfter(r.alone, candidates, t.gone()) || t.fits() {
 		return Forecast{span.Now, m.copyChosen()}, true
 	}
 	if m.BoundedWillRun && span.To > 0 {
 		t.limit = m.leases.endedBy(span.To)
 	}
 	first := t.ended
-	if !t.bySets {
-		t.skipBatches()
+	if !t.bySets && t.closedUpTo == noneEnded {
+		t.findClosed()
 	}
 	for t.removeBatch() {
+		if t.gone() <= t.closedUpTo {
+			continue
+		}
 		if !t.fits() {
+			r.closedAt = t.gone()
 			continue
 		}
 		removed := m.leases.all[first:t.ended]
@@ -69,6 +75,7 @@ type willRunTest struct {
 	edge, window int64
 	bySets       bool // The vacant candidates are kept as a set.
 	vacantCount  int
+	closedUpTo   rank // Too few nodes are open in the futures up to this one, so their batches need no test.
 }
 
 func (t *willRunTest) fits() bool {
@@ -85,20 +92,35 @@ func (t *willRunTest) gone() rank {
 	return t.leases.all[t.ended-1].rank
 }
 
-// skipBatches removes batches, several at a time, as long as too few nodes would then be open.
-func (t *willRunTest) skipBatches() {
-	const stride = 4
-	for {
-		ahead := *t
-		for range stride {
-			if !ahead.removeBatch() {
-				return
-			}
+// isClosed reports whether too few candidates make the job an offer in a future, and so in any before it.
+func (t *willRunTest) isClosed(gone rank) bool {
+	return t.openBy(t.vacant, t.r, t.candidates, gone) < t.r.leastNodes
+}
+
+// findClosed looks for a late future that is closed. The next test for the request begins with it.
+func (t *willRunTest) findClosed() {
+	const steps = 3
+	low, high := t.ended, t.limit
+	for step := 0; step < steps && low < high; step++ {
+		middle := (low + high) / 2
+		if gone := t.leases.all[middle].rank; t.isClosed(gone) {
+			t.closedUpTo, t.r.closedAt = gone, gone
+			low = middle + 1
+		} else {
+			high = middle
 		}
-		if t.openBy(t.vacant, t.r, t.candidates, ahead.gone()) >= t.r.leastNodes {
-			return
-		}
-		*t = ahead
+	}
+}
+
+// skipWindows begins with the last window that ends in a closed future. Where a batch ends depends on its window alone.
+func (t *willRunTest) skipWindows() {
+	room := t.closedUpTo.end() - 1 - t.edge
+	if step := t.WindowStep; step > 0 {
+		t.window += max(room-t.window, 0) / step * step
+		return
+	}
+	for 2*t.window <= room {
+		t.window *= 2
 	}
 }
 
@@ -113,6 +135,7 @@ func (t *willRunTest) removeBatch() bool {
 	if t.edge == 0 {
 		end := leases[last].end()
 		t.edge = end + firstWindow - end%firstWindow
+		t.skipWindows()
 	}
 	if inWindow := t.leases.endedBy(t.edge + t.window); inWindow > last && !t.Linear {
 		last = t.closingLease(min(inWindow, t.limit) - 1)
