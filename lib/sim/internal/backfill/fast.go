@@ -10,7 +10,9 @@ import "github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
 type shortcuts struct {
 	round     int64 // It changes with each pass, and with each windfall.
 	windfalls int64
-	backlog   backlog
+	// A job that this pass has started may hold nodes past the start of their plans.
+	hasOverstayer bool
+	backlog       backlog
 	classes
 	memo memo
 	// hopeful are the lines that may still start a job. The last is the one that was last seen to.
@@ -24,6 +26,7 @@ func (s *Scheduler) runFast() {
 	walk := s.c.Queue.Walk()
 	s.backlog = backlog{entries: s.backlog.entries[:0]}
 	s.memo.next = 0
+	s.hasOverstayer = false
 	s.newRound(lines)
 	for s.exit == 0 {
 		if s.windfalls != s.c.Windfalls() {
@@ -67,6 +70,9 @@ func (s *Scheduler) newRound(lines []*slurmctld.Line) {
 	s.round++
 	s.windfalls = s.c.Windfalls()
 	s.hopeful = lines
+	for _, slot := range s.space.slots {
+		slot.vacant = 0
+	}
 	if s.c.Machine.OpenCount == 0 && !s.c.Preempts() {
 		s.hopeful = nil
 	}

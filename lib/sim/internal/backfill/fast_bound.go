@@ -5,12 +5,20 @@ import (
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
 )
 
+// effort is how far raiseBound goes to rule a slot out.
+type effort uint8
+
+const (
+	counting effort = iota // Only by numbers of nodes that are at hand.
+	probing                // Also by looking at the nodes, which costs as much as a try.
+)
+
 // raiseBound returns a time before which no plan of a class can start, nor at that time from an earlier try.
 // It looks no further than is enough.
 //
 // A plan that starts in a slot needs its nodes available for its span from that slot on, and free of running jobs
 // by its start. Until a slot frees a node, starting later only loses nodes.
-func (s *Scheduler) raiseBound(c *class, enough int64) int64 {
+func (s *Scheduler) raiseBound(c *class, enough int64, by effort) int64 {
 	ns := &s.space
 	if c.boundAfter == len(ns.plans) || c.bound >= enough {
 		return c.bound
@@ -29,12 +37,19 @@ func (s *Scheduler) raiseBound(c *class, enough int64) int64 {
 			return c.bound
 		}
 		next := i + 1
-		if !ns.slots[i].lacks(&need) {
+		switch full := s.lastFullSlot(i, &need); {
+		case full >= 0:
+			next = min(full+1, len(ns.slots)-1)
+		case ns.slots[i].lacks(&need):
+		case by == counting:
+			return c.bound
+		default:
 			for next < len(ns.slots) && !ns.slots[next].frees(c.request.Allowed) {
 				next++
 			}
 			if next == len(ns.slots) || s.mayFitIn(i, ns.slots[next].begin, c, need) {
-				break
+				c.boundAfter = len(ns.plans)
+				return c.bound
 			}
 		}
 		c.bound = ns.slots[next].begin
@@ -42,6 +57,27 @@ func (s *Scheduler) raiseBound(c *class, enough int64) int64 {
 	}
 	c.boundAfter = len(ns.plans)
 	return c.bound
+}
+
+// lastFullSlot returns the last slot that a plan from one slot on would reach, and in which too few nodes are both empty
+// and in no plan. It returns -1 for none. No plan can start until that slot has ended.
+func (s *Scheduler) lastFullSlot(first int, need *vacancy) int {
+	ns, m := &s.space, s.c.Machine
+	if need.emptyIn != m || !m.CountsVacant() || s.hasOverstayer {
+		return -1
+	}
+	full := -1
+	to := max(ns.slots[first].begin, s.now) + max(need.span, 0)
+	for i := first; i < len(ns.slots) && ns.slots[i].begin <= to; i++ {
+		slot := ns.slots[i]
+		if slot.vacant == 0 {
+			slot.vacant = m.VacantCount(ns.ends[i])
+		}
+		if slot.vacant-slot.awaited < need.nodes {
+			full = i
+		}
+	}
+	return full
 }
 
 // learnFromKin raises a class's bound to those of shorter jobs: where they find no gap, nor does it.
@@ -101,16 +137,6 @@ func (s *slot) note(v vacancy) {
 func (s *Scheduler) mayFitIn(i int, until int64, c *class, need vacancy) bool {
 	ns := &s.space
 	slot, from := ns.slots[i], max(ns.slots[i].begin, s.now)
-	// Most slots have too few empty nodes for a job of any length, which is quicker to see.
-	if need.emptyIn != nil && len(slot.vacancies) == 0 {
-		anySpan := need
-		anySpan.span = 0
-		anySpan.nodes = c.machine.VacantBy(s.allowedOf(c, slot.avail), until)
-		slot.note(anySpan)
-		if anySpan.nodes < need.nodes {
-			return false
-		}
-	}
 	found := need
 	found.nodes = 0
 	mayFit := func(nodes nodeset.Set, by int64) (count int, fits bool) {

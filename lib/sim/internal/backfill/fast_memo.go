@@ -67,7 +67,7 @@ func (h *search) survivesChanges(a *answer) bool {
 		return true
 	}
 	lastEnd := h.machine.LastEndChangedSince(a.holders)
-	if lastEnd > a.ignoresUpTo || h.raiseBound(a.class, lastEnd) < lastEnd {
+	if lastEnd > a.ignoresUpTo || h.raiseBound(a.class, lastEnd, probing) < lastEnd {
 		return false
 	}
 	a.holders = h.machine.Version()

@@ -1,7 +1,6 @@
 package backfill
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/sim"
@@ -15,13 +14,21 @@ func (h *search) runFast() outcome {
 		return dropped
 	}
 	first := h.from
-	result, skipped := tryLater, false
-	for ; result == tryLater; h.from = h.later {
-		if from := h.skipAhead(class); from > h.from {
-			h.from = from
+	h.from = h.skipAhead(class, counting)
+	h.firstTry = h.from
+	result := h.try()
+	skipped := h.firstTry > first
+	if result == tryLater { // Most searches end with their first try, so only now is it worth probing.
+		h.from = first
+		if from := h.skipAhead(class, probing); from > h.firstTry {
+			h.firstTry, h.later = from, from
 			skipped = true
 		}
-		h.firstTry = cmp.Or(h.firstTry, h.from)
+	}
+	for result == tryLater {
+		h.from = h.later
+		h.from = h.skipAhead(class, probing)
+		skipped = skipped || h.from > h.later
 		result = h.try()
 	}
 	switch {
@@ -64,12 +71,12 @@ func (h *search) countInAnySlot() {
 //
 // A search never passes over a slot that frees a usable node, unless it loses sight of it. So it comes to
 // each such slot before its class's bound, whatever other tries it makes on the way.
-func (h *search) skipAhead(class *class) int64 {
+func (h *search) skipAhead(class *class, by effort) int64 {
 	c, e, ns := h.c, h.e, &h.space
 	if h.nowOnly || e.InReservation() || c.OwnersMatter(e.Line) || c.BfLicenses && e.LicenseCounts != nil {
 		return h.from // Such a job makes one try, or a sequence of its own.
 	}
-	bound := h.raiseBound(class, sim.Never)
+	bound := h.raiseBound(class, sim.Never, by)
 	if bound <= h.from {
 		return h.from
 	}

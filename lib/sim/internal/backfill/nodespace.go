@@ -10,6 +10,7 @@ import (
 type nodeSpace struct {
 	slots         []*slot
 	ends          []int64 // The slots', side by side for searching.
+	lastIndex     int     // The latest answer of indexAt, which is often the next.
 	end           int64
 	records       int // The slots ever made, which bf_node_space_size caps. A join gives none back.
 	plans         []plan
@@ -30,7 +31,9 @@ type slot struct {
 	// The nodes of the plans that begin with it, and that end just before it. They spare a walk through every slot's whole set.
 	taken, freed nodeset.Sparse
 	windows      []*window
-	vacancies    []vacancy
+	// The nodes of the plans that wait for whole, empty nodes, and if not 0, at most so many nodes are empty by its end.
+	awaited, vacant int
+	vacancies       []vacancy
 }
 
 // plan is nodes and licenses held over a stretch of time.
@@ -39,6 +42,7 @@ type plan struct {
 	nodes      nodeset.Sparse
 	licenses   []int64
 	isChecked  bool // All its nodes are known to be available.
+	isAwaited  bool // They are all empty by its start.
 }
 
 // reset leaves one slot, in which all is available. Licenses are nil unless they are planned too.
@@ -59,12 +63,15 @@ func (ns *nodeSpace) newSlot(begin int64, like *slot) *slot {
 	ns.records++
 	*s = slot{begin: begin, avail: append(s.avail[:0], like.avail...), count: like.count,
 		licenses: append(s.licenses[:0], like.licenses...), taken: s.taken[:0], freed: s.freed[:0],
-		windows: s.windows[:0], vacancies: s.vacancies[:0]}
+		awaited: like.awaited, vacant: like.vacant, windows: s.windows[:0], vacancies: s.vacancies[:0]}
 	return s
 }
 
 // indexAt returns the slot that holds a moment, or past the window the number of slots.
 func (ns *nodeSpace) indexAt(moment int64) int {
+	if i := ns.lastIndex; i < len(ns.ends) && ns.slots[i].begin <= moment && moment < ns.ends[i] {
+		return i
+	}
 	ends, first := ns.ends, 0
 	for n := len(ends); n > 1; n -= n / 2 {
 		first += n / 2 & int((ends[first+n/2-1]-moment-1)>>63) // A branch here is mispredicted half the time.
@@ -72,6 +79,7 @@ func (ns *nodeSpace) indexAt(moment int64) int {
 	if ends[first] <= moment {
 		first++
 	}
+	ns.lastIndex = first
 	return first
 }
 
@@ -79,6 +87,7 @@ func (ns *nodeSpace) indexAt(moment int64) int {
 func (ns *nodeSpace) split(i int, at int64) {
 	ns.slots = slices.Insert(ns.slots, i+1, ns.newSlot(at, ns.slots[i]))
 	ns.ends = slices.Insert(ns.ends, i, at)
+	ns.slots[i].vacant = 0
 }
 
 // add enters a plan (_add_reservation).
@@ -104,6 +113,9 @@ func (ns *nodeSpace) add(p plan) {
 		} else {
 			s.count -= p.nodes.TakeFrom(s.avail)
 		}
+		if p.isAwaited {
+			s.awaited += count
+		}
 		for kind, taken := range p.licenses {
 			s.licenses[kind] -= taken
 		}
@@ -122,6 +134,7 @@ func (ns *nodeSpace) joinOnePair(first, last int) {
 	for i := first; i < last; i++ {
 		if a, b := ns.slots[i], ns.slots[i+1]; a.count == b.count && !b.taken.Meets(a.avail) && slices.Equal(a.licenses, b.licenses) {
 			a.vacancies = a.vacancies[:0] // They were for its old end.
+			a.awaited, a.vacant = min(a.awaited, b.awaited), b.vacant
 			ns.slots = slices.Delete(ns.slots, i+1, i+2)
 			ns.ends = slices.Delete(ns.ends, i, i+1)
 			return

@@ -203,6 +203,7 @@ func (h *search) startNow() slurmctld.Outcome {
 	result := h.c.Start(h.e, slurmctld.Launch{Candidates: h.candidates, Limit: h.limit(), Backfilled: true})
 	if result == slurmctld.Started && j.Run != nil {
 		h.reserveRunning(j)
+		h.hasOverstayer = h.hasOverstayer || j.Run.End > h.now+h.span
 	}
 	return result
 }
@@ -229,6 +230,7 @@ func (h *search) limit() opt.Int {
 // plan returns the forecast run, rounded to the resolution (_set_slot_time).
 func (h *search) plan() plan {
 	p := plan{begin: h.floor(h.Start), nodes: h.Nodes, isChecked: h.Start > h.now}
+	p.isAwaited = p.isChecked && h.machine == h.c.Machine && h.machine.TakesSet(&h.e.Request)
 	p.end = max(h.roundEnd(h.Start+h.span), p.begin+h.resolution)
 	if h.c.BfLicenses {
 		p.licenses = h.e.LicenseCounts

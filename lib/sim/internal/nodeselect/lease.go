@@ -1,6 +1,7 @@
 package nodeselect
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
@@ -53,6 +54,8 @@ type leases struct {
 	known []int32
 	sets  []nodeset.Set
 	used  []int
+
+	vacantCounts []int32 // By the number of ended leases. Empty until it is asked for.
 
 	version     int64
 	changedEnds [32]int64 // Of the holders behind the latest versions.
@@ -126,6 +129,24 @@ func (l *leases) forget(changed *Holder) {
 		l.known[count] = 0
 	}
 	l.used = l.used[:0]
+	l.vacantCounts = l.vacantCounts[:0]
+}
+
+// CountsVacant reports whether VacantCount is exact, because no two jobs have ever had one node.
+func (m *Machine) CountsVacant() bool { return !m.everShared && m.sleepers == 0 }
+
+// VacantCount returns how many nodes are empty once every job whose limit falls by a moment has ended.
+func (m *Machine) VacantCount(moment int64) int {
+	l := &m.leases
+	if len(l.vacantCounts) == 0 {
+		count := l.idle.Count()
+		l.vacantCounts = append(l.vacantCounts, int32(count))
+		for i := range l.all {
+			count += bits.OnesCount64(l.all[i].Bits)
+			l.vacantCounts = append(l.vacantCounts, int32(count))
+		}
+	}
+	return int(l.vacantCounts[l.endedBy(moment)])
 }
 
 // vacantAfter returns the nodes that are idle once so many leases have ended. On a shared node

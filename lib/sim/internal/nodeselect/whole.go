@@ -17,7 +17,7 @@ func (m *Machine) bestFitWhole(count int, vacant nodeset.Set) bool {
 		return m.brickOfWhole(count, vacant)
 	}
 	m.clearPicks()
-	all := runs(vacant.Edges(m.edges))
+	all := runs(vacant.Edges(m.edges, count))
 	if edge := all.tightest(count); edge >= 0 {
 		m.chosen = m.chosen.Append(nodeset.Run{First: int(all[edge]), Length: count})
 		return true

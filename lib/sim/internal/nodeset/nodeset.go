@@ -97,7 +97,7 @@ func (s Set) Count() int { return s.CountIn(s) }
 func (s Set) CountIn(other Set) int { return countIn(s, other) }
 
 // IsEmpty reports whether the set has no node.
-func (s Set) IsEmpty() bool { return skip(s, 0) == len(s) }
+func (s Set) IsEmpty() bool { return !s.Meets(s) }
 
 // IsSame reports whether the sets are one and the same, not just equal.
 func (s Set) IsSame(other Set) bool { return len(s) == 0 || &s[0] == &other[0] }
@@ -136,24 +136,36 @@ func (s Set) All(yield func(node int) bool) {
 // Run is adjacent nodes.
 type Run struct{ First, Length int }
 
-// Edges lists in order where each run of the nodes begins, and the node after its last.
-// It needs a buffer for one more than the machine's nodes.
-func (s Set) Edges(buffer []int32) []int32 {
-	count, carry := 0, uint64(0)
-	for i := 0; i < len(s); i++ {
-		if s[i] == -carry && i+8 < len(s) && s[i+8] == -carry { // A long run or gap may go on here.
-			i += skip(s[i:len(s)-1], -carry)
+// Edges lists in order where each run of the nodes begins, and the node after its last. It stops after the first run
+// of a given length, if that is above 0. It needs a buffer for one more than the machine's nodes.
+func (s Set) Edges(buffer []int32, stopLength int) []int32 {
+	count, previous := 0, int32(0)
+	for first := 0; first < len(s); first += 64 {
+		for words := edgeWords(s, first, min(first+64, len(s))); words != 0; words &= words - 1 {
+			i := first + bits.TrailingZeros64(words)
+			for edges := s.edgesIn(i); edges != 0; edges &= edges - 1 {
+				edge := int32(i<<6 + bits.TrailingZeros64(edges))
+				buffer[count] = edge
+				count++
+				if int(edge-previous)<<1|count&1 == stopLength<<1 { // The run has that length, and has ended.
+					return buffer[:count]
+				}
+				previous = edge
+			}
 		}
-		word := s[i]
-		for changes := word ^ (word<<1 | carry); changes != 0; changes &= changes - 1 {
-			buffer[count] = int32(i<<6 + bits.TrailingZeros64(changes))
-			count++
-		}
-		carry = word >> 63
 	}
-	if carry != 0 {
+	if count%2 == 1 {
 		buffer[count] = int32(len(s) << 6)
 		count++
 	}
 	return buffer[:count]
+}
+
+// edgesIn returns the nodes of a word that differ from the node before them.
+func (s Set) edgesIn(i int) uint64 {
+	before := s[i] << 1
+	if i > 0 {
+		before |= s[i-1] >> 63
+	}
+	return s[i] ^ before
 }

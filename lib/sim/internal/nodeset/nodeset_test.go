@@ -27,7 +27,7 @@ func drawSet(t *rapid.T, nodes int) (Set, []bool) {
 
 func TestVectorLoopsAgreeWithLookingAtEachNode(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		nodes := rapid.SampledFrom([]int{1, 64, 200, 1024, 1100, 3000}).Draw(t, "nodes")
+		nodes := rapid.SampledFrom([]int{1, 64, 200, 1024, 1100, 3000, 9000}).Draw(t, "nodes")
 		a, inA := drawSet(t, nodes)
 		b, inB := drawSet(t, nodes)
 		values := make([]int64, 64*len(a))
@@ -59,7 +59,12 @@ func TestVectorLoopsAgreeWithLookingAtEachNode(t *testing.T) {
 		if count := got.SetAtMost(a, values, limit); count != len(low) || !slices.Equal(slices.Collect(got.All), low) {
 			t.Fatalf("%d values are at most %d, not %d", len(low), limit, count)
 		}
-		if got := a.Edges(make([]int32, nodes+1)); !slices.Equal(got, edges) {
+		stopLength := 0
+		if len(edges) > 0 && rapid.Bool().Draw(t, "stops") {
+			stopLength = int(edges[1] - edges[0])
+			edges = edges[:2]
+		}
+		if got := a.Edges(make([]int32, nodes+1), stopLength); !slices.Equal(got, edges) {
 			t.Fatalf("got edges %v, want %v", got, edges)
 		}
 	})

@@ -22,12 +22,14 @@ func countInWords(a, b Set) (count int) {
 	return count
 }
 
-// skipWords returns how many of the first words equal one.
-func skipWords(s Set, word uint64) (count int) {
-	for count < len(s) && s[count] == word {
-		count++
+// edgeWordsAmong returns a bit for each of up to 64 words, which is set if a run begins or ends in the word.
+func edgeWordsAmong(s Set, first, end int) (words uint64) {
+	for i := first; i < end; i++ {
+		if s.edgesIn(i) != 0 {
+			words |= 1 << (i - first)
+		}
 	}
-	return count
+	return words
 }
 
 func setAtMostWords(s, among Set, values []int64, limit int64) (count int) {

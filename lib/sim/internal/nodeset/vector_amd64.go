@@ -30,11 +30,13 @@ func countIn(a, b Set) (count int) {
 	return count + countInWords(a[n:], b[n:])
 }
 
-func skip(s Set, word uint64) (count int) {
-	if n := inVectors(len(s)); n > 0 {
-		count = skipAVX2(&s[0], n, word)
+func edgeWords(s Set, first, end int) uint64 {
+	n := inVectors(end - first - 1) // A vector reads the word before its own, so the first word is left over.
+	if n == 0 {
+		return edgeWordsAmong(s, first, end)
 	}
-	return count + skipWords(s[count:], word)
+	rest := end - n
+	return edgeWordsAmong(s, first, rest) | edgeWordsAVX2(&s[rest-1], n)<<(rest-first)
 }
 
 func setAtMost(s, among Set, values []int64, limit int64) int {
@@ -51,7 +53,7 @@ func setAndAVX2(s, a, b *uint64, words int) int
 func countInAVX2(a, b *uint64, words int) int
 
 //go:noescape
-func skipAVX2(s *uint64, words int, word uint64) int
+func edgeWordsAVX2(before *uint64, words int) uint64
 
 //go:noescape
 func setAtMostAVX2(s, among *uint64, values *int64, words int, limit int64) int

@@ -73,25 +73,25 @@ loop:
 	MOVQ    AX, ret+24(FP)
 	RET
 
-// func skipAVX2(s *uint64, words int, word uint64) int
-// It stops at the first four words that do not all equal the given one.
-TEXT ·skipAVX2(SB), NOSPLIT, $0-32
-	MOVQ         s+0(FP), SI
-	MOVQ         words+8(FP), CX
-	VPBROADCASTQ word+16(FP), Y1
-	XORQ         AX, AX
+// func edgeWordsAVX2(before *uint64, words int) uint64
+// A word has no edge if all its bits equal the last bit of the word before. The loop runs from the last word down.
+TEXT ·edgeWordsAVX2(SB), NOSPLIT, $0-24
+	MOVQ  before+0(FP), SI
+	MOVQ  words+8(FP), CX
+	VPXOR Y1, Y1, Y1
+	XORQ  AX, AX
 
 loop:
-	VPXOR  (SI)(AX*8), Y1, Y0
-	VPTEST Y0, Y0
-	JNZ    done
-	ADDQ   $4, AX
-	CMPQ   AX, CX
-	JB     loop
-
-done:
+	VPCMPGTQ  -32(SI)(CX*8), Y1, Y0
+	VPCMPEQQ  -24(SI)(CX*8), Y0, Y0
+	VMOVMSKPD Y0, BX
+	XORQ      $15, BX
+	SHLQ      $4, AX
+	ORQ       BX, AX
+	SUBQ      $4, CX
+	JNZ       loop
 	VZEROUPPER
-	MOVQ AX, ret+24(FP)
+	MOVQ      AX, ret+16(FP)
 	RET
 
 // Shifts into R9 the bits of the four values at an offset from DX that are above the limit in Y1.
