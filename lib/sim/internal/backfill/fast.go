@@ -12,6 +12,7 @@ type shortcuts struct {
 	windfalls int64
 	// A job that this pass has started may hold nodes past the start of their plans.
 	hasOverstayer bool
+	startedNodes  int // Of all the jobs that backfill has started.
 	backlog       backlog
 	classes
 	memo memo
@@ -87,6 +88,11 @@ func (s *Scheduler) plansAreWanted() bool {
 	return s.caps != nil
 }
 
+func (s *Scheduler) noteStart(r *slurmctld.Run, span int64) {
+	s.startedNodes += r.Nodes.Count()
+	s.hasOverstayer = s.hasOverstayer || r.End > s.now+span
+}
+
 // isOut reports whether the pass would pass over the rest of a line. Both causes last to its end.
 func (s *Scheduler) isOut(l *slurmctld.Line) bool { return s.quotas.bookedUp(l) || s.c.LeftOut(l) }
 
@@ -112,33 +118,39 @@ func (s *Scheduler) mayStart(e *slurmctld.Entry) bool {
 		return false
 	}
 	if e.InReservation() { // Then the answer is not the class's.
-		return s.mayFitNow(e.Line, class)
+		return s.leewayNow(e.Line, class) >= 0
 	}
-	if s.mayHaveLostNodes(class) {
-		class.isHopeless = !s.mayFitNow(e.Line, class)
+	if s.useUpLeeway(class) < 0 {
+		class.leeway = s.leewayNow(e.Line, class)
+		class.isHopeless = class.leeway < 0
 	}
 	return !class.isHopeless
 }
 
-// mayHaveLostNodes reports whether a start or a plan may have taken nodes from a class since it was last asked.
-func (s *Scheduler) mayHaveLostNodes(c *class) bool {
-	lost := c.startsSeen != s.starts
-	for _, p := range s.space.plans[c.plansSeen:] {
-		lost = lost || p.begin <= s.now+c.span && p.nodes.Meets(c.machine.Open)
+// useUpLeeway takes off a class's leeway the nodes that starts and plans may have taken since it was last asked.
+func (s *Scheduler) useUpLeeway(c *class) int {
+	c.leeway -= s.startedNodes - c.startedNodes
+	c.startedNodes = s.startedNodes
+	for ; c.plansSeen < len(s.space.plans) && c.leeway >= 0; c.plansSeen++ {
+		if p := &s.space.plans[c.plansSeen]; p.begin <= s.now+c.span {
+			c.leeway -= p.nodes.CountIn(c.machine.Open)
+		}
 	}
-	c.startsSeen = s.starts
 	c.plansSeen = len(s.space.plans)
-	return lost
+	return c.leeway
 }
 
-func (s *Scheduler) mayFitNow(l *slurmctld.Line, c *class) bool {
+func (s *Scheduler) leewayNow(l *slurmctld.Line, c *class) int {
 	if c.request.WholeNodes() > c.machine.OpenCount && c.machine.TakesSet(c.request) {
-		return false
+		return -1
 	}
 	nodes := s.space.availableOver(s.space.indexAt(s.now), s.now, c.span)
-	if s.c.Reservations.Matter(l, s.now+c.span) {
-		s.probe.SetAnd(nodes, l.Allowed)
-		return s.c.Reservations.Avoid(l, s.now, c.span, s.probe).From == s.now && c.machine.MayFit(c.request, s.probe)
+	if !s.c.Reservations.Matter(l, s.now+c.span) {
+		return c.machine.Leeway(c.request, s.allowedOf(c, nodes))
 	}
-	return c.machine.MayFit(c.request, s.allowedOf(c, nodes))
+	s.probe.SetAnd(nodes, l.Allowed)
+	if s.c.Reservations.Avoid(l, s.now, c.span, s.probe).From != s.now {
+		return -1
+	}
+	return c.machine.Leeway(c.request, s.probe)
 }

@@ -26,13 +26,12 @@ type class struct {
 	kin        *kin
 	round      int64
 	isHopeless bool // It cannot start now.
-	// If it could, that was after so many starts and plans.
-	startsSeen  int64
-	plansSeen   int
-	lastAnswer  int   // Its latest search in the memo, counted from 1.
-	neverCounts bool  // No try finds it enough nodes.
-	bound       int64 // No plan of it can start earlier,
-	boundAfter  int   // as worked out after so many plans.
+	// If it may, it can lose so many more nodes, beyond those of the starts and plans that it has seen.
+	leeway, startedNodes, plansSeen int
+	lastAnswer                      int   // Its latest search in the memo, counted from 1.
+	neverCounts                     bool  // No try finds it enough nodes.
+	bound                           int64 // No plan of it can start earlier,
+	boundAfter                      int   // as worked out after so many plans.
 }
 
 // kin is the classes that differ only in their spans, and that have been searched for in a round.
@@ -73,7 +72,7 @@ func (s *Scheduler) classOf(e *slurmctld.Entry) *class {
 		s.round++
 	}
 	if c.round != s.round {
-		*c = class{classKey: c.classKey, kin: c.kin, round: s.round, startsSeen: -1, bound: s.now, boundAfter: -1}
+		*c = class{classKey: c.classKey, kin: c.kin, round: s.round, leeway: -1, startedNodes: s.startedNodes, bound: s.now, boundAfter: -1}
 	}
 	return c
 }

@@ -59,9 +59,13 @@ func (h *search) countSkippedTries(first int64) {
 // countInAnySlot is countSkippedTries for a search that comes to every slot that frees a node.
 // A try at any other slot finds no more nodes than the one before.
 func (h *search) countInAnySlot() {
-	for _, slot := range h.space.slots[h.space.indexAt(h.now):] {
+	slots := h.space.slots[h.space.indexAt(h.now):]
+	short := int64(sim.Never) // Where the next slot with too few nodes begins.
+	for _, slot := range slices.Backward(slots) {
 		h.from = max(slot.begin, h.now)
-		if slot.count >= h.e.MinNodes && h.findCandidates() {
+		if slot.count < h.e.MinNodes {
+			short = slot.begin
+		} else if h.from+h.span < short && h.findCandidates() {
 			return
 		}
 	}

@@ -203,7 +203,7 @@ func (h *search) startNow() slurmctld.Outcome {
 	result := h.c.Start(h.e, slurmctld.Launch{Candidates: h.candidates, Limit: h.limit(), Backfilled: true})
 	if result == slurmctld.Started && j.Run != nil {
 		h.reserveRunning(j)
-		h.hasOverstayer = h.hasOverstayer || j.Run.End > h.now+h.span
+		h.noteStart(j.Run, h.span)
 	}
 	return result
 }

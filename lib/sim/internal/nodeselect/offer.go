@@ -216,7 +216,7 @@ func (m *Machine) gather(r *Request, candidates nodeset.Set, gone rank) []offer 
 	}
 	var total supply
 	m.offers = m.offers[:0]
-	if gone == noneEnded || gone == allEnded || m.row != nil {
+	if m.vacated > 0 || gone == allEnded || m.row != nil {
 		m.offersAmong(r, nodes, gone, func(o offer) bool {
 			m.offers = append(m.offers, o)
 			return true

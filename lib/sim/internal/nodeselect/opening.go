@@ -12,14 +12,15 @@ import (
 // holders end, so for each request it has an opening: the holder with whose end it first makes an offer that is of use.
 // Backfill asks about every node for every job, and the answer holds until a job comes or goes there.
 
-// MayFit reports false only if the job cannot start now on the candidates, nor on fewer of them.
-func (m *Machine) MayFit(r *Request, candidates nodeset.Set) bool {
-	return m.mayFitAfter(r, candidates, noneEnded)
+// Leeway is negative only if the job cannot start now on the candidates, nor on fewer of them.
+// Otherwise it stays at least 0 while no more than so many of their open nodes are taken away.
+func (m *Machine) Leeway(r *Request, candidates nodeset.Set) int {
+	return m.leewayAfter(r, candidates, noneEnded)
 }
 
-// MayFitBy is MayFit once every job whose limit falls by a moment has ended.
+// MayFitBy reports whether the job has leeway once every job whose limit falls by a moment has ended.
 func (m *Machine) MayFitBy(r *Request, candidates nodeset.Set, moment int64) bool {
-	return m.mayFitAfter(r, candidates, lastRankAt(moment))
+	return m.leewayAfter(r, candidates, lastRankAt(moment)) >= 0
 }
 
 // VacantBy returns how many of some nodes can at most be empty once every job whose limit falls by a moment has ended.
@@ -27,23 +28,33 @@ func (m *Machine) VacantBy(nodes nodeset.Set, moment int64) int {
 	return nodes.CountIn(m.leases.vacantAfter(m.leases.endedBy(moment)))
 }
 
-func (m *Machine) mayFitAfter(r *Request, candidates nodeset.Set, gone rank) bool {
+func (m *Machine) leewayAfter(r *Request, candidates nodeset.Set, gone rank) int {
 	if count := r.wholeNodeCount; m.TakesSet(r) && (gone == noneEnded || !m.everShared) {
 		vacant := m.leases.vacantAfter(m.leases.upTo(gone))
-		return candidates.SharesAtLeast(count, vacant) && (m.Torus == nil || m.Torus.findAmong(count, candidates, vacant) != site{})
+		spare := candidates.CountIn(vacant) - count
+		if spare < 0 || m.Torus == nil {
+			return spare
+		}
+		return noLeewayIf(m.Torus.findAmong(count, candidates, vacant) != site{})
 	}
-	if m.openBy(m.vacant, r, candidates, gone) < r.leastNodes {
-		return false
-	}
-	if r.takesAnyOffers() {
-		return true
+	spare := m.openBy(m.vacant, r, candidates, gone) - r.leastNodes
+	if spare < 0 || r.takesAnyOffers() {
+		return spare
 	}
 	var total supply
 	m.offersAmong(r, m.vacant, gone, func(o offer) bool {
 		total.add(o)
 		return !total.mayMeet(r)
 	})
-	return total.mayMeet(r)
+	return noLeewayIf(total.mayMeet(r))
+}
+
+// noLeewayIf is the leeway of a job that the loss of any node could rule out.
+func noLeewayIf(mayFit bool) int {
+	if mayFit {
+		return 0
+	}
+	return -1
 }
 
 // openBy fills a set with the candidates that make a request an offer of use in a future, and returns their number.

@@ -21,13 +21,16 @@ type Tree struct {
 	NearerMustFit bool
 
 	switches []networkSwitch
+	// The last switch is above all the others.
+	endsWithRoot bool
 	// Working space.
-	usable  nodeset.Set
-	counts  []int
-	cpus    []int64 // Offered below each switch, before any node was taken.
-	offered []int64 // By node.
-	used    []bool
-	spread  []int // The sum of each switch's distances to the used ones.
+	mayLackCPUs bool // Some switch with enough nodes may have too few CPUs for the job.
+	usable      nodeset.Set
+	counts      []int
+	cpus        []int64 // Offered below each switch, before any node was taken.
+	offered     []int64 // By node.
+	used        []bool
+	spread      []int // The sum of each switch's distances to the used ones.
 }
 
 type networkSwitch struct {
@@ -73,6 +76,8 @@ func NewTree(hardware *engine.Hardware, switches []cluster.Switch) (*Tree, error
 	}
 	t.offered = make([]int64, len(hardware.Nodes))
 	count := len(t.switches)
+	t.endsWithRoot = count > 0 && t.switches[count-1].nodes.Count() == len(hardware.Nodes) &&
+		!slices.ContainsFunc(t.switches, func(s networkSwitch) bool { return s.level > t.switches[count-1].level })
 	t.counts, t.cpus, t.used, t.spread = make([]int, count), make([]int64, count), make([]bool, count), make([]int, count)
 	return t, nil
 }
@@ -138,11 +143,13 @@ func (t *Tree) pick(p *picker, offers []offer) {
 		t.usable.Put(o.node, true)
 	}
 	clear(t.spread)
-	for i, s := range t.switches {
-		t.counts[i], t.used[i] = s.nodes.CountIn(t.usable), len(p.picks) > 0 && s.nodes.Meets(p.taken)
+	for i := range t.switches {
+		s := &t.switches[i]
+		t.counts[i] = s.sparse.CountIn(t.usable)
+		t.used[i] = len(p.picks) > 0 && s.sparse.Meets(p.taken)
 	}
-	for i, s := range t.switches {
-		if t.used[i] && s.level == 0 {
+	for i := range t.switches {
+		if t.used[i] && t.switches[i].level == 0 {
 			before := len(p.picks)
 			t.useLeaf(p, i, heaviest)
 			t.deduct(i, len(p.picks)-before)
@@ -181,20 +188,25 @@ func (t *Tree) addUpCPUs(offers []offer) {
 	}
 }
 
-func (t *Tree) hasCPUs(i int, p *picker) bool { return !t.CountsCPUs || t.cpus[i] >= p.cpus }
+func (t *Tree) hasCPUs(i int, p *picker) bool { return !t.mayLackCPUs || t.cpus[i] >= p.cpus }
 
 func (t *Tree) isEnough(i int, p *picker) bool { return t.counts[i] >= p.nodes && t.hasCPUs(i, p) }
 
 // top returns the highest switch with the required nodes and enough others, preferring light nodes.
 func (t *Tree) top(p *picker, offers []offer) (top *networkSwitch) {
 	clear(t.usable)
-	lightestOfAll := int64(math.MaxInt64)
+	lightestOfAll, smallest := int64(math.MaxInt64), int64(math.MaxInt64)
 	for i := range offers {
 		t.usable.Put(offers[i].node, true)
 		lightestOfAll = min(lightestOfAll, offers[i].weight)
+		smallest = min(smallest, offers[i].cpus)
 	}
-	if t.CountsCPUs {
+	t.mayLackCPUs = t.CountsCPUs && (smallest < p.cpus || p.nodes != 1 || p.gpus > 0)
+	if t.mayLackCPUs {
 		t.addUpCPUs(offers)
+	}
+	if root := len(t.switches) - 1; t.endsWithRoot && len(offers) >= max(p.r.MinNodes, 1) && t.hasCPUs(root, p) {
+		return &t.switches[root] // It has the lightest node, and the last word.
 	}
 	var topWeight int64
 	for i := range t.switches {
@@ -275,8 +287,8 @@ func (t *Tree) distance(a, b int) (hops int) {
 
 func (t *Tree) bestLeaf(p *picker) int {
 	best := -1
-	for i, s := range t.switches {
-		if t.used[i] || s.level > 0 || t.counts[i] == 0 {
+	for i := range t.switches {
+		if t.used[i] || t.switches[i].level > 0 || t.counts[i] == 0 {
 			continue
 		}
 		if best < 0 {
