@@ -15,19 +15,33 @@ type shortcuts struct {
 	startedNodes  int // Of all the jobs that backfill has started.
 	backlog       backlog
 	classes
-	memo memo
+	memo          memo
+	lull          lull
+	wasOutOfReach bool
 	// hopeful are the lines that may still start a job. The last is the one that was last seen to.
 	hopeful []*slurmctld.Line
 }
 
-// runFast walks ahead to an entry that may start, and only then makes the plans of those before it.
-// It stops making them as soon as they rule that start out, and ends when no further entry may start.
 func (s *Scheduler) runFast() {
+	if s.isInLull() {
+		s.exit = s.lull.exit
+		return
+	}
+	before := s.changes()
+	s.begin()
+	s.walkAhead()
+	s.startHets()
+	s.noteLull(before)
+}
+
+// walkAhead walks to an entry that may start, and only then makes the plans of those before it.
+// It stops making them as soon as they rule that start out, and ends when no further entry may start.
+func (s *Scheduler) walkAhead() {
 	lines := s.c.Queue.Lines()
 	walk := s.c.Queue.Walk()
 	s.backlog = backlog{entries: s.backlog.entries[:0]}
 	s.memo.next = 0
-	s.hasOverstayer = false
+	s.hasOverstayer, s.wasOutOfReach = false, false
 	s.newRound(lines)
 	for s.exit == 0 {
 		if s.windfalls != s.c.Windfalls() {
@@ -58,6 +72,7 @@ func (s *Scheduler) catchUp(last *slurmctld.Entry, isWanted bool) {
 	for s.exit == 0 && !s.backlog.isEmpty() {
 		switch {
 		case !isWanted && s.isOutOfReach():
+			s.wasOutOfReach = true
 			s.exit = NoneCanStart
 		case isWanted || s.mayStart(last):
 			s.consider(s.takePutOff())

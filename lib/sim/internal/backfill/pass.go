@@ -99,14 +99,12 @@ func (s *Scheduler) Run() {
 		o.PassBegan()
 	}
 	s.exit = EndOfQueue
-	if !s.c.Queue.IsEmpty() {
-		s.begin()
-		if s.plain {
-			s.runPlain()
-		} else {
-			s.runFast()
-		}
-		s.startHets()
+	switch {
+	case s.c.Queue.IsEmpty():
+	case s.plain:
+		s.runPlain()
+	default:
+		s.runFast()
 	}
 	for _, o := range s.observers {
 		o.PassEnded(s.exit)
@@ -114,6 +112,7 @@ func (s *Scheduler) Run() {
 }
 
 func (s *Scheduler) runPlain() {
+	s.begin()
 	walk := s.c.Queue.Walk()
 	for s.exit == 0 {
 		if e := walk.Next(); e != nil {
@@ -122,6 +121,7 @@ func (s *Scheduler) runPlain() {
 			s.exit = EndOfQueue
 		}
 	}
+	s.startHets()
 }
 
 // begin starts a pass with no plans.

@@ -63,11 +63,12 @@ func (m *Machine) openBy(open nodeset.Set, r *Request, candidates nodeset.Set, g
 		return open.SetAnd(candidates, m.leases.vacantAfter(m.leases.upTo(gone)))
 	}
 	o := m.openingsOf(r)
+	if gone == noneEnded {
+		m.renewOpenNow(o, candidates)
+		return open.SetAnd(candidates, o.now)
+	}
 	for i, word := range candidates {
 		word &= o.stale[i]
-		if gone == noneEnded {
-			word &= m.Open[i] // The others are full, and their stale openings say never.
-		}
 		o.stale[i] &^= word
 		for ; word != 0; word &= word - 1 {
 			node := i<<6 + bits.TrailingZeros64(word)
@@ -75,6 +76,19 @@ func (m *Machine) openBy(open nodeset.Set, r *Request, candidates nodeset.Set, g
 		}
 	}
 	return open.SetAtMost(candidates, o.at, int64(gone))
+}
+
+// renewOpenNow finds out which of some nodes are open already. That is all that a start needs, and far less work than their openings.
+func (m *Machine) renewOpenNow(o *openings, nodes nodeset.Set) {
+	for i, word := range nodes {
+		word &= o.staleNow[i]
+		o.staleNow[i] &^= word
+		for word &= m.Open[i]; word != 0; word &= word - 1 {
+			if node := i<<6 + bits.TrailingZeros64(word); m.offerOf(node, o.of, noneEnded).cpus >= o.of.leastOffer {
+				o.now.Put(node, true)
+			}
+		}
+	}
 }
 
 // knownOffer is a node's offer in the futures from one up to another, which are two of its holders.
@@ -141,16 +155,19 @@ func (m *Machine) openingOf(node int, r *Request) rank {
 
 // openings are what is known of one request, by node.
 type openings struct {
-	of     *Request
-	at     []int64 // Ranks.
-	stale  nodeset.Set
-	offers []knownOffer // Nil until a future test needs them.
-	seen   int          // The changes that it has taken in.
+	of    *Request
+	at    []int64 // Ranks.
+	stale nodeset.Set
+	// The nodes that are open already, and those of which that is not known.
+	now, staleNow nodeset.Set
+	offers        []knownOffer // Nil until a future test needs them.
+	seen          int          // The changes that it has taken in.
 }
 
 func (o *openings) forget(node int) {
-	o.at[node] = int64(allEnded)
 	o.stale.Put(node, true)
+	o.staleNow.Put(node, true)
+	o.now.Put(node, false)
 	if o.offers != nil {
 		o.offers[node] = knownOffer{}
 	}
@@ -208,7 +225,7 @@ func (m *Machine) openingsOf(r *Request) *openings {
 func (c *openingCache) take(r *Request, nodes int) *openings {
 	var o *openings
 	if len(c.kept) < maxOpeningRequests && len(c.kept)*nodes < maxOpeningNodes {
-		o = &openings{stale: nodeset.New(nodes)}
+		o = &openings{stale: nodeset.New(nodes), now: nodeset.New(nodes), staleNow: nodeset.New(nodes)}
 		o.at = make([]int64, 64*len(o.stale))
 		c.kept = append(c.kept, o)
 	} else {

@@ -129,7 +129,7 @@ func (c *Controller) Now() int64 { return c.Engine.Now() }
 // Failed reports whether the run is about to end with an error.
 func (c *Controller) Failed() bool { return c.failure != nil }
 
-// Windfalls counts what can give jobs new chances in the middle of a pass: preemptions, and nodes swapped in reservations.
+// Windfalls counts what gives jobs new chances although no job ends: preemptions, lapsed exemptions, and nodes swapped in reservations.
 // While it stays the same, a pass only uses resources up.
 func (c *Controller) Windfalls() int64 { return c.windfalls }
 

@@ -120,7 +120,7 @@ type Queue struct {
 	pending             int
 	slots               int
 	freeSlots           []int
-	serial              int64
+	serial, version     int64
 	walk                Walk
 }
 
@@ -129,8 +129,12 @@ func newQueue(c *Controller) Queue { return Queue{c: c, joinable: map[lineKey]*L
 // IsEmpty reports whether no job may start.
 func (q *Queue) IsEmpty() bool { return q.pending == 0 }
 
+// Version rises whenever a job comes or goes.
+func (q *Queue) Version() int64 { return q.version }
+
 // add puts a job in the queue.
 func (q *Queue) add(j *Job) {
+	q.version++
 	tasks := q.c.arrays[j.arrayID.Or(-1)]
 	if j.WasUpdated() {
 		tasks = nil // An update splits a task from its array (job_array_split).
@@ -263,6 +267,7 @@ func (q *Queue) remove(j *Job) {
 		return
 	}
 	j.Pending = nil
+	q.version++
 	switch {
 	case len(p.Jobs) == 1:
 		for _, e := range p.entries {

@@ -29,6 +29,9 @@ func (c *Controller) noteChange() {
 	c.timers.lastActive = c.Now()
 }
 
+// HasChangedSince reports whether a job, node or reservation has changed, or a period has ended, at a moment or later.
+func (c *Controller) HasChangedSince(moment int64) bool { return c.timers.lastChange >= moment }
+
 // Schedule runs the passes that are due (_slurmctld_background and backfill_agent).
 func (c *Controller) Schedule() error {
 	c.Preemption.resumeSuspended()

@@ -137,6 +137,7 @@ func (p *Preemption) endExemptions() {
 	for p.exemptions.Next() <= p.c.Now() {
 		if due := p.exemptions.Pop(); due.job.Run == due.run {
 			p.add(due.job)
+			p.c.windfalls++
 		}
 	}
 }
