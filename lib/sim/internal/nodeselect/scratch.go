@@ -7,22 +7,23 @@ import (
 
 // scratch is the working space of one call, kept to spare allocations. No caller sees it.
 type scratch struct {
-	offers   []offer
-	ordered  []offer
-	group    []offer
-	picks    []offer // With the CPUs that are to be used.
-	loads    []load
-	knapsack knapsack
-	blocks   []block
-	taken    nodeset.Set // The nodes of the picks.
-	vacant   nodeset.Set
-	none     nodeset.Set // Empty between uses.
-	chosen   nodeset.Sparse
-	site     site // The brick of a torus that holds the chosen nodes.
-	edges    []int32
-	longRuns []int
-	gres     []int64
-	slab     nodeset.Sparse // Results are cut from it.
+	offers    []offer
+	ordered   []offer
+	group     []offer
+	picks     []offer // With the CPUs that are to be used.
+	loads     []load
+	knapsack  knapsack
+	blocks    []block
+	taken     nodeset.Set // The nodes of the picks.
+	vacant    nodeset.Set
+	none      nodeset.Set // Empty between uses.
+	chosen    nodeset.Sparse
+	site      site // The brick of a torus that holds the chosen nodes.
+	edges     []int32
+	longRuns  []int
+	takenRuns []nodeset.Run
+	gres      []int64
+	slab      nodeset.Sparse // Results are cut from it.
 
 	row, chosenRow row  // The one that is being tried, and the last that was.
 	missedSwitches bool // The last choice had enough nodes, but under too many switches.

@@ -17,7 +17,8 @@ func (m *Machine) Select(r *Request, candidates nodeset.Set) (Selection, bool) {
 // Fits reports whether Select would succeed.
 func (m *Machine) Fits(r *Request, candidates nodeset.Set) bool {
 	if m.TakesSet(r) {
-		return m.vacant.SetAnd(candidates, m.Idle) >= r.wholeNodeCount && m.bestFitWhole(r.wholeNodeCount, m.vacant)
+		count := r.wholeNodeCount
+		return m.OpenCount >= count && m.vacant.SetAnd(candidates, m.Idle) >= count && m.bestFitWhole(count, m.vacant)
 	}
 	if !m.Linear {
 		return m.fitsAfter(r, candidates, noneEnded)

@@ -27,16 +27,23 @@ func (m *Machine) bestFitWhole(count int, vacant nodeset.Set) bool {
 	}
 	// The longest runs are taken whole, the first of equals first, until one run holds the rest.
 	shortest, quota, rest := m.lastWholeRuns(all, count)
+	taken := m.takenRuns[:0]
 	for edge := 0; edge < len(all); edge += 2 {
 		length := all.length(edge)
 		if length == shortest {
 			quota--
 		}
 		if length > shortest || length == shortest && quota >= 0 {
-			m.chosen, all[edge+1] = m.chosen.Append(nodeset.Run{First: int(all[edge]), Length: length}), all[edge]
+			taken = append(taken, nodeset.Run{First: int(all[edge]), Length: length})
+			all[edge+1] = all[edge]
 		}
 	}
-	m.chosen = m.chosen.Insert(nodeset.Run{First: int(all[all.tightest(rest)]), Length: rest})
+	last := nodeset.Run{First: int(all[all.tightest(rest)]), Length: rest}
+	at, _ := slices.BinarySearchFunc(taken, last, func(a, b nodeset.Run) int { return a.First - b.First })
+	m.takenRuns = slices.Insert(taken, at, last)
+	for _, run := range m.takenRuns {
+		m.chosen = m.chosen.Append(run)
+	}
 	return true
 }
 

@@ -1,9 +1,6 @@
 package nodeset
 
-import (
-	"math/bits"
-	"slices"
-)
+import "math/bits"
 
 // Sparse is a small set: only the words of a Set that hold a node. A word may come more than once.
 type Sparse []Word
@@ -16,30 +13,22 @@ type Word struct {
 
 // Append returns s with a run of nodes added.
 func (s Sparse) Append(run Run) Sparse {
-	for run.Length > 0 {
-		count := min(run.Length, 64-run.First&63)
-		word := Word{run.First >> 6, (1<<count - 1) << (run.First & 63)}
-		if last := len(s) - 1; last >= 0 && s[last].Index == word.Index {
-			s[last].Bits |= word.Bits
-		} else {
-			s = append(s, word)
-		}
-		run = Run{run.First + count, run.Length - count}
+	if run.Length <= 0 {
+		return s
 	}
-	return s
-}
-
-// Insert is like Append for a run that lies anywhere among words that are in order.
-func (s Sparse) Insert(run Run) Sparse {
-	var buffer [4]Word
-	for _, word := range Sparse(buffer[:0]).Append(run) {
-		if i, found := slices.BinarySearchFunc(s, word.Index, func(w Word, index int) int { return w.Index - index }); found {
-			s[i].Bits |= word.Bits
-		} else {
-			s = slices.Insert(s, i, word)
-		}
+	last := run.First + run.Length - 1
+	index, nodes := run.First>>6, ^uint64(0)<<(run.First&63)
+	inLastWord := ^uint64(0) >> (63 - last&63)
+	var shared uint64 // The nodes that s has in the run's first word.
+	if len(s) > 0 && s[len(s)-1].Index == index {
+		shared = s[len(s)-1].Bits
+		s = s[:len(s)-1]
 	}
-	return s
+	for ; index < last>>6; index++ {
+		s = append(s, Word{index, nodes | shared})
+		nodes, shared = ^uint64(0), 0
+	}
+	return append(s, Word{index, nodes&inLastWord | shared})
 }
 
 // Compact returns s with each word once. It borrows an empty set.

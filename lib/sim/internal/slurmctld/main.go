@@ -17,6 +17,7 @@ type mainScheduler struct {
 	leftWaiting bool  // That pass saw a job that it could not start.
 
 	available, candidates nodeset.Set
+	noneAvailable         bool    // Whatever available says.
 	blockers              []int64 // By partition: the job that blocked it, or -1.
 	seen                  []int64 // Entries by partition.
 	blockedReservations   []*Reservation
@@ -60,6 +61,7 @@ func (p *mainScheduler) begin(depth int) {
 		p.seen = append(p.seen, 0)
 	}
 	copy(p.available, c.Up)
+	p.noneAvailable = false
 }
 
 // consider tries an entry's jobs in turn, and reports whether the pass goes on.
@@ -122,7 +124,7 @@ func (p *mainScheduler) try(e *Entry) bool {
 		p.judge(e, site.ReasonUnavailable)
 		return false
 	}
-	if !p.available.SharesAtLeast(e.MinNodes, e.Partition.Nodes) {
+	if p.noneAvailable || !p.available.SharesAtLeast(e.MinNodes, e.Partition.Nodes) {
 		p.judge(e, site.ReasonResources)
 		p.blockPartition(e)
 		return false
@@ -178,8 +180,13 @@ func (p *mainScheduler) block(e *Entry) {
 }
 
 func (p *mainScheduler) blockPartition(e *Entry) {
-	if p.blockers[e.Partition.Index] < 0 {
-		p.blockers[e.Partition.Index] = e.Jobs[0].ID
+	if p.blockers[e.Partition.Index] >= 0 {
+		return
+	}
+	p.blockers[e.Partition.Index] = e.Jobs[0].ID
+	if e.Partition.Nodes.IsSame(p.c.Machine.All) {
+		p.noneAvailable = true
+	} else {
 		p.available.AndNot(e.Partition.Nodes)
 	}
 }
