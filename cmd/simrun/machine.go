@@ -29,7 +29,8 @@ func (f *machineFlags) load(env *cli.Env) (err error) {
 	return err
 }
 
-// replacements names the flags that replace hardware which the trace states. To replace a guess is no change.
+// replacements names the flags that replace hardware which the trace states. Replacing inferred hardware does not
+// count as a change.
 func (f *machineFlags) replacements(t *trace.Trace) (changes []string) {
 	if f.loaded != nil && t.Machine.HasHardware() && !t.Header.HasInferred(trace.AboutHardware) {
 		changes = append(changes, "simrun --conf")

@@ -22,7 +22,7 @@ import (
 // baseline is the flags that all the runs of an experiment share. Workers get it as JSON.
 type baseline struct {
 	simulation
-	// Mixed means that some run has the slurm policy, so that the others do without what only it takes.
+	// Mixed means that some run has the slurm policy. The other runs then ignore the flags that only slurm takes.
 	Mixed bool
 	// Plugins means that some swept value is a program, so that a timeout for programs has a use.
 	Plugins bool

@@ -190,7 +190,8 @@ func (c *Comparison) measure(v *Variant) {
 		family = append(family, change)
 	}
 	judge(family, noiseLevel)
-	if c.isSearch { // Its goal was chosen before these runs were made, so that is a family of its own.
+	// The search's goal was chosen before these runs were made, so it is tested apart from the other metrics.
+	if c.isSearch {
 		judge(family[:1], noiseLevel)
 	}
 	losses := lossesOf(baseline.cohorts(), v.cohorts(), v.Paired)

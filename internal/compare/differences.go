@@ -91,7 +91,7 @@ func (v *Variant) addUnmentioned(assignments []string) {
 	v.Differences = append(v.Differences, unmentioned...)
 }
 
-// completeName adds what a generated name leaves out, because it told the run only from its fellows.
+// completeName adds to a generated name the differences that all runs of its sweep share, which the name leaves out.
 func (v *Variant) completeName() {
 	const maxAdded = 4
 	missing := slices.DeleteFunc(slices.Clone(v.Differences), func(difference string) bool {

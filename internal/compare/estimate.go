@@ -113,7 +113,7 @@ func changeOf(baseline, run []opt.Float, paired bool, goal metrics.Goal) *Change
 	base, _ := stats.Mean(before)
 	now, _ := stats.Mean(after)
 	c := &Change{goal: goal, level: (base + now) / 2}
-	if math.Abs(now-base) < 1e-12*math.Abs(base) { // Sums that were taken in another order.
+	if math.Abs(now-base) < 1e-12*math.Abs(base) { // A difference this small comes from adding up in another order.
 		now = base
 	}
 	c.Mean = opt.OfFloat(now - base)

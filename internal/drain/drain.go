@@ -144,8 +144,8 @@ type Group struct {
 
 // Size is the drain of the jobs of up to MostNodes, and more than half as many.
 type Size struct {
-	Label     string `json:"label"`
-	MostNodes int64  `json:"most_nodes"`
+	Label    string `json:"label"`
+	MaxNodes int64  `json:"most_nodes"`
 	Group
 	Median  opt.Float `json:"median_node_seconds"`
 	PerNode opt.Float `json:"seconds_per_node"` // The drain over the sum of the jobs' nodes.

@@ -270,7 +270,7 @@ func (e *estimator) addWaiter(job *trace.Job, w *waiter, from int64, got []*host
 			size, cpus = size+p.size, max(cpus, p.cpus)
 		}
 		w.nodes = max(job.Nodes.Or(1), (job.RequestedCPUs()+cpus-1)/max(cpus, 1))
-		if w.nodes > size { // It can never run, so nothing is held for it.
+		if w.nodes > size { // The job can never run, so no node is held for it.
 			return
 		}
 	}

@@ -82,8 +82,8 @@ func (p *pool) place(h *host, idle bool) {
 	}
 }
 
-// claim has the group's idle nodes held for the first of its jobs that they are too few for,
-// and for the first reservation that a job of it has to wait out.
+// claim marks what the group's idle nodes are held for: the first waiting job that needs more nodes than are idle, and
+// the first reservation that keeps one of its jobs from starting.
 func (g *group) claim(coming []*reservation, now int64) {
 	const maxSeen = 500 // Backfill too looks no deeper, by default.
 	var idle int64
@@ -177,7 +177,7 @@ func (e *estimator) finish() (*Result, error) {
 	if err := e.advance(max(end, e.now)); err != nil {
 		return nil, err
 	}
-	// The last jobs end just as the measurement does, which is no cut.
+	// Jobs that end together with the measurement were not cut short by it.
 	for e.changes.Next() <= end {
 		e.changes.Pop()()
 	}

@@ -86,10 +86,10 @@ func (r *Result) sumSizes() {
 	}
 }
 
-func sizeOf(most int64, jobs []*Job, span int64) Size {
-	size := Size{Label: fmt.Sprint(most), MostNodes: most, Group: Group{Jobs: int64(len(jobs))}}
-	if most > 2 {
-		size.Label = fmt.Sprint(most/2+1, "-", most)
+func sizeOf(maxNodes int64, jobs []*Job, span int64) Size {
+	size := Size{Label: fmt.Sprint(maxNodes), MaxNodes: maxNodes, Group: Group{Jobs: int64(len(jobs))}}
+	if maxNodes > 2 {
+		size.Label = fmt.Sprint(maxNodes/2+1, "-", maxNodes)
 	}
 	var nodes int64
 	drains := make([]float64, len(jobs))

@@ -11,7 +11,8 @@ var activities = [...]trace.Activity{
 	trace.ActivityRunning, trace.ActivityDrained, trace.ActivityDraining,
 }
 
-// cell numbers an accumulator: four to an activity, of which the bits say which lists are filled.
+// cell is the index of an accumulator. Each activity has four: with and without reservations, and with and without
+// jobs.
 type cell int
 
 const (

@@ -20,7 +20,8 @@ func (f *fitting) fit(together ...footprint) error {
 	taken := map[*node]bool{}
 	for _, one := range together {
 		for _, n := range f.excludedBy(&one) {
-			taken[n] = true // The scheduler need not leave the other nodes to the one that can use no more than those.
+			// The scheduler may give the scarce nodes to a job that could have run elsewhere, so leave room for that.
+			taken[n] = true
 		}
 	}
 	for _, one := range together {

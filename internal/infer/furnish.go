@@ -13,8 +13,8 @@ import (
 	"github.com/jobtrace/jobtrace/lib/remark"
 )
 
-// furnish gives a machine the hardware that the survey calls for, and describes it.
-func (s *survey) furnish(machine *cluster.Machine) (string, error) {
+// addHardware gives a machine the hardware that the survey calls for, and describes it.
+func (s *survey) addHardware(machine *cluster.Machine) (string, error) {
 	for i := range machine.Partitions {
 		machine.Partitions[i].Nodes = cluster.AllNodes
 	}

@@ -32,7 +32,7 @@ func Hardware(t *trace.Trace, remarks *remark.Log) error {
 	}
 	s.finish()
 	s.caps.lift(&t.Machine)
-	description, err := s.furnish(&t.Machine)
+	description, err := s.addHardware(&t.Machine)
 	if err != nil || s.caps.jobs == 0 {
 		return err
 	}

@@ -112,7 +112,8 @@ func (s *shortfall) lacking() int64 {
 	return lacking
 }
 
-// makeUp settles the shortfalls. The densest go first: they show the large nodes, which then explain the mixed lists.
+// makeUp raises nodes until every shortfall is covered. Those with the most per node go first, because they reveal the
+// large nodes, which may then cover the others.
 func (p *peaks) makeUp() {
 	density := func(s shortfall) float64 { return float64(s.need) / float64(len(s.nodes)) }
 	slices.SortStableFunc(p.shortfalls, func(a, b shortfall) int { return cmp.Compare(density(b), density(a)) })

@@ -26,13 +26,13 @@ const (
 	noWait = 90
 	// shortWait is the least that an error is measured against, so that seconds do not look like large shares.
 	shortWait = 5 * units.Minute
-	// patience is added to both waits of a job before their ratio is taken, for the same reason.
-	patience = 10 * units.Minute
+	// waitOffset is added to both waits of a job before their ratio is taken, for the same reason.
+	waitOffset = 10 * units.Minute
 )
 
 // JobError is the logarithm of the ratio of two waits, without its sign.
 func JobError(recorded, simulated int64) float64 {
-	return math.Abs(math.Log(float64(simulated+patience) / float64(recorded+patience)))
+	return math.Abs(math.Log(float64(simulated+waitOffset) / float64(recorded+waitOffset)))
 }
 
 // ErrorsOf measures some waits, of which there must be one at least.

@@ -23,7 +23,7 @@ type counterKey struct{ owner, member, thing string }
 type counter struct {
 	total int64
 	nodes map[*node]int // A node counts once, however many jobs share it.
-	// Starts in one second have no order, so the last second's jobs that the limit does not bind may have come last.
+	// Starts within a second have no order, so the jobs that this limit does not bind are taken to have come last.
 	exempt, exemptAt int64
 }
 
@@ -53,7 +53,8 @@ func withCount(tres cluster.TRES, thing string, limit opt.Int) cluster.TRES {
 	return all
 }
 
-// add lists the limits of one kind. They yield to earlier ones of the kind and, if settles, later ones yield to them.
+// add lists the limits of one kind. An earlier limit of that kind overrides them. If settles is set, they override
+// later ones.
 func (l *limitList) add(kind string, settles bool, owner, member string, limits cluster.TRES) {
 	for _, thing := range namesIn(limits) {
 		c := ceiling{counterKey: counterKey{owner, member, thing}, rule: Limit, amount: l.amounts[thing]}

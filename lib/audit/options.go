@@ -38,7 +38,7 @@ func (a *auditor) checkAmounts(r *run) {
 	if j.GPUType != "" && j.gres["gpu"] == 0 {
 		kind += ":" + strings.ToLower(j.GPUType)
 	}
-	if held, _ := countsOf(r.Alloc.Gres); held[kind] < gpus { // A bad list is reported when the run is staked.
+	if held, _ := countsOf(r.Alloc.Gres); held[kind] < gpus { // A bad list is reported when the run's claims are listed.
 		a.report(Placement, j, r.Start, "gets %d of its %d %s", held[kind], gpus, kind)
 	}
 	if memory := j.MemPerGPU.Or(0) * gpus; r.Alloc.Memory.Or(memory) < memory && !j.MemPerNode.IsSet() && !j.MemPerCPU.IsSet() {

@@ -90,7 +90,7 @@ func (r *reservation) refuses(run *run) string {
 	return ""
 }
 
-// admits is kind where the reservation has both lists: either may let a job in.
+// admits reports whether a job may use the reservation. Where it lists both users and accounts, either list is enough.
 func (r *reservation) admits(j *job) bool {
 	byUser, byAccount := listed(r.Users, j.User), len(j.chain) == 0 && listed(r.Accounts, j.Account)
 	for _, association := range j.chain {
@@ -114,7 +114,8 @@ func listed(list, name string) bool {
 	return slices.Contains(names, name)
 }
 
-// intruded says how a job that does not name the reservation takes its nodes. Own is the job's, if any.
+// intruded describes how a job that does not name the reservation took its nodes, or returns "". Own is the
+// reservation that the job does name, if any.
 func (r *reservation) intruded(run *run, own *reservation) string {
 	j := run.job
 	// A job may overstay its limit until Slurm next looks.
@@ -148,7 +149,7 @@ func (r *reservation) intruded(run *run, own *reservation) string {
 // isPartial reports whether the reservation has only some cores or GRES of its nodes.
 func (r *reservation) isPartial() bool { return r.Cores.Or(0) > 0 || r.Gres != "" }
 
-// crowdedOut says how a starting run and the others outside the reservation leave it too few cores.
+// crowdedOut describes how the jobs outside the reservation, this one included, leave it too few cores, or returns "".
 func (r *reservation) crowdedOut(run *run) string {
 	var cores int64
 	for n := range r.nodes {

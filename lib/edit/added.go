@@ -12,10 +12,10 @@ import (
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
-// maxAddedJobs keeps a slip of the finger from filling TMPDIR.
+// maxAddedJobs keeps a mistyped factor from filling TMPDIR.
 const maxAddedJobs = 1_000_000_000
 
-// Each use of chance draws apart from the others, and from the random() of expressions.
+// Each kind of random draw has a stream of its own, apart from the others and from random() in expressions.
 const (
 	drawSample = 1<<32 + iota
 	drawCopies

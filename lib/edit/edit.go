@@ -41,7 +41,7 @@ func Apply(out trace.Sink, in trace.Source, remarks *remark.Log, operations ...O
 	return nil
 }
 
-// apply does one operation. If that is no change, such as anonymising, a checkpoint stays good.
+// apply does one operation. One that changes no request or setting, such as anonymising, leaves a checkpoint valid.
 func (s *subject) apply(operation Operation) error {
 	held, changes := s.CheckpointHolds(), len(s.Header.Changes)
 	if err := operation.apply(s); err != nil {

@@ -154,8 +154,9 @@ func (g *growth) choose(remarks *remark.Log) error {
 	return err
 }
 
-// copiesOf returns a family's share of the CPU time that is still owed, rounded up or down at random.
-// Where chance would leave the rest to grow at a very different rate, it rounds to the side that disturbs them less.
+// copiesOf returns how often to copy a family. That is its share of the CPU time still to be added, rounded up or down
+// at random. If the random choice would change the growth rate of the remaining families by much, it rounds the other
+// way.
 func (g *growth) copiesOf(f *family, owed, rest float64) int64 {
 	share := max(owed, 0) / (f.cpuSeconds + rest)
 	copies := math.Floor(share + query.Uniform(g.seed, drawCopies, f.id))

@@ -29,7 +29,7 @@ func (sel Selection) picker() *picker {
 	return &picker{Selection: sel}
 }
 
-// begin starts on a trace, whose header learns of the change unless what is "".
+// begin starts on a trace, and notes the change in its header unless what is "".
 func (p *picker) begin(s *subject, what string) {
 	p.place = 0
 	if what == "" {

@@ -41,7 +41,7 @@ func (w *window) recoverCheckpoint(s *subject) (*cluster.Checkpoint, error) {
 	return stopped.checkpoint, nil
 }
 
-// startSum sums up which job started when.
+// startSum is a checksum of which job started when.
 type startSum struct{ count, mixed int64 }
 
 func (sum *startSum) add(record trace.Record, until int64) {

@@ -54,7 +54,7 @@ func ParseAxis(text string) (Axis, error) {
 	if err != nil {
 		return Axis{}, err
 	}
-	if len(values) > MaxRuns {
+	if len(values) > maxRuns {
 		return Axis{}, errTooManyRuns
 	}
 	for _, value := range values {

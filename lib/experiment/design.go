@@ -12,12 +12,12 @@ import (
 
 // Limits of an experiment.
 const (
-	MaxRuns   = 10_000
-	MaxJitter = 365 * units.Day
-	maxSeed   = 1<<53 - 1 - 2*MaxRuns // Each repeat's seed must survive JSON.
+	maxRuns   = 10_000
+	maxJitter = 365 * units.Day
+	maxSeed   = 1<<53 - 1 - 2*maxRuns // Each repeat's seed must survive JSON.
 )
 
-var errTooManyRuns = fmt.Errorf("an experiment may have at most %d runs", MaxRuns)
+var errTooManyRuns = fmt.Errorf("an experiment may have at most %d runs", maxRuns)
 
 // Design is all that shapes an experiment's results, beside its traces.
 type Design struct {
@@ -42,11 +42,11 @@ func (d *Design) Validate() error {
 	switch {
 	case d.Repeats < 0:
 		return fmt.Errorf("%d is not a number of repeats", d.Repeats)
-	case d.Jitter < 0 || d.Jitter > MaxJitter:
+	case d.Jitter < 0 || d.Jitter > maxJitter:
 		return fmt.Errorf("a jitter of %d seconds is not from 0 to a year", d.Jitter)
 	case d.Seed < -maxSeed || d.Seed > maxSeed:
 		return fmt.Errorf("the seed must be from -%[1]d to %[1]d", int64(maxSeed))
-	case d.runsPerTrace() > MaxRuns:
+	case d.runsPerTrace() > maxRuns:
 		return errTooManyRuns
 	}
 	var keys []string
@@ -81,9 +81,9 @@ func checkDistinct(keys []string) error {
 
 // runsPerTrace stops counting just past MaxRuns.
 func (d *Design) runsPerTrace() int {
-	runs := min(min(max(d.Repeats, 1), MaxRuns+1)*(len(d.Scenarios)+1), MaxRuns+1)
+	runs := min(min(max(d.Repeats, 1), maxRuns+1)*(len(d.Scenarios)+1), maxRuns+1)
 	for _, axis := range d.Axes {
-		runs = min(runs*len(axis.Values), MaxRuns+1)
+		runs = min(runs*len(axis.Values), maxRuns+1)
 	}
 	return runs
 }

@@ -24,7 +24,7 @@ func TestParseAxis(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"K": "expected", "=a": "expected", "K=": "expected", "K=a,b,a": "twice", `K="a,b`: "not closed", "K=n[1,2": "not closed",
-		"K=" + strings.Repeat("1,", MaxRuns): "at most 10000",
+		"K=" + strings.Repeat("1,", maxRuns): "at most 10000",
 	} {
 		if _, err := ParseAxis(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.20s gives %v; want %q", text, err, want)

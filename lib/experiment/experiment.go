@@ -63,7 +63,7 @@ func (e *Experiment) Close() { _ = e.staged.Close() }
 
 // Add reads a sorted trace to its end, and keeps it for the runs, also as each scenario edits it.
 func (e *Experiment) Add(t *trace.Trace) error {
-	if (len(e.traces)+1)*e.plan.runsPerTrace() > MaxRuns {
+	if (len(e.traces)+1)*e.plan.runsPerTrace() > maxRuns {
 		return errTooManyRuns
 	}
 	if err := e.stage(t); err != nil {

@@ -97,14 +97,14 @@ func (e *Experiment) carryOut(ctx context.Context, runs []run, send func(io.Read
 		return err
 	}
 	defer release()
-	if err := e.furnish(c.folder); err != nil {
+	if err := e.writeInputs(c.folder); err != nil {
 		return err
 	}
 	return c.collect(ctx)
 }
 
-// furnish puts into the folder what the workers read.
-func (e *Experiment) furnish(f folder) error {
+// writeInputs puts into the folder what the workers read.
+func (e *Experiment) writeInputs(f folder) error {
 	return cmp.Or(f.save(f.scratch(inputFile), io.NewSectionReader(e.staged, 0, e.size)),
 		f.saveJSON(f.scratch(groupsFile), e.groups))
 }
@@ -230,7 +230,7 @@ func (c *collector) failure(number int, cause string) io.Reader {
 // conclude is given the cause of an early end, if there was one.
 func (c *collector) conclude(cause error) error {
 	if c.written < len(c.runs) {
-		if c.written > 0 && !c.isTrial { // Whole traces alone would pass for a whole stream.
+		if c.written > 0 && !c.isTrial { // Without this, a reader would take the finished runs for the whole experiment.
 			_ = c.send(c.failure(c.written+1, "the sweep was stopped"))
 		}
 		return cause

@@ -107,7 +107,7 @@ func expand(name, changes string) ([]expansion, error) {
 		if err != nil {
 			return nil, err
 		}
-		if len(all)*len(values) > MaxRuns {
+		if len(all)*len(values) > maxRuns {
 			return nil, errTooManyRuns
 		}
 		var multiplied []expansion
@@ -154,7 +154,7 @@ func valuesIn(group string) (values []string, err error) {
 	if last < first {
 		return nil, fmt.Errorf("%s runs backwards", group)
 	}
-	for n := first; n <= last && len(values) <= MaxRuns; n += max(step, 1) {
+	for n := first; n <= last && len(values) <= maxRuns; n += max(step, 1) {
 		values = append(values, strconv.FormatInt(n, 10))
 	}
 	return values, nil

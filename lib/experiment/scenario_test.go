@@ -55,7 +55,7 @@ func TestParseScenarios(t *testing.T) {
 func FuzzParseScenarios(f *testing.F) {
 	f.Add("stop{1..3}: K={a,b} --add 'start=+{1..3}d'")
 	f.Fuzz(func(t *testing.T, text string) {
-		if scenarios, err := ParseScenarios(text, flagsWithValues); err == nil && (len(scenarios) < 1 || len(scenarios) > MaxRuns) {
+		if scenarios, err := ParseScenarios(text, flagsWithValues); err == nil && (len(scenarios) < 1 || len(scenarios) > maxRuns) {
 			t.Errorf("%q gives %d scenarios", text, len(scenarios))
 		}
 	})

@@ -21,8 +21,8 @@ const (
 	slowestAsk   = 30 * time.Second
 	// fileLag is how long after its task's end a report may take to show on a shared file system.
 	fileLag = 5 * time.Second
-	// patience is how long squeue may go on failing, as while a controller restarts.
-	patience = 15 * time.Minute
+	// squeueTimeout is how long squeue may go on failing, as while a controller restarts.
+	squeueTimeout = 15 * time.Minute
 )
 
 // Slurm runs the workers as one job array. The nodes must see the worker's program, the experiment's
@@ -127,7 +127,7 @@ func (w *watcher) follow(ctx context.Context) error {
 		switch err := w.ask(ctx); {
 		case err == nil:
 			answered = time.Now()
-		case time.Since(answered) > patience:
+		case time.Since(answered) > squeueTimeout:
 			return err
 		case ctx.Err() == nil:
 			w.remarks.Sayf("%v; going on", err)

@@ -97,7 +97,7 @@ func (p *plan) read(f folder, r run, remarks *remark.Log, visit func(*trace.Trac
 	})
 }
 
-// unplaced has errors name a job by its id, since a line of the copy would tell the user nothing.
+// unplaced makes errors name a job by its id, because a line number in the worker's copy would tell the user nothing.
 type unplaced struct{ trace.Source }
 
 func (u unplaced) Next() (trace.Record, error) {

@@ -14,7 +14,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// holdOutRound gives the choice of held-out jobs dice that no attempt has.
+// holdOutRound seeds the choice of held-out jobs apart from the draws of every attempt.
 const holdOutRound = -1
 
 // Calibrate fits each site's speed, idle time, setup and queue delay to the jobs that really ran

@@ -118,7 +118,7 @@ func (t *task) tabulate(jobs []completion) (spread float64) {
 		costs[job.site] = append(costs[job.site], math.Log(job.cpu/t.size(job)))
 	}
 	for _, site := range slices.Sorted(maps.Keys(costs)) {
-		// The root keeps one large task from deciding alone.
+		// The square root keeps one large task from deciding alone.
 		c := cell{site, median(costs[site]), math.Sqrt(float64(len(costs[site])))}
 		t.cells = append(t.cells, c)
 		for _, cost := range costs[site] {

@@ -30,7 +30,7 @@ type job struct {
 	*sim.Ticket // Nil once the job is finished.
 	life        lifecycle.Job
 	want        room
-	demand      demand  // Like the next few, copied out of the ticket, which is seldom in the cache.
+	demand      demand  // This and the next few are copied from the ticket, which is seldom in the cache.
 	fullDemand  *demand // Estimated, where its own demand falls short of completing.
 	limit       float64 // Seconds.
 	inputs      []*file

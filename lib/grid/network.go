@@ -29,7 +29,7 @@ type transfer struct {
 	from, to    *site
 	bytes       int64
 	purpose     trace.Purpose
-	replica     *replica    // What it fills, for an input or a copy.
+	replica     *replica    // The replica that it fills, if it moves an input or a copy.
 	waiters     []*attempt  // The first one is credited with the bytes.
 	firstWaiter [1]*attempt // Spares the list an allocation.
 	endsAt      float64     // On the link's count.

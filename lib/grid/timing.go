@@ -28,7 +28,7 @@ func (t *topology) demandOf(j *trace.Job) demand {
 		return demand{work: workOf(j)}
 	}
 	s := t.byName[measured.Site]
-	if j.HeldOut && s != nil { // It tests the site's figures, so its own times are hidden.
+	if j.HeldOut && s != nil { // A held-out job tests the site's fitted figures, so its own measured times are not used.
 		return demand{work: cpuPerCore(j) * s.Speed, site: s}
 	}
 	return demand{workOf(j), measured.Idle, measured.StageIn, measured.StageOut, s, true}

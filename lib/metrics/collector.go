@@ -60,7 +60,7 @@ type Collector struct {
 	current      *schedule
 	observed     *schedule
 	sharing      oversubscriptionTally
-	grid         *GridCollector // Nil on a cluster.
+	grid         *gridCollector // Nil on a cluster.
 	reasons      reasonTally
 	trust        *trust.Tally
 	gauges       []*gauge

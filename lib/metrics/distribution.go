@@ -34,7 +34,7 @@ const (
 	firstBucket = (1023 - 20) << bucketBits // The bits of 2^-20. Anything nearer to zero counts as zero.
 )
 
-// sample gathers numbers in bounded memory. Ask it for rising percentiles, after the last add.
+// sample gathers numbers in bounded memory. Add all numbers first, and then ask for percentiles in rising order.
 type sample struct {
 	count         int64
 	sum, min, max float64

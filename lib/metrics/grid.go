@@ -87,8 +87,8 @@ type ErrorKind struct {
 	Phase cluster.Phase `json:"phase,omitempty"`
 }
 
-// GridCollector is a [trace.Sink] that measures the timeline of a grid's trace.
-type GridCollector struct {
+// gridCollector is a [trace.Sink] that measures the timeline of a grid's trace.
+type gridCollector struct {
 	header              trace.Header
 	options             Options
 	grid                Grid
@@ -102,8 +102,8 @@ type GridCollector struct {
 }
 
 // newGridCollector returns a collector for the trace with this header and machine. It ignores the options' groupings.
-func newGridCollector(header *trace.Header, machine *cluster.Machine, options Options) (*GridCollector, error) {
-	c := &GridCollector{header: *header, options: options, grid: Grid{Moved: map[trace.Purpose]int64{}},
+func newGridCollector(header *trace.Header, machine *cluster.Machine, options Options) (*gridCollector, error) {
+	c := &gridCollector{header: *header, options: options, grid: Grid{Moved: map[trace.Purpose]int64{}},
 		sites: map[string]*SiteUse{}, links: map[[2]string]*LinkUse{}, errors: map[ErrorKind]*ErrorUse{}}
 	cores, err := machine.SiteCores()
 	if err != nil {
@@ -135,7 +135,7 @@ func GridOf(t *trace.Trace, options Options) (*Grid, error) {
 }
 
 // Write takes the next record of the timeline.
-func (c *GridCollector) Write(record trace.Record) error {
+func (c *gridCollector) Write(record trace.Record) error {
 	job, isJob := record.(*trace.Job)
 	if !isJob {
 		return nil
@@ -159,7 +159,7 @@ func (c *GridCollector) Write(record trace.Record) error {
 	return nil
 }
 
-func (c *GridCollector) addLast(job *trace.Job, ready int64) {
+func (c *gridCollector) addLast(job *trace.Job, ready int64) {
 	start, ran := job.Start.Get()
 	if !ran {
 		if len(job.Attempts) == 0 {
@@ -185,7 +185,7 @@ func (c *GridCollector) addLast(job *trace.Job, ready int64) {
 var noStaging trace.Staging
 
 // addAttempt returns the attempt's site, and its kind of failure or nil.
-func (c *GridCollector) addAttempt(job *trace.Job, a *trace.Attempt, ready int64) (site *SiteUse, failure *ErrorUse) {
+func (c *gridCollector) addAttempt(job *trace.Job, a *trace.Attempt, ready int64) (site *SiteUse, failure *ErrorUse) {
 	site, staging := c.site(cmp.Or(a.Site, job.Queue)), cmp.Or(a.Staging, &noStaging)
 	cpus := float64(job.CPUs())
 	held, wasted := cpus*float64(a.End-a.Start), 0.0
@@ -217,7 +217,7 @@ func (c *GridCollector) addAttempt(job *trace.Job, a *trace.Attempt, ready int64
 	return site, failure
 }
 
-func (c *GridCollector) addData(staging *trace.Staging, failure *ErrorUse) {
+func (c *gridCollector) addData(staging *trace.Staging, failure *ErrorUse) {
 	c.grid.LocalBytes += staging.LocalBytes
 	c.grid.SharedBytes += staging.SharedBytes
 	for _, t := range staging.Transfers {
@@ -243,7 +243,7 @@ func (c *GridCollector) addData(staging *trace.Staging, failure *ErrorUse) {
 	}
 }
 
-func (c *GridCollector) site(name string) *SiteUse {
+func (c *gridCollector) site(name string) *SiteUse {
 	use := c.sites[name]
 	if use == nil {
 		use = &SiteUse{Site: name}
@@ -252,7 +252,7 @@ func (c *GridCollector) site(name string) *SiteUse {
 	return use
 }
 
-func (c *GridCollector) failure(kind ErrorKind) *ErrorUse {
+func (c *gridCollector) failure(kind ErrorKind) *ErrorUse {
 	if c.errors[kind] == nil {
 		c.errors[kind] = &ErrorUse{ErrorKind: kind}
 	}
@@ -264,7 +264,7 @@ func (w *GridWork) finish() {
 }
 
 // Grid returns the metrics. Call it once, after the last record.
-func (c *GridCollector) Grid() *Grid {
+func (c *gridCollector) Grid() *Grid {
 	g := &c.grid
 	g.About, g.Turnaround = aboutOf(&c.header, c.simulated, c.outcomes), c.turnaround.distribution()
 	g.Makespan = max(c.last.Or(0)-c.first.Or(0), 0)

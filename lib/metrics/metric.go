@@ -16,7 +16,7 @@ type Metric struct {
 	OfJobs bool
 	// Optional means that a report shows it only where some run has a value other than zero.
 	Optional bool
-	// Echo means that it mostly repeats another row, so a short list leaves it out.
+	// Echo means that it mostly moves with another metric, so a short list of a run's costs leaves it out.
 	Echo bool
 
 	alias   string

@@ -38,7 +38,7 @@ type usage struct {
 	kinds     *kindTally
 	energy    Energy
 
-	anyJob, pickedJob *busyNodes // One and the same where all jobs are picked.
+	anyJob, pickedJob *busyNodes // The two are the same where all jobs are picked.
 	peak              peak
 	lateWaits         []wait // They may pass the window's end, which is not yet known.
 	places            []int

@@ -10,8 +10,8 @@ import (
 
 const (
 	heartbeatEvery = time.Second
-	// maxStreams leaves room for orders among the six connections that a browser makes to one server.
-	// Further tabs get one snapshot a request.
+	// maxStreams is below the six connections that a browser opens to one server, so that the page can still send
+	// commands. Further tabs get one snapshot for each request.
 	maxStreams = 4
 	// lastLook is how long the tabs get to fetch the final status.
 	lastLook = 5 * time.Second

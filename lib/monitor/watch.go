@@ -38,7 +38,7 @@ type Watch struct {
 	Server   *Server
 }
 
-// Run is [sim.Run], watched. The context ends a run, also one that is paused.
+// Run does what [sim.Run] does, and shows the run. The context ends it, even while it is paused.
 func (w Watch) Run(ctx context.Context, t *trace.Trace, out trace.Sink, options sim.Options) error {
 	var watching *watcher
 	build := options.Build

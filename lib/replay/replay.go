@@ -20,9 +20,9 @@ import (
 // Defaults and limits.
 const (
 	DefaultRate   = 60
-	DefaultMaxLag = 300
-	// MaxRecords is the longest timeline that is replayed. It is held in memory.
-	MaxRecords = 1_000_000
+	defaultMaxLag = 300
+	// maxRecords is the longest timeline that is replayed. It is held in memory.
+	maxRecords = 1_000_000
 )
 
 // ErrBehind is in the error of a replay that was spoiled because the host did not keep up with the clock.
@@ -64,7 +64,7 @@ type Report struct {
 
 // Run replays a sorted trace, and writes it to the sink with new outcomes. A replay that fails writes nothing.
 func Run(ctx context.Context, t *trace.Trace, sink trace.Sink, options Options) (report Report, err error) {
-	options.Rate, options.MaxLag = cmp.Or(options.Rate, DefaultRate), cmp.Or(options.MaxLag, DefaultMaxLag)
+	options.Rate, options.MaxLag = cmp.Or(options.Rate, DefaultRate), cmp.Or(options.MaxLag, defaultMaxLag)
 	input, err := load(t)
 	if err != nil {
 		return report, err
@@ -97,8 +97,8 @@ func Run(ctx context.Context, t *trace.Trace, sink trace.Sink, options Options) 
 func load(t *trace.Trace) (*trace.Buffer, error) {
 	var all trace.Buffer
 	return &all, t.WriteAll(trace.SinkFunc(func(record trace.Record) error {
-		if len(all.Records) > MaxRecords {
-			return fmt.Errorf("the trace has more than %d records, which is the limit for real Slurm", MaxRecords)
+		if len(all.Records) > maxRecords {
+			return fmt.Errorf("the trace has more than %d records, which is the limit for real Slurm", maxRecords)
 		}
 		return all.Write(record)
 	}))

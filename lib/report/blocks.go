@@ -81,7 +81,8 @@ type Scatter struct {
 	X, Y     Axis
 	Points   []Point
 	Diagonal bool // Give both axes one range, and draw the line where they are equal.
-	// Misses are drawn hollow, and Best large, as the trials of a search that fail its requirements and that wins.
+	// For a search, Misses are the trials that fail its requirements, drawn hollow, and Best is the winner, drawn
+	// large.
 	Misses, Best []Point
 	Level        opt.Float // If set, a line is drawn at this height.
 	LevelLabel   string

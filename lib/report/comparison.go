@@ -19,8 +19,8 @@ type ComparisonOptions struct {
 }
 
 const (
-	// maxTold is how many runs the text's first screen says more of than their line in the ranking.
-	maxTold = 6
+	// maxDescribed is how many runs the first screen describes beyond their line in the ranking.
+	maxDescribed = 6
 	// maxDetailed is how many runs the text gives in full without being asked.
 	maxDetailed = 3
 )
@@ -44,8 +44,8 @@ func Comparison(c *compare.Comparison, options ComparisonOptions) *Document {
 	}
 	d.Add("", ranking(c))
 	told := consequences(c)
-	d.Add("", told[:min(len(told), maxTold)], onPage(told[min(len(told), maxTold):]))
-	d.Add("", grounds(c))
+	d.Add("", told[:min(len(told), maxDescribed)], onPage(told[min(len(told), maxDescribed):]))
+	d.Add("", caveats(c))
 	if c.Search != nil {
 		d.Add("The search", searchBlocks(c)...)
 	}
@@ -122,8 +122,8 @@ func ranking(c *compare.Comparison) Table {
 	return t
 }
 
-// grounds says how sure the verdicts are, of what load, and how far the model is trusted.
-func grounds(c *compare.Comparison) Facts {
+// caveats says how sure the verdicts are, how heavy the load was, and how far the model is trusted.
+func caveats(c *compare.Comparison) Facts {
 	facts := Fact{Lines: []Line{{"how sure", certainty(c)}, {"load", load(c)}, {"trust", trustLine(c)}}}
 	return Facts{facts}
 }

@@ -119,7 +119,7 @@ func (r *record) drainPeriod(p *drain.Period) {
 }
 
 func (r *record) drainSize(s *drain.Size) {
-	r.count("most_nodes", s.MostNodes)
+	r.count("most_nodes", s.MaxNodes)
 	r.drainGroup("", &s.Group)
 	r.number("median_node_seconds", s.Median)
 	r.number("seconds_per_node", s.PerNode)

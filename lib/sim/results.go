@@ -29,7 +29,7 @@ type results struct {
 	first, places int64
 	waiting       int       // Bytes of the finished results in the window.
 	tickets       []*Ticket // Spare. The last to come back is the likeliest to be in the cache.
-	texts         pad
+	texts         arena
 	// Once too many wait, all that follow go through the spool, which is drained at the end.
 	spilling bool
 	spool    trace.Spool
@@ -127,7 +127,7 @@ func (r *results) spill() {
 			r.write(r.first, waiting)
 		}
 	}
-	r.window, r.texts = nil, pad{}
+	r.window, r.texts = nil, arena{}
 }
 
 func (r *results) write(place int64, done *result) {

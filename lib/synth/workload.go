@@ -14,8 +14,8 @@ const (
 	defaultJobs  = 10000
 	defaultStart = 1740960000 // Monday, 3 March 2025, 00:00 UTC.
 
-	// calibrationJobs is how many jobs are drawn ahead to set the pace. A longer workload
-	// meets its load by the law of large numbers.
+	// calibrationJobs is how many jobs are drawn beforehand to set the rate of arrivals. That many are typical of any
+	// longer workload.
 	calibrationJobs = 1 << 20
 )
 

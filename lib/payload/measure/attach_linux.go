@@ -13,7 +13,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// What a process uses after the last look at it is lost, so looks are as frequent as is cheap.
+// Whatever a process uses after its last sample is lost, so samples are taken as often as stays cheap.
 const (
 	lookPerProcess = 40 * time.Millisecond
 	shortestLook   = 100 * time.Millisecond

@@ -93,7 +93,8 @@ func (t *childTree) processes() []proc.Process {
 	return proc.Real.Family(t.self).Walk(t.children(), t.self)
 }
 
-// scan adds the living to the reaped. A process that has vanished is in its parent's figures.
+// scan adds the use of the running processes to that of the reaped ones. A process that has vanished is in its
+// parent's figures.
 func (t *childTree) scan() ([]proc.Process, totals) {
 	stats, used := t.processes(), t.reaped
 	for _, stat := range stats {

@@ -7,7 +7,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/payload/pin"
 )
 
-// The bounds of the time between checks. Over less, a tick of CPU time would decide.
+// The bounds of the time between checks. Over a shorter time, a single tick of CPU time would decide the result.
 const (
 	shortestCheck = 250 * time.Millisecond
 	longestCheck  = 5 * time.Second

@@ -49,7 +49,8 @@ func (t *Tracker) readDependency(job *Job) error {
 	return t.cycles.add(&job.ticket.Job, parsed, t.history.has)
 }
 
-// waiveSingleton is for a job that has had its turn: unlike the other conditions, this one could be unmet again.
+// waiveSingleton drops the singleton condition of a job that has started once. Unlike other conditions, it could
+// become unmet again.
 func (d *dependency) waiveSingleton() {
 	for i := range d.Conditions {
 		if d.Conditions[i].Kind == trace.Singleton {

@@ -10,11 +10,11 @@ import (
 
 // Why a job is not eligible, in Slurm's words.
 const (
-	HeldByUser               = "JobHeldUser"
-	HeldByAdmin              = "JobHeldAdmin"
+	heldByUser               = "JobHeldUser"
+	heldByAdmin              = "JobHeldAdmin"
 	Dependency               = "Dependency"
 	DependencyNeverSatisfied = "DependencyNeverSatisfied"
-	BeginTime                = "BeginTime"
+	beginTime                = "BeginTime"
 	ArrayTaskLimit           = "JobArrayTaskLimit"
 )
 
@@ -59,7 +59,7 @@ func (t *Tracker) obstacle(job *Job) string {
 	}
 	if job.notBefore > t.loop.Now() {
 		t.alarms.Add(job.notBefore, alarm{ref: job.ref()})
-		return BeginTime
+		return beginTime
 	}
 	if job.array != nil && !job.askTurn() {
 		return ArrayTaskLimit
@@ -72,9 +72,9 @@ func holdReason(job *Job) string {
 	case then != nil && strings.Contains(strings.ToLower(then.Reason), "held"):
 		return then.Reason // Such as "launch failed requeued held".
 	case job.Requested().Held:
-		return HeldByUser
+		return heldByUser
 	}
-	return HeldByAdmin
+	return heldByAdmin
 }
 
 // eligibleSince is now, except that a job that was waiting at a warm start keeps its age.

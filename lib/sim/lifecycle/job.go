@@ -45,7 +45,7 @@ func (j *Job) Phase() Phase { return j.phase }
 // hasStarted reports whether any attempt of the job has begun.
 func (j *Job) hasStarted() bool { return j.phase > Eligible || j.ticket.Restarts.IsSet() }
 
-// ref names a job even after its memory has gone to a later one.
+// ref is a pointer to a job that can tell when the job's memory has been reused for a later one.
 type ref struct {
 	job   *Job
 	order int64

@@ -40,7 +40,7 @@ func Command(name string) (command string, isPlugin bool) { return strings.CutPr
 // Options shape a conversation.
 type Options struct {
 	Role    string        // What the program is asked to be: scheduler, broker or placement.
-	Timeout time.Duration // For each answer. Zero is DefaultTimeout.
+	Timeout time.Duration // For each answer. Zero is 30 seconds.
 	Stderr  *os.File      // For the program's own messages. Nil is this process's standard error.
 }
 

@@ -68,7 +68,7 @@ func (p *process) setDeadline(deadline time.Time) error {
 	return errors.Join(p.input.SetWriteDeadline(deadline), p.output.SetReadDeadline(deadline))
 }
 
-// stop closes the program's input, kills it if it outlasts the patience, and returns how it ended.
+// stop closes the program's input, kills it if it does not exit in time, and returns how it ended.
 func (p *process) stop(patience time.Duration) error {
 	closeAll(p.input)
 	defer closeAll(p.output)

@@ -78,9 +78,9 @@ func (r *request) parseHosts(field *string, option, list string) error {
 }
 
 func (r *request) setNodes(value string) error {
-	least, most, isRange := strings.Cut(value, "-")
+	lowText, highText, isRange := strings.Cut(value, "-")
 	var low, high opt.Int
-	if parseCount(&low, least) != nil || isRange && (parseCount(&high, most) != nil || high.Or(0) < low.Or(0)) {
+	if parseCount(&low, lowText) != nil || isRange && (parseCount(&high, highText) != nil || high.Or(0) < low.Or(0)) {
 		return fmt.Errorf("%q is not a count or a rising range", value)
 	}
 	r.Nodes, r.MaxNodes = low, high
@@ -175,11 +175,11 @@ func (r *request) setNodeInfo(value string) error {
 	var cores opt.Int
 	fields := []*opt.Int{&r.SocketsPerNode, &cores, &r.ThreadsPerCore}
 	for i, part := range strings.SplitN(value, ":", len(fields)) {
-		least, _, _ := strings.Cut(part, "-")
-		if least == "*" || least == "" {
+		lowText, _, _ := strings.Cut(part, "-")
+		if lowText == "*" || lowText == "" {
 			continue
 		}
-		if err := parseCount(fields[i], least); err != nil {
+		if err := parseCount(fields[i], lowText); err != nil {
 			return err
 		}
 	}

@@ -79,8 +79,8 @@ func (g *Groups) join(a, b int64) {
 	}
 }
 
-// namesake is what a singleton dependency goes by.
-type namesake struct{ user, name string }
+// singletonKey is what a singleton dependency goes by.
+type singletonKey struct{ user, name string }
 
 // Survey finds the groups of one sorted trace. Its memory follows the number of dependencies.
 type Survey struct {
@@ -89,14 +89,14 @@ type Survey struct {
 	reservations map[string][]int64 // When those of each name are created, and when they end.
 	bursts       bursts
 	targets      trace.IDSet
-	singletons   map[namesake]int64
+	singletons   map[singletonKey]int64
 	dependencies bool
 }
 
 // NewSurvey returns a survey for a jitter of span seconds either way.
 func NewSurvey(header *trace.Header, span int64) *Survey {
 	return &Survey{groups: Groups{span, map[int64]int64{}, map[int64]interval{}}, header: header, bursts: bursts{},
-		reservations: map[string][]int64{}, singletons: map[namesake]int64{}}
+		reservations: map[string][]int64{}, singletons: map[singletonKey]int64{}}
 }
 
 // Add takes the trace's next record.
@@ -116,7 +116,8 @@ func (s *Survey) Add(record trace.Record) {
 	}
 }
 
-// confine keeps a job on its side of each moment that gives it its meaning.
+// confine narrows a job's jitter, so that its submission does not cross a moment that changes its meaning, such as a
+// warm start.
 func (s *Survey) confine(job *trace.Job, key int64) {
 	allowed := interval{-job.Submit, units.MaxTime - max(job.Submit, job.Cancel.Or(0))}
 	keepSide := func(border opt.Int) {
@@ -149,8 +150,8 @@ func (s *Survey) link(job *trace.Job, key int64) {
 		if condition.Kind != trace.Singleton {
 			s.targets.Add(condition.Target)
 			s.groups.join(key, condition.Target)
-		} else if _, known := s.singletons[namesake{job.User, job.Name}]; !known {
-			s.singletons[namesake{job.User, job.Name}] = key
+		} else if _, known := s.singletons[singletonKey{job.User, job.Name}]; !known {
+			s.singletons[singletonKey{job.User, job.Name}] = key
 		}
 	}
 }
@@ -169,7 +170,7 @@ func (s *Survey) Groups(again trace.Source) (Groups, error) {
 					s.groups.join(key, id)
 				}
 			}
-			if singleton, exists := s.singletons[namesake{job.User, job.Name}]; exists {
+			if singleton, exists := s.singletons[singletonKey{job.User, job.Name}]; exists {
 				s.groups.join(key, singleton)
 			}
 		}

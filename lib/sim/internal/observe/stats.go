@@ -34,7 +34,8 @@ func newStats(c *slurmctld.Controller, b *backfill.Scheduler) *stats {
 	return s
 }
 
-// runBackfill samples ever fewer passes, about half the square root of their number, since a counted one is slow.
+// runBackfill counts the caps of only some passes, because counting is slow: about half the square root of their
+// number.
 func (s *stats) runBackfill() {
 	if s.c.Queue.IsEmpty() {
 		s.b.Run()
@@ -58,7 +59,7 @@ func (s *stats) catchUp() {
 	waiting := jobs - s.c.Engine.Started()
 	s.unassigned += float64(waiting * (now - s.countedTo))
 	s.countedTo = now
-	// A sample looks at every job, so there is one in so many seconds as there are jobs, twice over.
+	// A sample looks at every job, so the seconds between two samples are twice the number of jobs.
 	if waiting > 0 && now-s.sampledAt >= min(max(2*jobs, 30), units.Hour) {
 		s.sampledAt = now
 		s.takeSample()

@@ -8,9 +8,9 @@ import (
 )
 
 var (
-	users     = []string{"ann", "bob", "cy", "di"}
-	accounts  = []string{"phys", "phys", "chem", "bio"} // Of each user.
-	qualities = []string{"normal", "low", "high"}
+	users    = []string{"ann", "bob", "cy", "di"}
+	accounts = []string{"phys", "phys", "chem", "bio"} // Of each user.
+	qosNames = []string{"normal", "low", "high"}
 )
 
 func (d *drawer) drawMachine() {
@@ -145,7 +145,7 @@ func (d *drawer) drawPartitions() {
 
 func (d *drawer) drawAccounting() {
 	m := &d.Machine
-	for _, name := range qualities {
+	for _, name := range qosNames {
 		m.QOS = append(m.QOS, cluster.QOS{Name: name, Priority: d.maybe(2, 1, 10), Limits: d.limits(),
 			Flags:          d.some(10, "DenyOnLimit", "NoReserve", "OverPartQOS", "PartitionTimeLimit"),
 			MaxJobsPerUser: d.maybe(8, 1, 3), MaxJobsPerAccount: d.maybe(12, 1, 3), MaxSubmitJobsPerUser: d.maybe(12, 2, 6),

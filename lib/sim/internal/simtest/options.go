@@ -56,7 +56,7 @@ func (d *drawer) drawChange() {
 	d.Events = append(d.Events, &trace.ConfigChange{Time: pick(d, d.Jobs...).Submit + d.between(0, 600), Set: []string{pick(d,
 		partition+".MaxTime=20", partition+".PriorityTier=3", partition+".State=DRAIN", "bf_interval=45", "bf_max_job_user=2",
 		"PriorityWeightAge=7000", "PriorityWeightFairshare=9000",
-		"PriorityDecayHalfLife=30", "QOS."+pick(d, qualities...)+".MaxJobsPU=1")}})
+		"PriorityDecayHalfLife=30", "QOS."+pick(d, qosNames...)+".MaxJobsPU=1")}})
 }
 
 func (d *drawer) drawUpdate(job *trace.Job) {
@@ -73,6 +73,6 @@ func (d *drawer) drawUpdate(job *trace.Job) {
 	case 3:
 		update.Partition = pick(d, d.Machine.Partitions...).Name
 	default:
-		update.QOS = pick(d, qualities...)
+		update.QOS = pick(d, qosNames...)
 	}
 }

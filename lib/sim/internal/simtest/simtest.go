@@ -147,9 +147,9 @@ func (d *drawer) some(n int64, words ...string) cluster.Words {
 }
 
 // hosts names a run of the machine's nodes.
-func (d *drawer) hosts(most int64) string {
+func (d *drawer) hosts(limit int64) string {
 	first := d.between(1, d.nodes)
-	return hostRange(first, min(first+d.between(0, most-1), d.nodes))
+	return hostRange(first, min(first+d.between(0, limit-1), d.nodes))
 }
 
 func hostRange(first, last int64) string { return fmt.Sprintf("n[%02d-%02d]", first, last) }

@@ -87,7 +87,7 @@ func (d *drawer) job(submit, rarity int64) trace.Job {
 		Submit:        submit,
 		Name:          pick(d, "a", "b"),
 		User:          pick(d, users...),
-		QOS:           pick(d, qualities...),
+		QOS:           pick(d, qosNames...),
 		Partition:     pick(d, partitions...).Name,
 		TimeLimit:     opt.Of(limit),
 		Duration:      opt.Of(d.between(0, limit*9/8)),

@@ -12,7 +12,8 @@ import (
 
 // This file is for requests that leave Slurm a choice: of QOS (from 24.11) and of licenses (from 25.05).
 
-// detailsByQOS works a description out under each QOS of its list, and returns the one of the highest priority.
+// detailsByQOS resolves a description under each QOS of its list, and returns the result for the QOS of the highest
+// priority.
 func (s *Site) detailsByQOS(desc JobDesc) (*Details, error) {
 	names := cluster.SplitWords(desc.qos)
 	if len(names) < 2 {

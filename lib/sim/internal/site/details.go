@@ -76,7 +76,8 @@ func WholeMinutes(limit opt.Int) opt.Int {
 	return opt.Int{}
 }
 
-// Details is a description worked out. Like jobs share one, so it must not be changed.
+// Details is a JobDesc resolved against the site's partitions, QOS and defaults. Like jobs share one, so it must not
+// be changed.
 type Details struct {
 	JobDesc
 	Assoc         *priority.Assoc
@@ -106,7 +107,7 @@ type Option struct {
 	Bar          string // Why the job pends for ever here.
 }
 
-// DetailsOf works a description out (_job_create).
+// DetailsOf resolves a description against the site (_job_create).
 func (s *Site) DetailsOf(desc JobDesc) (*Details, error) {
 	if known := s.details[desc]; known != nil {
 		return known, nil

@@ -22,7 +22,7 @@ type nodeEasy struct {
 
 	// The state of a pass.
 	due      sim.Agenda[*requestLine] // By the turn of their first jobs.
-	heads    []*slurmctld.Request     // The first that does not fit of each queue.
+	heads    []*slurmctld.Request     // Of each queue, the first job that does not fit.
 	plans    []plan                   // For the first so many heads.
 	withheld nodeset.Set              // Without backfilling, the heads' partitions.
 }

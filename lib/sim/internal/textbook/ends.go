@@ -8,7 +8,7 @@ import (
 
 // ends is the CPUs that running jobs are expected to give back, by time.
 type ends struct {
-	// Latest first, and in pages, so that a change moves little however many jobs run.
+	// Latest first. Pages keep a change cheap however many jobs run.
 	pages  []page
 	bySlot []int64
 }

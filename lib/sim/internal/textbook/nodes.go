@@ -261,7 +261,7 @@ func (n *Nodes) earliest(request *slurmctld.Request, from, before int64) (plan, 
 	return plan{}, false
 }
 
-// nextChance returns a time after one at which a request did not fit, with no time between at which it does.
+// nextChance returns the next time worth trying for a request that did not fit. It cannot fit any sooner.
 func (n *Nodes) nextChance(request *slurmctld.Request, at, before int64) int64 {
 	next := n.NextOpening(at)
 	if request.Licenses() != nil {

@@ -1,8 +1,8 @@
 package sim
 
-// pad is memory for the texts of results that wait. Filling it in order costs fewer misses
-// of the cache than giving each text memory of its own.
-type pad struct {
+// arena holds the encoded results that wait for their turn. Filling it in order misses the cache less than allocating
+// each one.
+type arena struct {
 	sheets []sheet // Oldest first.
 	blank  []byte  // What is left of the newest.
 }
@@ -15,7 +15,7 @@ type sheet struct {
 const sheetSize, leastRoom = 64 << 10, 2 << 10
 
 // room returns where the next text may go. The results before the first place have been written.
-func (p *pad) room(first int64) []byte {
+func (p *arena) room(first int64) []byte {
 	if len(p.blank) < leastRoom {
 		if len(p.sheets) > 0 && p.sheets[0].last < first {
 			p.blank, p.sheets = p.sheets[0].memory, p.sheets[1:]
@@ -28,7 +28,7 @@ func (p *pad) room(first int64) []byte {
 }
 
 // use notes that a result's text went into the room, or else was too long for it.
-func (p *pad) use(size int, place int64) {
+func (p *arena) use(size int, place int64) {
 	newest := &p.sheets[len(p.sheets)-1]
 	p.blank, newest.last = p.blank[min(size, len(p.blank)):], max(newest.last, place)
 }
