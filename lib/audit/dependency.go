@@ -59,7 +59,7 @@ func (t *targets) stop(r *run) {
 func (t *targets) isAlone(r *run) bool {
 	running := t.running[singletonOf(r.job)]
 	freed := r.job.Eligible.Or(forever)
-	if r.job.Begin.IsSet() { // Then its eligible time does not tell.
+	if r.job.Begin.IsSet() || r.job.releasedAt.IsSet() { // Then its eligible time does not tell.
 		freed = r.job.Submit
 	}
 	return len(running) == 0 || running[0].Start >= freed && running[0].job.Submit >= r.job.Submit

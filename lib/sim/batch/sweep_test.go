@@ -24,9 +24,7 @@ var (
 // TestSweep checks numbered scenarios. Unlike a property it goes on after a failure, so a long run lists every one.
 func TestSweep(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
-		scenario := simtest.New(seed)
-		scenario.Jobs = append(scenario.Jobs, trace.Job{ID: 1000, Submit: simtest.Epoch, User: "di", Duration: opt.Of(1), TimeLimit: opt.Of(60)})
-		input := scenario.JSON()
+		input := withSureJob(simtest.New(seed))
 		options := batch.Options{Policy: []string{batch.Slurm, batch.Conservative, batch.Slurm, batch.Slurm, batch.Easy, batch.Slurm}[seed%6]}
 		stop := simtest.Epoch + rand.New(rand.NewPCG(seed, 1)).Int64N(simtest.Span)
 		var whole []byte

@@ -22,7 +22,7 @@ import (
 //	set ASSIGNMENT                         a change to the plain machine
 //	version 25.05                          in place of 22.05
 //	as_of 5                                a warm start
-//	TYPE key=value...                      a node_event or a reservation
+//	TYPE key=value...                      a node_event, a reservation or a job_update
 //	SUBMIT DURATION/LIMIT key=value... -> OUTCOME
 //
 // Jobs count from 1 and are ann's, and whole=N asks for whole nodes. An outcome is the start and the nodes,
@@ -76,7 +76,7 @@ func (w worked) parse() (input []byte, want []string) {
 			scenario.Machine.Settings.SlurmVersion = words[1]
 		case "as_of":
 			header = fmt.Sprintf(`{"type":"trace","version":1,"as_of":%d}`+"\n", simtest.Epoch+60*must(strconv.Atoi(words[1])))
-		case "node_event", "reservation":
+		case "node_event", "reservation", "job_update":
 			timeline += "{" + members(append([]string{"type=" + words[0]}, words[1:]...)) + "}\n"
 		default:
 			want = append(want, strings.TrimSpace(outcome))
@@ -104,10 +104,15 @@ func outcomeOf(job *trace.Job) string {
 
 func checkWorked(t *testing.T, cases map[string]worked) {
 	t.Helper()
+	checkWorkedUnder(t, batch.Options{}, cases)
+}
+
+func checkWorkedUnder(t *testing.T, options batch.Options, cases map[string]worked) {
+	t.Helper()
 	for name, w := range cases {
 		t.Run(name, func(t *testing.T) {
 			input, want := w.parse()
-			jobs := simtest.Records[*trace.Job](run(t, input, batch.Options{}, sim.Options{}))
+			jobs := simtest.Records[*trace.Job](run(t, input, options, sim.Options{}))
 			if len(jobs) != len(want) {
 				t.Fatalf("%d jobs came out of %d", len(jobs), len(want))
 			}

@@ -226,6 +226,9 @@ func (t *Tracker) Advance() {
 // because a dependency on an array needs all its tasks.
 func (t *Tracker) Review() error {
 	t.relinkAwaited()
+	if len(t.recheck) > 1 { // Not in the order of the second's ends, which a warm start does not know.
+		slices.SortFunc(t.recheck, byTask)
+	}
 	for i := 0; i < len(t.recheck); i++ { // A cancellation lengthens the list.
 		t.review(t.recheck[i])
 	}

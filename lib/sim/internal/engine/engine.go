@@ -156,7 +156,7 @@ func (e *Engine) Advance() error {
 func (e *Engine) Apply(record trace.Record) error {
 	if job, isJob := record.(*trace.Job); isJob {
 		e.life.Recall(job)
-		e.tally.ranBefore = e.tally.ranBefore || job.Start.IsSet()
+		e.tally.ranBefore = e.tally.ranBefore || job.Start.IsSet() || job.Attempts != nil
 		return nil
 	}
 	if _, isChange := record.(*trace.ConfigChange); e.warm != nil && !isChange { // The old jobs come in under the latest settings.

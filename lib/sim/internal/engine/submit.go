@@ -23,6 +23,7 @@ func (e *Engine) submit(ticket *sim.Ticket) error {
 	}
 	if e.warm != nil {
 		e.catchUp(job)
+		e.tally.ranBefore = e.tally.ranBefore || ticket.Warm != nil && ticket.Warm.Attempts != nil
 	}
 	e.noteIgnored(&ticket.Job)
 	refusal, err := e.admit(job)

@@ -51,7 +51,7 @@ func (e *Engine) remedy(job *Job, reason string) string {
 
 // tally counts the jobs that never ran, by cause.
 type tally struct {
-	ranBefore bool // A job had run and ended before the warm start.
+	ranBefore bool // An attempt of a job had ended before the warm start.
 	started   int64
 	causes    map[string]*cause
 }

@@ -102,16 +102,17 @@ func (c *Controller) placeAsRecorded(o *site.Option, then *trace.Outcome) (nodes
 	nodes = slices.Compact(nodes)
 	cpus, err := cluster.ParseCPUList(then.Alloc.CPUsPerNode, len(nodes))
 	if err != nil {
-		cpus = c.spreadCPUs(then.Alloc.CPUs.Or(o.CPUs), nodes, then.State == trace.Suspended)
+		cpus = c.spreadCPUs(then.Alloc.CPUs.Or(o.CPUs), nodes, then.State == trace.Suspended || o.Rows > 1)
 	}
 	return c.Machine.SelectOn(c.Machine.OfTypes(&o.Request, then.Alloc.Gres), nodes, cpus), true
 }
 
 // spreadCPUs deals a total over nodes as evenly as their free CPUs allow, since records seldom say how it was divided.
-func (c *Controller) spreadCPUs(total int64, nodes []int, suspended bool) []int64 {
+// A job that overlaps others needs none to be free.
+func (c *Controller) spreadCPUs(total int64, nodes []int, overlaps bool) []int64 {
 	cpus := make([]int64, len(nodes))
 	room := func(i int) int32 {
-		if suspended {
+		if overlaps {
 			return c.Hardware.Nodes[nodes[i]].Usable.CPUs
 		}
 		return max(c.Engine.Free.CPUs[nodes[i]], 1)

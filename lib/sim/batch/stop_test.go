@@ -1,0 +1,58 @@
+package batch_test
+
+import (
+	"testing"
+
+	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/sim"
+	"github.com/jobtrace/jobtrace/lib/sim/batch"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/simtest"
+)
+
+// checkEveryStop checks a worked case under some policies, audits it, and stops it in each of its first minutes.
+func checkEveryStop(t *testing.T, cases map[string]worked, policies ...string) {
+	t.Helper()
+	for _, policy := range policies {
+		options := batch.Options{Policy: policy}
+		checkWorkedUnder(t, options, cases)
+		for name, w := range cases {
+			t.Run(name+" stopped under "+policy, func(t *testing.T) {
+				input, _ := w.parse()
+				checkAudit(t, input, run(t, input, options, sim.Options{}))
+				for minute := range int64(15) {
+					checkGoingOn(t, input, options, sim.Options{Until: opt.Of(simtest.Epoch + 60*minute + 30)})
+				}
+			})
+		}
+	}
+}
+
+func TestAStopKeepsTheOrderOfTheQueue(t *testing.T) {
+	checkEveryStop(t, map[string]worked{
+		"a job that an update frees keeps its place": `
+			set Partition.p.MaxTime=20
+			0 10/10 whole=4 -> 0 n[1-4]
+			1 10/30 whole=4 -> 10 n[1-4]
+			2 10/10 whole=4 -> 20 n[1-4]
+			job_update time=3 job=2 time_limit=10`,
+		"jobs that are freed in one second go in the order of submission": `
+			0 8/8 whole=1 begin=2 -> 2 n2
+			0 10/10 whole=1 -> 0 n1
+			1 5/5 whole=4 dependency=afterok:1 -> 10 n[1-4]
+			1 5/5 whole=4 dependency=afterok:2 -> 15 n[1-4]`,
+	}, batch.FCFS, batch.Easy)
+}
+
+func TestAStopKeepsWhatSlurmKnows(t *testing.T) {
+	checkEveryStop(t, map[string]worked{
+		"a job on shared CPUs has them all": `
+			set Nodes-=n[2-4]
+			set Partition.p.OverSubscribe=FORCE:2
+			0 10/10 tasks=3 mem_per_node=1 -> 0 n1
+			1 10/10 tasks=3 mem_per_node=1 -> 1 n1`,
+		"a run whose only start was undone still has a schedule": `
+			0 10/10 whole=4 -> PENDING Resources
+			node_event time=2 nodes=n1 state=down
+			5 10/10 whole=5 -> REJECTED BadConstraints`,
+	}, batch.Slurm)
+}
