@@ -39,6 +39,9 @@ func (c *clusterCommand) Run(env *cli.Env) error {
 	if err != nil {
 		return err
 	}
+	if !options.Durations.IsDrawn() {
+		env.UnusedSeed()
+	}
 	span, every, err := c.watching()
 	if err != nil {
 		return err
@@ -115,6 +118,7 @@ func (c *clusterCommand) source(env *cli.Env) (live.Source, error) {
 	case c.TokenFile != "" && c.URL == "":
 		return nil, cli.Usagef("--token-file needs --url")
 	case c.From != nil:
+		env.Unused("on saved output", "timeout")
 		return c.saved(env)
 	case c.URL != "":
 		return c.rest(timeout)

@@ -60,6 +60,9 @@ func (c *payloadCommand) Run(env *cli.Env) error {
 	if err != nil {
 		return err
 	}
+	if options.Confine == nil || options.Confine.Layout != pin.Random {
+		env.UnusedSeed()
+	}
 	if len(c.Command) > 0 && c.Command[0] == "--" {
 		c.Command = c.Command[1:]
 	}

@@ -58,13 +58,18 @@ func (f *batchFlags) builder(env *cli.Env, t *trace.Trace, assignments []string)
 		return nil, err
 	}
 	options.Context = contextFor(env, f.Policy)
+	if err := options.Inherit(t.Header.Simulation); err != nil {
+		return nil, err
+	}
 	for _, assignment := range assignments {
 		switch {
-		case f.Policy == "" || f.Policy == batch.Slurm:
+		case options.Priority != "" && batch.OnlyRanks(assignment):
+			return nil, cli.Usagef("--set %s cannot take effect: --priority takes the place of Slurm's priorities", assignment)
+		case options.Policy == "" || options.Policy == batch.Slurm:
 		case !batch.TextbookHeeds(assignment):
-			return nil, cli.Usagef("--set %s cannot take effect: policy %s takes the place of Slurm's scheduler", assignment, f.Policy)
+			return nil, cli.Usagef("--set %s cannot take effect: policy %s takes the place of Slurm's scheduler", assignment, options.Policy)
 		case t.Machine.Pool != nil && !strings.HasPrefix(strings.ToLower(assignment), "node"):
-			return nil, cli.Usagef("--set %s cannot take effect: on a flat pool, policy %s knows only the number of CPUs", assignment, f.Policy)
+			return nil, cli.Usagef("--set %s cannot take effect: on a flat pool, policy %s knows only the number of CPUs", assignment, options.Policy)
 		}
 	}
 	if f.Priority != "" {

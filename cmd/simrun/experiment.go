@@ -144,6 +144,9 @@ func (f *flags) experiment(env *cli.Env) error {
 		if (design.Repeats > 1 || searcher != nil) && design.Jitter == 0 && !t.Machine.IsGrid() && f.Engine != "slurm" {
 			env.Remarks.Sayf("without jitter the repeats are all alike, and say nothing about noise")
 		}
+		if design.Jitter == 0 && searcher == nil && !f.draws(t) && len(design.Scenarios) == 0 && !strings.Contains(fmt.Sprint(f.Experiment.Sweep), "random") {
+			env.UnusedSeed()
+		}
 		if err := base.settle(env, t, variants); err != nil {
 			return err
 		}

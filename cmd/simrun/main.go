@@ -7,6 +7,7 @@ import (
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/lib/experiment"
 	"github.com/jobtrace/jobtrace/lib/sim"
+	"github.com/jobtrace/jobtrace/lib/sim/batch"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -52,6 +53,7 @@ func main() {
 }
 
 func (f *flags) Run(env *cli.Env) error {
+	f.Oversubscribe.warnOfUnused(env)
 	switch {
 	case f.Experiment.Perform != 0:
 		return f.perform(env)
@@ -72,6 +74,9 @@ func (f *flags) Run(env *cli.Env) error {
 		namer := experiment.Namer{Several: len(f.Files) > 1}
 		return trace.EachSorted(source, func(t *trace.Trace) error {
 			namer.Name(&t.Header)
+			if !f.draws(t) {
+				env.UnusedSeed()
+			}
 			return f.simulate(env, t, out)
 		})
 	})
@@ -82,6 +87,7 @@ func (s *simulation) parse() error {
 	if err := errors.Join(s.Fit.parse(), s.Batch.parse(), s.Stop.parse(), s.Replay.parse(s.Engine)); err != nil {
 		return err
 	}
+	s.Batch.options.Seed = s.Seed
 	var err error
 	if s.Batch.options.Oversubscription, err = s.Oversubscribe.options(); err != nil {
 		return err
@@ -90,6 +96,11 @@ func (s *simulation) parse() error {
 		return errors.New("--engine slurm runs the Slurm that is installed to the end; the flags of the native scheduler, of stopping and of watching do not apply")
 	}
 	return nil
+}
+
+// draws reports whether a run of the trace depends on the seed.
+func (s *simulation) draws(t *trace.Trace) bool {
+	return t.Machine.IsGrid() || s.Fit.Calibrate || (&batch.Options{Priority: s.Batch.Priority}).Draws()
 }
 
 // simulate runs one sorted trace.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim/batch"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -44,4 +45,15 @@ func (f *oversubscribeFlags) options() (*batch.Oversubscription, error) {
 		return nil, fmt.Errorf("--extra-nice: %d is not from 0 to 19", options.ExtraNice)
 	}
 	return options, nil
+}
+
+// warnOfUnused refuses nothing, so that a baseline can have the flags of the run that it is for.
+func (f *oversubscribeFlags) warnOfUnused(env *cli.Env) {
+	if !f.NoExtras {
+		return
+	}
+	env.Unused("under --no-extras", "idle-cores", "extra-nice", "swap")
+	if !f.Confine {
+		env.Unused("under --no-extras without --confine", "grace")
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -98,6 +99,7 @@ func (c *filesCommand) Run(env *cli.Env) error {
 			return err
 		}
 	}
+	c.warnOfUnused(env, found.files)
 	if c.Out != "" {
 		return c.importEach(env, importer, &found)
 	}
@@ -125,6 +127,33 @@ func (c *filesCommand) options() (options foreign.Options, err error) {
 		return options, errors.New("--link-scale must not be negative")
 	}
 	return options, nil
+}
+
+// formatsTaking lists, for each flag that only some formats read, those formats.
+var formatsTaking = []struct{ flag, formats string }{
+	{"tz", "sacct jobcomp csv panda moab bsc reservations rsv.trace"},
+	{"origin", "swf bsc bsc-text ub-trace ub-events batsim batsim-jobs csv panda prmon reservations rsv.trace"},
+	{"columns", "sacct csv"},
+	{"delimiter", "sacct csv panda prmon batsim-jobs"},
+	{"map", "csv"},
+	{"date-order", "sacct jobcomp csv panda"},
+	{"cluster", "sacct jobcomp"},
+	{"layout", "bsc"},
+	{"tasks-are", "bsc"},
+	{"limit-unit", "bsc bsc-text csv"},
+	{"queue-map", "panda"},
+	{"link-scale", "panda"},
+	{"max-gap", "moab"},
+}
+
+func (c *filesCommand) warnOfUnused(env *cli.Env, files []*format.File) {
+	for _, taken := range formatsTaking {
+		formats := strings.Fields(taken.formats)
+		isRead := slices.ContainsFunc(files, func(file *format.File) bool { return slices.Contains(formats, file.Format.Name) })
+		if !isRead && (taken.flag != "tz" || !c.Origin.IsSet()) { // The zone is also that of --origin.
+			env.Unused(fmt.Sprintf("on %s; it is for %s", files[0].Format.Name, strings.Join(formats, ", ")), taken.flag)
+		}
+	}
 }
 
 // importEach goes on after a file that fails, so that one run migrates all that can be migrated.

@@ -63,6 +63,9 @@ func (c *synthCommand) Run(env *cli.Env) error {
 	if err := options.Check(); err != nil {
 		return cli.Usagef("%w", err)
 	}
+	if options.Users == nil && (strings.EqualFold(options.Preset, "fixed") || options.Preset == "" && options.Shape != synth.Shape{}) {
+		env.UnusedSeed()
+	}
 	return c.WriteTrace(env, func(out *trace.Writer) error { return synth.Write(out, options) })
 }
 

@@ -36,6 +36,18 @@ func main() {
 }
 
 func (c *command) Run(env *cli.Env) error {
+	if env.Gave("key") && !c.Anonymise {
+		return cli.Usagef("--key goes with --anonymise, which is missing")
+	}
+	if c.KeyFile != "" {
+		env.Unused("beside --key-file", "key")
+	}
+	if c.Index != nil {
+		env.Unused("beside --index", editflags.Selectors...)
+	}
+	if !c.Draws() {
+		env.UnusedSeed()
+	}
 	if c.Wrkldfile != "" {
 		c.Files, c.InPlace = append(c.Files, c.Wrkldfile), true
 	}

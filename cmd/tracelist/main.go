@@ -55,6 +55,9 @@ func (c *command) Run(env *cli.Env) error {
 	if err := c.check(); err != nil {
 		return err
 	}
+	if c.Format == string(listing.JSON) {
+		env.Unused("on JSON", "no-header")
+	}
 	list, err := c.listing(env)
 	if err != nil {
 		return cli.Usagef("%w", err)

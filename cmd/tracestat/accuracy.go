@@ -37,6 +37,7 @@ func (c *accuracyCommand) Run(env *cli.Env) error {
 	misses := int(c.Misses)
 	if c.All {
 		misses = -1
+		env.Unused("beside --all", "misses")
 	}
 	var all []*metrics.Accuracy
 	err = trace.EachSorted(stream, func(t *trace.Trace) error {

@@ -36,6 +36,12 @@ Examples:
 }
 
 func (c *compareCommand) Run(env *cli.Env) error {
+	switch c.Format {
+	case report.FormatJSON, report.FormatCSV:
+		env.Unused("on JSON and CSV, which have every group", "top")
+	case report.FormatSlurm:
+		env.Unused("on --format slurm", "by", "top")
+	}
 	input, err := c.open(env)
 	if err != nil {
 		return err

@@ -46,6 +46,7 @@ func (c *drainCommand) Run(env *cli.Env) error {
 	if err != nil {
 		return cli.Usagef("%w", err)
 	}
+	c.warnOfUnused(env)
 	options.Remarks = env.Remarks
 	meter := &drain.Meter{Options: options}
 	names, err := c.measure(env, meter)
@@ -67,6 +68,18 @@ func (c *drainCommand) Run(env *cli.Env) error {
 		documents = append(documents, document)
 	}
 	return c.write(env, documents...)
+}
+
+func (c *drainCommand) warnOfUnused(env *cli.Env) {
+	if c.Format == report.FormatJSON || c.Format == report.FormatCSV {
+		env.Unused("on JSON and CSV, which have every job", "top")
+	}
+	if c.Format == report.FormatCSV && c.Table != "periods" {
+		env.Unused("on this CSV; add --table periods", "by", "period")
+	}
+	if c.Format == report.FormatCSV && c.Table != "classes" {
+		env.Unused("on this CSV; add --table classes", "class", "class-by")
+	}
 }
 
 func (c *drainCommand) options() (options drain.Options, err error) {

@@ -42,11 +42,12 @@ func (in *drainInput) measure(env *cli.Env, meter *drain.Meter) (names []string,
 		}
 	}
 	if slices.ContainsFunc(files, func(f *probedFile) bool { return f.isMoab }) {
+		if len(files) == 1 {
+			env.Unused("on a Moab log, which does not describe its nodes; give --class", "class-by")
+		}
 		return nil, importAll(&importer, files, meter)
 	}
-	if in.MaxGap.IsSet() || in.SkipBad {
-		env.Remarks.Sayf("--max-gap and --skip-bad have no effect on a trace; give them to the command that reads the Moab logs")
-	}
+	env.Unused("on a trace; give it to the command that reads the Moab logs", "max-gap", "skip-bad")
 	return in.measureTraces(env, files, meter)
 }
 

@@ -32,6 +32,9 @@ func (c *gridCommand) Run(env *cli.Env) error {
 	if err != nil {
 		return err
 	}
+	if c.Format == report.FormatJSON || c.Format == report.FormatCSV {
+		env.Unused("on JSON and CSV, which have every row", "top")
+	}
 	documents, err := reportOnEach(env, &c.Input, selection.notes(), func(t *trace.Trace) (*report.Document, error) {
 		if !t.Machine.IsGrid() {
 			return nil, errors.New("this trace has no sites, so it is not a grid's; plain tracestat reports on a cluster")

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/lib/metrics"
@@ -47,6 +48,9 @@ func (c *headroomCommand) Run(env *cli.Env) error {
 	}
 	if len(headroom.Hosts) == 0 {
 		return errors.New("the input has no host samples, and no node that states its memory; record some with qsnap host")
+	}
+	if !slices.ContainsFunc(headroom.Hosts, func(host metrics.HostHeadroom) bool { return host.Samples > 0 }) {
+		env.Unused("without samples; record some with qsnap host", "hours", "slot-cores", "available")
 	}
 	return c.write(env, report.Headroom(headroom))
 }

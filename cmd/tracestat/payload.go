@@ -47,6 +47,7 @@ func (c *payloadCommand) Run(env *cli.Env) error {
 		return err
 	}
 	if c.Compare {
+		env.Unused("beside --compare", "by")
 		return c.compare(env, monitored)
 	}
 	return c.write(env, documents...)

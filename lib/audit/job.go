@@ -180,6 +180,9 @@ func (a *auditor) checkRunTime(r *run) {
 	}
 	ran := r.End - r.Start - r.Suspended.Or(0)
 	limit := max(j.Limit().Or(units.Unlimited), j.limitSetAt.Or(0)-r.Start)
+	if !a.textbook { // Slurm keeps limits in whole minutes.
+		limit = (limit + units.Minute - 1) / units.Minute * units.Minute
+	}
 	if ran > limit+a.overTime(r) {
 		a.report(RunTime, j, r.End, "runs for %d s, past its limit of %s s", ran, j.TimeLimit)
 	}

@@ -55,6 +55,9 @@ func newHardware(machine *cluster.Machine, flat bool, options Options) (*hardwar
 	for _, site := range machine.Sites {
 		h.siteNodes[site.Name] = site.Nodes
 	}
+	if (flat || len(machine.Nodes) == 0) && options.Watts != (Watts{}) {
+		h.remarks.Sayf("warning: --watts has no effect, because the jobs did not run on known nodes")
+	}
 	if machine.Pool != nil {
 		h.total[cpus] = float64(machine.Pool.CPUs)
 		return h, nil

@@ -52,6 +52,7 @@ type Command struct {
 type Env struct {
 	Remarks *remark.Log
 	name    string
+	given   []string // The flags on the command line.
 	named   []namedPath
 	signals *signals
 	bar     progressLine
@@ -103,7 +104,7 @@ func run(command Command, env *Env) error {
 	if err != nil {
 		return Usagef("%w (see %s --help)", err, command.Name)
 	}
-	env.named = namedPaths(parsed)
+	env.given, env.named = givenFlags(parsed), namedPaths(parsed)
 	return parsed.Run(env)
 }
 

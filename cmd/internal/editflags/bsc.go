@@ -108,3 +108,6 @@ func cleared(value string) string {
 	}
 	return value
 }
+
+// Selectors are the flags that pick jobs, all of which --index overrides.
+var Selectors = strings.Fields("job_id username submit duration wclimit tasks qosname partition account cpus_per_task tasks_per_node reservation dependency")

@@ -2,6 +2,9 @@
 package editflags
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/lib/edit"
 	"github.com/jobtrace/jobtrace/lib/remark"
@@ -28,6 +31,12 @@ func (f *Flags) Operations(remarks *remark.Log, seed int64) ([]edit.Operation, e
 		p.add(edit.Sort())
 	}
 	return p.operations, p.err
+}
+
+// Draws reports whether the edits depend on the seed.
+func (f *Flags) Draws() bool {
+	expressions := slices.Concat(f.Where, f.Set, f.NewJob)
+	return f.Sample != nil || f.Grow != nil || f.Fill != "" || strings.Contains(strings.Join(expressions, " "), "random")
 }
 
 // plan gathers operations, and the first mistake in the flags that ask for them.

@@ -102,6 +102,8 @@ func (f *Flags) checkCombination(picks, changes bool) error {
 		return cli.Usagef("--sample changes the places that --index counts; use two tracedits in a pipe")
 	case f.Type != "job" && (inserts || len(f.NewJob) > 0 || f.Sample != nil || f.Join != "" || f.Estimates != "" || f.usesSelection()):
 		return cli.Usagef("--type goes only with --where, --set, --unset, --delete and --keep")
+	case f.Type != "job" && !changes && !f.Delete && !f.Keep:
+		return cli.Usagef("--type picks records, but nothing is done to them; add --set, --unset, --delete or --keep")
 	case f.Type == "trace" || f.Type == "end":
 		return cli.Usagef("--type: a trace's header and end cannot be edited")
 	}

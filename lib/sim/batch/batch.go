@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
@@ -43,6 +44,7 @@ type Options struct {
 	Context context.Context
 	// Priority is an expression that orders the queue, highest first. See PriorityScope.
 	Priority string
+	Seed     int64 // Of random() in Priority.
 	// Oversubscription, if set, simulates what jobs really use, on top of the policy.
 	Oversubscription *Oversubscription
 
@@ -72,7 +74,7 @@ func (o *Options) Validate() error {
 	if (o.Custom != nil || isPlugin) && o.Priority != "" {
 		return errors.New("--priority orders the queue of a built-in policy; your own policy has its own order")
 	}
-	if _, err := compilePriority(o.Priority); err != nil {
+	if _, err := o.compilePriority(); err != nil {
 		return err
 	}
 	return validateVersion(o.SlurmVersion)
@@ -82,7 +84,7 @@ func (o *Options) Validate() error {
 func Model(options Options) func(*sim.Loop) (sim.Model, error) {
 	return func(loop *sim.Loop) (sim.Model, error) {
 		o, t := options, loop.Trace
-		if err := o.inherit(t.Header.Simulation); err != nil {
+		if err := o.Inherit(t.Header.Simulation); err != nil {
 			return nil, err
 		}
 		if err := o.Validate(); err != nil {
@@ -94,6 +96,9 @@ func Model(options Options) func(*sim.Loop) (sim.Model, error) {
 		t.Header.Simulation = &trace.Simulation{Policy: o.policyName(), Flat: t.Machine.Pool != nil}
 		if o.Priority != "" {
 			t.Header.Simulation.Options = []string{priorityOption + o.Priority}
+		}
+		if o.Draws() {
+			t.Header.Simulation.Options = append(t.Header.Simulation.Options, fmt.Sprint(seedOption, o.Seed))
 		}
 		t.Header.Simulation.Options = append(t.Header.Simulation.Options, describeOversubscription(o.Oversubscription)...)
 		build := newTextbook
@@ -125,18 +130,27 @@ func (o *Options) Resumable() bool {
 	return !isPlugin && o.Custom == nil && o.Oversubscription == nil
 }
 
-// priorityOption is how a trace's header remembers the expression that ranked the queue.
-const priorityOption = "priority="
+// These are how a trace's header remembers the expression that ranked the queue.
+const (
+	priorityOption = "priority="
+	seedOption     = "seed="
+)
 
-// inherit lets a stopped run go on as it was.
-func (o *Options) inherit(earlier *trace.Simulation) (err error) {
+// Inherit lets a stopped run go on as it was, unless the options name a policy. Model calls it.
+func (o *Options) Inherit(earlier *trace.Simulation) (err error) {
 	if earlier == nil || !earlier.Stopped || o.Policy != "" || o.Custom != nil {
 		return nil
 	}
 	o.Policy = earlier.Policy
+	keepsOrder := o.Priority == ""
 	for _, option := range earlier.Options {
-		if expression, found := strings.CutPrefix(option, priorityOption); found && o.Priority == "" {
+		if expression, found := strings.CutPrefix(option, priorityOption); found && keepsOrder {
 			o.Priority = expression
+		}
+		if seed, found := strings.CutPrefix(option, seedOption); found && keepsOrder {
+			if o.Seed, err = strconv.ParseInt(seed, 10, 64); err != nil {
+				return fmt.Errorf("the header's simulation.options: %w", err)
+			}
 		}
 	}
 	if o.Policy == oversubscribeOption {

@@ -33,7 +33,7 @@ func Rerun(t *trace.Trace, until int64, out trace.Sink) error {
 	}
 	var o Options
 	earlier.Stopped = true
-	if err := o.inherit(&earlier); err != nil || !o.Resumable() {
+	if err := o.Inherit(&earlier); err != nil || !o.Resumable() {
 		return err
 	}
 	return sim.Run(t, out, sim.Options{Build: Model(o), Until: opt.Of(until)})

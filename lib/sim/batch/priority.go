@@ -3,6 +3,7 @@ package batch
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/query"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
@@ -13,11 +14,13 @@ import (
 // time, and the seconds since the job became eligible.
 var PriorityScope = query.Scope{Variables: []string{"now", "age"}}
 
-func compilePriority(expression string) (*query.Expr, error) {
-	if expression == "" {
+func (o *Options) compilePriority() (*query.Expr, error) {
+	if o.Priority == "" {
 		return nil, nil
 	}
-	formula, err := PriorityScope.Formula(expression)
+	scope := PriorityScope
+	scope.Seed = o.Seed
+	formula, err := scope.Formula(o.Priority)
 	if err != nil {
 		return nil, fmt.Errorf("--priority: %w", err)
 	}
@@ -29,9 +32,20 @@ func compilePriority(expression string) (*query.Expr, error) {
 	return formula, nil
 }
 
-// rankingOf returns nil for no expression.
-func rankingOf(e *engine.Engine, expression string) (func(job *engine.Job, at int64) (float64, error), error) {
-	formula, err := compilePriority(expression)
+// Draws reports whether a run depends on the seed.
+func (o *Options) Draws() bool { return strings.Contains(o.Priority, "random") }
+
+// OnlyRanks reports whether an assignment, as --set takes it, is about the priorities that an expression replaces.
+func OnlyRanks(assignment string) bool {
+	key, _, _ := strings.Cut(strings.ToLower(assignment), "=")
+	key = key[strings.LastIndexByte(key, '.')+1:]
+	return strings.HasPrefix(key, "priorityweight") || strings.HasPrefix(key, "fairshare") ||
+		slices.Contains([]string{"prioritymaxage", "priorityfavorsmall", "priorityjobfactor"}, key)
+}
+
+// ranking returns nil where no expression orders the queue.
+func (o *Options) ranking(e *engine.Engine) (func(job *engine.Job, at int64) (float64, error), error) {
+	formula, err := o.compilePriority()
 	if formula == nil {
 		return nil, err
 	}
@@ -44,7 +58,7 @@ func rankingOf(e *engine.Engine, expression string) (func(job *engine.Job, at in
 	var bySlot []known
 	return func(job *engine.Job, at int64) (float64, error) {
 		last := engine.At(&bySlot, job)
-		if last.order == job.Order && !changes {
+		if last.order == job.Order && !changes && !job.HadUpdates() {
 			return last.priority, nil
 		}
 		request := job.Request()

@@ -52,7 +52,7 @@ func newSlurm(loop *sim.Loop, o Options) (*model, error) {
 	if m.Power, err = power.New(loop, m.Free.Service, m.checkpoint.IdleNodes); err != nil {
 		return nil, err
 	}
-	ranking, err := rankingOf(m.Engine, o.Priority)
+	ranking, err := o.ranking(m.Engine)
 	if err != nil {
 		return nil, err
 	}

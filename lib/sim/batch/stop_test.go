@@ -50,6 +50,29 @@ func TestAStopKeepsWhatSlurmKnows(t *testing.T) {
 			set Partition.p.OverSubscribe=FORCE:2
 			0 10/10 tasks=3 mem_per_node=1 -> 0 n1
 			1 10/10 tasks=3 mem_per_node=1 -> 1 n1`,
+		"a job that outlives its FLEX reservation is an ordinary one when requeued": `
+			reservation name=r start=0 end=5 nodes=n1 users=ann flags=FLEX
+			0 10/10 whole=1 reservation=r -> 9 n2
+			node_event time=6.9 nodes=n1 state=down`,
+		"a refused change of QOS leaves the job under its old limits": `
+			set QOS.low.MaxWall=5
+			set QOS.low.Flags=DenyOnLimit
+			0 10/10 whole=4 -> 0 n[1-4]
+			1 10/10 whole=4 -> 10 n[1-4]
+			job_update time=2 job=2 qos=low`,
+		"a job that gets whole sockets keeps off one that a reservation divides": `
+			set Nodes-=n[2-4]
+			set SelectTypeParameters=CR_Socket
+			reservation name=r start=0 end=20 nodes=n1 users=bob cores=1
+			1 30/30 tasks=1 -> 1 n1
+			2 10/10 tasks=1 -> 20 n1`,
+		"a whole node's GPUs are not those that are out in shards": `
+			set Nodes-=n[2-4]
+			set Node.n1.Gres=gpu:1,shard:4
+			set SelectType=select/linear
+			set Partition.p.OverSubscribe=FORCE:2
+			0 10/10 tasks=1 gres=shard:1 mem_per_node=1 -> 0 n1
+			1 10/10 tasks=1 mem_per_node=1 -> 10 n1`,
 		"a run whose only start was undone still has a schedule": `
 			0 10/10 whole=4 -> PENDING Resources
 			node_event time=2 nodes=n1 state=down

@@ -22,7 +22,7 @@ func newTextbook(loop *sim.Loop, o Options) (*model, error) {
 		return nil, err
 	}
 	var ranking textbook.Ranking
-	rank, err := rankingOf(m.Engine, o.Priority)
+	rank, err := o.ranking(m.Engine)
 	if err != nil {
 		return nil, err
 	}

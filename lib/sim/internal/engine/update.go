@@ -134,3 +134,6 @@ func wasRunning(outcome *trace.Outcome, moment int64) bool {
 
 // LimitWasUpdated reports whether the job's time limit is no longer the one that it was submitted with.
 func (j *Job) LimitWasUpdated() bool { return j.Requested().TimeLimit != j.ticket.TimeLimit }
+
+// HadUpdates reports whether any update has named the job, even one that was refused.
+func (j *Job) HadUpdates() bool { return len(j.updatesTaken) > 0 }

@@ -76,7 +76,9 @@ func (m *Machine) roomFor(node int, r *Request, gone rank) room {
 	return free
 }
 
-func (m *Machine) restricts(r *Request) bool { return r.meetsReserved || m.sharesGPUs && r.HasGres() }
+func (m *Machine) restricts(r *Request) bool {
+	return r.meetsReserved || m.sharesGPUs && (r.HasGres() || r.Whole)
+}
 
 func (m *Machine) restrict(node int, r *Request, gone rank, free *room) {
 	free.gres = append(m.gres[:0], free.gres...)

@@ -124,7 +124,8 @@ func (m *Machine) leaveReserved(node int, r *Request, gone rank, free *room) {
 		}
 	}
 	if !r.Oversubscribes { // Otherwise shareCPUs has gone by the CPUs' names.
-		free.cpus = min(free.cpus, part.cpus)
+		// Where jobs get whole sockets, one that the reservation divides is of no use to either side (_allocate_sc).
+		free.cpus = min(free.cpus, part.cpus-part.cpus%m.kindOfNode(node).unit)
 	}
 	for kind := range free.gres {
 		free.gres[kind] = min(free.gres[kind], part.gres[kind])

@@ -280,10 +280,11 @@ func (rs *Reservations) close(r *Reservation) {
 			next.running++
 		case j.Run != nil && j.Run.reservation == r && !r.flexible:
 			c.evict(j, c.Now()+max(c.ResvOverRun.Or(0), 1), trace.Timeout, false)
-		case j.Run == nil && next == nil:
+		}
+		if next == nil {
 			queued := j.Pending != nil
 			c.Queue.remove(j)
-			if r.releasesJobs() {
+			if r.releasesJobs() { // One that runs may yet be requeued.
 				j.reservation = ""
 			}
 			if queued {

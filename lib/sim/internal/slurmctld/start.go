@@ -113,6 +113,9 @@ func (c *Controller) hold(j *Job, r *Run, chargedTo int64) {
 	if r.reservation != nil {
 		r.Reservation = r.reservation.Name
 	}
+	if j.HadUpdates() && j.QOS != nil { // Its request may not tell which of them were refused.
+		j.Placement.QOS = j.QOS.Name
+	}
 	r.index = len(c.running)
 	j.Run = r
 	c.running = append(c.running, j)
