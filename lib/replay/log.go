@@ -79,7 +79,7 @@ func parseLog(r io.Reader) (*controllerLog, error) {
 		if unplanned.MatchString(line) && !strings.Contains(line, "lua:") {
 			return nil, fmt.Errorf("%w: slurmctld gave up on a node or a job: %.200s; lower the rate", ErrBehind, line)
 		}
-		if started.MatchString(line) {
+		if started.MatchString(line) && len(log.starts) == 0 { // A reconfiguration logs the same.
 			log.boot = at.Unix()
 		}
 		log.noteStalls(line, at.Unix())

@@ -26,13 +26,6 @@ const (
 	defaultAccount = "default"
 )
 
-func keepNodesOn(m *cluster.Machine) {
-	m.Settings.PowerSaving = cluster.PowerSaving{}
-	for i := range m.Partitions {
-		m.Partitions[i].SuspendTime = opt.Int{}
-	}
-}
-
 // machineFor returns the machine on which Slurm can run a trace's jobs.
 func machineFor(given *cluster.Machine, s survey, options Options) (*cluster.Machine, error) {
 	m := given.Clone()
@@ -40,10 +33,6 @@ func machineFor(given *cluster.Machine, s survey, options Options) (*cluster.Mac
 	if m.Settings.TopologyPlugin == "topology/torus" {
 		return nil, errors.New("topology/torus exists only in the native engine")
 	}
-	if m.SavesPower() {
-		options.Remarks.Sayf("power saving exists only in the native engine, so Slurm's nodes stay on")
-	}
-	keepNodesOn(m)
 	if m.Pool != nil {
 		if err := spreadPool(m, options.Remarks); err != nil {
 			return nil, err
@@ -73,8 +62,9 @@ func spreadPool(m *cluster.Machine, remarks *remark.Log) error {
 		m.Nodes = append(m.Nodes, cluster.Node{Names: fmt.Sprint("n", cpus/size+1), CPUs: rest})
 	}
 	for i := range m.Partitions {
-		m.Partitions[i].Nodes = cluster.AllNodes
+		m.Partitions[i].Nodes, m.Partitions[i].SuspendTime = cluster.AllNodes, opt.Int{}
 	}
+	m.Settings.PowerSaving = cluster.PowerSaving{}
 	m.Settings.SelectType, m.Settings.SelectTypeParameters, m.Settings.TopologyPlugin = "select/cons_tres", cluster.Words{"CR_CPU"}, ""
 	remarks.Sayf("Slurm needs nodes, so the flat machine is played as %s of up to %s",
 		remark.Plural((cpus+size-1)/size, "node"), remark.Plural(size, "CPU"))

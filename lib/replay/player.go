@@ -85,8 +85,8 @@ func (p *player) start(loop *sim.Loop) (_ sim.Model, err error) {
 		p.shift = earliestStart
 	}
 	p.lab, err = lab.Start(p.ctx, lab.Options{
-		Machine: p.labMachine(), Site: site, Users: slices.Collect(maps.Keys(p.survey.users)), Rate: p.Rate, Start: boot + p.shift,
-		Nice: p.Nice, KeepLogs: p.KeepLogs, Remarks: p.Remarks,
+		Machine: p.labMachine(), Site: site, Users: slices.Collect(maps.Keys(p.survey.users)), Groups: p.survey.groups,
+		Rate: p.Rate, Start: boot + p.shift, Nice: p.Nice, KeepLogs: p.KeepLogs, Remarks: p.Remarks,
 	})
 	if err != nil {
 		return nil, err

@@ -66,6 +66,7 @@ func TestOnRealSlurm(t *testing.T) {
 	slurmlab.SideBySide(t, map[string]func(*testing.T){
 		"requests": testRequests, "warm start": testWarmStart, "flat machine": testFlatMachine,
 		"job_submit.lua": testJobSubmit, "suspension": testSuspension, "falling behind": testFallingBehind,
+		"changes": testChanges, "groups and power": testGroupsAndPower,
 	})
 }
 
@@ -110,6 +111,45 @@ func testWarmStart(t *testing.T) {
 	expect(t, jobs[4], trace.Completed, "n1", 50000, 50300)
 	expect(t, jobs[3], trace.Completed, "n1", 50300, 50600)
 	expect(t, jobs[5], trace.Pending, "", none, none)
+}
+
+// Job 2 moves to the other partition. Job 3 is released at 200, but its partition is down from 100 to 500.
+// Job 4 meets the limit that its account gets at 100, until job 1 ends at its shortened limit.
+func testChanges(t *testing.T) {
+	jobs := play(t, `{"type":"settings","select_type":"select/cons_tres","priority_type":"priority/basic","accounting_storage_enforce":["limits"]}
+{"type":"node","names":"n[1-2]","cpus":4}
+{"type":"partition","name":"batch","nodes":"ALL","default":true}
+{"type":"partition","name":"other","nodes":"n2"}
+{"type":"association","account":"phys"}
+{"type":"association","account":"phys","user":"ada","default":true}
+{"type":"association","account":"chem"}
+{"type":"association","account":"chem","user":"bob","default":true}
+{"id":1,"user":"ada","submit":0,"duration":5000,"time_limit":6000}
+{"id":2,"user":"bob","submit":0,"duration":60,"begin":150}
+{"id":3,"user":"bob","submit":0,"duration":60,"held":true}
+{"type":"config_change","time":100,"set":["Partition.batch.State=DOWN","Account.phys.GrpJobs=1"]}
+{"type":"job_update","time":200,"job":3,"held":false}
+{"type":"job_update","time":250,"job":2,"partition":"other"}
+{"id":4,"user":"ada","submit":300,"duration":60,"partition":"other"}
+{"type":"job_update","time":300,"job":1,"time_limit":720}
+{"type":"config_change","time":500,"set":["Partition.batch.State=UP"]}`, replay.Options{})
+	expect(t, jobs[1], trace.Timeout, "n1", 0, 750)
+	expect(t, jobs[2], trace.Completed, "n2", 280, 340)
+	expect(t, jobs[3], trace.Completed, "any", 530, 590)
+	expect(t, jobs[4], trace.Completed, "n2", 760, 820)
+}
+
+// The node is off long before job 3 comes.
+func testGroupsAndPower(t *testing.T) {
+	jobs := play(t, `{"type":"settings","suspend_time":200,"resume_time":240}
+{"type":"node","names":"n1","cpus":4}
+{"type":"partition","name":"batch","nodes":"ALL","default":true,"allow_groups":["staff"]}
+{"id":1,"user":"ada","groups":"users,staff","submit":0,"duration":60}
+{"id":2,"user":"staff","groups":"users","submit":0,"duration":60}
+{"id":3,"user":"bob","submit":450,"duration":60}`, replay.Options{})
+	expect(t, jobs[1], trace.Completed, "n1", 0, 60)
+	expect(t, jobs[2], trace.Rejected, "", none, none)
+	expect(t, jobs[3], trace.Completed, "n1", 720, 780)
 }
 
 func testFlatMachine(t *testing.T) {

@@ -19,7 +19,8 @@ type survey struct {
 	jobs        int64
 	unfinished  int64 // Jobs that are in the queue at a warm start.
 	users       map[string]bool
-	owners      []owner // In order of first appearance.
+	groups      map[string]cluster.Words // By user, where its jobs say.
+	owners      []owner                  // In order of first appearance.
 	qos         map[string]bool
 }
 
@@ -28,7 +29,7 @@ type owner struct{ user, account string }
 func userOf(job *trace.Job) string { return cmp.Or(job.User, anonymous) }
 
 func surveyOf(header trace.Header, records []trace.Record) survey {
-	s := survey{first: sim.Never, users: map[string]bool{}, qos: map[string]bool{}}
+	s := survey{first: sim.Never, users: map[string]bool{}, qos: map[string]bool{}, groups: map[string]cluster.Words{}}
 	seen := map[owner]bool{}
 	for _, record := range records {
 		switch r := record.(type) {
@@ -42,6 +43,9 @@ func surveyOf(header trace.Header, records []trace.Record) survey {
 				seen[o], s.owners = true, append(s.owners, o)
 			}
 			s.users[o.user] = true
+			if r.Groups != "" {
+				s.groups[o.user] = cluster.SplitWords(r.Groups)
+			}
 			for _, qos := range cluster.SplitWords(strings.ToLower(r.QOS)) {
 				s.qos[qos] = true
 			}

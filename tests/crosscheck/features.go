@@ -47,6 +47,8 @@ var extras = map[string]feature{
 	"two-queues":   {machine: (*scenario).shareSmall, job: (*scenario).askSmall},
 	"relative":     {machine: (*scenario).relative, job: (*scenario).askScaled},
 	"limit-factor": {machine: (*scenario).limitFactor, job: (*scenario).askScaled},
+	"power":        {machine: (*scenario).savePower},
+	"spec-cores":   {machine: func(s *scenario) { s.Nodes[0].SpecCores = opt.Of(s.between(1, 3)) }},
 	"groups":       {machine: (*scenario).allowGroups, job: (*scenario).askSmall},
 }
 
@@ -227,6 +229,10 @@ func (s *scenario) shareSmall() {
 
 func (s *scenario) askSmall(job *trace.Job) {
 	job.Partition = []string{"small", "batch,small"}[s.IntN(2)]
+}
+
+func (s *scenario) savePower() {
+	s.Settings.SuspendTime, s.Settings.ResumeTime = opt.Of(60*s.between(3, 5)), opt.Of(60*s.between(2, 4))
 }
 
 func (s *scenario) allowGroups() {

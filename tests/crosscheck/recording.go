@@ -34,7 +34,7 @@ func record(ctx context.Context, s *scenario, rate int, folder string, earlier [
 		run.Timeline = append(run.Timeline, job)
 	}
 	run.Timeline = append(run.Timeline, report.Events...)
-	if err := copyConfiguration(folder, logs); err != nil {
+	if err := copyConfiguration(s, folder, logs); err != nil {
 		return err
 	}
 	return schedule.Save(append(earlier, run))
@@ -57,9 +57,12 @@ func asSeen(jobs schedule.Schedule, submitted map[int64]int64) schedule.Schedule
 	return jobs
 }
 
-func copyConfiguration(folder, logs string) error {
+func copyConfiguration(s *scenario, folder, logs string) error {
 	for _, name := range []string{"slurm.conf", "gres.conf", "topology.conf", "accounts.cfg", "qos.txt"} {
 		text, err := os.ReadFile(filepath.Join(logs, name))
+		if name == "slurm.conf" && s.Settings.ResumeTime.IsSet() { // Slurm has no key for it.
+			text = fmt.Appendln(text, "ResumeTime="+s.Settings.ResumeTime.String())
+		}
 		if err == nil {
 			err = os.WriteFile(filepath.Join(folder, name), text, 0o666)
 		}

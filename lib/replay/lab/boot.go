@@ -54,6 +54,9 @@ func (l *Lab) writeFiles(_ context.Context, s *setup) error {
 	for name, text := range s.files {
 		errs = append(errs, l.box.WriteFile(name, []byte(text), 0o644))
 	}
+	if s.machine.SavesPower() {
+		errs = append(errs, l.writePowerPrograms(s))
+	}
 	for _, device := range s.devices {
 		errs = append(errs, l.box.Files.Symlink(os.DevNull, "."+device))
 	}
@@ -118,9 +121,13 @@ func (l *Lab) startController(ctx context.Context, _ *setup) error {
 
 func (l *Lab) startNodes(ctx context.Context, s *setup) error {
 	for _, host := range s.hosts {
+		args := []string{"slurmd", "-D", "-N", host.Name}
+		if s.machine.SavesPower() {
+			args = []string{"sh", "-c", nodeWithSwitch, host.Name}
+		}
 		// Every job's launch probes the hardware, which a made-up topology makes quick.
 		l.spawn("slurmd-"+host.Name, Command{
-			Args: []string{"slurmd", "-D", "-N", host.Name}, Env: []string{"HWLOC_PLUGINS_PATH=/none", "HWLOC_SYNTHETIC=pack:1 core:1 pu:1"},
+			Args: args, Env: []string{"HWLOC_PLUGINS_PATH=/none", "HWLOC_SYNTHETIC=pack:1 core:1 pu:1"},
 		})
 	}
 	err := l.await(ctx, "slurmctld", func() bool {

@@ -36,8 +36,8 @@ func completed(given *cluster.Machine, remarks *remark.Log) *cluster.Machine {
 	if len(m.Partitions) == 0 {
 		m.Partitions = []cluster.Partition{{Name: "batch", Nodes: cluster.AllNodes, Default: true}}
 	}
-	for i := range m.Partitions {
-		m.Partitions[i].AllowGroups = nil // The lab's users are all of one group.
+	if m.SavesPower() {
+		settleResumeTime(m)
 	}
 	if added := defineQOS(m); len(added) > 0 {
 		remarks.Sayf("these QOS are named but not defined, so they have no limits and no priority: %s", remark.List(added))

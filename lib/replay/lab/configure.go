@@ -104,6 +104,9 @@ func configure(options Options) (s *setup, err error) {
 	}
 	d := draftOf(lines, options)
 	s.draft, d.settings = d, d.settings.with("SlurmdSpoolDir", spoolFolder(s.hosts))
+	if s.machine.SavesPower() {
+		d.settings = d.settings.with("SuspendProgram", suspendProgram).with("ResumeProgram", resumeProgram)
+	}
 	s.devices, s.tres = devices, cluster.SplitWords(d.settings.get("AccountingStorageTRES"))
 	s.files = map[string]string{
 		"/etc/hosts":         "127.0.0.1 localhost " + hostname + "\n",

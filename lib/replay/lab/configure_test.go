@@ -2,7 +2,6 @@ package lab
 
 import (
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -66,11 +65,9 @@ func TestASiteAddsToTheMachineAndReplacesNothing(t *testing.T) {
 }
 
 func TestEveryModelledKeyPassesTheSeal(t *testing.T) {
-	// The lab can switch no node off, and its users are in no groups. It names these keys as it drops them.
-	impossible := regexp.MustCompile(`^(Suspend|Resume|AllowGroups)`)
 	for _, record := range []any{cluster.Settings{}, cluster.Node{}, cluster.Partition{}} {
 		for _, field := range reflect.VisibleFields(reflect.TypeOf(record)) {
-			if key, _, _ := strings.Cut(field.Tag.Get("slurm"), ","); outward.MatchString(key) && !impossible.MatchString(key) {
+			if key, _, _ := strings.Cut(field.Tag.Get("slurm"), ","); outward.MatchString(key) {
 				t.Errorf("%s would be dropped", key)
 			}
 		}

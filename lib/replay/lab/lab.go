@@ -35,6 +35,8 @@ type Options struct {
 	Site Site
 	// Users are those who can run commands, beside root and the users of the machine's associations.
 	Users []string
+	// Groups are each user's Unix groups. One who is not named here is in every group that a partition allows.
+	Groups map[string]cluster.Words
 	// Rate is the lab's seconds per real second. 0 is 1.
 	Rate int
 	// Start is the lab's time when slurmctld is started. 0 is the time of day.

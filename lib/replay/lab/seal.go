@@ -61,11 +61,11 @@ func (l line) is(kind string) bool { return l.index(kind) == 0 }
 // plugin that needs real hardware or services. It goes by words, so that it also covers
 // settings of Slurm versions to come. None of them decides a schedule.
 var outward = regexp.MustCompile(`(?i)prolog|epilog|prog$|program|script|mail|healthcheck|reboot|` +
-	`^suspend|^resume|^power|host|addr|^control|^backup|port$|portrange|file$|dir$|loc$|location|tmpfs|plugstack|` +
+	`^power|host|addr|^control|^backup|port$|portrange|file$|dir$|loc$|location|tmpfs|plugstack|` +
 	`^slurm|^auth|^cred|^crypto|^cert|^tls|^hash|^http|^metrics|^namespace|^accountingstor(age(type|user|pass|param)|e)|` +
 	`^acctgather|^jobacct|^jobcomp|^jobcontainer|^jobcred|^extsensors|^burstbuffer|^clifilter|^nodefeatures|^prep|^corespecplugin|` +
 	`^proctrack|^task|^mpi|^switch(type|param)|^launch|^route|^communication|^federation|^cpu(freq|bind)|^gpufreq|^propagate|^usepam|` +
-	`^fastschedule|^x11|^log|^(allow|deny)groups|^allocnodes|^tmpdisk|^returntoservice|^inactivelimit|^(first|max)jobid|^downnodes|^frontend`)
+	`^fastschedule|^x11|^log|^allocnodes|^tmpdisk|^returntoservice|^inactivelimit|^(first|max)jobid|^downnodes|^frontend`)
 
 // seal drops from a line whatever points out of the lab, and returns the names of what it dropped.
 func seal(l line) (kept line, dropped []string) {
