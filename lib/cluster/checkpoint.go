@@ -74,11 +74,10 @@ type Term struct {
 
 // RowPlace is what a job has in a partition that shares CPUs.
 type RowPlace struct {
-	CPUs           []int64 `json:"cpus"` // Their numbers, node after node.
-	Oversubscribes bool    `json:"oversubscribes"`
-	Row            int64   `json:"row"`            // From 1.
-	Place          int64   `json:"place,omitzero"` // In the order of turns.
-	Turn           int64   `json:"turn,omitzero"`  // 0 waits, 1 fills a gap, 2 has its turn.
+	CPUs  []int64 `json:"cpus"`           // Their numbers, node after node.
+	Row   int64   `json:"row"`            // From 1.
+	Place int64   `json:"place,omitzero"` // In the order of turns.
+	Turn  int64   `json:"turn,omitzero"`  // 0 waits, 1 fills a gap, 2 has its turn.
 }
 
 // Meter is how a started job is accounted, where a suspension or a change of settings keeps its record from telling.

@@ -53,7 +53,8 @@ func (l *loader) readTable(lines []line) error {
 	}
 	table := file.Table(header)
 	table.SlurmNames = true
-	add := l.addQOSRow
+	dumped := &cluster.Machine{QOS: l.machine.QOS}
+	add := func(pairs []pair) error { return l.addQOSRow(pairs, dumped) }
 	if header.Column("account") >= 0 && header.Column("user") >= 0 {
 		add = (&associationRows{loader: l, table: table}).add
 	} else {
@@ -99,13 +100,21 @@ func rowPairs(header *tabular.Header, cells []string) (pairs []pair, err error) 
 	return pairs, nil
 }
 
-func (l *loader) addQOSRow(pairs []pair) error {
+// addQOSRow keeps from a dump the limits that sacctmgr shows only on request.
+func (l *loader) addQOSRow(pairs []pair, dumped *cluster.Machine) error {
 	var qos cluster.QOS
 	if err := l.assignAll(&qos, pairs); err != nil {
 		return err
 	}
 	if qos.Name == "" || findQOS(l.machine, qos.Name) != nil {
 		return fmt.Errorf("the QOS name %q is empty or repeated", qos.Name)
+	}
+	if earlier := findQOS(dumped, qos.Name); earlier != nil {
+		qos.LimitFactor = cmp.Or(qos.LimitFactor, earlier.LimitFactor)
+		qos.GrpJobsAccrue = cmp.Or(qos.GrpJobsAccrue, earlier.GrpJobsAccrue)
+		qos.MaxJobsAccruePerUser = cmp.Or(qos.MaxJobsAccruePerUser, earlier.MaxJobsAccruePerUser)
+		qos.MaxJobsAccruePerAccount = cmp.Or(qos.MaxJobsAccruePerAccount, earlier.MaxJobsAccruePerAccount)
+		qos.MinPrioThreshold = cmp.Or(qos.MinPrioThreshold, earlier.MinPrioThreshold)
 	}
 	l.machine.QOS = append(l.machine.QOS, qos)
 	return nil

@@ -85,7 +85,7 @@ func (h *search) try() outcome {
 		// Its victims are leaving, so it holds the nodes as they now are.
 		if selection, fits := h.machine.Select(h.request(), h.candidates); fits {
 			h.Nodes = selection.Nodes
-		} else if !h.e.Oversubscribes { // One that does may have been found a start on nodes that it cannot share.
+		} else if !h.e.Shares { // One that does may have been found a start on nodes that it cannot share.
 			return dropped
 		}
 	}

@@ -128,9 +128,8 @@ type Placement struct {
 
 // Sharing is a placement in a partition whose CPUs may have several jobs. Then the scheduler alone answers for their use.
 type Sharing struct {
-	Oversubscribes bool                  // Otherwise it has its CPUs alone.
-	Row            int                   // From 1; 0 until the scheduler has put it in one.
-	CPUs           map[int32]nodeset.Set // Which ones, by node.
+	Row  int                   // From 1; 0 until the scheduler has put it in one.
+	CPUs map[int32]nodeset.Set // Which ones, by node.
 }
 
 // At returns a job's entry in a table by slot, which it grows as needed.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
-	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
 )
 
 // GresNeed is a count of any of some kinds of GRES.
@@ -127,7 +126,7 @@ func (m *Machine) offerGres(o *offer, r *Request, free *room, cpus int64) int64 
 	}
 	o.gpus = gpus
 	// At equal weight, the node comes first that has more GPUs near free cores, of which the job would make use.
-	if !r.Whole {
+	if !r.Whole && r.GPUsPerSocket == 0 {
 		near = min(near, gpus, need.Count)
 	}
 	o.weight -= min(near, 0xff)
@@ -222,33 +221,28 @@ func (m *Machine) OfTypes(r *Request, list string) *Request {
 	return &narrowed
 }
 
-// hasFirstPass reports whether chooseClosely could make a difference to a request.
+// hasFirstPass reports whether Slurm's first pass could make a difference to a request. In that, a job is offered
+// only the cores beside its GPUs, and only as many as its tasks need for those.
 func (m *Machine) hasFirstPass(r *Request) bool {
-	return !r.Whole && (r.TaskCPUsPerGPU > 0 || m.bindsGPUs && r.Binding == PrefersBinding && r.gpuNeed() != nil)
+	return !r.Whole && (r.TaskCPUsPerGPU > 0 || m.bindsGPUs && r.Binding != IgnoresBinding && r.gpuNeed() != nil)
 }
 
-// chooseClosely is Slurm's first pass, in which a job is offered only the cores beside its GPUs, and only
-// as many as its tasks need for those (gres_filter_sock_core).
-func (m *Machine) chooseClosely(r *Request, offers []offer, required nodeset.Set, gone rank) bool {
-	closer := m.closeOffers[:0]
+// filterOffers appends what is left of some offers in the present pass (gres_filter_sock_core).
+func (m *Machine) filterOffers(left []offer, r *Request, offers []offer, gone rank) []offer {
 	for _, o := range offers {
-		if r.Binding == PrefersBinding && m.kindOfNode(o.node).bindsGPUs {
-			m.bindOffer(&o, r, gone)
-		}
-		if each := cmp.Or(r.CPUsPerGPU, r.TaskCPUsPerGPU); each > 0 {
+		switch each := cmp.Or(r.CPUsPerGPU, r.TaskCPUsPerGPU); {
+		case m.bindsTo(o.node, r):
+			free := m.roomFor(o.node, r, gone)
+			fit, _ := m.filtered(o.node, r, &free)
+			o.cpus, o.gpus = min(o.cpus, fit.cpus), min(o.gpus, fit.gpus)
+		case m.isFirstPass && r.TaskCPUsPerGPU > 0:
 			o.gpus = min(o.gpus, o.cpus/each)
-		}
-		switch {
-		case r.GPUsPerTask > 0:
-			o.cpus = min(o.cpus, o.gpus/r.GPUsPerTask*r.CPUsPerTask)
-		case r.TaskCPUsPerGPU > 0:
-			o.cpus = min(o.cpus, o.gpus*r.TaskCPUsPerGPU)
+			o.cpus = min(o.cpus, o.gpus*each)
 		}
 		o.cpus -= o.cpus % r.CPUsPerTask
-		if o.cpus >= r.NodeCPUs && o.gpus > 0 && (r.GPUs.Count > 0 || o.gpus >= r.gpuNeed().Count) {
-			closer = append(closer, o)
+		if o.cpus >= r.NodeCPUs && o.gpus > 0 {
+			left = append(left, o)
 		}
 	}
-	m.closeOffers = closer
-	return len(closer) >= r.MinNodes && m.pick(r, closer, required, gone)
+	return left
 }

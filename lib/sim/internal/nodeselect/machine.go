@@ -42,6 +42,7 @@ type Options struct {
 	DropsOneOffer bool
 	// From 23.11, a job that wants its CPUs alone avoids another partition's rows only where a job oversubscribes.
 	ShunsOnlySharers bool
+	Gang             bool // Jobs on one CPU take turns.
 	Preempts         bool // Jobs of different partitions then share no CPU, but preempt each other.
 	// Pool promises that every job takes whole, equal nodes and has them alone.
 	// Nothing is then kept for each node, and placements have no shares.
@@ -80,6 +81,7 @@ type Machine struct {
 	everShared bool
 	vacated    int       // Preemptees that are off their nodes for the present call.
 	sleepers   int       // Holders that keep only memory and GRES.
+	loners     int       // Holders that have not agreed to share.
 	sharers    []*Holder // Those in rows.
 	packedAt   int64     // The count of rowChanges that the packings are of.
 	packings   map[packingKey]*packing
@@ -94,6 +96,7 @@ type Holder struct {
 	Nodes       nodeset.Sparse
 	End         int64 // Of its limit.
 	Whole       bool
+	Shares      bool   // As its request.
 	Reservation string // That it runs in, if any.
 	asleep      bool
 	rank        rank
@@ -105,7 +108,7 @@ func (h *Holder) Asleep() *Holder {
 	for i := range kept.Shares {
 		kept.Shares[i].CPUs = 0
 	}
-	return &Holder{Job: h.Job, Placement: &kept, Nodes: h.Nodes, End: h.End, Reservation: h.Reservation, asleep: true, rank: h.rank}
+	return &Holder{Job: h.Job, Placement: &kept, Nodes: h.Nodes, End: h.End, Reservation: h.Reservation, Shares: h.Shares, asleep: true, rank: h.rank}
 }
 
 // tenant is a holder's part of one node. Will-run tests read every tenant, so what they need is copied here.
@@ -171,6 +174,9 @@ func (m *Machine) seat(h *Holder) {
 	if h.asleep {
 		m.sleepers++
 	}
+	if !h.Shares {
+		m.loners++
+	}
 	if h.Placement.Sharing != nil {
 		m.noteSharer(h, true)
 	}
@@ -196,6 +202,9 @@ func (m *Machine) unseat(h *Holder) {
 	}
 	if h.asleep {
 		m.sleepers--
+	}
+	if !h.Shares {
+		m.loners--
 	}
 	if h.Placement.Sharing != nil {
 		m.noteSharer(h, false)

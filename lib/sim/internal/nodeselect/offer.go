@@ -46,7 +46,7 @@ func (m *Machine) roomOn(node int, r *Request, gone rank) room {
 		}
 	}
 	free.tenants = len(tenants) - ended
-	if m.sleepers == 0 && r.PartitionCPUs == 0 && len(m.sharers) == 0 && !r.Oversubscribes {
+	if m.sleepers == 0 && r.PartitionCPUs == 0 && len(m.sharers) == 0 && !r.Oversubscribes && (!r.Shares || m.loners == 0) {
 		return free
 	}
 	for _, t := range tenants[ended:] {
@@ -56,13 +56,11 @@ func (m *Machine) roomOn(node int, r *Request, gone rank) room {
 			free.partitionCPUs += t.cpus
 		}
 	}
-	if len(m.sharers) > 0 || r.Oversubscribes {
-		alone := free
-		m.shareCPUs(node, r, tenants[ended:], &free)
-		if r.Oversubscribes && m.row == nil && r.alone != nil { // A bound must also hold for backfill's first test.
-			m.shareCPUs(node, r.alone, tenants[ended:], &alone)
-			free.cpus = max(free.cpus, alone.cpus)
-		}
+	alone := free
+	m.shareCPUs(node, r, tenants[ended:], &free)
+	if r.Shares && !r.MustShare && m.row == nil && r.alone != nil { // A bound must also hold for backfill's first test.
+		m.shareCPUs(node, r.alone, tenants[ended:], &alone)
+		free.cpus = max(free.cpus, alone.cpus)
 	}
 	return free
 }
@@ -104,14 +102,7 @@ func (m *Machine) offerOf(node int, r *Request, gone rank) offer {
 	if r.Sockets > k.sockets || r.meetsReserved && r.Whole && free.cpus < int64(m.Hardware.Nodes[node].Usable.CPUs) {
 		return o
 	}
-	cpus := free.cpus
-	if r.PartitionCPUs > 0 {
-		cpus = min(cpus, r.PartitionCPUs-free.partitionCPUs)
-	}
-	cpus = k.cpusFor(r, cpus)
-	if m.CountsMemory && r.MemPerGPU == 0 {
-		cpus = m.backedCPUs(node, r, cpus, free.memory, k)
-	}
+	cpus := m.usableCPUs(node, r, k, &free)
 	if cpus < r.FreeCPUs {
 		return o
 	}
@@ -128,6 +119,19 @@ func (m *Machine) offerOf(node int, r *Request, gone rank) offer {
 		o.cpus = cpus
 	}
 	return o
+}
+
+// usableCPUs returns the CPUs of a room that a request's partition, threads and memory let it use.
+func (m *Machine) usableCPUs(node int, r *Request, k *kind, free *room) int64 {
+	cpus := free.cpus
+	if r.PartitionCPUs > 0 {
+		cpus = min(cpus, r.PartitionCPUs-free.partitionCPUs)
+	}
+	cpus = k.cpusFor(r, cpus)
+	if m.CountsMemory && r.MemPerGPU == 0 {
+		cpus = m.backedCPUs(node, r, cpus, free.memory, k)
+	}
+	return cpus
 }
 
 func (m *Machine) offersWholeTasks(r *Request) bool {

@@ -17,6 +17,7 @@ type Request struct {
 	WantNodes      int // More than MinNodes for a range.
 	MaxNodes       int
 	Tasks          int64
+	CountsTasks    bool // Otherwise Tasks follows from its nodes, and is only the least.
 	CPUsPerTask    int64
 	TasksPerNode   int64 // At most; 0 is any number.
 	CPUs           int64 // In total, at least.
@@ -38,8 +39,9 @@ type Request struct {
 	Sockets        int64 // Of each node, at least.
 	Whole          bool
 	Rows           int  // How many of the partition's jobs may have one CPU, if more than one.
-	Oversubscribes bool // It may be one of several.
-	MustShare      bool // Its partition gives it no choice in that.
+	Shares         bool // It has agreed to share CPUs, or its partition makes it (NODE_CR_AVAILABLE).
+	MustShare      bool // The latter.
+	Oversubscribes bool // It may be put on CPUs that are in use: it shares, or jobs take turns.
 	Contiguous     bool
 	Spread         bool
 	Switches       int // The most leaf switches; 0 is any number.
@@ -170,13 +172,14 @@ func (m *Machine) Complete(r *Request) (Selection, bool) {
 // addAlone prepares backfill's first test of a job without features, which is for a start at once as a job that will
 // not share (_try_sched). A node then offers it all its free CPUs, whatever its tasks for each node.
 func (m *Machine) addAlone(r *Request) {
-	mayNotShare := r.Oversubscribes && !r.MustShare
+	mayNotShare := r.Shares && !r.MustShare
 	getsMore := r.TasksPerNode > 0 && !r.Whole && !r.HasGres() && !m.RawOffers
 	if r.Features != nil || !mayNotShare && !getsMore {
 		return
 	}
 	alone := *r
-	alone.Oversubscribes, alone.isAlone, alone.openings = r.MustShare, true, nil
+	alone.Shares, alone.isAlone, alone.openings = r.MustShare, true, nil
+	alone.Oversubscribes = r.Oversubscribes && (r.MustShare || m.Gang)
 	for _, k := range m.kinds {
 		if r.Allowed.Meets(k.nodes) {
 			alone.largestOffer = max(alone.largestOffer, m.offerOf(k.example, &alone, allEnded).cpus)

@@ -16,24 +16,19 @@ type Reserved struct {
 	hasGres bool                  // Otherwise its jobs may have any.
 }
 
-// Reserve names the cores of a reservation's shares: the lowest, or one of each socket in turn.
-func (m *Machine) Reserve(name string, start int64, shares map[int]*engine.Share, inTurn bool) *Reserved {
+// Reserve names the cores of a reservation's shares: the lowest, or those that a job would get.
+func (m *Machine) Reserve(name string, start int64, shares map[int]*engine.Share, likeAJob bool) *Reserved {
 	reserved := &Reserved{Name: name, Start: start, Shares: shares, cpus: map[int]nodeset.Set{}}
 	for node, share := range shares {
-		reserved.hasGres = reserved.hasGres || slices.ContainsFunc(share.Gres, func(count int64) bool { return count > 0 })
-		usable := &m.Hardware.Nodes[node].Usable
-		order := m.orderOfCPUs(node, inTurn && !m.BlockCores, make([]int, usable.CPUs))
-		cpus := nodeset.Of(len(order), order[:share.CPUs])
-		reserved.cpus[node] = cpus
-		first := 0
-		for kind, count := range usable.Gres {
-			if m.Hardware.Gres[kind].IsCPUs() {
-				for cpu := range cpus.All {
-					if cpu >= first && cpu < first+int(count) {
-						share.Gres[kind]++
-					}
-				}
-				first += int(count)
+		reserved.hasGres = reserved.hasGres || m.holdsGres(share)
+		r, k := &Request{CPUsPerTask: 1}, m.kindOfNode(node)
+		if !likeAJob {
+			r.TasksPerNode = int64(share.CPUs)
+		}
+		reserved.cpus[node] = m.nameCPUs(r, share, nodeset.New(int(m.Hardware.Nodes[node].Usable.CPUs)))
+		if k.bindsGPUs {
+			for _, s := range m.socketsByName(node, reserved.cpus[node]) {
+				share.Gres[s.column] = m.Hardware.Nodes[node].Usable.Gres[s.column] - s.cores*k.threads
 			}
 		}
 	}

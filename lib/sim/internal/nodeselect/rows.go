@@ -201,9 +201,32 @@ func (m *Machine) noteSharer(h *Holder, comes bool) {
 	m.rowChanges++
 }
 
-// shareCPUs corrects a node's room for rows. Jobs that oversubscribe keep apart from those that do not (_verify_node_state).
-// Outside fitsInRow it gives an oversubscribing job what the best row could at most.
+// shuns reports whether a job keeps a request off its nodes altogether. One that has agreed to share goes to no node with
+// one that has not, and that one to none in another partition's rows (_verify_node_state).
+func (m *Machine) shuns(r *Request, t *tenant) bool {
+	h := t.holder
+	switch {
+	case h.asleep && m.view > 0: // Only a will-run test takes a job that would be suspended as gone.
+		return false
+	case r.Whole && !h.asleep && m.holdsGres(t.share):
+		return true
+	case r.Shares:
+		return !h.Shares
+	}
+	return h.Placement.Sharing != nil && h.Placement.Partition != r.Partition && (h.Shares || !m.ShunsOnlySharers)
+}
+
+// shareCPUs corrects a node's room for rows. Outside fitsInRow it gives an oversubscribing job what the best row could at most.
 func (m *Machine) shareCPUs(node int, r *Request, tenants []tenant, free *room) {
+	for i := range tenants {
+		if m.shuns(r, &tenants[i]) {
+			free.cpus = 0
+			return
+		}
+	}
+	if len(m.sharers) == 0 && !r.Oversubscribes {
+		return
+	}
 	all := int64(m.Hardware.Nodes[node].Usable.CPUs)
 	inAllRows, outsideRows := int64(r.Rows)*all, int64(0)
 	taken, inWay := m.cpuSet(all), m.row
@@ -213,19 +236,15 @@ func (m *Machine) shareCPUs(node int, r *Request, tenants []tenant, free *room) 
 		r.addBarredCPUs(node, int(all), taken)
 	}
 	for _, t := range tenants {
-		sharing, isOwn := t.holder.Placement.Sharing, t.holder.Placement.Partition == r.Partition
-		switch {
+		switch sharing := t.holder.Placement.Sharing; {
 		case t.holder.asleep:
 			continue
-		case r.Whole && m.holdsGres(t.share), r.Oversubscribes && (sharing == nil || !sharing.Oversubscribes), !r.Oversubscribes && sharing != nil && !isOwn && (sharing.Oversubscribes || !m.ShunsOnlySharers):
-			free.cpus = 0
-			return
 		case sharing == nil:
 			outsideRows += t.cpus
 		case inWay != nil && inWay(t.holder):
 			taken.Or(sharing.CPUs[int32(node)])
 		}
-		if isOwn {
+		if t.holder.Placement.Partition == r.Partition {
 			inAllRows -= t.cpus
 		}
 	}
@@ -234,6 +253,29 @@ func (m *Machine) shareCPUs(node int, r *Request, tenants []tenant, free *room) 
 		free.cpus = min(free.cpus, inAllRows)
 		free.tenants = int(min(all-free.cpus, 1))
 	}
+	if m.kindOfNode(node).bindsGPUs {
+		free.gres = slices.Clone(free.gres)
+		for _, s := range m.socketsByName(node, taken) {
+			free.gres[s.column] = s.cores * m.kindOfNode(node).threads
+		}
+	}
+}
+
+// socketsByName returns a node's sockets with the cores that are not in a set of its CPUs.
+func (m *Machine) socketsByName(node int, taken nodeset.Set) (sockets []socket) {
+	threads, first := int(m.kindOfNode(node).threads), 0
+	for number, cpus := range m.Hardware.Nodes[node].SocketCPUs() {
+		s := socket{number: number, first: first, column: slices.IndexFunc(m.Hardware.Gres, func(c engine.Column) bool {
+			return c.IsCPUs() && c.Socket == number
+		})}
+		for cpu := first; cpu < first+int(cpus); cpu += threads {
+			if !taken.Has(cpu) {
+				s.cores++
+			}
+		}
+		sockets, first = append(sockets, s), first+int(cpus)
+	}
+	return sockets
 }
 
 func (m *Machine) holdsGres(share *engine.Share) bool {
@@ -251,54 +293,54 @@ func (m *Machine) cpuSet(cpus int64) nodeset.Set {
 	return m.takenCPUs
 }
 
-// SharingOf gives a placement the CPUs that the fewest other jobs have, or returns nil if its partition has no rows.
+// SharingOf names a placement's CPUs, or returns nil if its partition has no rows.
 func (m *Machine) SharingOf(r *Request, p *engine.Placement) *engine.Sharing {
-	return m.sharingIn(allRows, r, p)
-}
-
-func (m *Machine) sharingIn(inWay row, r *Request, p *engine.Placement) *engine.Sharing {
 	if r.Rows < 2 {
 		return nil
 	}
-	sharing := &engine.Sharing{Oversubscribes: r.Oversubscribes, CPUs: map[int32]nodeset.Set{}}
-	for _, share := range p.Shares {
-		users := make([]int, m.Hardware.Nodes[share.Node].Usable.CPUs)
-		for _, t := range m.tenants[share.Node] {
-			if other := t.holder.Placement.Sharing; other != nil && inWay(t.holder) {
-				for cpu := range other.CPUs[share.Node].All {
-					users[cpu]++
-				}
+	sharing := &engine.Sharing{CPUs: map[int32]nodeset.Set{}}
+	for i := range p.Shares {
+		share := &p.Shares[i]
+		node, all := int(share.Node), int(m.Hardware.Nodes[share.Node].Usable.CPUs)
+		taken := nodeset.New(all)
+		r.addBarredCPUs(node, all, taken)
+		for _, t := range m.tenants[node] {
+			if other := t.holder.Placement.Sharing; other != nil && (m.row == nil || m.row(t.holder)) {
+				taken.Or(other.CPUs[share.Node])
 			}
 		}
-		barred := m.cpuSet(int64(len(users)))
-		r.addBarredCPUs(int(share.Node), len(users), barred)
-		for cpu := range barred.All {
-			users[cpu] += r.Rows
-		}
-		// A count of tasks for each node has already cut the job's choice down to the first cores (_allocate_sc).
-		order := m.orderOfCPUs(int(share.Node), !m.BlockCores && !m.WholeSockets && r.TasksPerNode == 0, users)
-		sharing.CPUs[share.Node] = nodeset.Of(len(users), order[:min(int(share.CPUs), len(order))])
+		sharing.CPUs[share.Node] = m.nameCPUs(r, share, taken)
 	}
 	return sharing
 }
 
-// orderOfCPUs puts the least used first, and of those the lowest, or a core of each socket in turn (_cyclic_sync_core_bitmap).
-func (m *Machine) orderOfCPUs(node int, inTurn bool, users []int) []int {
-	k := m.kindOfNode(node)
-	perSocket := max(len(users)/int(max(k.sockets, 1)), 1)
-	if !inTurn {
-		perSocket = len(users)
-	}
-	order, round, free := make([]int, len(users)), make([]int, len(users)), 0
-	for cpu := range order {
-		if cpu%perSocket == 0 {
-			free = 0
+// nameCPUs returns which CPUs a share has: on each socket the lowest that are not taken, and if those are too few, the lowest others.
+func (m *Machine) nameCPUs(r *Request, share *engine.Share, taken nodeset.Set) nodeset.Set {
+	node := int(share.Node)
+	k, sockets := m.kindOfNode(node), m.socketsByName(node, taken)
+	if k.bindsGPUs && r.HasGres() {
+		for i, s := range sockets {
+			sockets[i].taken = min(s.cores, share.Gres[s.column]/k.threads)
 		}
-		order[cpu], round[cpu] = cpu, free/int(k.threads)
-		if users[cpu] == 0 {
-			free++
+	} else {
+		trimForGres(sockets, r, k)
+		m.layCores(sockets, r, k, int64(share.CPUs)/k.threads)
+	}
+	own, lacking := make(nodeset.Set, len(taken)), int64(share.CPUs)
+	for _, s := range sockets {
+		for cpu, left := s.first, s.taken*k.threads; left > 0; cpu++ {
+			if !taken.Has(cpu) {
+				own.Put(cpu, true)
+				left--
+				lacking--
+			}
 		}
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Or(users[a]-users[b], round[a]-round[b]) })
-	return order
+	for cpu := 0; lacking > 0 && cpu < int(m.Hardware.Nodes[node].Usable.CPUs); cpu++ {
+		if !own.Has(cpu) {
+			own.Put(cpu, true)
+			lacking--
+		}
+	}
+	return own
 }

@@ -33,6 +33,7 @@ type scratch struct {
 	busyColumns []int
 	sockets     []socket
 	closeOffers []offer
+	isFirstPass bool // Of the choice that is being made, or was made last.
 }
 
 func newScratch(hardware *engine.Hardware) scratch {

@@ -83,12 +83,21 @@ func (m *Machine) choose(r *Request, offers []offer, required nodeset.Set, gone 
 			offers[i].weight = 0
 		}
 	}
-	fitsClosely := m.hasFirstPass(r) && m.chooseClosely(r, offers, required, gone)
+	m.isFirstPass = m.hasFirstPass(r)
+	if m.isFirstPass {
+		m.closeOffers = m.filterOffers(m.closeOffers[:0], r, offers, gone)
+		m.isFirstPass = len(m.closeOffers) >= r.MinNodes && m.pick(r, m.closeOffers, required, gone)
+		if m.isFirstPass {
+			offers = m.closeOffers
+		} else {
+			offers = m.filterOffers(offers[:0], r, offers, gone)
+		}
+	}
 	oneAtATime := m.DropsOneOffer && len(offers) <= maxSingleDrops
 	for len(offers) >= r.MinNodes {
 		var fits bool
 		switch {
-		case fitsClosely:
+		case m.isFirstPass:
 			fits = true
 		case required == nil && !oneAtATime && m.hasKnapsack(r):
 			offers, fits = m.pickSkippingRounds(r, offers, gone)

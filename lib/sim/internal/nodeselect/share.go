@@ -27,6 +27,9 @@ func (m *Machine) selection(r *Request, gone rank) Selection {
 	}
 	mostGPUs := m.gpusByChoice(r)
 	slices.SortFunc(m.picks, func(a, b offer) int { return a.node - b.node })
+	if r.Oversubscribes && gone != allEnded {
+		m.row = m.chosenRow
+	}
 	if !r.Whole {
 		m.spreadTasks(r)
 	}
@@ -34,17 +37,15 @@ func (m *Machine) selection(r *Request, gone rank) Selection {
 		m.shareGPUs(r, mostGPUs, gone)
 	}
 	s := m.sharePicks(r, gone)
-	if r.Oversubscribes && gone != allEnded {
-		s.Placement.Sharing = m.sharingIn(m.chosenRow, r, &s.Placement)
-	} else {
-		s.Placement.Sharing = m.SharingOf(r, &s.Placement)
-	}
+	s.Placement.Sharing = m.SharingOf(r, &s.Placement)
+	m.row = nil
 	return s
 }
 
 // SelectOn returns the selection of a job that is known to hold so many CPUs of each of some nodes, which are in order.
 func (m *Machine) SelectOn(r *Request, nodes []int, cpus []int64) Selection {
 	m.clearPicks()
+	m.isFirstPass = false
 	for i, node := range nodes {
 		pick := offer{node: node, cpus: max(cpus[i], 1), gpus: r.GPUs.available(m.Free.Gres[node])}
 		if !m.CountsThreads {
@@ -105,9 +106,10 @@ func (m *Machine) shareGPUs(r *Request, most map[int]int64, gone rank) {
 		if r.TaskOnEachCPU {
 			pick.gpus = min(pick.cpus*r.GPUsPerTask, m.backedGPUs(pick.node, r, gone))
 		}
-		if need := r.gpuNeed(); need != nil && r.Binding == EnforcesBinding && m.kindOfNode(pick.node).bindsGPUs {
+		if m.bindsTo(pick.node, r) && r.Binding == EnforcesBinding {
 			free := m.roomFor(pick.node, r, gone)
-			pick.cpus = max(pick.cpus, m.boundCPUs(pick.node, r, cmp.Or(pick.gpus, need.Count), &free))
+			fit, _ := m.filtered(pick.node, r, &free)
+			pick.cpus = max(pick.cpus, fit.cpus)
 		}
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/jobtrace/jobtrace/lib/cluster"
 )
 
-// This file is for nodes whose GPUs are bound to sockets by Cores= in gres.conf. Only there
-// does it matter on which sockets a job has its cores (gres_filter_sock_core).
+// This file lays a job's cores and GPUs out over a node's sockets. That matters where GPUs are bound
+// to sockets by Cores= in gres.conf, and where jobs share CPUs.
 
 // Binding is how much a job cares that its cores and GPUs are on the same sockets.
 type Binding uint8
@@ -24,9 +24,12 @@ const (
 type socket struct {
 	number int
 	column int // Of its CPUs.
+	first  int // The number of its first CPU, where they are named.
 	cores  int64
 	gpus   int64 // Of the kinds that the job may take.
-	taken  int64 // Cores, while a share is laid out.
+	// While a share is laid out: the cores that it may not have, and those that it has.
+	spare, taken int64
+	required     bool // It has GPUs that the job needs.
 }
 
 // demand is so many CPUs and GPUs of one node.
@@ -63,126 +66,93 @@ func (m *Machine) socketsOf(node int, r *Request, free *room) (sockets []socket,
 		}
 		sockets[i].gpus += max(free.gres[kind], 0)
 	}
+	for i := 0; i < len(sockets) && r.GPUsPerSocket > 0; i++ {
+		sockets[i].gpus = min(sockets[i].gpus/r.GPUsPerSocket, 1) * r.GPUsPerSocket
+	}
 	return sockets, unbound
 }
 
-// nearFirst puts the sockets that have both cores and GPUs first, those with most cores ahead, and returns them.
-func nearFirst(sockets []socket, unbound int64) []socket {
-	isNear := func(s socket) bool { return s.cores > 0 && s.gpus+unbound > 0 }
-	slices.SortStableFunc(sockets, func(a, b socket) int {
-		return cmp.Or(compareTrueFirst(isNear(a), isNear(b)), cmp.Compare(b.cores, a.cores))
-	})
-	if far := slices.IndexFunc(sockets, func(s socket) bool { return !isNear(s) }); far >= 0 {
-		return sockets[:far]
-	}
-	return sockets
-}
+func byNumber(a, b socket) int    { return a.number - b.number }
+func byMostCores(a, b socket) int { return cmp.Or(cmp.Compare(b.cores, a.cores), byNumber(a, b)) }
 
-// required returns the first of the near sockets that together have so many GPUs and cores, or all of them.
-func required(near []socket, unbound, gpus, cores int64) []socket {
-	for i, s := range near {
-		gpus -= s.gpus
-		cores -= s.cores
-		if gpus <= 0 && cores <= 0 && unbound == 0 {
-			return near[:i+1]
-		}
-	}
-	return near
-}
-
-func sumOf(sockets []socket) (cores, gpus int64) {
-	for _, s := range sockets {
-		cores += s.cores
-		gpus += s.gpus
-	}
-	return cores, gpus
-}
-
-// offerBySocket returns the GPUs that are near free cores, the GPUs that the job can have, and how many of some CPUs.
+// offerBySocket returns the GPUs that are near free cores, and at most how many GPUs and of some CPUs the job can have.
+// Unlike what filterSockets leaves of them, these never shrink when a job ends.
 func (m *Machine) offerBySocket(node int, r *Request, free *room, cpus int64) (near, gpus, usable int64) {
 	sockets, unbound := m.socketsOf(node, r, free)
-	if r.GPUsPerSocket > 0 {
-		for i := range sockets {
-			sockets[i].gpus = min(sockets[i].gpus/r.GPUsPerSocket, 1) * r.GPUsPerSocket
+	slices.SortFunc(sockets, byMostCores)
+	near, gpus = unbound, unbound
+	var nearCores, nearSockets int64
+	for _, s := range sockets {
+		gpus += s.gpus
+		if s.cores > 0 {
+			near += s.gpus
+		}
+		// Under enforced binding, each socket on which it has cores must give it a GPU.
+		if unbound > 0 || s.gpus > 0 && (nearSockets < r.gpuNeed().Count || r.GPUsPerSocket > 0) {
+			nearCores += s.cores
+			nearSockets++
 		}
 	}
-	_, gpus = sumOf(sockets)
-	nearSockets := nearFirst(sockets, unbound)
-	_, near = sumOf(nearSockets)
 	if r.Binding != EnforcesBinding || r.Whole {
-		return near + unbound, gpus + unbound, cpus
+		return near, gpus, cpus
 	}
-	if unbound == 0 { // Each socket on which it has cores must give it a GPU.
-		nearSockets = nearSockets[:min(int64(len(nearSockets)), r.gpuNeed().Count)]
-	}
-	cores, _ := sumOf(nearSockets)
-	if cpus < m.boundCPUs(node, r, min(near, r.gpuNeed().Count), free) {
-		return 0, 0, 0 // The cores that binding adds have no memory, or are over the partition's limit.
-	}
-	return near + unbound, near + unbound, min(cpus, cores*m.kindOfNode(node).threadsUsed(r))
+	return near, near, min(cpus, nearCores*m.kindOfNode(node).threadsUsed(r))
 }
 
-// bindOffer cuts an offer down to the fewest sockets that have the job's GPUs.
-func (m *Machine) bindOffer(o *offer, r *Request, gone rank) {
-	free := m.roomFor(o.node, r, gone)
-	sockets, unbound := m.socketsOf(o.node, r, &free)
-	cores, gpus := sumOf(required(nearFirst(sockets, unbound), unbound, min(o.gpus, r.maxNodeGPUs()), 0))
-	o.cpus = min(o.cpus, cores*m.kindOfNode(o.node).threadsUsed(r))
-	o.gpus = min(o.gpus, gpus+unbound)
+// bindsTo reports whether the sockets of a node's GPUs have a say in a request's cores.
+func (m *Machine) bindsTo(node int, r *Request) bool {
+	return m.kindOfNode(node).bindsGPUs && r.Binding != IgnoresBinding && !r.Whole && r.gpuNeed() != nil
 }
 
-// boundCPUs returns the least CPUs that a job which enforces binding takes of a node: a core beside each of its GPUs' sockets.
-func (m *Machine) boundCPUs(node int, r *Request, gpus int64, free *room) int64 {
+// filtered returns what filterSockets leaves of a node, and its sockets, which last until the next call.
+func (m *Machine) filtered(node int, r *Request, free *room) (socketFit, []socket) {
+	k := m.kindOfNode(node)
 	sockets, unbound := m.socketsOf(node, r, free)
-	if unbound > 0 {
-		return 0
-	}
-	return int64(len(required(nearFirst(sockets, 0), 0, gpus, 0))) * m.kindOfNode(node).threadsUsed(r)
+	f := socketFilter{r: r, sockets: sockets, threads: k.threadsUsed(r), isFirstPass: m.isFirstPass}
+	fit := f.run(m.usableCPUs(node, r, k, free), unbound)
+	slices.SortFunc(sockets, byNumber)
+	return fit, sockets
 }
 
 // takeBySocket lays a share out over the sockets, and takes its GPUs.
 func (m *Machine) takeBySocket(node int, r *Request, room *room, want demand, free, taken []int64) {
 	k := m.kindOfNode(node)
-	sockets, unbound := m.socketsOf(node, r, room)
-	cores := want.cpus / k.threads
-	need := r.gpuNeed()
-	switch {
-	case need != nil && r.Binding != IgnoresBinding:
-		nearCores := int64(0)
-		if r.Binding == EnforcesBinding {
-			nearCores = cores
-		}
-		near := required(nearFirst(sockets, unbound), unbound, want.gpus, nearCores)
-		left := dealCores(near, cores, true)
-		slices.SortFunc(sockets, func(a, b socket) int { return a.number - b.number })
-		slices.Reverse(sockets)
-		fillCores(sockets, left, 1)
-		slices.Reverse(sockets)
-	case m.BlockCores:
-		bestFitCores(sockets, cores)
-	case r.TasksPerNode > 0 && need == nil: // It is offered only the lowest cores.
-		fillCores(sockets, cores, 1)
-	default:
-		left := cores
-		if r.CPUsPerTask > 1 {
-			left = fillCores(sockets, cores, max(r.CPUsPerTask/k.threadsUsed(r), 1))
-		}
-		dealCores(sockets, left, false)
+	var sockets []socket
+	if m.bindsTo(node, r) {
+		_, sockets = m.filtered(node, r, room)
+	} else {
+		sockets, _ = m.socketsOf(node, r, room)
+		trimForGres(sockets, r, k)
 	}
+	m.layCores(sockets, r, k, want.cpus/k.threads)
 	for _, s := range sockets {
 		taken[s.column] = s.taken * k.threads
 	}
-	if need != nil {
-		m.takeNearGPUs(need, want.gpus, sockets, free, taken)
+	if r.gpuNeed() != nil {
+		m.takeNearGPUs(r, want.gpus, sockets, free, taken)
 	}
 }
 
-// dealCores takes cores from the sockets in turn, and returns how many it could not find (_cyclic_sync_core_bitmap).
-func dealCores(sockets []socket, cores int64, lastFirst bool) int64 {
-	slices.SortFunc(sockets, func(a, b socket) int { return a.number - b.number })
-	if lastFirst {
-		slices.Reverse(sockets)
+// layCores takes so many cores of some sockets, which are in order (dist_tasks).
+func (m *Machine) layCores(sockets []socket, r *Request, k *kind, cores int64) {
+	switch {
+	case r.TasksPerNode > 0 && !r.HasGres(): // It was offered only the lowest cores (_allocate_sc).
+		cores = fillCores(sockets, cores, 1)
+	case m.BlockCores || m.WholeSockets:
+		cores = bestFitCores(sockets, cores)
+	case r.CPUsPerTask > 1:
+		cores = dealCores(sockets, fillCores(sockets, cores, max(r.CPUsPerTask/k.threadsUsed(r), 1)))
+	default:
+		cores = dealCores(sockets, cores)
 	}
+	for i := range sockets { // A job that was running at a warm start may have more than it would be given.
+		sockets[i].cores += sockets[i].spare
+	}
+	dealCores(sockets, cores)
+}
+
+// dealCores takes cores from the sockets in turn, and returns how many it could not find (_cyclic_sync_core_bitmap).
+func dealCores(sockets []socket, cores int64) int64 {
 	for dealt := true; dealt && cores > 0; {
 		dealt = false
 		for i := range sockets {
@@ -208,7 +178,7 @@ func fillCores(sockets []socket, cores, group int64) int64 {
 }
 
 // bestFitCores takes the tightest socket that is enough, else the largest ones (_block_sync_core_bitmap).
-func bestFitCores(sockets []socket, cores int64) {
+func bestFitCores(sockets []socket, cores int64) (left int64) {
 	order := slices.Clone(sockets)
 	slices.SortStableFunc(order, func(a, b socket) int {
 		if a.cores >= cores && b.cores >= cores {
@@ -216,15 +186,21 @@ func bestFitCores(sockets []socket, cores int64) {
 		}
 		return cmp.Compare(b.cores, a.cores)
 	})
-	fillCores(order, cores, 1)
-	slices.SortFunc(order, func(a, b socket) int { return a.number - b.number })
+	left = fillCores(order, cores, 1)
+	slices.SortFunc(order, byNumber)
 	copy(sockets, order)
+	return left
 }
 
 // takeNearGPUs takes GPUs in proportion to the job's cores on each socket, then any that are beside its cores,
-// then any others (_set_node_bits).
-func (m *Machine) takeNearGPUs(need *GresNeed, gpus int64, sockets []socket, free, taken []int64) {
-	left := gpus
+// then any others (_set_node_bits). A count for each socket is for each on which it has cores (_set_sock_bits).
+func (m *Machine) takeNearGPUs(r *Request, gpus int64, sockets []socket, free, taken []int64) {
+	var cores, used int64
+	for _, s := range sockets {
+		cores += s.taken
+		used += min(s.taken, 1)
+	}
+	need, left := r.gpuNeed(), max(gpus, used*r.GPUsPerSocket)
 	takeOn := func(socket int, count int64) {
 		for _, kind := range need.Kinds {
 			if m.Hardware.Gres[kind].Socket == socket {
@@ -234,12 +210,8 @@ func (m *Machine) takeNearGPUs(need *GresNeed, gpus int64, sockets []socket, fre
 			}
 		}
 	}
-	var cores int64
 	for _, s := range sockets {
-		cores += s.taken
-	}
-	for _, s := range sockets {
-		takeOn(s.number, gpus*s.taken/max(cores, 1))
+		takeOn(s.number, cmp.Or(min(s.taken, 1)*r.GPUsPerSocket, gpus*s.taken/max(cores, 1)))
 	}
 	takeOn(cluster.AnySocket, left)
 	for _, s := range sockets {

@@ -182,7 +182,7 @@ func (b *board) emit(nodes nodeset.Set, at int64, onlyChanges bool) {
 
 // emitChanges reports from the first job to the last, the span that other statistics cover too.
 func (b *board) emitChanges() {
-	if !b.continuous || b.c.Submissions() == 0 {
+	if !b.continuous || !b.c.HasHadJobs() {
 		return
 	}
 	if b.c.Loop.Exhausted() && b.c.Engine.Count() == 0 {
@@ -201,7 +201,7 @@ func (b *board) emitAll(at int64) {
 
 // close ends the continuous report.
 func (b *board) close() {
-	if !b.continuous || b.c.Submissions() == 0 {
+	if !b.continuous || !b.c.HasHadJobs() {
 		return
 	}
 	b.continuous = false

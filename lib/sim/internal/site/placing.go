@@ -50,9 +50,13 @@ func (s *Site) setSharing(sh *Shape, w resources, p *Partition) {
 		return
 	}
 	sh.OwnsNodes = owns
+	if s.Linear && rows < 2 {
+		return
+	}
+	sh.MustShare = forced
+	sh.Shares = forced || rows > 1 && w.oversubscribe && !w.exclusive && !w.exclusiveUser
 	if rows > 1 {
-		sh.Rows, sh.Oversubscribes = int(rows), forced || w.oversubscribe && !w.exclusive && !w.exclusiveUser
-		sh.MustShare = forced
+		sh.Rows, sh.Oversubscribes = int(rows), sh.Shares || s.Machine.Gang
 	}
 }
 

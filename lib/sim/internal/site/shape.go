@@ -186,8 +186,10 @@ func setCounts(r *nodeselect.Request, w resources, p *Partition, flat bool) {
 	if w.maxNodes.IsSet() {
 		want = maxNodes
 	}
-	r.MinNodes, r.WantNodes, r.MaxNodes = int(min(minNodes,
-		math.MaxInt32)), int(min(want, math.MaxInt32)), int(min(maxNodes, math.MaxInt32))
+	r.MinNodes = int(min(minNodes, math.MaxInt32))
+	r.WantNodes = int(min(want, math.MaxInt32))
+	r.MaxNodes = int(min(maxNodes, math.MaxInt32))
+	r.CountsTasks = tasks > 0
 	r.CPUsPerTask, r.TasksPerNode = max(w.cpusPerTask.Or(1), 1), perNode
 	r.Tasks = min(cmp.Or(tasks, minNodes*max(perNode, 1)), math.MaxUint32)
 	r.CPUs, r.NodeCPUs = r.Tasks*r.CPUsPerTask, min(max(perNode, 1), r.Tasks)*r.CPUsPerTask

@@ -138,6 +138,7 @@ func (s *Site) loadNodes(byNode bool) (err error) {
 		BoundedWillRun:   s.Since("24.11") && !s.Linear,
 		ExactWillRun:     s.Since("25.05"),
 		EvenSpread:       s.Since("25.05"),
+		Gang:             s.PreemptMode.Has("gang") && !s.Linear,
 		Preempts:         s.Preempts(),
 		DropsOneOffer:    s.Since("25.11"),
 		ShunsOnlySharers: s.Since("23.11"),

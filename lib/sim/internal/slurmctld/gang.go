@@ -123,7 +123,7 @@ func (g *gang) save(j *Job) *cluster.RowPlace {
 		return nil
 	}
 	saved := &cluster.RowPlace{Place: int64(slices.Index(g.jobs, j)), Turn: int64(j.Run.turn),
-		Oversubscribes: j.Placement.Sharing.Oversubscribes, Row: int64(j.Placement.Sharing.Row)}
+		Row: int64(j.Placement.Sharing.Row)}
 	for _, share := range j.Placement.Shares {
 		for cpu := range j.Placement.Sharing.CPUs[share.Node].All {
 			saved.CPUs = append(saved.CPUs, int64(cpu))
@@ -140,7 +140,7 @@ func (g *gang) sharingOf(r *nodeselect.Request, p *engine.Placement, saved *clus
 	if saved == nil || p.Shares == nil {
 		return nil
 	}
-	sharing, cpus := &engine.Sharing{Oversubscribes: saved.Oversubscribes, Row: int(saved.Row), CPUs: map[int32]nodeset.Set{}}, saved.CPUs
+	sharing, cpus := &engine.Sharing{Row: int(saved.Row), CPUs: map[int32]nodeset.Set{}}, saved.CPUs
 	for _, share := range p.Shares {
 		all := int64(g.c.Hardware.Nodes[share.Node].Usable.CPUs)
 		own, count := nodeset.New(int(all)), min(int(share.CPUs), len(cpus))

@@ -66,8 +66,8 @@ func (c *Controller) Running() []*Job {
 	return slices.SortedFunc(slices.Values(c.running), bySubmission)
 }
 
-// Submissions returns how many jobs and arrays have been taken in.
-func (c *Controller) Submissions() int64 { return c.submissions }
+// HasHadJobs reports whether any job has been taken in.
+func (c *Controller) HasHadJobs() bool { return c.submissions > 0 || len(c.jobs) > 0 }
 
 func bySubmission(a, b *Job) int { return engine.ByOrder(a.Job, b.Job) }
 
@@ -138,6 +138,9 @@ func (c *Controller) enter(j *Job) {
 	tasks := c.arrays[id]
 	if !inArray || tasks == nil {
 		c.rankLast(j)
+		if j.held && j.Warm() == nil { // It gets no priority until it is released.
+			c.submissions--
+		}
 	}
 	if inArray {
 		if tasks == nil {

@@ -133,7 +133,7 @@ func (c *Controller) hold(j *Job, r *Run, chargedTo int64) {
 // book enters a run with all that depends on the settings.
 func (c *Controller) book(j *Job, chargedTo int64) {
 	r := j.Run
-	r.ownsNodes = r.Option.OwnsNodes
+	r.ownsNodes, r.Shares = r.Option.OwnsNodes, r.Option.Shares
 	if r.ownsNodes {
 		c.owners++
 	}
