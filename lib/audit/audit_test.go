@@ -128,6 +128,8 @@ func TestEachRuleAtItsEdge(t *testing.T) {
 		"inherited":        {audit.Limit, first(`"user":"«ben|ana»"`) + timed(2, "50", `"user":"«ben|ana»"`)},
 		"parent's GrpJobs": {audit.Limit, first(`"user":"ana"`) + timed(2, "50", `"user":"ben"`) + timed(3, "«100|99»", `"user":"ben"`)},
 		"released":         {audit.Start, timed(1, "«60|59»", `"held":true`) + update(60, `"held":false`)},
+		"QOS at submission": {audit.Limit, first(`"qos":"few"`) + ran(2, 0, 100, "n1", `"qos":"few"`) +
+			timed(3, "200", `"qos":"«lax|few»","alloc":{"qos":"few"}`)},
 		"held later":       {audit.Start, timed(1, "«59|60»", "") + update(60, `"held":true`)},
 		"longer limit":     {audit.RunTime, ran(1, 0, 180, "n1", `"time_limit":10`) + update(5, `"time_limit":«120|60»`)},
 		"moved":            {audit.Placement, ran(1, 60, 100, "n3", "") + update(30, `"partition":"«lax|short»"`)},

@@ -48,7 +48,11 @@ type run struct {
 func (a *auditor) takeJob(record *trace.Job) (err error) {
 	a.result.Jobs++
 	a.result.ids.Add(record.ID)
-	j := &job{Job: *record, standing: a.standingOf(record, &record.Alloc)}
+	submitted := record.Alloc
+	if !strings.Contains(record.QOS, ",") { // Any other QOS that it ran under came from an update.
+		submitted.QOS = ""
+	}
+	j := &job{Job: *record, standing: a.standingOf(record, &submitted)}
 	j.modelled = j.Simulated && (a.header.Simulation == nil || a.header.Simulation.Engine != "slurm")
 	if !j.modelled {
 		j.slack = realSlack

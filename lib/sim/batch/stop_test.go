@@ -73,6 +73,16 @@ func TestAStopKeepsWhatSlurmKnows(t *testing.T) {
 			set Partition.p.OverSubscribe=FORCE:2
 			0 10/10 tasks=1 gres=shard:1 mem_per_node=1 -> 0 n1
 			1 10/10 tasks=1 mem_per_node=1 -> 10 n1`,
+		"a requeued job loses its old priority at a period that falls in its delay": `
+			set PriorityType=priority/multifactor
+			set PriorityWeightAge=10000
+			set PriorityMaxAge=60
+			set PriorityCalcPeriod=1
+			0 5/5 whole=4 -> 0 n[1-4]
+			1 3/3 whole=3 -> 11 n[2-4]
+			node_event time=6 nodes=n1 state=down
+			6 2.4/3 whole=3 -> 6 n[2-4]
+			6.2 3/3 whole=3 -> 8 n[2-4]`,
 		"a run whose only start was undone still has a schedule": `
 			0 10/10 whole=4 -> PENDING Resources
 			node_event time=2 nodes=n1 state=down

@@ -80,6 +80,9 @@ func (c *Controller) saveTerms() (terms []cluster.Term) {
 				term.Priorities = append(term.Priorities, p.entries[i].Priority())
 			}
 		}
+		if kept, isKept := c.Priorities.kept(j).Get(); isKept && c.Multifactor && j.Pending == nil && j.Run == nil {
+			term.Priorities = []float64{float64(kept)}
+		}
 		if !reflect.ValueOf(term).IsZero() {
 			term.Job = j.ID
 			terms = append(terms, term)

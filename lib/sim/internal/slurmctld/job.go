@@ -31,7 +31,8 @@ type Job struct {
 	reservation    string
 	submitted      int64 // A requeue resets it.
 	basicPriority  int64
-	keptPriority   opt.Int // It stands until the next period.
+	keptPriority   opt.Int // It stands until the period after keptIn.
+	keptIn         int64
 	preemptsAgain  int64   // When it may next choose victims.
 }
 
@@ -164,6 +165,7 @@ func (c *Controller) enter(j *Job) {
 // Enqueue implements engine.Scheduler.
 func (c *Controller) Enqueue(given *engine.Job) {
 	j := c.JobOf(given)
+	j.keptPriority = c.Priorities.kept(j)
 	c.timers.lastActive = c.Now()
 	if c.MainInterval == site.Off {
 		c.timers.lastChange = c.Now()

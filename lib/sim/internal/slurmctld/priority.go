@@ -109,6 +109,19 @@ func (p *Priorities) rankQueue() {
 	p.c.timers.lastChange = max(p.c.timers.lastChange, p.lastPeriod)
 }
 
+// keep has a job hold a priority until the next period.
+func (p *Priorities) keep(j *Job, priority int64) {
+	j.keptPriority, j.keptIn = opt.Of(priority), p.lastPeriod
+}
+
+// kept returns the priority that a job outside the queue still holds. A period ranks it too (decay_apply_weighted_factors).
+func (p *Priorities) kept(j *Job) opt.Int {
+	if j.keptIn != p.lastPeriod && !p.onlyRise {
+		return opt.Int{}
+	}
+	return j.keptPriority
+}
+
 // setFirst gives a new entry its priority, and reports whether that will move with age and fair-share alone.
 func (p *Priorities) setFirst(e *Entry) (agesPlainly bool) {
 	c := p.c

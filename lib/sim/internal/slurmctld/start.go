@@ -177,7 +177,7 @@ func (c *Controller) Release(given *engine.Job) {
 		r.reservation.lastUsed = c.Now()
 	}
 	if !c.Since("24.05") {
-		j.keptPriority = opt.Of(r.Priority)
+		c.Priorities.keep(j, r.Priority)
 	} else if given.Requeues() { // It gets a new priority (batch_requeue_fini).
 		c.rankLast(j)
 	}

@@ -27,8 +27,10 @@ func (c *Controller) rewarm(j *Job) {
 	if saved, known := then.Priority.Get(); known && c.continues() {
 		j.basicPriority = saved
 		if then.State == trace.Pending && len(j.Options) == 1 && !j.HasChoiceOfQOS() && then.Eligible.IsSet() && !j.arrayID.IsSet() {
-			j.keptPriority = then.Priority
+			c.Priorities.keep(j, saved)
 		}
+	} else if kept := c.termOf(j).Priorities; len(kept) > 0 {
+		c.Priorities.keep(j, int64(kept[0]))
 	}
 }
 
