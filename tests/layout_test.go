@@ -5,7 +5,6 @@ import (
 	"go/parser"
 	"go/token"
 	"io/fs"
-	"path"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -18,11 +17,12 @@ import (
 )
 
 // TestFoldersAreLayers finds two folders of lib and internal that import each other, by however long a way.
+// lib/NAME and internal/NAME are the public and the private half of one folder.
 func TestFoldersAreLayers(t *testing.T) {
 	t.Parallel()
 	folderOf := func(importPath string) string {
 		steps := strings.Split(strings.TrimPrefix(importPath, modulePrefix), "/")
-		return path.Join(steps[:min(2, len(steps))]...)
+		return steps[min(1, len(steps)-1)]
 	}
 	imports := map[string]map[string]bool{}
 	for _, pkg := range load(t, packages.Config{Mode: packages.NeedName | packages.NeedImports}, "./lib/...", "./internal/...") {
@@ -74,7 +74,7 @@ func TestEveryJobFieldIsHandled(t *testing.T) {
 		folders []string
 		exempt  []string
 	}{
-		{"the model of Slurm", []string{"lib/sim"}, []string{
+		{"the model of Slurm", []string{"lib/sim", "internal/sim"}, []string{
 			"HetOffset", // The components come in its order.
 		}},
 		{"sbatch's options or the replay on real Slurm", []string{"lib/slurm/sbatch", "lib/replay"}, []string{

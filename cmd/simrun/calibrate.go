@@ -12,7 +12,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/batch"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -91,7 +91,7 @@ func sayInferred(env *cli.Env, header *trace.Header) {
 // complete infers what the machine lacks, and says what it has that cannot be followed.
 func (s *simulation) complete(env *cli.Env, t *trace.Trace) error {
 	if s.Engine != "slurm" {
-		conf.WarnUnmodelled(&t.Machine, env.Remarks)
+		slurmconf.WarnUnmodelled(&t.Machine, env.Remarks)
 	}
 	switch {
 	case !t.Machine.HasHardware():

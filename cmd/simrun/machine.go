@@ -5,7 +5,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -24,7 +24,7 @@ func (f *machineFlags) load(env *cli.Env) (err error) {
 		return cli.Usagef("--cpus: a machine needs at least one")
 	}
 	if f.Conf != "" {
-		f.loaded, err = conf.Load(f.Conf, env.Remarks)
+		f.loaded, err = slurmconf.Load(f.Conf, env.Remarks)
 	}
 	return err
 }
@@ -45,7 +45,7 @@ func (f *machineFlags) replacements(t *trace.Trace) (changes []string) {
 // replace puts the machine of --conf and --cpus into the trace.
 func (f *machineFlags) replace(t *trace.Trace) {
 	if f.loaded != nil {
-		t.Machine = *conf.Overlay(&t.Machine, f.loaded)
+		t.Machine = *slurmconf.Overlay(&t.Machine, f.loaded)
 		if f.loaded.HasHardware() {
 			t.Header.Forget(trace.AboutHardware, trace.AboutDefaults,
 				trace.AboutPartitions, trace.AboutOrder, trace.AboutBackfill)
@@ -60,12 +60,12 @@ func (f *machineFlags) replace(t *trace.Trace) {
 // assign makes the changes of --set.
 func (f *machineFlags) assign(t *trace.Trace, version string) error {
 	for _, assignment := range f.Set {
-		if err := conf.Set(&t.Machine, assignment); err != nil {
+		if err := slurmconf.Set(&t.Machine, assignment); err != nil {
 			return cli.Usagef("--set %w", err)
 		}
 		t.Header.Change("simrun --set " + assignment)
 	}
-	if err := conf.Check(&t.Machine, f.Set, version); err != nil {
+	if err := slurmconf.Check(&t.Machine, f.Set, version); err != nil {
 		return cli.Usagef("--set %w", err)
 	}
 	return nil

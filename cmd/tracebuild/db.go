@@ -12,7 +12,7 @@ import (
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/internal/infer"
 	"github.com/jobtrace/jobtrace/lib/slurm/acctdb"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -74,7 +74,7 @@ func (c *dbCommand) slurmdbdConf() string {
 	if _, err := os.Stat(beside); err == nil && c.Conf != "" {
 		return beside
 	}
-	if slurmConf, found := conf.Locate(); found {
+	if slurmConf, found := slurmconf.Locate(); found {
 		return filepath.Join(filepath.Dir(slurmConf), name)
 	}
 	return filepath.Join("/etc/slurm", name)
@@ -92,13 +92,13 @@ func (c *dbCommand) read(env *cli.Env, address acctdb.Address) (err error) {
 		env.Remarks.Sayf("not using ~/.my.cnf: %v", err)
 	}
 	path := c.Conf
-	if located, found := conf.Locate(); path == "" && found {
+	if located, found := slurmconf.Locate(); path == "" && found {
 		if _, err := os.Stat(located); err == nil {
 			path, options.MachineIsGuess = located, true
 		}
 	}
 	if path != "" {
-		if options.Machine, err = conf.Load(path, env.Remarks); err != nil {
+		if options.Machine, err = slurmconf.Load(path, env.Remarks); err != nil {
 			return err
 		}
 	}

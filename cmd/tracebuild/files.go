@@ -18,7 +18,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/format"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/remark"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -81,12 +81,12 @@ func (c *filesCommand) Run(env *cli.Env) error {
 	debug.SetGCPercent(importGCPercent)
 	importer := &format.Importer{Options: options, Remarks: env.Remarks}
 	if c.Conf != "" {
-		machine, err := conf.Load(c.Conf, env.Remarks)
+		machine, err := slurmconf.Load(c.Conf, env.Remarks)
 		if err != nil {
 			return err
 		}
 		importer.Site = machine
-		importer.Adjust = func(_ *trace.Header, own *cluster.Machine) { *own = *conf.Overlay(own, machine) }
+		importer.Adjust = func(_ *trace.Header, own *cluster.Machine) { *own = *slurmconf.Overlay(own, machine) }
 	}
 	found := finder{remarks: env.Remarks, given: format.Implied(options), outputs: map[*format.File]string{}}
 	if c.From != "" {

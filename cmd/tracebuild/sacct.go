@@ -8,7 +8,7 @@ import (
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/internal/infer"
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/slurm/sacct"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -67,13 +67,13 @@ func (c *sacctCommand) query(now time.Time) (query sacct.Query, err error) {
 func (c *sacctCommand) machine(ctx context.Context, env *cli.Env) (*cluster.Machine, error) {
 	path := c.Conf
 	if path == "" {
-		path, _ = conf.Locate()
+		path, _ = slurmconf.Locate()
 	}
 	if path == "" {
 		env.Remarks.Sayf("no slurm.conf was found, so the trace has no machine; --conf names one")
 		return nil, nil
 	}
-	machine, err := conf.Load(path, env.Remarks)
+	machine, err := slurmconf.Load(path, env.Remarks)
 	if err != nil {
 		return nil, err
 	}

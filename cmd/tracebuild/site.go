@@ -6,7 +6,7 @@ import (
 	"os"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 )
 
 type siteCommand struct{ dbCommand }
@@ -31,7 +31,7 @@ func (c *siteCommand) Run(env *cli.Env) error {
 	if _, _, err := window(c.Start, c.End); err != nil {
 		return err
 	}
-	slurmConf, located := conf.Locate()
+	slurmConf, located := slurmconf.Locate()
 	if _, err := os.Stat(slurmConf); located && err != nil {
 		return fmt.Errorf("the site's configuration cannot be read: %w", err)
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/query"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -88,8 +88,8 @@ func (f *machineFlags) override(env *cli.Env) (func(*trace.Trace), error) {
 	case f.CPUs != nil:
 		return func(t *trace.Trace) { t.Machine.Nodes, t.Machine.Pool = nil, &cluster.Pool{CPUs: *f.CPUs} }, nil
 	case f.Conf != "":
-		machine, err := conf.Load(f.Conf, env.Remarks)
-		return func(t *trace.Trace) { t.Machine = *conf.Overlay(&t.Machine, machine) }, err
+		machine, err := slurmconf.Load(f.Conf, env.Remarks)
+		return func(t *trace.Trace) { t.Machine = *slurmconf.Overlay(&t.Machine, machine) }, err
 	}
 	return func(*trace.Trace) {}, nil
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/metrics"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 )
 
 // describe finds all that sets a variant apart from the baseline: in the headers, and in the machines.
@@ -23,7 +23,7 @@ func (v *Variant) describe(baseline *Variant) {
 	v.note("policy", before.Policy, after.Policy)
 	v.note("engine", before.Engine, after.Engine)
 	if v.setup != nil && baseline.setup != nil {
-		v.Recipe = conf.Diff(&baseline.setup.machine, &v.setup.machine)
+		v.Recipe = slurmconf.Diff(&baseline.setup.machine, &v.setup.machine)
 		v.Recipe.Reserve(baseline.setup.reservations, v.setup.reservations)
 		nodes, then := after.NodeCount, before.NodeCount
 		if nodes.Or(0) > 0 && then.Or(nodes.Or(0)) != nodes.Or(0) && !v.mentions("node") {

@@ -13,7 +13,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/batch"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -113,7 +113,7 @@ func (r *Run) records() (records []trace.Record) {
 
 // Visit shows the run as a trace with its machine.
 func (r *Run) Visit(visit func(*trace.Trace) error) error {
-	machine, err := conf.Load(r.Folder, nil)
+	machine, err := slurmconf.Load(r.Folder, nil)
 	if err != nil {
 		return err
 	}

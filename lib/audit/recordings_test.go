@@ -8,7 +8,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/audit"
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -20,10 +20,10 @@ func checkRecording(t *testing.T, path string, assignments ...string) (result *a
 	var machine *cluster.Machine
 	text, err := os.ReadFile(path)
 	if err == nil {
-		machine, err = conf.Load(filepath.Dir(path), nil)
+		machine, err = slurmconf.Load(filepath.Dir(path), nil)
 	}
 	for i := 0; err == nil && i < len(assignments); i++ {
-		err = conf.Set(machine, assignments[i])
+		err = slurmconf.Set(machine, assignments[i])
 	}
 	if err == nil {
 		err = trace.EachSorted(trace.NewReader(bytes.NewReader(text), path), func(tr *trace.Trace) (err error) {

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/opt"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -69,7 +69,7 @@ func (a *auditor) takeConfigChange(change *trace.ConfigChange) (err error) {
 	if a.flat || a.textbook {
 		return nil
 	}
-	if a.records, err = conf.Change(a.records, change, a.header); err != nil {
+	if a.records, err = slurmconf.Change(a.records, change, a.header); err != nil {
 		return err
 	}
 	return a.readConfiguration()

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -97,7 +97,7 @@ func (p *pseudonyms) ruleForOwnField(field string) rule {
 	case "Run.name", "Search.scenario":
 		return p.runName
 	case "ConfigChange.set", "Run.settings", "Trial.settings":
-		return func(text string) string { return conf.Rename(text, p.setting) }
+		return func(text string) string { return slurmconf.Rename(text, p.setting) }
 	case "Header.changes", "Simulation.policy":
 		return p.firstWord
 	case "NodeEvent.reason", "SiteEvent.reason", "End.error", "Inference.text": // Free text.

@@ -8,7 +8,7 @@ package edit
 import (
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
-	"github.com/jobtrace/jobtrace/lib/trace/merge"
+	"github.com/jobtrace/jobtrace/internal/trace/merge"
 )
 
 // Operation is one kind of edit. It counts what it does, so it serves one call of Apply.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/trace"
-	"github.com/jobtrace/jobtrace/lib/trace/merge"
+	"github.com/jobtrace/jobtrace/internal/trace/merge"
 )
 
 // renumbering changes job ids wherever a record holds one.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 )
 
 // Attach gives the trace a machine. Each kind of record that the machine has replaces the trace's own.
@@ -16,7 +16,7 @@ func Attach(machine *cluster.Machine) Operation {
 			return err
 		}
 		before := s.Machine
-		s.Machine = *conf.Overlay(&before, machine.Clone())
+		s.Machine = *slurmconf.Overlay(&before, machine.Clone())
 		if replacesSome(&before, machine) { // Saying what history ran on is no what-if.
 			s.Header.Change("attach another machine")
 		}
@@ -31,19 +31,19 @@ func replacesSome(old, over *cluster.Machine) bool {
 }
 
 // Configure changes the trace's machine by assignments such as PriorityWeightAge=1000
-// or QOS+=urgent, as conf.Set reads them.
+// or QOS+=urgent, as slurmconf.Set reads them.
 func Configure(assignments ...string) Operation {
 	return Operation{apply: func(s *subject) error {
 		if err := s.gatherMachine(); err != nil {
 			return err
 		}
 		for _, assignment := range assignments {
-			if err := conf.Set(&s.Machine, assignment); err != nil {
+			if err := slurmconf.Set(&s.Machine, assignment); err != nil {
 				return errors.New(strings.ReplaceAll(err.Error(), "--set ", "--machine ")) // Here --set is for jobs.
 			}
 			s.Header.Change(fmt.Sprintf("machine %.200s", assignment))
 		}
-		if err := conf.Check(&s.Machine, assignments, ""); err != nil { // A later command may still set what is missing.
+		if err := slurmconf.Check(&s.Machine, assignments, ""); err != nil { // A later command may still set what is missing.
 			s.remarks.Sayf("warning: %v", err)
 		}
 		return nil

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/internal/codec"
+	"github.com/jobtrace/jobtrace/internal/codec"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -63,11 +63,11 @@ func parseScenario(name, changes string, parseEdit EditParser) (Scenario, error)
 	for _, assignment := range assignments {
 		key, value, hasValue := strings.Cut(assignment, "=")
 		switch last := len(s.Settings) - 1; {
-		case last >= 0 && conf.Continues(s.Settings[last].String(), key):
+		case last >= 0 && slurmconf.Continues(s.Settings[last].String(), key):
 			s.Settings[last].Value += " " + assignment
 		case hasValue && key != "":
 			s.Settings = append(s.Settings, Setting{key, value})
-		case conf.IsSwitch(key):
+		case slurmconf.IsSwitch(key):
 			s.Settings = append(s.Settings, Setting{key, "yes"})
 		default:
 			return s, fmt.Errorf("%.80q is neither Key=Value nor a flag; quote a flag's value if it has spaces", assignment)

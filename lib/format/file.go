@@ -10,7 +10,7 @@ import (
 	"regexp"
 
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/lib/internal/input"
+	"github.com/jobtrace/jobtrace/internal/input"
 )
 
 // headSize is how much of a file decides its format.

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/sim"
-	"github.com/jobtrace/jobtrace/lib/sim/lifecycle"
+	"github.com/jobtrace/jobtrace/internal/sim/lifecycle"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 

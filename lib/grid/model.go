@@ -11,7 +11,7 @@ import (
 	"io"
 
 	"github.com/jobtrace/jobtrace/lib/sim"
-	"github.com/jobtrace/jobtrace/lib/sim/lifecycle"
+	"github.com/jobtrace/jobtrace/internal/sim/lifecycle"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )

@@ -3,8 +3,8 @@ package listing
 import (
 	"io"
 
-	"github.com/jobtrace/jobtrace/lib/internal/codec"
-	"github.com/jobtrace/jobtrace/lib/internal/table"
+	"github.com/jobtrace/jobtrace/internal/codec"
+	"github.com/jobtrace/jobtrace/internal/table"
 	"github.com/jobtrace/jobtrace/lib/query"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )

@@ -8,8 +8,8 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/internal/codec"
-	"github.com/jobtrace/jobtrace/lib/internal/spill"
+	"github.com/jobtrace/jobtrace/internal/codec"
+	"github.com/jobtrace/jobtrace/internal/spill"
 	"github.com/jobtrace/jobtrace/lib/query"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )

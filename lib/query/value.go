@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobtrace/jobtrace/lib/internal/codec"
+	"github.com/jobtrace/jobtrace/internal/codec"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"

@@ -15,7 +15,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/replay/lab"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -129,7 +129,7 @@ func siteOf(path string, m *cluster.Machine) (site lab.Site, err error) {
 	if path == "" {
 		return site, nil
 	}
-	if site.Settings, err = conf.Unmodelled(path); err != nil {
+	if site.Settings, err = slurmconf.Unmodelled(path); err != nil {
 		return site, err
 	}
 	if info, err := os.Stat(path); err == nil && !info.IsDir() {

@@ -3,7 +3,7 @@ package replay
 import (
 	"fmt"
 
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -56,7 +56,7 @@ func (p *player) update(j *job, update *trace.JobUpdate) error {
 }
 
 func (p *player) reconfigure(change *trace.ConfigChange) (err error) {
-	if p.given, err = conf.Change(p.given, change, &p.loop.Trace.Header); err != nil {
+	if p.given, err = slurmconf.Change(p.given, change, &p.loop.Trace.Header); err != nil {
 		return err
 	}
 	if p.machine, err = machineFor(p.given, p.survey, p.Options); err != nil {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/jobtrace/jobtrace/lib/internal/table"
+	"github.com/jobtrace/jobtrace/internal/table"
 )
 
 // writeCSV writes one table. With several documents its first column is their number.

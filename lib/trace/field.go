@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/internal/codec"
+	"github.com/jobtrace/jobtrace/internal/codec"
 	"github.com/jobtrace/jobtrace/lib/opt"
 )
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/jobtrace/jobtrace/lib/internal/codec"
-	"github.com/jobtrace/jobtrace/lib/internal/input"
+	"github.com/jobtrace/jobtrace/internal/codec"
+	"github.com/jobtrace/jobtrace/internal/input"
 )
 
 const jobOpening = `{"type":"job"`

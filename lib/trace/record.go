@@ -17,7 +17,7 @@ import (
 	"sync"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/internal/codec"
+	"github.com/jobtrace/jobtrace/internal/codec"
 	"github.com/jobtrace/jobtrace/lib/opt"
 )
 

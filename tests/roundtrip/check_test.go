@@ -16,7 +16,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/batch"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/slurm/sbatch"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -115,11 +115,11 @@ var spelledDefaults = strings.Fields(`Weight=1 PriorityTier=1 PriorityJobFactor=
 // describe lists the nodes, partitions, QOS and associations in Slurm's words.
 func describe(t *testing.T, m *cluster.Machine) (lines []string) {
 	t.Helper()
-	settings, err := conf.SlurmConf(&cluster.Machine{Nodes: m.Nodes, Partitions: m.Partitions})
+	settings, err := slurmconf.SlurmConf(&cluster.Machine{Nodes: m.Nodes, Partitions: m.Partitions})
 	if err != nil {
 		t.Fatal(err)
 	}
-	records := conf.SacctmgrCommands(m)
+	records := slurmconf.SacctmgrCommands(m)
 	for _, line := range settings {
 		records = append(records, strings.Fields(line))
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/edit"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/sim/batch"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
@@ -23,7 +23,7 @@ type traceFlags struct {
 
 func (f *traceFlags) planTrace(p *plan, remarks *remark.Log) {
 	if f.Conf != "" {
-		machine, err := conf.Load(f.Conf, remarks)
+		machine, err := slurmconf.Load(f.Conf, remarks)
 		p.fail(err)
 		p.add(edit.Attach(machine))
 	}

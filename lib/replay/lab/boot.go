@@ -14,7 +14,7 @@ import (
 
 	_ "github.com/go-sql-driver/mysql" // Registers the driver.
 
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 )
 
 const (
@@ -89,7 +89,7 @@ func (l *Lab) startAccounting(ctx context.Context, s *setup) error {
 	if err != nil {
 		return err
 	}
-	return l.sacctmgr(ctx, slices.Concat([][]string{{"add", "cluster", s.machine.Settings.ClusterName}}, conf.SacctmgrCommands(s.machine)))
+	return l.sacctmgr(ctx, slices.Concat([][]string{{"add", "cluster", s.machine.Settings.ClusterName}}, slurmconf.SacctmgrCommands(s.machine)))
 }
 
 func (l *Lab) startSlurmdbd(ctx context.Context) (stop func(), err error) {

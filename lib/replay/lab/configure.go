@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 )
 
 const (
@@ -96,9 +96,9 @@ func configure(options Options) (s *setup, err error) {
 	if len(s.hosts) > MaxNodes {
 		return nil, fmt.Errorf("the machine has %d nodes, and real Slurm needs a daemon for each: the limit is %d", len(s.hosts), MaxNodes)
 	}
-	lines, confErr := conf.SlurmConf(s.machine)
-	topology, topologyErr := conf.TopologyConf(s.machine)
-	gres, devices, gresErr := conf.GresConf(s.machine, deviceFolder)
+	lines, confErr := slurmconf.SlurmConf(s.machine)
+	topology, topologyErr := slurmconf.TopologyConf(s.machine)
+	gres, devices, gresErr := slurmconf.GresConf(s.machine, deviceFolder)
 	if err := errors.Join(confErr, topologyErr, gresErr); err != nil {
 		return nil, err
 	}

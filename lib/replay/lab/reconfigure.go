@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 )
 
 // Reconfigure has the running Slurm take up other settings, partitions, QOS and associations.
@@ -24,7 +24,7 @@ func (l *Lab) Reconfigure(ctx context.Context, machine *cluster.Machine) error {
 		}
 	}
 	l.reconfigured = true
-	if err := l.sacctmgr(ctx, conf.SacctmgrChanges(l.setup.machine, next.machine)); err != nil {
+	if err := l.sacctmgr(ctx, slurmconf.SacctmgrChanges(l.setup.machine, next.machine)); err != nil {
 		return err
 	}
 	same := next.files[confFile] == l.setup.files[confFile]

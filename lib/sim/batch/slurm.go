@@ -12,7 +12,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/sim/internal/observe"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/power"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -71,7 +71,7 @@ func newSlurm(loop *sim.Loop, o Options) (*model, error) {
 func changer(t *trace.Trace) func(*trace.ConfigChange) (*cluster.Machine, error) {
 	machine := &t.Machine
 	return func(change *trace.ConfigChange) (_ *cluster.Machine, err error) {
-		machine, err = conf.Change(machine, change, &t.Header)
+		machine, err = slurmconf.Change(machine, change, &t.Header)
 		return machine, err
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/textbook"
-	"github.com/jobtrace/jobtrace/lib/sim/lifecycle"
+	"github.com/jobtrace/jobtrace/internal/sim/lifecycle"
 	"github.com/jobtrace/jobtrace/lib/sim/plugin"
 )
 

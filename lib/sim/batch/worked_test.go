@@ -11,7 +11,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/batch"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/simtest"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -71,7 +71,7 @@ func (w worked) parse() (input []byte, want []string) {
 		line, outcome, _ := strings.Cut(strings.TrimSpace(line), "->")
 		switch words := strings.Fields(line); words[0] {
 		case "set":
-			must(0, conf.Set(&scenario.Machine, strings.TrimPrefix(line, "set ")))
+			must(0, slurmconf.Set(&scenario.Machine, strings.TrimPrefix(line, "set ")))
 		case "version":
 			scenario.Machine.Settings.SlurmVersion = words[1]
 		case "as_of":

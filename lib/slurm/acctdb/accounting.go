@@ -10,14 +10,14 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/remark"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 )
 
 // accounting is the QOS and associations, by id. Deleted ones are kept, because old jobs name them.
 type accounting struct {
 	qos          map[int64]*qosRow
 	associations map[int64]*associationRow
-	assigner     conf.Assigner
+	assigner     slurmconf.Assigner
 }
 
 type qosRow struct {
@@ -67,7 +67,7 @@ func (h *reader) assignLimits(record cluster.Part, limits []string, c cells) err
 		value := c.text()
 		switch n := toNumber(value); {
 		case strings.Contains(key, "TRES"):
-			value = conf.FormatTRES(h.tres.named(value))
+			value = slurmconf.FormatTRES(h.tres.named(value))
 		case n < 0 || n == noValue || n == infinite:
 			continue
 		case key == "PreemptExemptTime" && value != "":

@@ -15,7 +15,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -96,7 +96,7 @@ func read(t *testing.T, dsn string, options Options) *imported {
 }
 
 func siteMachine(t *testing.T) *cluster.Machine {
-	m, err := conf.Load("testdata/slurm.conf", nil)
+	m, err := slurmconf.Load("testdata/slurm.conf", nil)
 	must(t, err)
 	return m
 }
@@ -151,7 +151,7 @@ func testAgreesWithSacct(t *testing.T, s *mariadb.Server) {
 		if attempt.Start.IsSet() {
 			partition = attempt.Alloc.Partition
 		}
-		held, err := conf.ParseTRES(c[14])
+		held, err := slurmconf.ParseTRES(c[14])
 		must(t, err)
 		equal(t, line, []string{name, job.User, job.Account, partition, job.QOS}, c[1:6])
 		equal(t, line, []opt.Int{attempt.Start, attempt.End}, []opt.Int{moment(c[8]), moment(c[9])})
@@ -174,10 +174,10 @@ func testAgreesWithSacct(t *testing.T, s *mariadb.Server) {
 
 func testAgreesWithSacctmgr(t *testing.T, s *mariadb.Server) {
 	got := read(t, s.DSN("final"), Options{}).Machine
-	want, err := conf.Load("testdata/sacctmgr", nil)
+	want, err := slurmconf.Load("testdata/sacctmgr", nil)
 	must(t, err)
 	commands := func(m *cluster.Machine) (lines []string) {
-		for _, command := range conf.SacctmgrCommands(m) {
+		for _, command := range slurmconf.SacctmgrCommands(m) {
 			// The dump repeats what a user inherits, and the table prints a zero for no grace.
 			lines = append(lines, strings.Join(slices.DeleteFunc(command, func(word string) bool {
 				return word == "GraceTime=0" || command[1] == "user" && strings.Contains(word, "QOS=")
@@ -259,7 +259,7 @@ func testMidRun(t *testing.T, s *mariadb.Server) {
 
 func testInventory(t *testing.T, s *mariadb.Server) {
 	got := read(t, s.DSN("final"), Options{})
-	lines, err := conf.SlurmConf(&cluster.Machine{Nodes: got.Machine.Nodes, Partitions: got.Machine.Partitions})
+	lines, err := slurmconf.SlurmConf(&cluster.Machine{Nodes: got.Machine.Nodes, Partitions: got.Machine.Partitions})
 	must(t, err)
 	equal(t, "machine", lines[2:], []string{
 		"NodeName=g[01-02] CPUs=16 RealMemory=192000 Gres=gpu:a100:4",

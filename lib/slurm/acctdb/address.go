@@ -12,7 +12,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 )
 
 // Address says where a database is and how to log in. Printing it shows no password.
@@ -73,7 +73,7 @@ func parseURL(dsn string) (Address, error) {
 
 // ReadSlurmdbdConf returns the address in a slurmdbd.conf.
 func ReadSlurmdbdConf(path string) (Address, error) {
-	s, err := conf.ReadStorage(path)
+	s, err := slurmconf.ReadStorage(path)
 	a := Address{host: s.Host, backupHost: s.BackupHost, port: s.Port, user: s.User, password: s.Password, database: s.Database}
 	a.passwordScript = s.PasswordScript
 	for _, parameter := range cluster.SplitWords(s.Parameters) {

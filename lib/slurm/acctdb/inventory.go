@@ -7,8 +7,8 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
-	"github.com/jobtrace/jobtrace/lib/slurm/history"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
+	"github.com/jobtrace/jobtrace/internal/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -135,5 +135,5 @@ func (h *reader) writeNodeEvents(m *cluster.Machine) error {
 	if missing == "" {
 		return nil
 	}
-	return conf.Set(m, "Node."+missing+".State=DOWN")
+	return slurmconf.Set(m, "Node."+missing+".State=DOWN")
 }

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/internal/input"
+	"github.com/jobtrace/jobtrace/internal/input"
 )
 
 // WithOptionFile fills in what the address leaves out from the [client], [mysql] and [tracebuild]

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/opt"
-	"github.com/jobtrace/jobtrace/lib/slurm/history"
+	"github.com/jobtrace/jobtrace/internal/slurm/history"
 )
 
 type reservations struct {

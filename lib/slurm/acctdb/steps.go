@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/slurm/history"
+	"github.com/jobtrace/jobtrace/internal/slurm/history"
 )
 
 var stepColumns = strings.Fields(`user_sec sys_sec user_usec sys_usec nodes_alloc task_cnt max_rss ave_rss

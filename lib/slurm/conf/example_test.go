@@ -8,7 +8,7 @@ import (
 )
 
 func Example() {
-	machine, err := conf.Load("testdata/site", nil)
+	machine, err := conf.Load("../../../internal/slurm/slurmconf/testdata/site", nil)
 	if err != nil {
 		log.Fatal(err)
 	}

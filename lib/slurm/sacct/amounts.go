@@ -5,10 +5,10 @@ import (
 	"math"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/internal/tabular"
+	"github.com/jobtrace/jobtrace/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/opt"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
-	"github.com/jobtrace/jobtrace/lib/slurm/history"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
+	"github.com/jobtrace/jobtrace/internal/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
@@ -103,7 +103,7 @@ func (p *parser) tres(field *history.Resources, cell string) (err error) {
 
 func parseTRES(list string) (history.Resources, error) {
 	list, _ = history.CutTRES(list, "billing=") // It is not used, and at times absurd.
-	amounts, err := conf.ParseTRES(list)
+	amounts, err := slurmconf.ParseTRES(list)
 	if memory := memoryIn(list); err == nil && memory != "" && amounts != nil {
 		amounts["mem"], err = parseMemory(memory)
 	}

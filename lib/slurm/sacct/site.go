@@ -7,7 +7,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/remark"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/slurm/internal/client"
 )
 
@@ -20,7 +20,7 @@ func AddAccounting(ctx context.Context, machine *cluster.Machine, name string, r
 		if err != nil {
 			return err
 		}
-		if err := conf.ReadAccounting(grown, strings.NewReader(table), "sacctmgr show "+queries[0][3], remarks); err != nil {
+		if err := slurmconf.ReadAccounting(grown, strings.NewReader(table), "sacctmgr show "+queries[0][3], remarks); err != nil {
 			return err
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/format/internal/cstruct"
-	"github.com/jobtrace/jobtrace/lib/internal/tabular"
+	"github.com/jobtrace/jobtrace/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 

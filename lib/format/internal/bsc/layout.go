@@ -8,7 +8,7 @@ import (
 	"fmt"
 
 	"github.com/jobtrace/jobtrace/lib/format/internal/cstruct"
-	"github.com/jobtrace/jobtrace/lib/internal/tabular"
+	"github.com/jobtrace/jobtrace/internal/tabular"
 )
 
 // The offsets that all layouts share, and those of the extended one.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/jobtrace/jobtrace/lib/internal/tabular"
+	"github.com/jobtrace/jobtrace/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"

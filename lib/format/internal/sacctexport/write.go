@@ -14,8 +14,8 @@ import (
 	"github.com/jobtrace/jobtrace/lib/format/internal/loss"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
-	"github.com/jobtrace/jobtrace/lib/slurm/history"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
+	"github.com/jobtrace/jobtrace/internal/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -218,10 +218,10 @@ func tresList(cpus int64, nodes, memory opt.Int, gres string, times int64, licen
 		amounts["license/"+r.Name] += r.Count
 	}
 	if !memory.IsSet() {
-		return conf.FormatTRES(amounts)
+		return slurmconf.FormatTRES(amounts)
 	}
 	amounts["mem"] = 0
-	return strings.Replace(conf.FormatTRES(amounts), ",mem=0", ",mem="+memoryOf(memory), 1)
+	return strings.Replace(slurmconf.FormatTRES(amounts), ",mem=0", ",mem="+memoryOf(memory), 1)
 }
 
 func (e *exporter) time(at opt.Int) string {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
-	"github.com/jobtrace/jobtrace/lib/sim/lifecycle"
+	"github.com/jobtrace/jobtrace/internal/sim/lifecycle"
 )
 
 func TestEndsOverManyPages(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
-	"github.com/jobtrace/jobtrace/lib/slurm/history"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
+	"github.com/jobtrace/jobtrace/internal/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -54,7 +54,7 @@ type Cluster struct {
 	Time          opt.Int // The moment of the snapshot.
 	NextID        int64   // No job has this id or a higher one.
 
-	assigner  conf.Assigner
+	assigner  slurmconf.Assigner
 	knownTRES history.Memo[history.Resources]
 	name      string // As the answers give it, where the configuration does not.
 	reading   Subject

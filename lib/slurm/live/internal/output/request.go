@@ -10,8 +10,8 @@ import (
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
-	"github.com/jobtrace/jobtrace/lib/slurm/history"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
+	"github.com/jobtrace/jobtrace/internal/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/slurm/sbatch"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -182,7 +182,7 @@ func (r *reported) fillRow(c *Cluster) error {
 }
 
 func parseTRES(list string) (history.Resources, error) {
-	amounts, err := conf.ParseTRES(list)
+	amounts, err := slurmconf.ParseTRES(list)
 	if err != nil {
 		return history.Resources{}, err
 	}

@@ -4,8 +4,8 @@ import (
 	"io"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/internal/tabular"
-	"github.com/jobtrace/jobtrace/lib/slurm/conf"
+	"github.com/jobtrace/jobtrace/internal/tabular"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 )
 
 // tableForms are told by columns that they have. The first that fits is taken.
@@ -40,12 +40,12 @@ func delimitedWith(columns ...string) tabular.Score {
 }
 
 func (c *Cluster) readQOSTable(content io.Reader, name string) error {
-	return conf.ReadAccounting(&c.Machine, content, name, c.Remarks)
+	return slurmconf.ReadAccounting(&c.Machine, content, name, c.Remarks)
 }
 
 func (c *Cluster) readAssociationTable(content io.Reader, name string) error {
 	var table cluster.Machine
-	if err := conf.ReadAccounting(&table, content, name, c.Remarks); err != nil {
+	if err := slurmconf.ReadAccounting(&table, content, name, c.Remarks); err != nil {
 		return err
 	}
 	for _, a := range table.Associations {

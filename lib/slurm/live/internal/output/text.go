@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/internal/input"
+	"github.com/jobtrace/jobtrace/internal/input"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
