@@ -9,9 +9,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/opt"
-	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 )
 
 // Comparison is runs side by side. The first is the baseline.
@@ -46,7 +46,7 @@ type Variant struct {
 	Verdict Verdict `json:"verdict,omitempty"`
 	// Differences is all that sets it apart from the baseline.
 	Differences []string          `json:"differences,omitempty"`
-	Recipe      slurmconf.Recipe       `json:"apply,omitzero"` // What makes the baseline's cluster into its own.
+	Recipe      slurmconf.Recipe  `json:"apply,omitzero"` // What makes the baseline's cluster into its own.
 	Metrics     map[string]Result `json:"metrics"`
 	// JobsLost is how many more of the baseline's jobs are killed, refused, deleted or left waiting.
 	JobsLost float64  `json:"jobs_lost"`

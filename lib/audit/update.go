@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
+	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 

@@ -6,9 +6,9 @@
 package edit
 
 import (
+	"github.com/jobtrace/jobtrace/internal/trace/merge"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
-	"github.com/jobtrace/jobtrace/internal/trace/merge"
 )
 
 // Operation is one kind of edit. It counts what it does, so it serves one call of Apply.

@@ -4,8 +4,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/internal/trace/merge"
+	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 // renumbering changes job ids wherever a record holds one.

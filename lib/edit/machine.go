@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
+	"github.com/jobtrace/jobtrace/lib/cluster"
 )
 
 // Attach gives the trace a machine. Each kind of record that the machine has replaces the trace's own.

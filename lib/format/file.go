@@ -9,8 +9,8 @@ import (
 	"io/fs"
 	"regexp"
 
-	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/internal/input"
+	"github.com/jobtrace/jobtrace/lib/format/foreign"
 )
 
 // headSize is how much of a file decides its format.

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/trace/merge"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
-	"github.com/jobtrace/jobtrace/internal/trace/merge"
 )
 
 // Importer turns files into traces. The zero value is ready to use.

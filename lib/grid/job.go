@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/internal/sim/lifecycle"
+	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 

@@ -3,8 +3,8 @@ package grid
 import (
 	"slices"
 
-	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/internal/sim/lifecycle"
+	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 

@@ -10,8 +10,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/internal/sim/lifecycle"
+	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/internal/tabular"
+	"github.com/jobtrace/jobtrace/lib/cluster"
 )
 
 var (

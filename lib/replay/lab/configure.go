@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
+	"github.com/jobtrace/jobtrace/lib/cluster"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
+	"github.com/jobtrace/jobtrace/lib/cluster"
 )
 
 // Reconfigure has the running Slurm take up other settings, partitions, QOS and associations.

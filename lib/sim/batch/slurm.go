@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/sim"
@@ -12,7 +13,6 @@ import (
 	"github.com/jobtrace/jobtrace/lib/sim/internal/observe"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/power"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
-	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 

@@ -5,12 +5,12 @@ import (
 	"context"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/sim/lifecycle"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/textbook"
-	"github.com/jobtrace/jobtrace/internal/sim/lifecycle"
 	"github.com/jobtrace/jobtrace/lib/sim/plugin"
 )
 

@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/internal/input"
+	"github.com/jobtrace/jobtrace/lib/cluster"
 )
 
 // WithOptionFile fills in what the address leaves out from the [client], [mysql] and [tracebuild]

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/internal/slurm/history"
+	"github.com/jobtrace/jobtrace/lib/opt"
 )
 
 type reservations struct {

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/jobtrace/jobtrace/internal/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
-	"github.com/jobtrace/jobtrace/internal/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/slurm/sbatch"
 )
 

@@ -3,8 +3,8 @@ package acctdb
 import (
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/internal/slurm/history"
+	"github.com/jobtrace/jobtrace/lib/cluster"
 )
 
 // How the items of two TRES begin, whose ids are the same everywhere.

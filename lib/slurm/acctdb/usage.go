@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/internal/slurm/history"
+	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 

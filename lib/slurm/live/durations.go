@@ -10,11 +10,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/trace/merge"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/slurm/sacct"
 	"github.com/jobtrace/jobtrace/lib/trace"
-	"github.com/jobtrace/jobtrace/internal/trace/merge"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 

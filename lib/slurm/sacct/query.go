@@ -9,13 +9,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/internal/tabular"
+	"github.com/jobtrace/jobtrace/internal/trace/merge"
+	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/slurm/internal/client"
 	"github.com/jobtrace/jobtrace/lib/trace"
-	"github.com/jobtrace/jobtrace/internal/trace/merge"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 

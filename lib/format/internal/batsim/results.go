@@ -10,9 +10,9 @@ import (
 
 	"github.com/jszwec/csvutil"
 
+	"github.com/jobtrace/jobtrace/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )

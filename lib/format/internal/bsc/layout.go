@@ -7,8 +7,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/jobtrace/jobtrace/lib/format/internal/cstruct"
 	"github.com/jobtrace/jobtrace/internal/tabular"
+	"github.com/jobtrace/jobtrace/lib/format/internal/cstruct"
 )
 
 // The offsets that all layouts share, and those of the extended one.

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/jobtrace/jobtrace/lib/format/internal/cstruct"
 	"github.com/jobtrace/jobtrace/internal/tabular"
+	"github.com/jobtrace/jobtrace/lib/format/internal/cstruct"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"

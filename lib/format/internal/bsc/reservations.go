@@ -14,11 +14,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/input"
+	"github.com/jobtrace/jobtrace/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
-	"github.com/jobtrace/jobtrace/internal/input"
-	"github.com/jobtrace/jobtrace/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/slurm/sbatch"
 	"github.com/jobtrace/jobtrace/lib/trace"

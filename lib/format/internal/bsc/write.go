@@ -9,11 +9,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/tabular"
+	"github.com/jobtrace/jobtrace/internal/trace/merge"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/format/internal/loss"
-	"github.com/jobtrace/jobtrace/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/trace"
-	"github.com/jobtrace/jobtrace/internal/trace/merge"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/internal/tabular"
 )
 
 const maxJobs = 1 << 40

@@ -8,9 +8,9 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
-	"github.com/jobtrace/jobtrace/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )

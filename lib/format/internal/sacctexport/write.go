@@ -9,13 +9,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/slurm/history"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/format/internal/loss"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
-	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
-	"github.com/jobtrace/jobtrace/internal/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )

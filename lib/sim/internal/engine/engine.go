@@ -6,11 +6,11 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/sim/lifecycle"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/power"
-	"github.com/jobtrace/jobtrace/internal/sim/lifecycle"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 

@@ -3,10 +3,10 @@ package engine
 import (
 	"math"
 
+	"github.com/jobtrace/jobtrace/internal/sim/lifecycle"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
-	"github.com/jobtrace/jobtrace/internal/sim/lifecycle"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )

@@ -7,11 +7,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/sim/lifecycle"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/site"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
-	"github.com/jobtrace/jobtrace/internal/sim/lifecycle"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )

@@ -4,9 +4,9 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/jobtrace/jobtrace/internal/sim/lifecycle"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
-	"github.com/jobtrace/jobtrace/internal/sim/lifecycle"
 )
 
 func TestEndsOverManyPages(t *testing.T) {

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/slurm/history"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
-	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
-	"github.com/jobtrace/jobtrace/internal/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )

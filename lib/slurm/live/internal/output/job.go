@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
-	"github.com/jobtrace/jobtrace/internal/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 

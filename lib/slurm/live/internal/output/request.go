@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/slurm/history"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
-	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
-	"github.com/jobtrace/jobtrace/internal/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/slurm/sbatch"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )

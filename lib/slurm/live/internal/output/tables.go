@@ -3,9 +3,9 @@ package output
 import (
 	"io"
 
-	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/internal/tabular"
 	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
+	"github.com/jobtrace/jobtrace/internal/tabular"
+	"github.com/jobtrace/jobtrace/lib/cluster"
 )
 
 // tableForms are told by columns that they have. The first that fits is taken.
