@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
+	"github.com/jobtrace/jobtrace/internal/pages"
 	"github.com/jobtrace/jobtrace/lib/experiment"
-	"github.com/jobtrace/jobtrace/lib/report"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -179,7 +179,7 @@ func (f *flags) carryOut(env *cli.Env, e *experiment.Experiment, searcher *exper
 		}
 		comparison, err := e.Search(env.Interruptible(), searcher, out, options)
 		if err == nil {
-			env.Remarks.Sayf("%s", report.SearchConclusion(comparison))
+			env.Remarks.Sayf("%s", pages.SearchConclusion(comparison))
 		}
 		return err
 	})

@@ -4,8 +4,8 @@ import (
 	"errors"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
+	"github.com/jobtrace/jobtrace/internal/pages"
 	"github.com/jobtrace/jobtrace/lib/metrics"
-	"github.com/jobtrace/jobtrace/lib/report"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -55,7 +55,7 @@ func (c *accuracyCommand) Run(env *cli.Env) error {
 		return err
 	}
 	metrics.RankByFit(all)
-	documents := report.Accuracies(all, c.Format)
+	documents := pages.Accuracies(all, c.Format)
 	for _, document := range documents {
 		document.Notes = append(document.Notes, c.notes()...)
 	}

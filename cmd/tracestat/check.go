@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
+	"github.com/jobtrace/jobtrace/internal/pages"
 	"github.com/jobtrace/jobtrace/lib/audit"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/report"
@@ -42,7 +43,7 @@ func (c *checkCommand) Run(env *cli.Env) error {
 			return nil, err
 		}
 		broken += result.Broken
-		return report.Audit(result, &t.Header, shownViolations), nil
+		return pages.Audit(result, &t.Header, shownViolations), nil
 	})
 	if err == nil {
 		err = c.write(env, documents...)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/internal/compare"
+	"github.com/jobtrace/jobtrace/internal/pages"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/report"
 )
@@ -63,11 +64,11 @@ func (c *compareCommand) Run(env *cli.Env) error {
 		}
 	}
 	comparison := input.reader.Compare(runs)
-	shown := report.ComparisonOptions{Top: defaultTop, Groups: len(c.By) > 0 || c.Top != nil}
+	shown := pages.ComparisonOptions{Top: defaultTop, Groups: len(c.By) > 0 || c.Top != nil}
 	if c.Top != nil {
 		shown.Top = int(*c.Top)
 	}
-	document := report.Comparison(comparison, shown)
+	document := pages.Comparison(comparison, shown)
 	document.Notes = append(document.Notes, c.notes()...)
 	output := reportFlags{c.Format, c.Output}
 	if err := output.write(env, document); err != nil || len(comparison.Failed) == 0 || c.Partial {

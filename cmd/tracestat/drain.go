@@ -8,6 +8,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/internal/drain"
+	"github.com/jobtrace/jobtrace/internal/pages"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/report"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -15,15 +16,15 @@ import (
 
 type drainCommand struct {
 	drainInput
-	From    units.Moment      `placeholder:"TIME" help:"Measure from this time, or +SPAN after the first state."`
-	To      units.Moment      `placeholder:"TIME" help:"Measure up to this time, or +SPAN after the first state."`
-	By      drain.Calendar    `enum:",hour,day,week,month" default:"" placeholder:"UNIT" help:"Add a row for each hour, day, week or month."`
-	Period  []string          `sep:"none" placeholder:"NAME=FROM..TO" help:"A period to compare with the first one; either time may be left out. Repeatable."`
-	Class   []string          `sep:"none" placeholder:"NAME=NODES" help:"A class of nodes, as a host list. Repeatable."`
-	ClassBy drain.ClassBy     `enum:",hardware,features,partition" default:"" placeholder:"WHAT" help:"Class the machine's nodes by hardware (the default), features or partition."`
-	Short   units.Span        `default:"30s" min:"1s" placeholder:"SPAN" help:"Drain is wasted on a job that runs for less (default: ${default})."`
-	Top     int               `default:"10" placeholder:"N" help:"The jobs that each list shows (default: ${default})."`
-	Table   report.DrainTable `enum:",totals,states,classes,periods,sizes,users,accounts,jobs" default:"" placeholder:"NAME" help:"What the CSV holds: totals (the default), states, classes, periods, sizes, users, accounts or jobs."`
+	From    units.Moment     `placeholder:"TIME" help:"Measure from this time, or +SPAN after the first state."`
+	To      units.Moment     `placeholder:"TIME" help:"Measure up to this time, or +SPAN after the first state."`
+	By      drain.Calendar   `enum:",hour,day,week,month" default:"" placeholder:"UNIT" help:"Add a row for each hour, day, week or month."`
+	Period  []string         `sep:"none" placeholder:"NAME=FROM..TO" help:"A period to compare with the first one; either time may be left out. Repeatable."`
+	Class   []string         `sep:"none" placeholder:"NAME=NODES" help:"A class of nodes, as a host list. Repeatable."`
+	ClassBy drain.ClassBy    `enum:",hardware,features,partition" default:"" placeholder:"WHAT" help:"Class the machine's nodes by hardware (the default), features or partition."`
+	Short   units.Span       `default:"30s" min:"1s" placeholder:"SPAN" help:"Drain is wasted on a job that runs for less (default: ${default})."`
+	Top     int              `default:"10" placeholder:"N" help:"The jobs that each list shows (default: ${default})."`
+	Table   pages.DrainTable `enum:",totals,states,classes,periods,sizes,users,accounts,jobs" default:"" placeholder:"NAME" help:"What the CSV holds: totals (the default), states, classes, periods, sizes, users, accounts or jobs."`
 	reportFlags
 }
 
@@ -58,12 +59,12 @@ func (c *drainCommand) Run(env *cli.Env) error {
 	}
 	var documents []*report.Document
 	if len(meter.Results) > 1 && (c.Format == report.FormatText || c.Format == report.FormatHTML) {
-		documents = append(documents, report.DrainRuns(meter.Results, names))
+		documents = append(documents, pages.DrainRuns(meter.Results, names))
 	}
 	for _, result := range meter.Results {
-		document := report.Drain(result, c.Top)
+		document := pages.Drain(result, c.Top)
 		if c.Format == report.FormatCSV {
-			document.Sheet = report.DrainSheet(result, cmp.Or(c.Table, report.DrainTotals))
+			document.Sheet = pages.DrainSheet(result, cmp.Or(c.Table, pages.DrainTotals))
 		}
 		documents = append(documents, document)
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
+	"github.com/jobtrace/jobtrace/internal/pages"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/report"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -43,7 +44,7 @@ func (c *gridCommand) Run(env *cli.Env) error {
 		if err != nil {
 			return nil, err
 		}
-		return report.Grid(measured, int(c.Top)), nil
+		return pages.Grid(measured, int(c.Top)), nil
 	})
 	if err != nil {
 		return err

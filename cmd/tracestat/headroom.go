@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
-	"github.com/jobtrace/jobtrace/lib/metrics"
-	"github.com/jobtrace/jobtrace/lib/report"
+	"github.com/jobtrace/jobtrace/internal/headroom"
+	"github.com/jobtrace/jobtrace/internal/pages"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
@@ -28,7 +28,7 @@ Examples:
 }
 
 func (c *headroomCommand) Run(env *cli.Env) error {
-	options := metrics.HeadroomOptions{SlotCores: c.SlotCores, Available: c.Available}
+	options := headroom.Options{SlotCores: c.SlotCores, Available: c.Available}
 	if c.SlotCores < 1 {
 		return cli.Usagef("--slot-cores must be 1 or more")
 	}
@@ -42,15 +42,15 @@ func (c *headroomCommand) Run(env *cli.Env) error {
 	if err != nil {
 		return err
 	}
-	headroom, err := metrics.HeadroomOf(stream, options)
+	room, err := headroom.Of(stream, options)
 	if err != nil {
 		return err
 	}
-	if len(headroom.Hosts) == 0 {
+	if len(room.Hosts) == 0 {
 		return errors.New("the input has no host samples, and no node that states its memory; record some with qsnap host")
 	}
-	if !slices.ContainsFunc(headroom.Hosts, func(host metrics.HostHeadroom) bool { return host.Samples > 0 }) {
+	if !slices.ContainsFunc(room.Hosts, func(host headroom.Host) bool { return host.Samples > 0 }) {
 		env.Unused("without samples; record some with qsnap host", "hours", "slot-cores", "available")
 	}
-	return c.write(env, report.Headroom(headroom))
+	return c.write(env, pages.Headroom(room))
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
+	"github.com/jobtrace/jobtrace/internal/monitored"
+	"github.com/jobtrace/jobtrace/internal/pages"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/report"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -31,7 +33,7 @@ func (c *payloadCommand) Run(env *cli.Env) error {
 	if err != nil {
 		return err
 	}
-	var monitored []metrics.MonitoredJob
+	var monitored []monitored.Job
 	documents, err := reportOnEach(env, &c.Input, c.notes(), func(t *trace.Trace) (*report.Document, error) {
 		use, err := metrics.PayloadOf(t, options)
 		if err != nil {
@@ -41,7 +43,7 @@ func (c *payloadCommand) Run(env *cli.Env) error {
 			return nil, errors.New("no job that is counted says what it used; cpu_seconds comes from qsnap payload, prmon, or accounting with job steps")
 		}
 		monitored = append(monitored, use.Monitored...)
-		return report.Payload(use), nil
+		return pages.Payload(use), nil
 	})
 	if err != nil {
 		return err
@@ -53,13 +55,13 @@ func (c *payloadCommand) Run(env *cli.Env) error {
 	return c.write(env, documents...)
 }
 
-func (c *payloadCommand) compare(env *cli.Env, jobs []metrics.MonitoredJob) error {
+func (c *payloadCommand) compare(env *cli.Env, jobs []monitored.Job) error {
 	if len(jobs) < 2 {
 		return fmt.Errorf("--compare needs two jobs from qsnap payload, prmon or strace, and the input has %d", len(jobs))
 	}
 	var documents []*report.Document
 	for i := 1; i < len(jobs); i++ {
-		documents = append(documents, report.PayloadComparison(metrics.ComparePayloads(&jobs[0], &jobs[i])))
+		documents = append(documents, pages.PayloadComparison(monitored.Compare(&jobs[0], &jobs[i])))
 	}
 	return c.write(env, documents...)
 }

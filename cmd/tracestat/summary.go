@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/internal/compare"
+	"github.com/jobtrace/jobtrace/internal/pages"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/report"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -55,7 +56,7 @@ func (c *summaryCommand) Run(env *cli.Env) error {
 		if err != nil {
 			return nil, err
 		}
-		return report.Summary(collector.Summary(), options.Pictures), nil
+		return pages.Summary(collector.Summary(), options.Pictures), nil
 	})
 	if err == nil && len(headers) > 1 && len(c.Files) <= 1 {
 		err = checkSweep(env, headers, c.Partial)
@@ -67,7 +68,7 @@ func (c *summaryCommand) Run(env *cli.Env) error {
 		for i, name := range compare.Names([]string{"-"}, [][]trace.Header{headers}) {
 			runs[i].Name = name
 		}
-		comparison := report.Comparison(reader.Compare(runs), report.ComparisonOptions{Top: defaultTop})
+		comparison := pages.Comparison(reader.Compare(runs), pages.ComparisonOptions{Top: defaultTop})
 		documents = append([]*report.Document{comparison}, documents...)
 	}
 	return c.write(env, documents...)

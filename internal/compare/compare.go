@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/metricname"
 	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -127,13 +128,13 @@ func (c *Comparison) chooseMetrics(asked []*metrics.Metric) {
 		add(m)
 	}
 	c.Asked = len(c.Metrics)
-	isGrid := c.anyHas(metrics.Named(metrics.Turnaround))
+	isGrid := c.anyHas(metrics.Named(metricname.Turnaround))
 	for i := range metrics.Table {
 		m := &metrics.Table[i]
-		if m.Name == metrics.BaselineWait && !c.addsJobs() || m.Optional && !c.anyHas(m) {
+		if m.Name == metricname.BaselineWait && !c.addsJobs() || m.Optional && !c.anyHas(m) {
 			continue
 		}
-		if isGrid && m.Name == metrics.Utilization { // Cores that wait for data count as used, so more is not better.
+		if isGrid && m.Name == metricname.Utilization { // Cores that wait for data count as used, so more is not better.
 			m = new(*m)
 			m.Goal = metrics.Neither
 		}
@@ -143,11 +144,11 @@ func (c *Comparison) chooseMetrics(asked []*metrics.Metric) {
 	case i >= 0:
 		c.RankedBy = asked[i].Name
 	case c.addsJobs():
-		c.RankedBy = metrics.BaselineWait
+		c.RankedBy = metricname.BaselineWait
 	case isGrid: // A job that starts at once may then spend hours on a slow link or site.
-		c.RankedBy = metrics.Turnaround
+		c.RankedBy = metricname.Turnaround
 	default:
-		c.RankedBy = metrics.MeanWait
+		c.RankedBy = metricname.MeanWait
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/metricname"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -47,7 +48,7 @@ func TestChangesByHand(t *testing.T) {
 		"no change":  {true, []float64{5, 7}, []float64{5, 7}, 0, 0, Same},
 	} {
 		runs := append(repeats("a", c.seeded, c.base...), repeats("b", c.seeded, c.run...)...)
-		got := new(Reader).Compare(runs).Runs[1].Metrics[metrics.MeanWait].Change
+		got := new(Reader).Compare(runs).Runs[1].Metrics[metricname.MeanWait].Change
 		if !near(got.Mean, c.change) || !near(got.Margin, c.margin) || got.Verdict != c.verdict {
 			t.Errorf("%s: got %+v", name, got)
 		}
@@ -62,7 +63,7 @@ func TestAFailedRunIsNotAveraged(t *testing.T) {
 	runs := append(repeats("a", true, 10, 20, 30), repeats("b", true, 10, 0, 30)...)
 	runs[4].Failure = "killed"
 	c := new(Reader).Compare(runs)
-	if b := c.Runs[1]; b.Repeats != 2 || b.Paired || b.Metrics[metrics.MeanWait].Mean.Or(0) != 20 || c.Failed[0] != (Failure{"b", opt.Of(2), "killed"}) {
+	if b := c.Runs[1]; b.Repeats != 2 || b.Paired || b.Metrics[metricname.MeanWait].Mean.Or(0) != 20 || c.Failed[0] != (Failure{"b", opt.Of(2), "killed"}) {
 		t.Errorf("got %+v", c)
 	}
 }

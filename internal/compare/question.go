@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/metricname"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/query"
@@ -84,7 +85,7 @@ func parseRequirement(text string) (Requirement, error) {
 	}
 	r := Requirement{Text: text, Metric: metric, operator: text[last[0]:last[1]], bound: bound}
 	limit := r.Bound(opt.OfFloat(0.5)).Or(0)
-	if metric.Unit == metrics.Share && metric.Name != metrics.OfferedLoad && limit > 10 {
+	if metric.Unit == metrics.Share && metric.Name != metricname.OfferedLoad && limit > 10 {
 		return Requirement{}, fmt.Errorf("%s runs from 0 to 1; write %g%% or %g", metric.Name, limit, limit/100)
 	}
 	return r, nil

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/jobtrace/jobtrace/internal/compare"
+	"github.com/jobtrace/jobtrace/internal/metricname"
 	"github.com/jobtrace/jobtrace/lib/experiment/internal/search"
-	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -71,7 +71,7 @@ func NewSearcher(s Search, design *Design) (*Searcher, error) {
 }
 
 func (s *Searcher) divideBudget(repeats int) error {
-	isCost := slices.Contains([]string{metrics.Nodes, metrics.CPUs}, s.question.Metric.Name) && !s.Maximize
+	isCost := slices.Contains([]string{metricname.Nodes, metricname.CPUs}, s.question.Metric.Name) && !s.Maximize
 	s.bisects = isCost && len(s.keys) == 1 && s.keys[0].ordered && s.keys[0].sizes()
 	if isCost && len(s.Require) == 0 {
 		return fmt.Errorf("the fewest %s that do what? Add a requirement, as in --require 'p90(wait) < 4h'", s.question.Metric.Label)

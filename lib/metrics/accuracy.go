@@ -7,6 +7,7 @@ import (
 
 	"github.com/montanaflynn/stats"
 
+	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/internal/trust"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -43,14 +44,14 @@ type Accuracy struct {
 
 // Fit is the agreement over jobs that ran both in reality and in the simulation.
 type Fit struct {
-	Jobs          int64        `json:"jobs"`
-	ObservedWait  Distribution `json:"observed_wait"`
-	SimulatedWait Distribution `json:"simulated_wait"`
-	StartError    Distribution `json:"start_error"` // Without its sign.
-	Bias          opt.Float    `json:"bias"`        // The mean error; above 0 the simulation is late.
-	WithinMinute  opt.Float    `json:"within_minute"`
-	SameState     opt.Float    `json:"same_state"`
-	SameNodes     opt.Float    `json:"same_nodes"`
+	Jobs          int64              `json:"jobs"`
+	ObservedWait  tally.Distribution `json:"observed_wait"`
+	SimulatedWait tally.Distribution `json:"simulated_wait"`
+	StartError    tally.Distribution `json:"start_error"` // Without its sign.
+	Bias          opt.Float          `json:"bias"`        // The mean error; above 0 the simulation is late.
+	WithinMinute  opt.Float          `json:"within_minute"`
+	SameState     opt.Float          `json:"same_state"`
+	SameNodes     opt.Float          `json:"same_nodes"`
 	// RunTimeError is the sum of the errors in run time, without their signs, over that of the real run times.
 	RunTimeError opt.Float `json:"run_time_error"`
 	RunTimeBias  opt.Float `json:"run_time_bias"` // The same with their signs.
@@ -203,7 +204,7 @@ func (a *accuracyTally) addPair(job *trace.Job) error {
 }
 
 func (a *accuracyTally) sample(pair Pair) {
-	if a.all.all.startError.count%a.every != 0 {
+	if a.all.all.startError.Count%a.every != 0 {
 		return
 	}
 	a.result.Sample = append(a.result.Sample, pair)

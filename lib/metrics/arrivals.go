@@ -3,6 +3,7 @@ package metrics
 import (
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -76,5 +77,5 @@ func (u *usage) totalUntil(channel int, until int64) float64 {
 func (u *usage) arrivals(window interval) Arrivals {
 	to := min(u.arrivalsEnd(), window.to)
 	capacity := u.totalUntil(inService+cpus, to)
-	return Arrivals{To: to, Utilization: ratio(u.totalUntil(allocated+cpus, to), capacity), OfferedLoad: ratio(u.tail.offered, capacity)}
+	return Arrivals{To: to, Utilization: tally.Ratio(u.totalUntil(allocated+cpus, to), capacity), OfferedLoad: tally.Ratio(u.tail.offered, capacity)}
 }

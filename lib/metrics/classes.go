@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/query"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -47,25 +48,20 @@ type WaitByShape struct {
 // shapeTally accumulates a WaitByShape. The zero value is ready to use.
 type shapeTally struct {
 	size, length *query.Expr
-	cells        map[[2]query.Value]mean
+	cells        map[[2]query.Value]tally.Mean
 }
-
-type mean struct{ sum, count float64 }
-
-func (m mean) with(x float64) mean { return mean{m.sum + x, m.count + 1} }
-func (m mean) value() opt.Float    { return ratio(m.sum, m.count) }
 
 func (t *shapeTally) add(job *trace.Job, f fate) {
 	// Derived fields always compile and evaluate.
 	if t.cells == nil {
 		t.size, _ = query.Scope{}.Compile("size_class")
 		t.length, _ = query.Scope{}.Compile("duration_class")
-		t.cells = map[[2]query.Value]mean{}
+		t.cells = map[[2]query.Value]tally.Mean{}
 	}
 	size, _ := t.size.Value(job)
 	if length, _ := t.length.Value(job); length.Present {
 		shape := [2]query.Value{size, length}
-		t.cells[shape] = t.cells[shape].with(float64(f.Wait))
+		t.cells[shape] = t.cells[shape].With(float64(f.Wait))
 	}
 }
 
@@ -80,7 +76,7 @@ func (t *shapeTally) result() WaitByShape {
 	for _, size := range sizes {
 		var row []opt.Float
 		for _, length := range lengths {
-			row = append(row, t.cells[[2]query.Value{size, length}].value())
+			row = append(row, t.cells[[2]query.Value{size, length}].Value())
 		}
 		r.Means = append(r.Means, row)
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -11,34 +12,27 @@ import (
 
 // fitTally accumulates a Fit.
 type fitTally struct {
-	observed, simulated, startError    sample
-	bias, near, sameState, sameNodes   mean
+	observed, simulated, startError    tally.Sample
+	bias, near, sameState, sameNodes   tally.Mean
 	runTime, runTimeError, runTimeBias float64
 }
 
 func (t *fitTally) add(job *trace.Job, pair *Pair) {
-	t.observed.add(float64(pair.ObservedWait))
-	t.simulated.add(float64(pair.SimulatedWait))
-	t.startError.add(float64(pair.miss()))
-	t.bias = t.bias.with(float64(pair.Error))
-	t.near = t.near.withTruth(pair.miss() <= units.Minute)
+	t.observed.Add(float64(pair.ObservedWait))
+	t.simulated.Add(float64(pair.SimulatedWait))
+	t.startError.Add(float64(pair.miss()))
+	t.bias = t.bias.With(float64(pair.Error))
+	t.near = t.near.WithTruth(pair.miss() <= units.Minute)
 	if job.Nodelist != "" && job.Observed.Nodelist != "" {
-		t.sameNodes = t.sameNodes.withTruth(sameHosts(job.Nodelist, job.Observed.Nodelist))
+		t.sameNodes = t.sameNodes.WithTruth(sameHosts(job.Nodelist, job.Observed.Nodelist))
 	}
 	if observed, ended := pair.ObservedRun.Get(); ended {
-		t.sameState = t.sameState.withTruth(stateOf(&job.Outcome) == stateOf(job.Observed))
+		t.sameState = t.sameState.WithTruth(stateOf(&job.Outcome) == stateOf(job.Observed))
 		miss := float64(pair.SimulatedRun.Or(0) - observed)
 		t.runTime += float64(observed)
 		t.runTimeError += math.Abs(miss)
 		t.runTimeBias += miss
 	}
-}
-
-func (m mean) withTruth(truth bool) mean {
-	if truth {
-		return m.with(1)
-	}
-	return m.with(0)
 }
 
 // sameHosts takes a list that cannot be read as equal only to itself.
@@ -55,15 +49,15 @@ func sameHosts(a, b string) bool {
 
 func (t *fitTally) result() Fit {
 	return Fit{
-		Jobs: t.startError.count, ObservedWait: t.observed.distribution(), SimulatedWait: t.simulated.distribution(),
-		StartError: t.startError.distribution(), Bias: t.bias.value(), WithinMinute: t.near.value(),
-		SameState: t.sameState.value(), SameNodes: t.sameNodes.value(),
-		RunTimeError: ratio(t.runTimeError, t.runTime), RunTimeBias: ratio(t.runTimeBias, t.runTime),
+		Jobs: t.startError.Count, ObservedWait: t.observed.Distribution(), SimulatedWait: t.simulated.Distribution(),
+		StartError: t.startError.Distribution(), Bias: t.bias.Value(), WithinMinute: t.near.Value(),
+		SameState: t.sameState.Value(), SameNodes: t.sameNodes.Value(),
+		RunTimeError: tally.Ratio(t.runTimeError, t.runTime), RunTimeBias: tally.Ratio(t.runTimeBias, t.runTime),
 	}
 }
 
 func (t *fitTally) resultIfAny() *Fit {
-	if t.startError.count == 0 {
+	if t.startError.Count == 0 {
 		return nil
 	}
 	return new(t.result())

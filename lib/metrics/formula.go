@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/query"
 	"github.com/jobtrace/jobtrace/lib/remark"
@@ -18,7 +19,7 @@ import (
 type formula struct {
 	row       *Metric
 	value     *query.Expr
-	statistic func(*sample) opt.Float
+	statistic func(*tally.Sample) opt.Float
 	where     *query.Expr // Nil for all jobs.
 	// ofOutcome means that the condition reads what became of a job, so each run answers it anew.
 	ofOutcome bool
@@ -31,12 +32,12 @@ var (
 	percentileName = regexp.MustCompile(`^p(\d+(?:\.\d+)?)$`)
 )
 
-var statistics = map[string]func(*sample) opt.Float{
-	"mean":   (*sample).mean,
-	"median": func(s *sample) opt.Float { return s.percentile(50) },
-	"min":    func(s *sample) opt.Float { return s.percentile(0) },
-	"max":    func(s *sample) opt.Float { return s.percentile(100) },
-	"sum":    func(s *sample) opt.Float { return opt.OfFloat(s.sum) },
+var statistics = map[string]func(*tally.Sample) opt.Float{
+	"mean":   (*tally.Sample).Mean,
+	"median": func(s *tally.Sample) opt.Float { return s.Percentile(50) },
+	"min":    func(s *tally.Sample) opt.Float { return s.Percentile(0) },
+	"max":    func(s *tally.Sample) opt.Float { return s.Percentile(100) },
+	"sum":    func(s *tally.Sample) opt.Float { return opt.OfFloat(s.Sum) },
 }
 
 // delays are the fields of which less is better.
@@ -107,13 +108,13 @@ func unknownMetric(text string) error {
 	return fmt.Errorf("%.80q is not a metric; write a statistic such as p95(wait), or one of %s", text, strings.Join(names, ", "))
 }
 
-func statisticNamed(name string) (func(*sample) opt.Float, error) {
+func statisticNamed(name string) (func(*tally.Sample) opt.Float, error) {
 	if statistic, known := statistics[name]; known {
 		return statistic, nil
 	}
 	if digits := percentileName.FindStringSubmatch(name); digits != nil {
 		if percent, _ := strconv.ParseFloat(digits[1], 64); percent <= 100 {
-			return func(s *sample) opt.Float { return s.percentile(percent) }, nil
+			return func(s *tally.Sample) opt.Float { return s.Percentile(percent) }, nil
 		}
 	}
 	return nil, fmt.Errorf("%.80q is not a statistic; there are mean, median, min, max, sum and p0 to p100", name)
@@ -130,7 +131,7 @@ func readsOutcome(condition *query.Expr) bool {
 // gauge accumulates one metric that was asked for.
 type gauge struct {
 	*Metric
-	values sample
+	values tally.Sample
 	// inner measures the jobs that meet the condition, for a row of the table.
 	inner  *Collector
 	passes bool // Whether the job in hand does.
@@ -158,7 +159,7 @@ func (g *gauge) add(job *trace.Job, passes, inWindow bool) error {
 	}
 	x, present, err := g.formula.value.Number(job)
 	if present {
-		g.values.add(x)
+		g.values.Add(x)
 	}
 	return err
 }

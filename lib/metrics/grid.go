@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -18,7 +19,7 @@ type Grid struct {
 	NeverRan  int64 `json:"never_ran"`
 	Makespan  int64 `json:"makespan"` // From the first submission to the last end: the window of all use.
 	// Turnaround runs from a job's submission to its completion.
-	Turnaround Distribution `json:"turnaround"`
+	Turnaround tally.Distribution `json:"turnaround"`
 	GridWork
 	Moved       map[trace.Purpose]int64 `json:"bytes_moved_for"`
 	BytesMoved  int64                   `json:"bytes_moved"`
@@ -34,14 +35,14 @@ type GridWork struct {
 	Attempts int64 `json:"attempts"`
 	Failures int64 `json:"failures"`
 	// Wait runs from the job's submission, or from the end of its attempt before.
-	Wait       Distribution `json:"wait"`
-	StageIn    opt.Float    `json:"mean_stage_in"`
-	StageOut   opt.Float    `json:"mean_stage_out"`
-	CPUSeconds float64      `json:"cpu_seconds"` // Held, in any phase.
+	Wait       tally.Distribution `json:"wait"`
+	StageIn    opt.Float          `json:"mean_stage_in"`
+	StageOut   opt.Float          `json:"mean_stage_out"`
+	CPUSeconds float64            `json:"cpu_seconds"` // Held, in any phase.
 	// WastedCPU is the computing of the attempts that failed.
 	WastedCPU float64 `json:"wasted_cpu_seconds"`
 
-	waits             sample
+	waits             tally.Sample
 	staged            float64
 	stageIn, stageOut float64
 }
@@ -95,7 +96,7 @@ type gridCollector struct {
 	sites               map[string]*SiteUse
 	links               map[[2]string]*LinkUse
 	errors              map[ErrorKind]*ErrorUse
-	turnaround          sample
+	turnaround          tally.Sample
 	first, last         opt.Int
 	began               bool
 	simulated, outcomes bool
@@ -178,7 +179,7 @@ func (c *gridCollector) addLast(job *trace.Job, ready int64) {
 	} else if job.State == trace.Completed {
 		site.Completed++
 		c.grid.Completed++
-		c.turnaround.add(float64(max(last.End-job.Submit, 0)))
+		c.turnaround.Add(float64(max(last.End-job.Submit, 0)))
 	}
 }
 
@@ -202,7 +203,7 @@ func (c *gridCollector) addAttempt(job *trace.Job, a *trace.Attempt, ready int64
 		work.Attempts++
 		work.CPUSeconds += held
 		work.WastedCPU += wasted
-		work.waits.add(float64(max(a.Start-ready, 0)))
+		work.waits.Add(float64(max(a.Start-ready, 0)))
 		if failure != nil {
 			work.Failures++
 		}
@@ -260,24 +261,24 @@ func (c *gridCollector) failure(kind ErrorKind) *ErrorUse {
 }
 
 func (w *GridWork) finish() {
-	w.Wait, w.StageIn, w.StageOut = w.waits.distribution(), ratio(w.stageIn, w.staged), ratio(w.stageOut, w.staged)
+	w.Wait, w.StageIn, w.StageOut = w.waits.Distribution(), tally.Ratio(w.stageIn, w.staged), tally.Ratio(w.stageOut, w.staged)
 }
 
 // Grid returns the metrics. Call it once, after the last record.
 func (c *gridCollector) Grid() *Grid {
 	g := &c.grid
-	g.About, g.Turnaround = aboutOf(&c.header, c.simulated, c.outcomes), c.turnaround.distribution()
+	g.About, g.Turnaround = aboutOf(&c.header, c.simulated, c.outcomes), c.turnaround.Distribution()
 	g.Makespan = max(c.last.Or(0)-c.first.Or(0), 0)
 	g.Sites, g.Links, g.Errors = []SiteUse{}, []LinkUse{}, []ErrorUse{}
 	g.finish()
 	for _, site := range c.sites {
 		site.finish()
-		site.Use = ratio(site.CPUSeconds, float64(site.Cores)*float64(g.Makespan))
+		site.Use = tally.Ratio(site.CPUSeconds, float64(site.Cores)*float64(g.Makespan))
 		g.Sites = append(g.Sites, *site)
 	}
 	for ends, link := range c.links {
 		if link.Bytes > 0 && ends[0] == link.From {
-			link.Use = ratio(float64(link.Bytes), link.Bandwidth*float64(g.Makespan))
+			link.Use = tally.Ratio(float64(link.Bytes), link.Bandwidth*float64(g.Makespan))
 			g.Links = append(g.Links, *link)
 		}
 	}

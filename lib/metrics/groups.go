@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/query"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -76,13 +77,13 @@ type Breakdown struct {
 
 // Group is the metrics of some of the jobs.
 type Group struct {
-	Key             string       `json:"key"`
-	Jobs            int64        `json:"jobs"`
-	NeverRan        int64        `json:"never_ran"`
-	Wait            Distribution `json:"wait"`
-	BoundedSlowdown opt.Float    `json:"mean_bounded_slowdown"`
-	CPUSeconds      float64      `json:"cpu_seconds"`
-	UsageShare      opt.Float    `json:"usage_share"` // Of all groups' CPU-seconds.
+	Key             string             `json:"key"`
+	Jobs            int64              `json:"jobs"`
+	NeverRan        int64              `json:"never_ran"`
+	Wait            tally.Distribution `json:"wait"`
+	BoundedSlowdown opt.Float          `json:"mean_bounded_slowdown"`
+	CPUSeconds      float64            `json:"cpu_seconds"`
+	UsageShare      opt.Float          `json:"usage_share"` // Of all groups' CPU-seconds.
 	// Utilization, for a day or week, is the machine's during it, whenever its jobs were submitted.
 	Utilization opt.Float `json:"utilization,omitzero"`
 	Cohort      Cohort    `json:"-"` // The baseline's jobs alone.
@@ -99,7 +100,7 @@ type breakdown struct {
 type groupTally struct {
 	order               float64
 	jobs, ended         int64
-	wait                sample
+	wait                tally.Sample
 	cohort              cohortTally
 	bounded, cpuSeconds float64
 }
@@ -115,7 +116,7 @@ func (b *breakdown) add(k key, f fate, cpuSeconds float64) {
 	g.cpuSeconds += cpuSeconds
 	b.cpuSeconds += cpuSeconds
 	if f.Started && !f.aside {
-		g.wait.add(float64(f.Wait))
+		g.wait.Add(float64(f.Wait))
 	}
 	if f.Ended && !f.aside {
 		g.ended++
@@ -127,13 +128,13 @@ func (b *breakdown) result(sharesJobs bool) Breakdown {
 	groups := make([]Group, 0, len(b.groups))
 	for label, g := range b.groups {
 		group := Group{
-			Key: label, Jobs: g.jobs, NeverRan: g.jobs - g.cohort.all.Ran, Wait: g.wait.distribution(), order: g.order,
-			BoundedSlowdown: ratio(g.bounded, float64(g.ended)),
-			CPUSeconds:      g.cpuSeconds, UsageShare: ratio(g.cpuSeconds, b.cpuSeconds),
+			Key: label, Jobs: g.jobs, NeverRan: g.jobs - g.cohort.all.Ran, Wait: g.wait.Distribution(), order: g.order,
+			BoundedSlowdown: tally.Ratio(g.bounded, float64(g.ended)),
+			CPUSeconds:      g.cpuSeconds, UsageShare: tally.Ratio(g.cpuSeconds, b.cpuSeconds),
 			Cohort: g.cohort.result(sharesJobs),
 		}
 		if use, isPeriod := b.periods[int64(g.order)]; isPeriod {
-			group.Utilization = ratio(use.allocated, use.inService)
+			group.Utilization = tally.Ratio(use.allocated, use.inService)
 		}
 		groups = append(groups, group)
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/opt"
 )
@@ -129,7 +130,7 @@ func (t *kindTally) describe(kind int, end int64) NodeKind {
 		for step, area := range t.levels.areas(kind*kindChannels+resource, end) {
 			weighted += waiting[step] * area / max(spans[step], 1)
 		}
-		full := ratio(weighted, k.Waiting*total[resource])
+		full := tally.Ratio(weighted, k.Waiting*total[resource])
 		if full.Or(0) > fullest {
 			fullest, k.Binds = full.Or(0), name
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -86,7 +87,7 @@ func (t *longestTally) result() Longest {
 		}
 		l.Jobs = append(l.Jobs, waits.longest)
 		if user != "" {
-			l.Users = append(l.Users, WaitingUser{user, waits.jobs, ratio(waits.waited, waits.jobs), ratio(waits.waited, total)})
+			l.Users = append(l.Users, WaitingUser{user, waits.jobs, tally.Ratio(waits.waited, waits.jobs), tally.Ratio(waits.waited, total)})
 		}
 	}
 	slices.SortFunc(l.Users, func(a, b WaitingUser) int {

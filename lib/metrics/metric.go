@@ -3,6 +3,7 @@ package metrics
 import (
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/metricname"
 	"github.com/jobtrace/jobtrace/lib/opt"
 )
 
@@ -49,53 +50,35 @@ const (
 	Neither
 )
 
-// The names of the metrics that other code asks for.
-const (
-	MeanWait     = "wait.mean"
-	P90Wait      = "wait.p90"
-	BaselineWait = "baseline_jobs_wait.mean"
-	Turnaround   = "turnaround.mean"
-	BytesMoved   = "bytes_moved"
-	Utilization  = "utilization"
-	OfferedLoad  = "offered_load"
-	Completed    = "completed"
-	Killed       = "killed"
-	NeverRan     = "never_ran"
-	Preempted    = "preempted"
-	Nodes        = "nodes"
-	CPUs         = "cpus"
-	EnergyUsed   = "energy"
-)
-
 // Table lists the metrics of every comparison, in the order of its reports.
 var Table = []Metric{
-	{Name: MeanWait, Label: "mean wait", Unit: Seconds, OfJobs: true,
+	{Name: metricname.MeanWait, Label: "mean wait", Unit: Seconds, OfJobs: true,
 		get: func(s *Summary) opt.Float { return s.Wait.Mean }},
-	{Name: BaselineWait, Label: "mean wait of the baseline's jobs", Unit: Seconds, OfJobs: true, Optional: true,
+	{Name: metricname.BaselineWait, Label: "mean wait of the baseline's jobs", Unit: Seconds, OfJobs: true, Optional: true,
 		get: func(s *Summary) opt.Float { return s.Cohort.MeanWait() }},
 	{Name: "wait.p50", Label: "median wait", Unit: Seconds, OfJobs: true,
 		get: func(s *Summary) opt.Float { return s.Wait.P50 }},
-	{Name: P90Wait, Label: "p90 wait", Unit: Seconds, OfJobs: true,
+	{Name: metricname.P90Wait, Label: "p90 wait", Unit: Seconds, OfJobs: true,
 		get: func(s *Summary) opt.Float { return s.Wait.P90 }},
 	{Name: "wait.max", Label: "longest wait", Unit: Seconds, OfJobs: true,
 		get: func(s *Summary) opt.Float { return s.Wait.Max }},
-	{Name: Turnaround, Label: "mean turnaround", Unit: Seconds, OfJobs: true, Optional: true,
+	{Name: metricname.Turnaround, Label: "mean turnaround", Unit: Seconds, OfJobs: true, Optional: true,
 		get: ofGrid(func(g *Grid) opt.Float { return g.Turnaround.Mean })},
 	{Name: "turnaround.p90", Label: "p90 turnaround", Unit: Seconds, OfJobs: true, Optional: true,
 		get: ofGrid(func(g *Grid) opt.Float { return g.Turnaround.P90 })},
 	{Name: "mean_stage_in", Label: "mean stage-in", Unit: Seconds, OfJobs: true, Optional: true,
 		get: ofGrid(func(g *Grid) opt.Float { return g.StageIn })},
-	{Name: BytesMoved, Label: "data moved", Unit: Bytes, OfJobs: true, Optional: true,
+	{Name: metricname.BytesMoved, Label: "data moved", Unit: Bytes, OfJobs: true, Optional: true,
 		get: ofGrid(func(g *Grid) opt.Float { return countOf(g.BytesMoved) })},
 	{Name: "bounded_slowdown.mean", Label: "bounded slowdown", OfJobs: true,
 		get: func(s *Summary) opt.Float { return s.BoundedSlowdown.Mean }},
 	{Name: "mean_queue_length", Label: "jobs waiting", OfJobs: true, Echo: true,
 		get: func(s *Summary) opt.Float { return s.QueueLength }},
-	{Name: Utilization, alias: "utilisation", Label: "utilisation", Unit: Share, Goal: Higher,
+	{Name: metricname.Utilization, alias: "utilisation", Label: "utilisation", Unit: Share, Goal: Higher,
 		get: func(s *Summary) opt.Float { return s.Utilization }},
 	{Name: "drain_share", alias: "drain", Label: "drain", Unit: Share, Optional: true,
 		get: func(s *Summary) opt.Float { return s.Drain }},
-	{Name: OfferedLoad, Label: "offered load", Unit: Share, Goal: Neither,
+	{Name: metricname.OfferedLoad, Label: "offered load", Unit: Share, Goal: Neither,
 		get: func(s *Summary) opt.Float { return s.Arrivals.OfferedLoad }},
 	{Name: "makespan", Label: "makespan", Unit: Seconds, OfJobs: true,
 		get: func(s *Summary) opt.Float { return countOf(s.Makespan) }},
@@ -103,31 +86,31 @@ var Table = []Metric{
 		get: func(s *Summary) opt.Float { return s.Throughput }},
 	{Name: "jobs", Label: "jobs", Unit: Count, Goal: Neither,
 		get: func(s *Summary) opt.Float { return countOf(s.Jobs) }},
-	{Name: Completed, Label: "jobs completed", Unit: Count, Goal: Higher, Echo: true,
+	{Name: metricname.Completed, Label: "jobs completed", Unit: Count, Goal: Higher, Echo: true,
 		get: func(s *Summary) opt.Float { return countOf(s.Work.Completed.Jobs) }},
 	{Name: "completed_cpu_seconds", Label: "work completed", Unit: CPUSeconds, Goal: Neither,
 		get: func(s *Summary) opt.Float { return opt.OfFloat(s.Work.Completed.CPUSeconds) }},
-	{Name: Killed, Label: "jobs killed", Unit: Count,
+	{Name: metricname.Killed, Label: "jobs killed", Unit: Count,
 		get: func(s *Summary) opt.Float { return countOf(s.Work.Killed.Jobs) }},
 	{Name: "killed_cpu_seconds", Label: "work killed", Unit: CPUSeconds, Optional: true,
 		get: func(s *Summary) opt.Float { return opt.OfFloat(s.Work.Killed.CPUSeconds) }},
-	{Name: NeverRan, Label: "jobs that never ran", Unit: Count,
+	{Name: metricname.NeverRan, Label: "jobs that never ran", Unit: Count,
 		get: func(s *Summary) opt.Float { return countOf(s.NeverRan) }},
 	{Name: "rejected", Label: "jobs rejected", Unit: Count, Optional: true,
 		get: func(s *Summary) opt.Float { return countOf(s.Work.Rejected.Jobs) }},
 	{Name: "rejected_cpu_seconds", Label: "work rejected", Unit: CPUSeconds, Optional: true,
 		get: func(s *Summary) opt.Float { return opt.OfFloat(s.Work.Rejected.CPUSeconds) }},
-	{Name: Preempted, Label: "jobs preempted", Unit: Count, Optional: true,
+	{Name: metricname.Preempted, Label: "jobs preempted", Unit: Count, Optional: true,
 		get: func(s *Summary) opt.Float { return countOf(s.Work.Preempted.Jobs) }},
 	{Name: "preempted_cpu_seconds", Label: "work preempted", Unit: CPUSeconds, Optional: true,
 		get: func(s *Summary) opt.Float { return opt.OfFloat(s.Work.Preempted.CPUSeconds) }},
 	{Name: "lost_cpu_seconds", Label: "work lost", Unit: CPUSeconds, Echo: true,
 		get: func(s *Summary) opt.Float { return opt.OfFloat(s.Lost.Total()) }},
-	{Name: Nodes, Label: "nodes", Unit: Count, Goal: Neither, Optional: true,
+	{Name: metricname.Nodes, Label: "nodes", Unit: Count, Goal: Neither, Optional: true,
 		get: func(s *Summary) opt.Float { return s.NodeCount }},
-	{Name: CPUs, Label: "CPUs", Unit: Count, Goal: Neither, Optional: true,
+	{Name: metricname.CPUs, Label: "CPUs", Unit: Count, Goal: Neither, Optional: true,
 		get: func(s *Summary) opt.Float { return s.Resources.CPUs.capacity() }},
-	{Name: EnergyUsed, Label: "energy", Unit: KWh, OfJobs: true, Optional: true,
+	{Name: metricname.EnergyUsed, Label: "energy", Unit: KWh, OfJobs: true, Optional: true,
 		get: func(s *Summary) opt.Float { return s.Energy.total() }},
 }
 

@@ -2,11 +2,8 @@ package metrics
 
 import (
 	"math"
-	"math/rand/v2"
 	"strings"
 	"testing"
-
-	"github.com/montanaflynn/stats"
 
 	"github.com/jobtrace/jobtrace/lib/opt"
 )
@@ -53,24 +50,6 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("%q has no name", text)
 		}
 	})
-}
-
-func TestLargeSamplesAgreeWithTheLibrary(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for count, tolerance := range map[int]float64{maxSorted + 1: 1e-12, maxExact + 1: 0.001} {
-		var s sample
-		values := make([]float64, count)
-		for i := range values {
-			values[i] = math.Round(64*(random.ExpFloat64()-1)) / 64 // With ties, and of both signs.
-			s.add(values[i])
-		}
-		for _, percent := range []float64{10, 99.9} {
-			want, _ := stats.Percentile(values, percent)
-			if got := s.percentile(percent).Or(0); math.Abs(got-want) > tolerance*math.Abs(want) {
-				t.Errorf("p%g of %d is %g, want %g", percent, count, got, want)
-			}
-		}
-	}
 }
 
 func TestTheTailIsLeftOutWhileJobsArrive(t *testing.T) {

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/payload"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -16,16 +17,16 @@ type Oversubscription struct {
 	Lost        float64   `json:"lost_cpu_seconds"`
 	Confined    int64     `json:"confined_jobs"`
 	// A slowdown is a job's run time over what it would have been with all the CPU that it wanted.
-	RegularSlowdown   Distribution `json:"regular_slowdown"`
-	NeighbourSlowdown Distribution `json:"neighbour_slowdown"` // Of the regular jobs that kept to their CPUs.
-	ExtraSlowdown     Distribution `json:"extra_slowdown"`
+	RegularSlowdown   tally.Distribution `json:"regular_slowdown"`
+	NeighbourSlowdown tally.Distribution `json:"neighbour_slowdown"` // Of the regular jobs that kept to their CPUs.
+	ExtraSlowdown     tally.Distribution `json:"extra_slowdown"`
 }
 
 // oversubscriptionTally accumulates an Oversubscription. The zero value is ready to use.
 type oversubscriptionTally struct {
 	Oversubscription
 	seen                      bool
-	regular, neighbour, extra sample
+	regular, neighbour, extra tally.Sample
 }
 
 // add takes any job. Only those of an oversubscribed run count.
@@ -50,13 +51,13 @@ func (t *oversubscriptionTally) add(job *trace.Job) {
 	slowdown := 1 + float64(sharing.Delay)/unhindered
 	if sharing.IsExtra {
 		t.ExtraJobs, t.Gained = t.ExtraJobs+1, t.Gained+sharing.CPUSeconds
-		t.extra.add(slowdown)
+		t.extra.Add(slowdown)
 		return
 	}
 	t.Regular += sharing.CPUSeconds
-	t.regular.add(slowdown)
+	t.regular.Add(slowdown)
 	if !sharing.Confined && !payload.Overuses(sharing.CPUSeconds/unhindered, job.CPUs()) {
-		t.neighbour.add(slowdown)
+		t.neighbour.Add(slowdown)
 	}
 }
 
@@ -66,7 +67,7 @@ func (t *oversubscriptionTally) result() *Oversubscription {
 		return nil
 	}
 	o := t.Oversubscription
-	o.Gain = ratio(o.Gained, o.Regular)
-	o.RegularSlowdown, o.NeighbourSlowdown, o.ExtraSlowdown = t.regular.distribution(), t.neighbour.distribution(), t.extra.distribution()
+	o.Gain = tally.Ratio(o.Gained, o.Regular)
+	o.RegularSlowdown, o.NeighbourSlowdown, o.ExtraSlowdown = t.regular.Distribution(), t.neighbour.Distribution(), t.extra.Distribution()
 	return &o
 }

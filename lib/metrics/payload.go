@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/monitored"
+	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -21,7 +23,7 @@ type Payload struct {
 	Unmeasured       int64             `json:"unmeasured_jobs"` // That have no cpu_seconds.
 	Breakdowns       []UseBreakdown    `json:"by,omitempty"`
 	Idlest           []JobUse          `json:"idlest_jobs,omitempty"`
-	Monitored        []MonitoredJob    `json:"monitored,omitempty"`
+	Monitored        []monitored.Job   `json:"monitored,omitempty"`
 	MoreMonitored    int64             `json:"more_monitored,omitempty"` // Left out, beyond the first twenty.
 	Oversubscription *Oversubscription `json:"oversubscription,omitempty"`
 }
@@ -48,7 +50,7 @@ func (u *CoreUse) add(other CoreUse) {
 	u.Overuse += other.Overuse
 	u.peakMemory += other.peakMemory
 	u.heldMemory += other.heldMemory
-	u.Efficiency, u.MemoryUsed = ratio(u.Used, u.Allocated), ratio(u.peakMemory, u.heldMemory)
+	u.Efficiency, u.MemoryUsed = tally.Ratio(u.Used, u.Allocated), tally.Ratio(u.peakMemory, u.heldMemory)
 }
 
 // UseBreakdown is the groups of one grouping, the idlest first.
@@ -73,7 +75,7 @@ type JobUse struct {
 
 // PayloadOf measures a trace's real use.
 func PayloadOf(t *trace.Trace, options Options) (*Payload, error) {
-	tally := payloadTally{header: &t.Header, options: options, monitored: map[int64]*monitoredTally{}}
+	tally := payloadTally{header: &t.Header, options: options, monitored: map[int64]*monitored.Tally{}}
 	for range options.By {
 		tally.groups = append(tally.groups, map[string]*GroupUse{})
 	}
@@ -91,7 +93,7 @@ func PayloadOf(t *trace.Trace, options Options) (*Payload, error) {
 		p.Breakdowns = append(p.Breakdowns, breakdown)
 	}
 	for _, id := range slices.Sorted(maps.Keys(tally.monitored)) {
-		p.Monitored = append(p.Monitored, tally.monitored[id].result())
+		p.Monitored = append(p.Monitored, tally.monitored[id].Result())
 	}
 	return p, nil
 }
@@ -101,7 +103,7 @@ type payloadTally struct {
 	Payload
 	options   Options
 	groups    []map[string]*GroupUse
-	monitored map[int64]*monitoredTally
+	monitored map[int64]*monitored.Tally
 	leftOut   trace.IDSet
 	sharing   oversubscriptionTally
 	outcomes  bool
@@ -113,22 +115,22 @@ func (t *payloadTally) add(record trace.Record) error {
 		return t.addJob(r)
 	case *trace.PayloadSample:
 		if m := t.monitor(r.Job); m != nil {
-			m.addSample(r)
+			m.AddSample(r)
 		}
 	case *trace.Process:
 		if m := t.monitor(r.Job); m != nil {
-			m.processes.add(r)
+			m.AddProcess(r)
 		}
 	}
 	return nil
 }
 
 // monitor returns a job's tally, or nil if it is not shown. A job's first records may come before the job.
-func (t *payloadTally) monitor(id int64) *monitoredTally {
+func (t *payloadTally) monitor(id int64) *monitored.Tally {
 	switch {
 	case t.monitored[id] != nil || t.leftOut.Has(id):
 	case len(t.monitored) < maxMonitored:
-		t.monitored[id] = &monitoredTally{MonitoredJob: MonitoredJob{ID: id}}
+		t.monitored[id] = &monitored.Tally{Job: monitored.Job{ID: id}}
 	default:
 		t.leftOut.Add(id)
 		t.MoreMonitored++
@@ -151,7 +153,7 @@ func (t *payloadTally) addJob(job *trace.Job) error {
 		t.monitor(job.ID)
 	}
 	if m := t.monitored[job.ID]; m != nil {
-		m.addJob(job)
+		m.AddJob(job)
 	}
 	seconds, ran := secondsHeld(job)
 	if !ran {

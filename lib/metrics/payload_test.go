@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/jobtrace/jobtrace/internal/headroom"
 	"github.com/jobtrace/jobtrace/internal/testenv"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -105,8 +106,8 @@ func hostSample(host string, halfHours, idleCores, freeGiB int) string {
 		host, 1800*halfHours, idleCores, freeGiB<<10)
 }
 
-func headroomOf(lines []string, spans ...int64) *metrics.Headroom {
-	h, err := metrics.HeadroomOf(payloadStream(lines), metrics.HeadroomOptions{SlotCores: 8, Spans: spans})
+func headroomOf(lines []string, spans ...int64) *headroom.Report {
+	h, err := headroom.Of(payloadStream(lines), headroom.Options{SlotCores: 8, Spans: spans})
 	if err != nil {
 		panic(err)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/montanaflynn/stats"
 	"pgregory.net/rapid"
 
+	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/internal/testenv"
 )
 
@@ -57,26 +58,14 @@ func TestUseAgreesWithCountingEachSecond(t *testing.T) {
 
 func TestPercentilesAreTheLibrarys(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var s sample
+		var s tally.Sample
 		values := rapid.SliceOfN(rapid.Float64Range(1, 1e6), 1, 200).Draw(t, "values")
 		for _, x := range values {
-			s.add(x)
+			s.Add(x)
 		}
 		want, _ := stats.Percentile(values, 90)
-		if got := s.distribution().P90.Or(0); math.Abs(got-want) > 1e-9*want {
+		if got := s.Distribution().P90.Or(0); math.Abs(got-want) > 1e-9*want {
 			t.Fatalf("p90 is %v, want %v", got, want)
 		}
 	})
-}
-
-func TestManyValuesKeepTheirPercentilesInLittleMemory(t *testing.T) {
-	const count = 2*maxExact + 1
-	var s sample
-	for x := range count {
-		s.add(float64(x))
-	}
-	d := s.distribution()
-	if d.Mean.Or(0) != maxExact || math.Abs(d.P90.Or(0)/(0.9*(count-1))-1) > 0.001 || len(s.values)+len(s.positive) > 1<<16 {
-		t.Errorf("got %+v from %d values and %d buckets", d, len(s.values), len(s.positive))
-	}
 }

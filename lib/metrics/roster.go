@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -104,7 +105,7 @@ type Cohort struct {
 }
 
 // MeanWait returns the mean wait of those that ran.
-func (c Cohort) MeanWait() opt.Float { return ratio(c.Waited, float64(c.Ran)) }
+func (c Cohort) MeanWait() opt.Float { return tally.Ratio(c.Waited, float64(c.Ran)) }
 
 func (c *Cohort) add(f fate) {
 	c.Jobs++

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -21,9 +22,9 @@ type schedule struct {
 	firstSubmit, lastEnd  int64
 	states                map[trace.State]int64
 	causes                map[Cause]int64
-	wait, eligibleWait    sample
-	runTime               sample
-	slowdown, bounded     sample
+	wait, eligibleWait    tally.Sample
+	runTime               tally.Sample
+	slowdown, bounded     tally.Sample
 	waitClasses           [len(waitBounds) + 1]int64
 	work                  Work
 	cohort                cohortTally
@@ -130,17 +131,17 @@ func (s *schedule) addStart(job *trace.Job, outcome *trace.Outcome, f fate) {
 	if start < job.Submit {
 		s.options.Remarks.Count(1, "job", "started before submission; taken as a wait of 0")
 	}
-	s.wait.add(float64(f.Wait))
-	s.eligibleWait.add(float64(f.EligibleWait))
+	s.wait.Add(float64(f.Wait))
+	s.eligibleWait.Add(float64(f.EligibleWait))
 	s.longest.add(job, f.EligibleWait)
 	s.waitClasses[classOf(f.Wait, waitBounds[:])]++
 }
 
 func (s *schedule) addEnd(job *trace.Job, outcome *trace.Outcome, f fate) {
-	s.runTime.add(float64(f.Run))
-	s.bounded.add(f.bounded)
+	s.runTime.Add(float64(f.Run))
+	s.bounded.Add(f.bounded)
 	if f.Run > 0 {
-		s.slowdown.add(f.Slowdown(0))
+		s.slowdown.Add(f.Slowdown(0))
 	}
 	if s.options.Pictures {
 		s.shapes.add(job, f)
@@ -160,13 +161,13 @@ func (s *schedule) result(sharesJobs bool) Schedule {
 		Jobs: s.jobs, Ran: s.ran, NeverRan: s.jobs - s.ran, States: s.states,
 		Makespan: max(s.lastEnd-s.firstSubmit, 0), Limits: s.limits,
 		Work: s.work, Cohort: s.cohort.result(sharesJobs), Longest: s.longest.result(),
-		Wait: s.wait.distribution(), EligibleWait: s.eligibleWait.distribution(), RunTime: s.runTime.distribution(),
-		Slowdown: s.slowdown.distribution(), BoundedSlowdown: s.bounded.distribution(),
+		Wait: s.wait.Distribution(), EligibleWait: s.eligibleWait.Distribution(), RunTime: s.runTime.Distribution(),
+		Slowdown: s.slowdown.Distribution(), BoundedSlowdown: s.bounded.Distribution(),
 		Shares: s.shares.result(), WaitHistogram: classes(waitLabels[:], s.waitClasses[:]), WaitByShape: s.shapes.result(),
 	}
-	r.Limits.MeanUsed, r.Limits.TimedOut = ratio(s.limitUsed, float64(s.limits.Jobs)), ratio(s.limitsHit, float64(s.limits.Jobs))
+	r.Limits.MeanUsed, r.Limits.TimedOut = tally.Ratio(s.limitUsed, float64(s.limits.Jobs)), tally.Ratio(s.limitsHit, float64(s.limits.Jobs))
 	if s.backfilled > 0 {
-		r.Backfilled = ratio(s.backfilled, r.Ran)
+		r.Backfilled = tally.Ratio(s.backfilled, r.Ran)
 	}
 	for cause, jobs := range s.causes {
 		cause.Jobs = jobs

@@ -3,6 +3,7 @@ package metrics
 import (
 	"cmp"
 
+	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -75,7 +76,7 @@ func (t *shareTally) result() []AccountShare {
 				share.Entitled, below = opt.OfFloat(entitled), entitled/max(t.sharesIn(child.Account, 0), 1)
 			}
 			childUsed := walk(child.Account, depth+1, below)
-			share.Used = ratio(childUsed, t.total)
+			share.Used = tally.Ratio(childUsed, t.total)
 			shares[place], used = share, used+childUsed
 		}
 		return used

@@ -7,6 +7,7 @@
 package metrics
 
 import (
+	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -123,11 +124,11 @@ type Schedule struct {
 	// Drain is the share of the schedulable node time that was held idle. Only a comparison measures it.
 	Drain opt.Float `json:"drain_share,omitzero"`
 
-	Wait            Distribution `json:"wait"` // From submission.
-	EligibleWait    Distribution `json:"eligible_wait"`
-	RunTime         Distribution `json:"run_time"`
-	Slowdown        Distribution `json:"slowdown"`
-	BoundedSlowdown Distribution `json:"bounded_slowdown"`
+	Wait            tally.Distribution `json:"wait"` // From submission.
+	EligibleWait    tally.Distribution `json:"eligible_wait"`
+	RunTime         tally.Distribution `json:"run_time"`
+	Slowdown        tally.Distribution `json:"slowdown"`
+	BoundedSlowdown tally.Distribution `json:"bounded_slowdown"`
 
 	QueueLength opt.Float  `json:"mean_queue_length"`
 	Backlog     opt.Float  `json:"mean_backlog_cpu_seconds"`
@@ -204,12 +205,4 @@ type Timeline struct {
 	QueueLength []opt.Float `json:"queue_length"`
 	Backlog     []opt.Float `json:"backlog_cpu_seconds"`
 	Watts       []opt.Float `json:"watts,omitempty"`
-}
-
-// ratio is absent where there is nothing to divide by.
-func ratio[T int64 | float64](part, whole T) opt.Float {
-	if whole <= 0 {
-		return opt.Float{}
-	}
-	return opt.OfFloat(float64(part) / float64(whole))
 }

@@ -3,6 +3,7 @@ package metrics
 import (
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -12,7 +13,7 @@ func (u *usage) finish(r *Schedule, untilLastSubmit bool) {
 	window := u.close()
 	r.From, r.To, r.Lost = window.from, window.to, u.lost
 	length := float64(window.to - window.from)
-	r.Throughput = ratio(float64(u.ends)*units.Hour, length)
+	r.Throughput = tally.Ratio(float64(u.ends)*units.Hour, length)
 	r.Resources = Resources{CPUs: u.resource(cpus), Nodes: u.resource(nodes), Memory: u.resource(memory), GPUs: u.resource(gpus)}
 	if r.Resources.CPUs != nil {
 		r.Utilization = r.Resources.CPUs.Utilization
@@ -21,7 +22,7 @@ func (u *usage) finish(r *Schedule, untilLastSubmit bool) {
 	if untilLastSubmit {
 		r.Utilization, r.Energy = r.Arrivals.Utilization, u.energyUntil(r.Arrivals.To)
 	}
-	r.QueueLength, r.Backlog = ratio(u.total(queued), length), ratio(u.total(backlog), length)
+	r.QueueLength, r.Backlog = tally.Ratio(u.total(queued), length), tally.Ratio(u.total(backlog), length)
 	if length > 0 {
 		r.Timeline = u.timeline(&r.Resources)
 		r.NodeKinds = u.kinds.result(window.to)
@@ -81,7 +82,7 @@ func (u *usage) resource(kind int) *Resource {
 	if r.Capacity == 0 || r.Allocated == 0 && (kind == memory || kind == nodes) {
 		return nil
 	}
-	r.Utilization = ratio(r.Allocated, r.InService)
+	r.Utilization = tally.Ratio(r.Allocated, r.InService)
 	return r
 }
 
@@ -113,7 +114,7 @@ func (u *usage) timeline(resources *Resources) *Timeline {
 func ratios(parts, wholes []float64) []opt.Float {
 	all := make([]opt.Float, len(parts))
 	for i := range all {
-		all[i] = ratio(parts[i], wholes[i])
+		all[i] = tally.Ratio(parts[i], wholes[i])
 	}
 	return all
 }

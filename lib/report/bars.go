@@ -51,7 +51,7 @@ func (b Bars) margin(row int) float64 {
 func (b Bars) value(series Series, row int) Value {
 	value := b.Unit.Of(series.at(row))
 	if margin := b.margin(row); margin > 0 {
-		return value.and(" ± " + b.Unit.difference().Of(margin).String())
+		return value.And(" ± " + b.Unit.Difference().Of(margin).String())
 	}
 	return value
 }

@@ -26,9 +26,9 @@ type Table struct {
 	// Limit, if set, is the most rows that text and HTML show; they say how many more there are.
 	Limit int
 
-	textColumns []string // If set, shorter names for the text.
-	textLimit   int      // If set, text shows only so many rows, with no word of the rest.
-	maxCell     int      // If set, text shortens the longer names and cells, so that the numbers stay in view.
+	TextColumns []string // If set, shorter names for the text.
+	TextLimit   int      // If set, text shows only so many rows, with no word of the rest.
+	MaxCell     int      // If set, text shortens the longer names and cells, so that the numbers stay in view.
 }
 
 // Add appends a row.

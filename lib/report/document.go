@@ -52,8 +52,8 @@ type Block interface {
 	tabulate() Table
 }
 
-// onPage keeps a block out of the text, where it would crowd the screen.
-func onPage(block Block) Block { return pageOnly{block} }
+// OnPage keeps a block out of the text, where it would crowd the screen.
+func OnPage(block Block) Block { return pageOnly{block} }
 
 type pageOnly struct{ Block }
 

@@ -12,13 +12,13 @@ import (
 	"github.com/jobtrace/jobtrace/lib/metrics"
 )
 
-// gantt draws the nodes over time. In each cell the allocated share stands at the bottom,
+// Gantt draws the nodes over time. In each cell the allocated share stands at the bottom,
 // drain lies on it, and the share out of service hangs from the top.
-type gantt struct{ *metrics.Occupancy }
+type Gantt struct{ *metrics.Occupancy }
 
-func (g gantt) empty() bool   { return len(g.Rows) == 0 }
-func (gantt) text(*terminal)  {}
-func (gantt) tabulate() Table { return Table{} }
+func (g Gantt) empty() bool   { return len(g.Rows) == 0 }
+func (Gantt) text(*terminal)  {}
+func (Gantt) tabulate() Table { return Table{} }
 
 // jobColours are those that cannot be taken for drain or an outage.
 var jobColours = []string{"c0", "j1", "j2", "j3", "j4", "j5", "j6"}
@@ -26,7 +26,7 @@ var jobColours = []string{"c0", "j1", "j2", "j3", "j4", "j5", "j6"}
 // ganttLevels is the heights that a cell's parts are rounded to, so that neighbours can be joined.
 const ganttLevels = 16
 
-func (g gantt) html(p *page) {
+func (g Gantt) html(p *page) {
 	rows := float64(len(g.Rows))
 	rowHeight := min(max(420/rows, 4), 22)
 	x, y := timeScale(g.Start, g.End, time.Local), scale{low: rows}
@@ -65,14 +65,14 @@ func tail(name string, most int) string {
 	return name
 }
 
-func (g gantt) jobLegend() string {
+func (g Gantt) jobLegend() string {
 	if len(g.Jobs) == 0 {
 		return "allocated"
 	}
 	return "jobs, coloured by user"
 }
 
-func (g gantt) drainLegend() string {
+func (g Gantt) drainLegend() string {
 	if g.Watched {
 		return "drain: held idle for another job"
 	}
@@ -80,7 +80,7 @@ func (g gantt) drainLegend() string {
 }
 
 // paths returns the outlines to fill, by their class.
-func (g gantt) paths() map[string]*strings.Builder {
+func (g Gantt) paths() map[string]*strings.Builder {
 	type box struct {
 		class       string
 		top, height int
@@ -114,7 +114,7 @@ func (g gantt) paths() map[string]*strings.Builder {
 	return paths
 }
 
-func (g gantt) colourOf(job int) string {
+func (g Gantt) colourOf(job int) string {
 	if job == 0 {
 		return jobColours[0]
 	}
@@ -123,30 +123,31 @@ func (g gantt) colourOf(job int) string {
 	return jobColours[hash.Sum32()%uint32(len(jobColours))]
 }
 
-func (g gantt) times() []string {
+func (g Gantt) times() []string {
 	var times []string
 	for at := g.Start; at < g.End; at += g.Step {
-		times = append(times, Time.OfInt(at).zoned())
+		times = append(times, Time.OfInt(at).Zoned())
 	}
 	return times
 }
 
 // jobs are numbered from 1, as in the cells.
-func (g gantt) jobs() []string {
+func (g Gantt) jobs() []string {
 	labels := []string{""}
 	for _, job := range g.Jobs {
-		labels = append(labels, jobLabel(job.ID, job.Name, job.User))
+		labels = append(labels, JobLabel(job.ID, job.Name, job.User))
 	}
 	return labels
 }
 
-func jobLabel(id int64, name, user string) string {
+// JobLabel names a job in a chart.
+func JobLabel(id int64, name, user string) string {
 	label := fmt.Sprint("job ", id)
 	if name != "" {
-		label += " " + shorten(name, 24)
+		label += " " + Shorten(name, 24)
 	}
 	if user != "" {
-		label += " of " + shorten(user, 16)
+		label += " of " + Shorten(user, 16)
 	}
 	return label
 }

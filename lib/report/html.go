@@ -31,7 +31,7 @@ func (p *page) printf(format string, args ...any) {
 		case string:
 			args[i] = html.EscapeString(remark.Printable(arg))
 		case Value:
-			args[i] = html.EscapeString(remark.Printable(arg.zoned()))
+			args[i] = html.EscapeString(remark.Printable(arg.Zoned()))
 		}
 	}
 	fmt.Fprintf(p, format, args...)

@@ -1,4 +1,4 @@
-package report
+package report_test
 
 import (
 	"context"
@@ -14,17 +14,19 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/jobtrace/jobtrace/internal/compare"
+	"github.com/jobtrace/jobtrace/internal/pages"
 	"github.com/jobtrace/jobtrace/internal/testenv/browser"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/report"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 const markupName = `"><script>hit=1</script>`
 
 // reportOn returns the report on some records, on nodes n1 and up with 8 CPUs each.
-func reportOn(t *testing.T, nodes int, write func(trace.Sink) error) *Document {
+func reportOn(t *testing.T, nodes int, write func(trace.Sink) error) *report.Document {
 	t.Helper()
 	machine := &cluster.Machine{Nodes: []cluster.Node{{Names: fmt.Sprintf("n[1-%d]", nodes), CPUs: 8}}}
 	collector, err := metrics.NewCollector(&trace.Header{}, machine, metrics.Options{Pictures: true})
@@ -34,7 +36,7 @@ func reportOn(t *testing.T, nodes int, write func(trace.Sink) error) *Document {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Summary(collector.Summary(), true)
+	return pages.Summary(collector.Summary(), true)
 }
 
 func evaluate[T any](ctx context.Context, t *testing.T, script string) T {
@@ -60,7 +62,7 @@ func hover(ctx context.Context, t *testing.T, selector string, across float64) s
 func TestThePageInABrowser(t *testing.T) {
 	ctx := browser.Start(t)
 	// Node n1 is held idle for the first half of the time, and runs a job in the second.
-	page := render(t, FormatHTML, reportOn(t, 2, func(sink trace.Sink) error {
+	page := render(t, report.FormatHTML, reportOn(t, 2, func(sink trace.Sink) error {
 		return trace.Copy(sink, &trace.Buffer{Records: []trace.Record{
 			&trace.Job{ID: 7, Name: markupName, Tasks: opt.Of(4), Outcome: trace.Outcome{Start: opt.Of(500), End: opt.Of(1000), Nodelist: "n1"}},
 			&trace.NodeState{Nodes: "n1", State: trace.ActivityIdle, Reservations: "7"},
@@ -103,7 +105,7 @@ func TestThePageInABrowser(t *testing.T) {
 }
 
 // sweepOf compares runs in which one job waits so many seconds in the first repeat, and 20 more in the second.
-func sweepOf(t *testing.T, names []string, waits []int, search string) *Document {
+func sweepOf(t *testing.T, names []string, waits []int, search string) *report.Document {
 	t.Helper()
 	var reader compare.Reader
 	var runs []compare.Run
@@ -119,7 +121,7 @@ func sweepOf(t *testing.T, names []string, waits []int, search string) *Document
 			t.Fatal(err)
 		}
 	}
-	return Comparison(reader.Compare(runs), ComparisonOptions{Top: 5})
+	return pages.Comparison(reader.Compare(runs), pages.ComparisonOptions{Top: 5})
 }
 
 func TestAComparisonInABrowser(t *testing.T) {
@@ -127,7 +129,7 @@ func TestAComparisonInABrowser(t *testing.T) {
 	long := "PriorityWeightFairshare=" + strings.Repeat("9", 136)
 	const search = `,"search":{"goal":"mean(wait)","runs":7,"trials":[{"settings":["K=1"],"runs":1,"value":5},` +
 		`{"settings":["K=2"],"runs":1,"value":50,"meets":true},{"settings":["K=3"],"runs":1,"value":70,"meets":true}]}`
-	page := render(t, FormatHTML, sweepOf(t, []string{"b", long, "a"}, []int{590, 7190, 40}, ""), sweepOf(t, []string{"baseline", "K=2"}, []int{900, 50}, search))
+	page := render(t, report.FormatHTML, sweepOf(t, []string{"b", long, "a"}, []int{590, 7190, 40}, ""), sweepOf(t, []string{"baseline", "K=2"}, []int{900, 50}, search))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, page) }))
 	defer server.Close()
 	if err := chromedp.Do(ctx, chromedp.EmulateViewport(1100, 800), chromedp.Navigate(server.URL)); err != nil {
@@ -159,7 +161,7 @@ func TestAComparisonInABrowser(t *testing.T) {
 func TestThePageStaysSmall(t *testing.T) {
 	for jobs, nodes := range map[int64]int{1_000_000: 1024, 7_900: 128} {
 		random := rand.New(rand.NewPCG(1, 2))
-		page := render(t, FormatHTML, reportOn(t, nodes, func(sink trace.Sink) (err error) {
+		page := render(t, report.FormatHTML, reportOn(t, nodes, func(sink trace.Sink) (err error) {
 			job := trace.Job{Name: strings.Repeat("&", 100), Outcome: trace.Outcome{State: trace.Completed}}
 			for ; job.ID < jobs && err == nil; job.ID++ {
 				job.Submit, job.Tasks, job.Nodelist = job.ID*(1<<23-9000)/jobs, opt.Of(1+random.Int64N(8)), fmt.Sprint("n", 1+random.IntN(nodes))

@@ -31,10 +31,10 @@ func (p *page) frame(width, height, left float64, x, y *scale) {
 	}
 	p.printf(`<svg viewBox="0 %.0f %.0f %.0f" role="img">`, -above, width, above+height+below)
 	if y.caption != "" {
-		p.printf(`<text class="caption" x="0" y="-6">%s</text>`, shorten(y.caption, 80))
+		p.printf(`<text class="caption" x="0" y="-6">%s</text>`, Shorten(y.caption, 80))
 	}
 	if x.caption != "" {
-		p.printf(`<text class="caption end" x="%.1f" y="%.1f">%s</text>`, x.to, height+10, shorten(x.caption, 80))
+		p.printf(`<text class="caption end" x="%.1f" y="%.1f">%s</text>`, x.to, height+10, Shorten(x.caption, 80))
 	}
 	for _, t := range y.ticks {
 		at := y.place(t.value)
@@ -62,8 +62,8 @@ func namesOf(all []Series) []string {
 	return names
 }
 
-// shorten cuts the middle out of a label, since names in a sweep differ at either end. A limit of 0 is none.
-func shorten(label string, limit int) string {
+// Shorten cuts the middle out of a label, since names in a sweep differ at either end. A limit of 0 is none.
+func Shorten(label string, limit int) string {
 	letters := []rune(label)
 	if limit == 0 || len(letters) <= limit {
 		return label
@@ -85,7 +85,7 @@ func (h Histogram) html(p *page) {
 			p.rect("bar c0", left, y.place(0), right, y.place(value), ` rx="2"`+tip(bar.Label, h.Unit.Of(value).String()))
 		}
 		if i%labelEvery == 0 {
-			p.printf(`<text class="mid" x="%.1f" y="%.1f">%s</text>`, (left+right)/2, y.from+16, shorten(bar.Label, 14))
+			p.printf(`<text class="mid" x="%.1f" y="%.1f">%s</text>`, (left+right)/2, y.from+16, Shorten(bar.Label, 14))
 		}
 	}
 	p.closeChart()
@@ -122,7 +122,7 @@ func (s TimeSeries) html(p *page) {
 		p.printf(`<path class="line c%d" d="%s"/>`, i%colours, line)
 	}
 	for i := range steps {
-		lines := []string{Time.OfInt(s.Start + int64(i)*s.Step).zoned()}
+		lines := []string{Time.OfInt(s.Start + int64(i)*s.Step).Zoned()}
 		for _, series := range s.Series {
 			lines = append(lines, named(series.Name, s.Unit.Of(series.at(i))))
 		}
@@ -198,7 +198,7 @@ func (s Scatter) html(p *page) {
 		for i := 0; i < len(points); i += every {
 			if point := points[i]; !math.IsNaN(point.X+point.Y) && !math.IsInf(point.X+point.Y, 0) {
 				p.printf(`<circle class="dot %s" cx="%.1f" cy="%.1f" r="%d"%s/>`, class, x.place(point.X), y.place(point.Y), radius,
-					tip(shorten(point.Label, 200), named(s.X.Label, s.X.Unit.Of(point.X)),
+					tip(Shorten(point.Label, 200), named(s.X.Label, s.X.Unit.Of(point.X)),
 						named(s.Y.Label, s.Y.Unit.Of(point.Y))))
 			}
 		}
@@ -230,7 +230,7 @@ func (h Heatmap) html(p *page) {
 	}
 	for row, series := range rows {
 		top, bottom := y.place(float64(row))+1, y.place(float64(row+1))-1
-		p.printf(`<text class="end" x="%.1f" y="%.1f">%s</text>`, x.from-8, (top+bottom)/2+4, shorten(series.Name, 12))
+		p.printf(`<text class="end" x="%.1f" y="%.1f">%s</text>`, x.from-8, (top+bottom)/2+4, Shorten(series.Name, 12))
 		for column, label := range h.Columns {
 			value := series.at(column)
 			if math.IsNaN(value) {

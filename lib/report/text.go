@@ -132,11 +132,11 @@ func (t Table) text(out *terminal) {
 		right[i] = t.numeric(i)
 	}
 	rows, more := t.shown()
-	if t.textLimit > 0 {
-		rows, more = rows[:min(len(rows), t.textLimit)], 0
+	if t.TextLimit > 0 {
+		rows, more = rows[:min(len(rows), t.TextLimit)], 0
 	}
 	cells := [][]string{slices.Clone(t.Columns)}
-	copy(cells[0], t.textColumns)
+	copy(cells[0], t.TextColumns)
 	for _, row := range rows {
 		line := make([]string, len(t.Columns))
 		for i, value := range row[:min(len(row), len(line))] {
@@ -146,7 +146,7 @@ func (t Table) text(out *terminal) {
 	}
 	for _, line := range cells {
 		for i := range line {
-			line[i] = shorten(line[i], t.maxCell)
+			line[i] = Shorten(line[i], t.MaxCell)
 		}
 	}
 	out.title(t.Title)

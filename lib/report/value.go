@@ -63,8 +63,20 @@ func (v Value) Signed() Value {
 	return v
 }
 
-// and returns a number with some words after it.
-func (v Value) and(words string) Value {
+// AsBetter returns the value marked as a gain, which the page colours.
+func (v Value) AsBetter() Value {
+	v.class = ` class="better"`
+	return v
+}
+
+// AsWorse returns the value marked as a loss, which the page colours.
+func (v Value) AsWorse() Value {
+	v.class = ` class="worse"`
+	return v
+}
+
+// And returns a number with some words after it.
+func (v Value) And(words string) Value {
 	v.text += words
 	return v
 }
@@ -83,8 +95,8 @@ func (v Value) String() string {
 	return v.text
 }
 
-// zoned is String, but a time has its zone.
-func (v Value) zoned() string {
+// Zoned is String, but a time has its zone.
+func (v Value) Zoned() string {
 	if at, isNumber := v.number.Get(); isNumber && v.unit == Time {
 		return v.String() + " " + time.Unix(int64(at), 0).Format("MST")
 	}
@@ -162,4 +174,16 @@ func formatSpan(seconds float64) string {
 		return pair(units.Minute, 60, "h", "m")
 	}
 	return pair(units.Hour, 24, "d", "h")
+}
+
+// Difference returns the unit of a difference of means.
+func (u Unit) Difference() Unit {
+	switch u {
+	case Count:
+		return Number
+	case Percent:
+		return Points
+	default:
+		return u
+	}
 }

@@ -1,8 +1,9 @@
-package report
+package pages
 
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/jobtrace/jobtrace/internal/compare"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/remark"
+	"github.com/jobtrace/jobtrace/lib/report"
 )
 
 // SearchConclusion says in a sentence or two what the search of a comparison came to.
@@ -59,7 +61,8 @@ func shortfall(c *compare.Comparison) string {
 	case compare.Same:
 		return "leaves " + c.Ranking().Label + " as it is"
 	default:
-		return fmt.Sprintf("changes %s by %s", c.Ranking().Label, unitOf(c.Ranking()).change(winner.Metrics[c.RankedBy].Change))
+		return fmt.Sprintf("changes %s by %s",
+			c.Ranking().Label, signedChange(unitOf(c.Ranking()), winner.Metrics[c.RankedBy].Change))
 	}
 }
 
@@ -79,19 +82,20 @@ func bottleneck(kinds []metrics.NodeKind) string {
 		return ""
 	}
 	k := kinds[0]
-	where := fmt.Sprintf("%s of the waiting is for %s (%s)", Percent.Of(k.Waiting), shorten(k.Names, 40), shapeOf(&k))
+	where := fmt.Sprintf("%s of the waiting is for %s (%s)",
+		report.Percent.Of(k.Waiting), report.Shorten(k.Names, 40), shapeOf(&k))
 	if k.Binds == "" {
 		return fmt.Sprintf("No resource binds: %s, which have room meanwhile, so limits, priorities or the jobs' shapes hold them.", where)
 	}
 	full := max(k.CPUsFull.Or(0), k.MemoryFull.Or(0), k.GPUsFull.Or(0))
 	return fmt.Sprintf("The resource that binds is %s: %s, with %s of their %[1]s allocated meanwhile.",
-		k.Binds, where, Percent.Of(full))
+		k.Binds, where, report.Percent.Of(full))
 }
 
 func shapeOf(k *metrics.NodeKind) string {
 	shape := remark.Plural(int64(k.CPUs), "CPU")
 	if k.Memory > 0 {
-		shape += ", " + Memory.Of(k.Memory).String()
+		shape += ", " + report.Memory.Of(k.Memory).String()
 	}
 	if k.GPUs > 0 {
 		shape += ", " + remark.Plural(int64(k.GPUs), "GPU")
@@ -99,26 +103,26 @@ func shapeOf(k *metrics.NodeKind) string {
 	return shape
 }
 
-func requirements(c *compare.Comparison) Table {
-	t := Table{Columns: []string{"requirement", "bound", "baseline", "best trial", "verdict"}}
+func requirements(c *compare.Comparison) report.Table {
+	t := report.Table{Columns: []string{"requirement", "bound", "baseline", "best trial", "verdict"}}
 	for _, check := range c.Search.Checks {
-		unit, judged := unitOf(check.Metric), Value{text: "met", class: ` class="better"`}
+		unit, judged := unitOf(check.Metric), report.Text("met").AsBetter()
 		if !check.Met {
-			judged = Value{text: "not met", class: ` class="worse"`}
+			judged = report.Text("not met").AsWorse()
 		}
 		if check.Narrowly {
-			judged = judged.and(", within noise")
+			judged = judged.And(", within noise")
 		}
-		t.Add(Text(check.Requirement), unit.Maybe(check.Bound),
-			unit.estimate(c.Baseline().Metrics[check.Metric.Name].Estimate),
-			unit.estimate(c.Runs[1].Metrics[check.Metric.Name].Estimate), judged)
+		t.Add(report.Text(check.Requirement), unit.Maybe(check.Bound),
+			withMargin(unit, c.Baseline().Metrics[check.Metric.Name].Estimate),
+			withMargin(unit, c.Runs[1].Metrics[check.Metric.Name].Estimate), judged)
 	}
 	return t
 }
 
-func searchBlocks(c *compare.Comparison) []Block {
+func searchBlocks(c *compare.Comparison) []report.Block {
 	search, goal := c.Search, c.Ranking()
-	t := Table{
+	t := report.Table{
 		Title: fmt.Sprintf("%s in %s, the best first",
 			remark.Plural(int64(len(search.Tried)), "trial"), remark.Plural(search.Runs, "run")),
 		Columns: []string{"trial", "settings", "runs", goal.Label},
@@ -133,17 +137,17 @@ func searchBlocks(c *compare.Comparison) []Block {
 	slices.SortStableFunc(order, func(a, b int) int { return compareTrials(search, &search.Tried[a], &search.Tried[b]) })
 	for _, i := range order {
 		trial := &search.Tried[i]
-		row := []Value{
-			Count.Of(float64(i + 1)), Text(strings.Join(trial.Settings, " ")),
-			Count.OfInt(trial.Runs), unitOf(goal).Maybe(trial.Value),
+		row := []report.Value{
+			report.Count.Of(float64(i + 1)), report.Text(strings.Join(trial.Settings, " ")),
+			report.Count.OfInt(trial.Runs), unitOf(goal).Maybe(trial.Value),
 		}
 		if len(search.Checks) > 0 {
 			row = append(row, unitOf(search.Checks[0].Metric).Maybe(trial.Measured),
-				Text(map[bool]string{true: "yes", false: "no"}[trial.Meets]))
+				report.Text(map[bool]string{true: "yes", false: "no"}[trial.Meets]))
 		}
 		t.Add(row...)
 	}
-	t.textLimit = 8
+	t.TextLimit = 8
 	blocks := append(trialPlots(c), t)
 	if search.Sizes {
 		blocks = append(blocks, kindTable(shortOfNodes(c).NodeKinds))
@@ -162,27 +166,27 @@ func compareTrials(search *compare.Decision, a, b *compare.Trial) int {
 
 // trialPlots draws the goal in the order of the trials, and against each key that is a number.
 // In sizing the goal is that number itself, so there the first requirement takes its place.
-func trialPlots(c *compare.Comparison) []Block {
+func trialPlots(c *compare.Comparison) []report.Block {
 	search, shown := c.Search, c.Ranking()
-	height := func(t *compare.Trial) float64 { return orNaN(t.Value) }
+	height := func(t *compare.Trial) float64 { return t.Value.Or(math.NaN()) }
 	level, levelLabel := c.Baseline().Metrics[shown.Name].Mean, "baseline"
 	if search.Sizes && len(search.Checks) > 0 {
 		shown, level, levelLabel = search.Checks[0].Metric, search.Checks[0].Bound, "bound"
-		height = func(t *compare.Trial) float64 { return orNaN(t.Measured) }
+		height = func(t *compare.Trial) float64 { return t.Measured.Or(math.NaN()) }
 	}
-	plot := func(title, label string, across func(int, *compare.Trial) (float64, error)) Scatter {
-		s := Scatter{
-			Title: title, X: Axis{Label: label, Unit: Count},
-			Y: Axis{Label: shown.Label, Unit: unitOf(shown)}, Level: level, LevelLabel: levelLabel,
+	plot := func(title, label string, across func(int, *compare.Trial) (float64, error)) report.Scatter {
+		s := report.Scatter{
+			Title: title, X: report.Axis{Label: label, Unit: report.Count},
+			Y: report.Axis{Label: shown.Label, Unit: unitOf(shown)}, Level: level, LevelLabel: levelLabel,
 		}
 		for i := range search.Tried {
 			trial := &search.Tried[i]
 			x, err := across(i, trial)
 			if err != nil {
-				return Scatter{}
+				return report.Scatter{}
 			}
 			s.X.Log = s.X.Log || x >= 10_000
-			point := Point{x, height(trial), strings.Join(trial.Settings, " ")}
+			point := report.Point{X: x, Y: height(trial), Label: strings.Join(trial.Settings, " ")}
 			switch {
 			case slices.Equal(trial.Settings, search.Settings):
 				s.Best = append(s.Best, point)
@@ -194,7 +198,7 @@ func trialPlots(c *compare.Comparison) []Block {
 		}
 		return s
 	}
-	plots := []Block{plot("Trials in order", "trial", func(i int, _ *compare.Trial) (float64, error) {
+	plots := []report.Block{plot("Trials in order", "trial", func(i int, _ *compare.Trial) (float64, error) {
 		return float64(i + 1), nil
 	})}
 	for place, setting := range search.Settings {

@@ -1,4 +1,4 @@
-package report
+package pages
 
 import (
 	"cmp"
@@ -6,10 +6,11 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/report"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
-func groupName(key string) Value { return Text(cmp.Or(key, "(none)")) }
+func groupName(key string) report.Value { return report.Text(cmp.Or(key, "(none)")) }
 
 // observedWaits returns each group's real mean wait, or nil where none is known.
 func observedWaits(s *metrics.Summary, breakdown int) map[string]opt.Float {
@@ -35,11 +36,11 @@ func sitesOf(s *metrics.Summary, field string) map[string]metrics.SiteUse {
 	return sites
 }
 
-func addBreakdowns(d *Document, s *metrics.Summary) {
+func addBreakdowns(d *report.Document, s *metrics.Summary) {
 	for i, breakdown := range s.Breakdowns {
 		observed, sites := observedWaits(s, i), sitesOf(s, breakdown.Field)
 		periods := slices.ContainsFunc(breakdown.Groups, func(g metrics.Group) bool { return g.Utilization.IsSet() })
-		var t Table
+		var t report.Table
 		var r record
 		for _, g := range breakdown.Groups {
 			r.put(breakdown.Field, groupName(g.Key))
@@ -49,23 +50,23 @@ func addBreakdowns(d *Document, s *metrics.Summary) {
 			} else {
 				r.count("never ran", g.NeverRan)
 			}
-			r.put("mean wait", Span.Maybe(g.Wait.Mean))
-			r.put("median", Span.Maybe(g.Wait.P50))
-			r.put("p90", Span.Maybe(g.Wait.P90))
+			r.put("mean wait", report.Span.Maybe(g.Wait.Mean))
+			r.put("median", report.Span.Maybe(g.Wait.P50))
+			r.put("p90", report.Span.Maybe(g.Wait.P90))
 			r.number("bounded slowdown", g.BoundedSlowdown)
-			r.put("CPU-hours", Number.Of(g.CPUSeconds/units.Hour))
+			r.put("CPU-hours", report.Number.Of(g.CPUSeconds/units.Hour))
 			switch site := sites[g.Key]; {
 			case sites != nil:
 				r.count("cores", site.Cores)
-				r.put("use", Percent.Maybe(site.Use))
+				r.put("use", report.Percent.Maybe(site.Use))
 				r.count("failures", site.Failures)
 			case periods:
-				r.put("utilisation", Percent.Maybe(g.Utilization))
+				r.put("utilisation", report.Percent.Maybe(g.Utilization))
 			default:
-				r.put("of use", Percent.Maybe(g.UsageShare))
+				r.put("of use", report.Percent.Maybe(g.UsageShare))
 			}
 			if observed != nil {
-				r.put("observed wait", Span.Maybe(observed[g.Key]))
+				r.put("observed wait", report.Span.Maybe(observed[g.Key]))
 			}
 			r.addTo(&t)
 		}

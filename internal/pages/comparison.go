@@ -1,13 +1,16 @@
-package report
+package pages
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/jobtrace/jobtrace/internal/compare"
+	"github.com/jobtrace/jobtrace/internal/metricname"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/remark"
+	"github.com/jobtrace/jobtrace/lib/report"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -26,9 +29,9 @@ const (
 )
 
 // Comparison returns the report on several runs: first what a decision needs, then each run in full.
-func Comparison(c *compare.Comparison, options ComparisonOptions) *Document {
+func Comparison(c *compare.Comparison, options ComparisonOptions) *report.Document {
 	baseline := c.Baseline()
-	d := &Document{
+	d := &report.Document{
 		Title: remark.Plural(int64(len(c.Runs)), "run") + " compared",
 		Notes: comparisonNotes(c), Data: c, Sheet: comparisonSheet(c),
 	}
@@ -40,11 +43,11 @@ func Comparison(c *compare.Comparison, options ComparisonOptions) *Document {
 	}
 	d.Script = comparisonScript(c)
 	if c.Search != nil {
-		d.Add("", Conclusion(SearchConclusion(c)), requirements(c))
+		d.Add("", report.Conclusion(SearchConclusion(c)), requirements(c))
 	}
 	d.Add("", ranking(c))
 	told := consequences(c)
-	d.Add("", told[:min(len(told), maxDescribed)], onPage(told[min(len(told), maxDescribed):]))
+	d.Add("", told[:min(len(told), maxDescribed)], report.OnPage(told[min(len(told), maxDescribed):]))
 	d.Add("", caveats(c))
 	if c.Search != nil {
 		d.Add("The search", searchBlocks(c)...)
@@ -77,30 +80,30 @@ func comparisonNotes(c *compare.Comparison) (notes []string) {
 // columnsOf returns the metrics that stand beside the ranking one: those asked for, and what a gain may cost.
 func columnsOf(c *compare.Comparison) (columns []*metrics.Metric) {
 	always := []string{
-		metrics.Utilization, metrics.Completed, metrics.Killed, metrics.NeverRan,
-		metrics.Preempted, metrics.EnergyUsed, metrics.BytesMoved,
+		metricname.Utilization, metricname.Completed, metricname.Killed, metricname.NeverRan,
+		metricname.Preempted, metricname.EnergyUsed, metricname.BytesMoved,
 	}
 	for i, m := range c.Metrics {
 		differs := slices.ContainsFunc(c.Runs, func(run compare.Variant) bool { return run.Metrics[m.Name].Change.IsReal() })
-		if m.Name != c.RankedBy && (i < c.Asked || slices.Contains(always, m.Name) || m.Name == metrics.Nodes && differs) {
+		if m.Name != c.RankedBy && (i < c.Asked || slices.Contains(always, m.Name) || m.Name == metricname.Nodes && differs) {
 			columns = append(columns, m)
 		}
 	}
 	return columns
 }
 
-func ranking(c *compare.Comparison) Table {
+func ranking(c *compare.Comparison) report.Table {
 	ranked, columns := c.Ranking(), columnsOf(c)
-	t := Table{
-		Title: "Ranked by " + ranked.Label, Columns: []string{"rank", "run", ranked.Label, "change", "verdict"}, maxCell: 32,
+	t := report.Table{
+		Title: "Ranked by " + ranked.Label, Columns: []string{"rank", "run", ranked.Label, "change", "verdict"}, MaxCell: 32,
 	}
-	t.textColumns = slices.Clone(t.Columns)
+	t.TextColumns = slices.Clone(t.Columns)
 	if len(ranked.Label) > len("bounded slowdown") { // The title has it.
-		t.textColumns[2] = "value"
+		t.TextColumns[2] = "value"
 	}
 	for _, m := range columns {
 		t.Columns = append(t.Columns, m.Label)
-		t.textColumns = append(t.textColumns, strings.TrimPrefix(strings.TrimPrefix(m.Label, "jobs "), "that "))
+		t.TextColumns = append(t.TextColumns, strings.TrimPrefix(strings.TrimPrefix(m.Label, "jobs "), "that "))
 	}
 	for _, run := range c.Ranked() {
 		result, name, judged := run.Metrics[ranked.Name], run.Name, verdict(run.Verdict)
@@ -108,11 +111,11 @@ func ranking(c *compare.Comparison) Table {
 			name += fmt.Sprintf(" (%d failed)", run.Failed)
 		}
 		if run == c.Baseline() {
-			judged = Text("baseline")
+			judged = report.Text("baseline")
 		}
-		row := []Value{
-			Count.Of(float64(run.Rank)), Text(name), unitOf(ranked).Maybe(result.Mean),
-			unitOf(ranked).change(result.Change), judged,
+		row := []report.Value{
+			report.Count.Of(float64(run.Rank)), report.Text(name), unitOf(ranked).Maybe(result.Mean),
+			signedChange(unitOf(ranked), result.Change), judged,
 		}
 		for _, m := range columns {
 			row = append(row, unitOf(m).Maybe(run.Metrics[m.Name].Mean))
@@ -123,9 +126,11 @@ func ranking(c *compare.Comparison) Table {
 }
 
 // caveats says how sure the verdicts are, how heavy the load was, and how far the model is trusted.
-func caveats(c *compare.Comparison) Facts {
-	facts := Fact{Lines: []Line{{"how sure", certainty(c)}, {"load", load(c)}, {"trust", trustLine(c)}}}
-	return Facts{facts}
+func caveats(c *compare.Comparison) report.Facts {
+	facts := report.Fact{Lines: []report.Line{
+		{Label: "how sure", Text: certainty(c)}, {Label: "load", Text: load(c)}, {Label: "trust", Text: trustLine(c)},
+	}}
+	return report.Facts{facts}
 }
 
 func certainty(c *compare.Comparison) string {
@@ -141,11 +146,11 @@ func certainty(c *compare.Comparison) string {
 
 func load(c *compare.Comparison) string {
 	baseline := c.Baseline()
-	offered := baseline.Metrics[metrics.OfferedLoad].Mean
+	offered := baseline.Metrics[metricname.OfferedLoad].Mean
 	if !offered.IsSet() {
 		return ""
 	}
-	text := fmt.Sprintf("The baseline's jobs offer %s of its CPU time.", Percent.Maybe(offered))
+	text := fmt.Sprintf("The baseline's jobs offer %s of its CPU time.", report.Percent.Maybe(offered))
 	if first := baseline.Summaries[0]; first.Arrivals.To < first.To {
 		measured := "Utilisation leaves"
 		if first.Energy != nil {
@@ -157,50 +162,50 @@ func load(c *compare.Comparison) string {
 }
 
 // runCharts draws the ranking metric, those asked for, and the main costs.
-func runCharts(c *compare.Comparison) (charts []Block) {
+func runCharts(c *compare.Comparison) (charts []report.Block) {
 	for i, m := range c.Metrics {
 		if m.Name != c.RankedBy && i >= c.Asked &&
-			!slices.Contains([]string{metrics.P90Wait, metrics.Utilization, metrics.EnergyUsed}, m.Name) {
+			!slices.Contains([]string{metricname.P90Wait, metricname.Utilization, metricname.EnergyUsed}, m.Name) {
 			continue
 		}
-		chart := Bars{Title: "By run: " + m.Label, Unit: unitOf(m), Series: make([]Series, 1)}
+		chart := report.Bars{Title: "By run: " + m.Label, Unit: unitOf(m), Series: make([]report.Series, 1)}
 		for _, run := range c.Ranked() {
 			result := run.Metrics[m.Name]
 			chart.Labels = append(chart.Labels, run.Name)
-			chart.Series[0].Values = append(chart.Series[0].Values, orNaN(result.Mean))
+			chart.Series[0].Values = append(chart.Series[0].Values, result.Mean.Or(math.NaN()))
 			chart.Margins = append(chart.Margins, result.Margin.Or(0))
 		}
-		charts = append(charts, onPage(chart))
+		charts = append(charts, report.OnPage(chart))
 	}
 	return charts
 }
 
-func details(c *compare.Comparison, run *compare.Variant, options ComparisonOptions) []Block {
-	t := Table{Columns: []string{"metric", "baseline", "this run", "change", "relative", "verdict"}}
+func details(c *compare.Comparison, run *compare.Variant, options ComparisonOptions) []report.Block {
+	t := report.Table{Columns: []string{"metric", "baseline", "this run", "change", "relative", "verdict"}}
 	for i, m := range c.Metrics {
 		before, after, unit := c.Baseline().Metrics[m.Name], run.Metrics[m.Name], unitOf(m)
 		if i < c.Asked || m.Name == c.RankedBy || after.Change != nil && after.Change.Verdict != compare.Same {
-			t.Add(Text(m.Label), unit.Maybe(before.Mean), unit.Maybe(after.Mean),
-				unit.change(after.Change), relative(after.Change), verdictOf(after.Change))
+			t.Add(report.Text(m.Label), unit.Maybe(before.Mean), unit.Maybe(after.Mean),
+				signedChange(unit, after.Change), relative(after.Change), verdictOf(after.Change))
 		}
 	}
-	blocks := []Block{t}
+	blocks := []report.Block{t}
 	for _, shifts := range run.Shifts {
-		var table Block = shiftTable(shifts, options.Top)
+		var table report.Block = shiftTable(shifts, options.Top)
 		if len(c.Runs) > maxDetailed && !options.Groups {
-			table = onPage(table)
+			table = report.OnPage(table)
 		}
 		blocks = append(blocks, table)
 	}
 	return blocks
 }
 
-func shiftTable(shifts compare.Shifts, top int) Table {
+func shiftTable(shifts compare.Shifts, top int) report.Table {
 	groups := shifts.Groups
 	if len(groups) == 1 && groups[0].Verdict != compare.LosesJobs { // It would repeat the mean wait.
-		return Table{}
+		return report.Table{}
 	}
-	t := Table{
+	t := report.Table{
 		Title:   "Who gains and who loses: mean wait by " + shifts.Field,
 		Columns: []string{shifts.Field, "jobs", "baseline", "this run", "change", "relative", "verdict"},
 	}
@@ -217,15 +222,15 @@ func shiftTable(shifts compare.Shifts, top int) Table {
 		t.Columns = append(t.Columns, "jobs lost")
 	}
 	for _, g := range groups {
-		t.Add(groupName(g.Key), Count.Maybe(g.Jobs), Span.Maybe(g.Baseline), Span.Maybe(g.Wait),
-			Span.change(g.Change), relative(g.Change), verdict(g.Verdict), Number.Of(g.JobsLost))
+		t.Add(groupName(g.Key), report.Count.Maybe(g.Jobs), report.Span.Maybe(g.Baseline), report.Span.Maybe(g.Wait),
+			signedChange(report.Span, g.Change), relative(g.Change), verdict(g.Verdict), report.Number.Of(g.JobsLost))
 	}
 	return t
 }
 
 // comparisonSheet has a row for each metric of each run, and then for each of its groups.
-func comparisonSheet(c *compare.Comparison) *Table {
-	sheet := &Table{Columns: []string{
+func comparisonSheet(c *compare.Comparison) *report.Table {
+	sheet := &report.Table{Columns: []string{
 		"run", "repeats", "failed", "by", "key", "metric", "mean", "margin", "change", "change_margin", "relative", "verdict",
 	}}
 	for _, run := range c.Runs {
@@ -233,18 +238,23 @@ func comparisonSheet(c *compare.Comparison) *Table {
 			if change == nil {
 				change = new(compare.Change)
 			}
-			sheet.Add(Text(run.Name), Count.Of(float64(run.Repeats)),
-				Count.Of(float64(run.Failed)), Text(field), Text(key), Text(metric),
-				Number.Maybe(value.Mean), Number.Maybe(value.Margin), Number.Maybe(change.Mean), Number.Maybe(change.Margin),
-				Number.Maybe(change.Relative), Text(string(v)))
+			sheet.Add(report.Text(run.Name), report.Count.Of(float64(run.Repeats)),
+				report.Count.Of(float64(run.Failed)), report.Text(field), report.Text(key), report.Text(metric),
+				report.Number.Maybe(value.Mean), report.Number.Maybe(value.Margin),
+				report.Number.Maybe(change.Mean), report.Number.Maybe(change.Margin),
+				report.Number.Maybe(change.Relative), report.Text(string(v)))
 		}
 		for _, m := range c.Metrics {
 			result := run.Metrics[m.Name]
-			add("", "", m.Name, result.Estimate, result.Change, compare.Verdict(verdictOf(result.Change).text))
+			var judged compare.Verdict
+			if result.Change != nil {
+				judged = result.Change.Verdict
+			}
+			add("", "", m.Name, result.Estimate, result.Change, judged)
 		}
 		for _, shifts := range run.Shifts {
 			for _, g := range shifts.Groups {
-				add(shifts.Field, g.Key, metrics.MeanWait, compare.Estimate{Mean: g.Wait}, g.Change, g.Verdict)
+				add(shifts.Field, g.Key, metricname.MeanWait, compare.Estimate{Mean: g.Wait}, g.Change, g.Verdict)
 			}
 		}
 	}

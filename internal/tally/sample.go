@@ -1,4 +1,5 @@
-package metrics
+// Package tally accumulates numbers, and gives their mean and percentiles in bounded memory.
+package tally
 
 import (
 	"math"
@@ -34,26 +35,27 @@ const (
 	firstBucket = (1023 - 20) << bucketBits // The bits of 2^-20. Anything nearer to zero counts as zero.
 )
 
-// sample gathers numbers in bounded memory. Add all numbers first, and then ask for percentiles in rising order.
-type sample struct {
-	count         int64
-	sum, min, max float64
+// Sample gathers numbers in bounded memory. Add all numbers first, and then ask for percentiles in rising order.
+type Sample struct {
+	Count         int64
+	Sum, min, max float64
 	values        []float64
 	placed        int64 // No value before this index is greater than one from it on.
 	// The buckets, by distance from zero, replace the values when those are too many.
 	positive, negative []int64
 }
 
-func (s *sample) add(x float64) {
-	if x < s.min || s.count == 0 {
+// Add takes one more number.
+func (s *Sample) Add(x float64) {
+	if x < s.min || s.Count == 0 {
 		s.min = x
 	}
-	if x > s.max || s.count == 0 {
+	if x > s.max || s.Count == 0 {
 		s.max = x
 	}
-	s.count++
-	s.sum += x
-	if s.count <= maxExact {
+	s.Count++
+	s.Sum += x
+	if s.Count <= maxExact {
 		if len(s.values) == cap(s.values) {
 			s.values = slices.Grow(s.values, len(s.values)) // Doubling copies less than append does.
 		}
@@ -67,7 +69,7 @@ func (s *sample) add(x float64) {
 	s.addToBucket(x)
 }
 
-func (s *sample) addToBucket(x float64) {
+func (s *Sample) addToBucket(x float64) {
 	buckets := &s.positive
 	if x < 0 {
 		buckets = &s.negative
@@ -86,38 +88,41 @@ func bucketValue(bucket int) float64 {
 	return math.Float64frombits(uint64(bucket-1+firstBucket) << bucketShift)
 }
 
-func (s *sample) distribution() Distribution {
+// Distribution describes the numbers.
+func (s *Sample) Distribution() Distribution {
 	s.placed = 0
 	return Distribution{
-		Count: s.count, Mean: s.mean(), Max: s.percentile(100),
-		P50: s.percentile(50), P90: s.percentile(90), P95: s.percentile(95), P99: s.percentile(99),
+		Count: s.Count, Mean: s.Mean(), Max: s.Percentile(100),
+		P50: s.Percentile(50), P90: s.Percentile(90), P95: s.Percentile(95), P99: s.Percentile(99),
 	}
 }
 
-func (s *sample) mean() opt.Float {
+// Mean is absent for an empty sample.
+func (s *Sample) Mean() opt.Float {
 	mean, err := stats.Mean(s.values)
 	if err != nil { // There are no values, or too many to keep.
-		return ratio(s.sum, float64(s.count))
+		return Ratio(s.Sum, float64(s.Count))
 	}
 	return opt.OfFloat(mean)
 }
 
-func (s *sample) percentile(percent float64) opt.Float {
+// Percentile takes a percent from 0 to 100.
+func (s *Sample) Percentile(percent float64) opt.Float {
 	switch {
-	case s.count == 0:
+	case s.Count == 0:
 		return opt.Float{}
 	case percent == 0:
 		return opt.OfFloat(s.min)
 	case percent == 100:
 		return opt.OfFloat(s.max)
-	case s.count <= maxSorted:
+	case s.Count <= maxSorted:
 		slices.Sort(s.values)                       // The library sorts a copy each time, which is quick once they are in order.
 		x, _ := stats.Percentile(s.values, percent) // It fails only for no values, or a percent out of range.
 		return rounded(x)
 	}
-	rank := percent / 100 * float64(s.count-1)
+	rank := percent / 100 * float64(s.Count-1)
 	below := s.ranked(int64(rank))
-	above := s.ranked(min(int64(rank)+1, s.count-1))
+	above := s.ranked(min(int64(rank)+1, s.Count-1))
 	return rounded(below + (above-below)*(rank-math.Floor(rank)))
 }
 
@@ -127,8 +132,8 @@ func rounded(x float64) opt.Float {
 	return opt.OfFloat(x)
 }
 
-func (s *sample) ranked(rank int64) float64 {
-	if s.count <= maxExact {
+func (s *Sample) ranked(rank int64) float64 {
+	if s.Count <= maxExact {
 		if rank >= s.placed {
 			selectRank(s.values[s.placed:], int(rank-s.placed))
 			s.placed = rank + 1

@@ -1,9 +1,11 @@
-package metrics
+// Package monitored sums up the samples and processes of a job that qsnap measured.
+package monitored
 
 import (
 	"math"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -15,8 +17,8 @@ const (
 	otherPrograms      = "(others)"
 )
 
-// MonitoredJob is what a monitor or strace saw inside one job.
-type MonitoredJob struct {
+// Job is what a monitor or strace saw inside one job.
+type Job struct {
 	ID          int64     `json:"id"`
 	Name        string    `json:"name,omitempty"`
 	Method      string    `json:"method,omitempty"`
@@ -77,8 +79,8 @@ func (l useLevel) max(other useLevel) useLevel {
 	return useLevel{larger(l.cpu, other.cpu), larger(l.pss, other.pss)}
 }
 
-type monitoredTally struct {
-	MonitoredJob
+type Tally struct {
+	Job
 	start     int64
 	programs  []trace.ProgramUse
 	points    []usePoint
@@ -86,7 +88,8 @@ type monitoredTally struct {
 	processes processTally
 }
 
-func (m *monitoredTally) addJob(job *trace.Job) {
+// AddJob takes the job's own record.
+func (m *Tally) AddJob(job *trace.Job) {
 	m.Name = job.Name
 	if job.Alloc.CPUs.IsSet() || job.Tasks.IsSet() || job.CPUsPerTask.IsSet() {
 		m.Cores = opt.Of(job.Alloc.CPUs.Or(0))
@@ -105,7 +108,11 @@ func (m *monitoredTally) addJob(job *trace.Job) {
 	}
 }
 
-func (m *monitoredTally) addSample(s *trace.PayloadSample) {
+// AddProcess takes one of the job's processes.
+func (m *Tally) AddProcess(p *trace.Process) { m.processes.add(p) }
+
+// AddSample takes one sample of the job's use.
+func (m *Tally) AddSample(s *trace.PayloadSample) {
 	m.Samples++
 	if m.Samples == 1 {
 		m.start = s.Time - int64(s.Elapsed)
@@ -126,7 +133,7 @@ func (m *monitoredTally) addSample(s *trace.PayloadSample) {
 	}
 }
 
-func (m *monitoredTally) addPoint(point usePoint) {
+func (m *Tally) addPoint(point usePoint) {
 	last := len(m.points) - 1
 	if last < 0 || point.elapsed > m.points[last].elapsed &&
 		(last < 1 || m.points[last].elapsed-m.points[last-1].elapsed >= m.width) {
@@ -148,17 +155,18 @@ func larger(a, b opt.Float) opt.Float {
 	return a
 }
 
-func (m *monitoredTally) result() MonitoredJob {
-	job := m.MonitoredJob
+// Result returns the job as it was measured.
+func (m *Tally) Result() Job {
+	job := m.Job
 	if cpu, known := job.CPUSeconds.Get(); known {
-		job.Efficiency = ratio(cpu, job.WallSeconds*float64(job.Cores.Or(1)))
+		job.Efficiency = tally.Ratio(cpu, job.WallSeconds*float64(job.Cores.Or(1)))
 	}
 	for _, p := range m.programs {
 		if cpu := job.CPUSeconds.Or(0); p.Name == trace.Unsampled {
-			job.Attributed = ratio(cpu-p.CPUSeconds, cpu)
+			job.Attributed = tally.Ratio(cpu-p.CPUSeconds, cpu)
 		}
 		job.Programs = append(job.Programs, ProgramCost{p.Name, opt.Positive(p.Processes), p.CPUSeconds,
-			ratio(p.CPUSeconds, job.WallSeconds), p.PSS, p.Switches})
+			tally.Ratio(p.CPUSeconds, job.WallSeconds), p.PSS, p.Switches})
 	}
 	job.Timeline, job.Processes = m.timeline(), m.processes.result(job.WallSeconds)
 	return job
@@ -170,7 +178,7 @@ func stepsOver(seconds float64) (step float64, count int) {
 	return step, int(min(max(math.Ceil(seconds/step), 1), maxUseSteps))
 }
 
-func (m *monitoredTally) timeline() *UseTimeline {
+func (m *Tally) timeline() *UseTimeline {
 	if len(m.points) == 0 {
 		return nil
 	}
@@ -206,7 +214,7 @@ func subtract(from, values []opt.Float) {
 }
 
 // spread shares each stretch between two samples among the steps that it overlaps.
-func (m *monitoredTally) spread(levelAt func(*usePoint) useLevel) (cores, pss []opt.Float) {
+func (m *Tally) spread(levelAt func(*usePoint) useLevel) (cores, pss []opt.Float) {
 	step, count := stepsOver(m.WallSeconds)
 	pss = make([]opt.Float, count)
 	cpu, covered := make([]float64, count), make([]float64, count)
@@ -225,7 +233,7 @@ func (m *monitoredTally) spread(levelAt func(*usePoint) useLevel) (cores, pss []
 		cpuBefore += used
 	}
 	for i := range count {
-		cores = append(cores, ratio(cpu[i], covered[i]))
+		cores = append(cores, tally.Ratio(cpu[i], covered[i]))
 	}
 	return cores, pss
 }

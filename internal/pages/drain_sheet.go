@@ -1,10 +1,11 @@
-package report
+package pages
 
 import (
 	"slices"
 	"strconv"
 
 	"github.com/jobtrace/jobtrace/internal/drain"
+	"github.com/jobtrace/jobtrace/lib/report"
 )
 
 // DrainTable names one of a drain report's tables.
@@ -23,13 +24,13 @@ const (
 )
 
 // DrainSheet returns one table in full, for a Document's Sheet. Its columns have the names of the JSON.
-func DrainSheet(result *drain.Result, table DrainTable) *Table {
+func DrainSheet(result *drain.Result, table DrainTable) *report.Table {
 	switch table {
 	case DrainStates:
-		var sheet Table
+		var sheet report.Table
 		for _, class := range result.Classes {
 			states := sheetOf(class.States, func(r *record, s *drain.State) {
-				r.put("class", Text(class.Name))
+				r.put("class", report.Text(class.Name))
 				r.drainState(s)
 			})
 			sheet.Columns, sheet.Rows = states.Columns, append(sheet.Rows, states.Rows...)
@@ -52,10 +53,10 @@ func DrainSheet(result *drain.Result, table DrainTable) *Table {
 }
 
 // sheetOf has a row for each item, and its columns even with none.
-func sheetOf[T any](items []T, fill func(*record, *T)) *Table {
+func sheetOf[T any](items []T, fill func(*record, *T)) *report.Table {
 	var r record
 	fill(&r, new(T))
-	sheet := &Table{Columns: r.names}
+	sheet := &report.Table{Columns: r.names}
 	r = record{}
 	for i := range items {
 		fill(&r, &items[i])
@@ -64,10 +65,10 @@ func sheetOf[T any](items []T, fill func(*record, *T)) *Table {
 	return sheet
 }
 
-func (r *record) truth(name string, is bool) { r.put(name, Text(strconv.FormatBool(is))) }
+func (r *record) truth(name string, is bool) { r.put(name, report.Text(strconv.FormatBool(is))) }
 
 func (r *record) drainResult(result *drain.Result) {
-	r.put("run", Text(result.Run))
+	r.put("run", report.Text(result.Run))
 	r.count("from", result.From)
 	r.count("to", result.To)
 	r.count("nodes", result.Nodes)
@@ -99,20 +100,20 @@ func (r *record) drainGroup(prefix string, g *drain.Group) {
 }
 
 func (r *record) drainState(s *drain.State) {
-	r.put("state", Text(string(s.State)))
+	r.put("state", report.Text(string(s.State)))
 	r.truth("reserved", s.Reserved)
 	r.truth("has_jobs", s.HasJobs)
 	r.count("node_seconds", s.NodeSeconds)
 }
 
 func (r *record) drainClass(c *drain.Class) {
-	r.put("class", Text(c.Name))
+	r.put("class", report.Text(c.Name))
 	r.count("nodes", c.Nodes)
 	r.drainTotals(&c.Totals)
 }
 
 func (r *record) drainPeriod(p *drain.Period) {
-	r.put("period", Text(p.Name))
+	r.put("period", report.Text(p.Name))
 	r.count("from", p.From)
 	r.count("to", p.To)
 	r.drainTotals(&p.Totals)
@@ -126,24 +127,24 @@ func (r *record) drainSize(s *drain.Size) {
 }
 
 func (r *record) drainOwner(o *drain.Owner) {
-	r.put("name", Text(o.Name))
+	r.put("name", report.Text(o.Name))
 	r.drainGroup("", &o.Group)
 	r.count("wasted_node_seconds", o.Wasted)
 }
 
 func (r *record) drainJob(j *drain.Job) {
-	r.put("id", Text(j.ID))
+	r.put("id", report.Text(j.ID))
 	r.count("drain_node_seconds", j.Drain)
 	r.count("nodes", j.Nodes)
 	r.count("held_from", j.HeldFrom)
 	r.count("held_to", j.HeldTo)
 	r.count("slides", j.Slides)
 	r.truth("launched", j.Launched)
-	r.put("run_time", known(Span, j.RunTime))
+	r.put("run_time", known(report.Span, j.RunTime))
 	r.truth("wasted", j.Wasted)
 	r.truth("outlier", j.Outlier)
-	r.put("name", Text(j.Name))
-	r.put("user", Text(j.User))
-	r.put("account", Text(j.Account))
-	r.put("state", Text(string(j.State)))
+	r.put("name", report.Text(j.Name))
+	r.put("user", report.Text(j.User))
+	r.put("account", report.Text(j.Account))
+	r.put("state", report.Text(string(j.State)))
 }

@@ -1,4 +1,4 @@
-package report
+package pages
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/remark"
+	"github.com/jobtrace/jobtrace/lib/report"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -63,18 +64,18 @@ func notesOf(about *metrics.About) []string {
 		notes = append(notes, staleNote)
 	}
 	if stop, stopped := about.Stopped.Get(); stopped {
-		notes = append(notes, fmt.Sprintf("The simulation was stopped at %s.", Time.OfInt(stop)))
+		notes = append(notes, fmt.Sprintf("The simulation was stopped at %s.", report.Time.OfInt(stop)))
 	}
 	return notes
 }
 
 // baselineAdvice tells the reader of a what-if how to separate the change from the model's error.
-func baselineAdvice(about *metrics.About, subcommand string) []Block {
+func baselineAdvice(about *metrics.About, subcommand string) []report.Block {
 	if about.Kind != metrics.WhatIf {
 		return nil
 	}
-	return []Block{
-		Note("This gap is the effect of the change plus the model's own error. For that error alone, run the unchanged baseline:"),
+	return []report.Block{
+		report.Note("This gap is the effect of the change plus the model's own error. For that error alone, run the unchanged baseline:"),
 		baselineCommand(about, subcommand),
 	}
 }
@@ -84,7 +85,7 @@ var policyFlags = map[string]string{
 	"conservative": " --policy conservative", "oversubscribe": " --oversubscribe",
 }
 
-func baselineCommand(about *metrics.About, subcommand string) Command {
+func baselineCommand(about *metrics.About, subcommand string) report.Command {
 	simrun := "simrun"
 	if about.Engine == "slurm" {
 		simrun += " --engine slurm"
@@ -96,7 +97,7 @@ func baselineCommand(about *metrics.About, subcommand string) Command {
 	if run := about.Header.Simulation; run != nil && slices.Contains(run.Options, "oversubscribe") {
 		simrun += " --oversubscribe"
 	}
-	return Command(strings.TrimSpace(sourceCommand(&about.Header) + " | " + simrun + " | tracestat " + subcommand))
+	return report.Command(strings.TrimSpace(sourceCommand(&about.Header) + " | " + simrun + " | tracestat " + subcommand))
 }
 
 // sourceCommand returns what gives a trace again. A header holds no paths, so capitals stand for them.

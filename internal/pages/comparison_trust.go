@@ -1,4 +1,4 @@
-package report
+package pages
 
 import (
 	"github.com/jobtrace/jobtrace/internal/compare"

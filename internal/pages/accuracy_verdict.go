@@ -1,4 +1,4 @@
-package report
+package pages
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"github.com/jobtrace/jobtrace/internal/trust"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/remark"
+	"github.com/jobtrace/jobtrace/lib/report"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -31,7 +32,7 @@ func verdictLine(v *trace.Verdict) string {
 		line += ", as " + v.Reason
 	}
 	if v.RealWait.IsSet() {
-		line += fmt.Sprintf(" (mean wait %s, really %s)", Span.Maybe(v.SimulatedWait), Span.Maybe(v.RealWait))
+		line += fmt.Sprintf(" (mean wait %s, really %s)", report.Span.Maybe(v.SimulatedWait), report.Span.Maybe(v.RealWait))
 	}
 	return line
 }
@@ -48,75 +49,75 @@ func verdictNote(about *metrics.About) string {
 }
 
 // judgementBlocks gives the figures that a verdict stands on.
-func judgementBlocks(j *trust.Judgement) []Block {
-	t := Table{Columns: []string{"error of", "this replay", "guessing the median"}}
+func judgementBlocks(j *trust.Judgement) []report.Block {
+	t := report.Table{Columns: []string{"error of", "this replay", "guessing the median"}}
 	all := []*trust.Errors{&j.Model, &j.Guess}
 	if j.Noise != nil {
 		t.Columns, all = append(t.Columns, "between repeats"), append(all, j.Noise)
 	}
-	row := func(label string, cell func(*trust.Errors) Value) {
-		values := []Value{Text(label)}
+	row := func(label string, cell func(*trust.Errors) report.Value) {
+		values := []report.Value{report.Text(label)}
 		for _, errors := range all {
 			values = append(values, cell(errors))
 		}
 		t.Add(values...)
 	}
-	signed := func(e *trust.Errors, x float64) Value {
+	signed := func(e *trust.Errors, x float64) report.Value {
 		if e == j.Noise {
-			return Percent.Of(x)
+			return report.Percent.Of(x)
 		}
-		return Percent.Of(x).Signed()
+		return report.Percent.Of(x).Signed()
 	}
-	row("mean wait", func(e *trust.Errors) Value { return signed(e, e.Mean) })
-	row("p90 wait", func(e *trust.Errors) Value { return signed(e, e.P90) })
-	row("daily queue length", func(e *trust.Errors) Value { return Percent.Of(e.Queue) })
-	row("single waits, as a log", func(e *trust.Errors) Value { return Text(fmt.Sprintf("%.2f", e.Single)) })
+	row("mean wait", func(e *trust.Errors) report.Value { return signed(e, e.Mean) })
+	row("p90 wait", func(e *trust.Errors) report.Value { return signed(e, e.P90) })
+	row("daily queue length", func(e *trust.Errors) report.Value { return report.Percent.Of(e.Queue) })
+	row("single waits, as a log", func(e *trust.Errors) report.Value { return report.Text(fmt.Sprintf("%.2f", e.Single)) })
 
-	basis := fmt.Sprintf("This stands on %s jobs", Count.OfInt(j.Verdict.Jobs))
+	basis := fmt.Sprintf("This stands on %s jobs", report.Count.OfInt(j.Verdict.Jobs))
 	if j.HeldOut {
 		basis += " that calibration held out"
 	}
 	if j.Repeats > 1 {
 		basis += fmt.Sprintf(", over %d repeats", j.Repeats)
 	}
-	blocks := []Block{t, Note(basis + ".")}
+	blocks := []report.Block{t, report.Note(basis + ".")}
 	if j.Inferred.Jobs > 0 {
-		blocks = append(blocks, Note(fmt.Sprintf("Inferred holds and dependencies of %s explain %s of the real waiting. "+
+		blocks = append(blocks, report.Note(fmt.Sprintf("Inferred holds and dependencies of %s explain %s of the real waiting. "+
 			"That is no credit to the model, and is left out above.",
-			remark.Plural(j.Inferred.Jobs, "job"), Percent.Of(j.Inferred.Share))))
+			remark.Plural(j.Inferred.Jobs, "job"), report.Percent.Of(j.Inferred.Share))))
 	}
 	return blocks
 }
 
-func addDiagnosis(d *Document, a *metrics.Accuracy) {
-	places := Table{Columns: []string{"", "jobs", "share of the error", "real wait", "simulated"}}
+func addDiagnosis(d *report.Document, a *metrics.Accuracy) {
+	places := report.Table{Columns: []string{"", "jobs", "share of the error", "real wait", "simulated"}}
 	for _, p := range a.Places {
-		places.Add(Text(p.Field+" "+cmp.Or(p.Key, "(none)")), Count.OfInt(p.Jobs),
-			Percent.Of(p.Share), Span.Of(p.RealWait), Span.Of(p.SimulatedWait))
+		places.Add(report.Text(p.Field+" "+cmp.Or(p.Key, "(none)")), report.Count.OfInt(p.Jobs),
+			report.Percent.Of(p.Share), report.Span.Of(p.RealWait), report.Span.Of(p.SimulatedWait))
 	}
 	d.Add("Where the error lies", places)
-	var causes []Line
+	var causes []report.Line
 	for _, cause := range a.Causes {
-		causes = append(causes, Line{"-", cause})
+		causes = append(causes, report.Line{Label: "-", Text: cause})
 	}
 	addLines(d, "Likely causes", causes)
 	if flags, advised := remedyFlags[a.Next]; advised {
-		d.Add("Try next", Command(sourceCommand(&a.Header)+" | simrun "+flags+" | tracestat accuracy"))
+		d.Add("Try next", report.Command(sourceCommand(&a.Header)+" | simrun "+flags+" | tracestat accuracy"))
 	}
-	var inferred []Line
+	var inferred []report.Line
 	for _, i := range a.Header.Inferred {
 		text := cmp.Or(i.Text, "inferred")
 		if i.With.IsSet() {
 			text += fmt.Sprintf(" (error %.2f with, %.2f without)", i.With.Or(0), i.Without.Or(0))
 		}
-		inferred = append(inferred, Line{string(i.Subject), text})
+		inferred = append(inferred, report.Line{Label: string(i.Subject), Text: text})
 	}
 	addLines(d, "What was inferred", inferred)
 }
 
-func addLines(d *Document, title string, lines []Line) {
+func addLines(d *report.Document, title string, lines []report.Line) {
 	if len(lines) > 0 {
-		d.Add(title, Facts{{Lines: lines}})
+		d.Add(title, report.Facts{{Lines: lines}})
 	}
 }
 
@@ -129,7 +130,7 @@ var remedyFlags = map[trust.Remedy]string{
 
 // Accuracies returns the reports on several simulations. People get the runs ranked by fit, and the best in full;
 // programs get every trace.
-func Accuracies(all []*metrics.Accuracy, format Format) (documents []*Document) {
+func Accuracies(all []*metrics.Accuracy, format report.Format) (documents []*report.Document) {
 	if format == "json" || format == "csv" {
 		for _, a := range all {
 			documents = append(documents, Accuracy(a))
@@ -144,15 +145,16 @@ func Accuracies(all []*metrics.Accuracy, format Format) (documents []*Document) 
 	return append(documents, Accuracy(runs[0]))
 }
 
-func fitRanking(runs []*metrics.Accuracy) *Document {
-	t := Table{Columns: []string{"run", "rank", "verdict", "mean wait", "p90 wait", "daily queue", "single waits"}}
+func fitRanking(runs []*metrics.Accuracy) *report.Document {
+	t := report.Table{Columns: []string{"run", "rank", "verdict", "mean wait", "p90 wait", "daily queue", "single waits"}}
 	for _, a := range runs {
-		name := Text(cmp.Or(a.Run, strings.Join(a.Changes, "; "), fmt.Sprint("trace ", a.Number)))
+		name := report.Text(cmp.Or(a.Run, strings.Join(a.Changes, "; "), fmt.Sprint("trace ", a.Number)))
 		e := a.Judgement.Model
-		t.Add(name, Count.OfInt(int64(a.Rank)), Text(trustWords[a.Judgement.Verdict.Trust]),
-			Percent.Of(e.Mean).Signed(), Percent.Of(e.P90).Signed(), Percent.Of(e.Queue), Text(fmt.Sprintf("%.2f", e.Single)))
+		t.Add(name, report.Count.OfInt(int64(a.Rank)), report.Text(trustWords[a.Judgement.Verdict.Trust]),
+			report.Percent.Of(e.Mean).Signed(), report.Percent.Of(e.P90).Signed(),
+			report.Percent.Of(e.Queue), report.Text(fmt.Sprintf("%.2f", e.Single)))
 	}
-	d := &Document{Title: "Runs by their errors against the record, the best first"}
+	d := &report.Document{Title: "Runs by their errors against the record, the best first"}
 	d.Add("", t)
 	return d
 }

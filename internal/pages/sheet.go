@@ -1,33 +1,35 @@
-package report
+package pages
 
 import (
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/report"
 )
 
 // record builds a table one named cell at a time, so that names and values cannot drift apart.
 type record struct {
 	names  []string
-	values []Value
+	values []report.Value
 }
 
-func (r *record) put(name string, value Value) {
+func (r *record) put(name string, value report.Value) {
 	r.names, r.values = append(r.names, name), append(r.values, value)
 }
 
-func (r *record) number(name string, x opt.Float) { r.put(name, Number.Maybe(x)) }
-func (r *record) count(name string, n int64)      { r.put(name, Count.OfInt(n)) }
+func (r *record) number(name string, x opt.Float) { r.put(name, report.Number.Maybe(x)) }
+func (r *record) count(name string, n int64)      { r.put(name, report.Count.OfInt(n)) }
 
-func (r *record) distribution(name string, d *metrics.Distribution) {
-	for i, value := range distributionRow("", Number, d)[1:] {
+func (r *record) distribution(name string, d *tally.Distribution) {
+	for i, value := range distributionRow("", report.Number, d)[1:] {
 		r.put(name+[]string{"_mean", "_p50", "_p90", "_p95", "_p99", "_max"}[i], value)
 	}
 }
 
 // addTo appends the record as a row, and starts a new one.
-func (r *record) addTo(sheet *Table) {
+func (r *record) addTo(sheet *report.Table) {
 	sheet.Columns, sheet.Rows = r.names, append(sheet.Rows, r.values)
 	*r = record{}
 }
@@ -35,19 +37,19 @@ func (r *record) addTo(sheet *Table) {
 // group names a row's group: under its field's own name, unless there are several fields.
 func (r *record) group(field, key string, fields int) {
 	if fields > 1 {
-		r.put("by", Text(field))
+		r.put("by", report.Text(field))
 		field = "key"
 	}
-	r.put(field, Text(key))
+	r.put(field, report.Text(key))
 }
 
 // summarySheet has a row for each group, or else one for the trace.
-func summarySheet(s *metrics.Summary) *Table {
-	var sheet Table
+func summarySheet(s *metrics.Summary) *report.Table {
+	var sheet report.Table
 	var r record
 	begin := func() {
 		if s.Run != "" {
-			r.put("run", Text(s.Run))
+			r.put("run", report.Text(s.Run))
 			r.count("repeat", s.Repeat.Or(1))
 		}
 	}
@@ -60,7 +62,7 @@ func summarySheet(s *metrics.Summary) *Table {
 			r.count("never_ran", g.NeverRan)
 			r.distribution("wait", &g.Wait)
 			r.number("bounded_slowdown_mean", g.BoundedSlowdown)
-			r.put("cpu_seconds", Number.Of(g.CPUSeconds))
+			r.put("cpu_seconds", report.Number.Of(g.CPUSeconds))
 			r.number("usage_share", g.UsageShare)
 			r.number("utilization", g.Utilization)
 			r.number("observed_wait_mean", observed[g.Key])
@@ -85,7 +87,7 @@ func summarySheet(s *metrics.Summary) *Table {
 func (r *record) gridWork(work *metrics.GridWork) {
 	r.count("attempts", work.Attempts)
 	r.count("failures", work.Failures)
-	r.put("wasted_cpu_seconds", Number.Of(work.WastedCPU))
+	r.put("wasted_cpu_seconds", report.Number.Of(work.WastedCPU))
 }
 
 func (r *record) schedule(s *metrics.Summary) {
@@ -100,10 +102,10 @@ func (r *record) schedule(s *metrics.Summary) {
 	r.distribution("bounded_slowdown", &s.BoundedSlowdown)
 	r.number("mean_queue_length", s.QueueLength)
 	r.number("backfilled", s.Backfilled)
-	r.put("lost_cpu_seconds", Number.Of(s.Lost.Total()))
+	r.put("lost_cpu_seconds", report.Number.Of(s.Lost.Total()))
 	r.number("offered_load", s.Arrivals.OfferedLoad)
 	if s.Energy != nil {
-		r.put("energy_kwh", Number.Of(s.Energy.Total))
+		r.put("energy_kwh", report.Number.Of(s.Energy.Total))
 	}
 	for _, m := range s.Asked {
 		if !slices.Contains(r.names, m.Name) {
@@ -120,8 +122,8 @@ func (r *record) schedule(s *metrics.Summary) {
 		r.count("bytes_moved", s.Grid.BytesMoved)
 	}
 	if o := s.Oversubscription; o != nil {
-		r.put("extra_gained_cpu_seconds", Number.Of(o.Gained))
-		r.put("extra_lost_cpu_seconds", Number.Of(o.Lost))
+		r.put("extra_gained_cpu_seconds", report.Number.Of(o.Gained))
+		r.put("extra_lost_cpu_seconds", report.Number.Of(o.Lost))
 		r.number("regular_slowdown_mean", o.RegularSlowdown.Mean)
 	}
 }

@@ -1,4 +1,4 @@
-package metrics
+package monitored
 
 import (
 	"cmp"
@@ -6,19 +6,20 @@ import (
 	"path"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 // ProcessActivity is the processes and threads that a job started. Threads leave out each process's first.
 type ProcessActivity struct {
-	Processes   int64        `json:"processes"`
-	Threads     int64        `json:"threads"`
-	Execs       int64        `json:"execs"`
-	FailedExecs int64        `json:"failed_execs"`
-	StartRate   opt.Float    `json:"processes_per_second"`
-	PeakRate    int64        `json:"most_in_one_second"`
-	Lifetime    Distribution `json:"lifetime"`
+	Processes   int64              `json:"processes"`
+	Threads     int64              `json:"threads"`
+	Execs       int64              `json:"execs"`
+	FailedExecs int64              `json:"failed_execs"`
+	StartRate   opt.Float          `json:"processes_per_second"`
+	PeakRate    int64              `json:"most_in_one_second"`
+	Lifetime    tally.Distribution `json:"lifetime"`
 	// Starts is processes a second: value i is of the Step from Start + i*Step.
 	Start  int64       `json:"start"`
 	Step   int64       `json:"step"`
@@ -32,10 +33,10 @@ type ProcessActivity struct {
 
 // ProgramActivity is the processes that last ran one program.
 type ProgramActivity struct {
-	Name      string       `json:"name"`
-	Processes int64        `json:"processes"`
-	Threads   int64        `json:"threads"`
-	Lifetime  Distribution `json:"lifetime"`
+	Name      string             `json:"name"`
+	Processes int64              `json:"processes"`
+	Threads   int64              `json:"threads"`
+	Lifetime  tally.Distribution `json:"lifetime"`
 }
 
 // Branch is a line of the process tree, in which siblings that ran the same program are one.
@@ -55,7 +56,7 @@ type FailedSearch struct {
 // processTally accumulates a ProcessActivity. The zero value is ready to use.
 type processTally struct {
 	ProcessActivity
-	lifetime          sample
+	lifetime          tally.Sample
 	programs          map[string]*programTally
 	tasks             []taskLink // For the tree: a child's record may come before its parent's.
 	startsBySecond    map[int64]int64
@@ -64,7 +65,7 @@ type processTally struct {
 
 type programTally struct {
 	ProgramActivity
-	lifetime sample
+	lifetime tally.Sample
 }
 
 type taskLink struct {
@@ -100,8 +101,8 @@ func (t *processTally) add(p *trace.Process) {
 	program.Processes++
 	t.startsBySecond[int64(p.Elapsed)]++
 	if seconds, ended := p.Lifetime.Get(); ended {
-		t.lifetime.add(max(seconds, 0))
-		program.lifetime.add(max(seconds, 0))
+		t.lifetime.Add(max(seconds, 0))
+		program.lifetime.Add(max(seconds, 0))
 	}
 }
 
@@ -110,7 +111,7 @@ func (t *processTally) result(wallSeconds float64) *ProcessActivity {
 		return nil
 	}
 	a := t.ProcessActivity
-	a.StartRate, a.Lifetime = ratio(float64(a.Processes), wallSeconds), t.lifetime.distribution()
+	a.StartRate, a.Lifetime = tally.Ratio(float64(a.Processes), wallSeconds), t.lifetime.Distribution()
 	a.Tree, a.Searches, a.Folders = t.tree(), commonest(t.searches), commonest(t.folders)
 	for second := range t.startsBySecond {
 		wallSeconds = max(wallSeconds, float64(second)+1)
@@ -123,10 +124,10 @@ func (t *processTally) result(wallSeconds float64) *ProcessActivity {
 	}
 	for _, started := range starts {
 		a.Step = int64(step)
-		a.Starts = append(a.Starts, ratio(float64(started), step))
+		a.Starts = append(a.Starts, tally.Ratio(float64(started), step))
 	}
 	for _, program := range t.programs {
-		program.Lifetime = program.lifetime.distribution()
+		program.Lifetime = program.lifetime.Distribution()
 		a.Programs = append(a.Programs, program.ProgramActivity)
 	}
 	slices.SortFunc(a.Programs, func(a, b ProgramActivity) int {

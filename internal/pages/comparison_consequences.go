@@ -1,4 +1,4 @@
-package report
+package pages
 
 import (
 	"cmp"
@@ -8,25 +8,30 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/internal/compare"
+	"github.com/jobtrace/jobtrace/internal/metricname"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/remark"
+	"github.com/jobtrace/jobtrace/lib/report"
 )
 
 // maxNamed is how many groups, or costs, one line names.
 const maxNamed = 3
 
 // consequences says of each run what it changes, who gains and loses, and what it costs.
-func consequences(c *compare.Comparison) (facts Facts) {
+func consequences(c *compare.Comparison) (facts report.Facts) {
 	for _, run := range c.Ranked() {
 		if run == c.Baseline() || run.Repeats == 0 || c.Baseline().Repeats == 0 {
 			continue
 		}
-		fact := Fact{Title: fmt.Sprintf("%d. %s", run.Rank, titleOfRun(run))}
-		fact.Lines = []Line{{"gains", movers(run, -1)}, {"loses", movers(run, +1)}, {"costs", costs(c, run)}}
-		if fact.Lines[0].Text+fact.Lines[1].Text == "" {
-			fact.Lines = append(fact.Lines, Line{"unsure", unconfirmed(run)})
+		fact := report.Fact{Title: fmt.Sprintf("%d. %s", run.Rank, titleOfRun(run))}
+		fact.Lines = []report.Line{
+			{Label: "gains", Text: movers(run, -1)}, {Label: "loses", Text: movers(run, +1)},
+			{Label: "costs", Text: costs(c, run)},
 		}
-		if fact.empty() {
+		if fact.Lines[0].Text+fact.Lines[1].Text == "" {
+			fact.Lines = append(fact.Lines, report.Line{Label: "unsure", Text: unconfirmed(run)})
+		}
+		if !slices.ContainsFunc(fact.Lines, func(line report.Line) bool { return line.Text != "" }) {
 			fact.Title += "; no group gains or loses beyond noise"
 		}
 		facts = append(facts, fact)
@@ -78,7 +83,7 @@ func unconfirmed(run *compare.Variant) string {
 			if g.Change == nil || g.Verdict != compare.WithinNoise || math.Abs(g.Change.Mean.Or(0)) <= g.Change.Margin.Or(0) {
 				continue
 			}
-			text := fmt.Sprintf("%s %s (%s)", shifts.Field, groupName(g.Key), Span.change(g.Change))
+			text := fmt.Sprintf("%s %s (%s)", shifts.Field, groupName(g.Key), signedChange(report.Span, g.Change))
 			all = append(all, mover{text, math.Abs(g.Change.Mean.Or(0))})
 		}
 	}
@@ -107,16 +112,16 @@ func burden(g *compare.Shift) float64 {
 func describeShift(g *compare.Shift) string {
 	if g.Verdict == compare.LosesJobs {
 		return fmt.Sprintf("%s (%s of %s jobs lost)",
-			groupName(g.Key), Number.Of(max(g.JobsLost, g.NeverRan)), Count.Maybe(g.Jobs))
+			groupName(g.Key), report.Number.Of(max(g.JobsLost, g.NeverRan)), report.Count.Maybe(g.Jobs))
 	}
-	return fmt.Sprintf("%s (%s)", groupName(g.Key), Span.Maybe(g.Change.Mean).Signed())
+	return fmt.Sprintf("%s (%s)", groupName(g.Key), report.Span.Maybe(g.Change.Mean).Signed())
 }
 
 // costs lists the jobs that a run loses, and the metrics that it makes worse by the largest shares.
 func costs(c *compare.Comparison, run *compare.Variant) string {
 	var all []string
 	if run.JobsLost >= 0.5 && run.Verdict != compare.Better && run.Verdict != compare.WithinNoise {
-		all = append(all, fmt.Sprintf("%s of the baseline's jobs lost", Count.Of(run.JobsLost)))
+		all = append(all, fmt.Sprintf("%s of the baseline's jobs lost", report.Count.Of(run.JobsLost)))
 	}
 	var worse []*metrics.Metric
 	for _, m := range c.Metrics {
@@ -126,21 +131,21 @@ func costs(c *compare.Comparison, run *compare.Variant) string {
 		}
 	}
 	share := func(m *metrics.Metric) float64 {
-		if m.Name == metrics.Nodes || m.Name == metrics.EnergyUsed { // They are paid for.
+		if m.Name == metricname.Nodes || m.Name == metricname.EnergyUsed { // They are paid for.
 			return math.Inf(1)
 		}
 		return math.Abs(run.Metrics[m.Name].Change.Relative.Or(math.MaxFloat64))
 	}
 	slices.SortStableFunc(worse, func(a, b *metrics.Metric) int { return cmp.Compare(share(b), share(a)) })
 	for _, m := range worse[:min(len(worse), maxNamed)] {
-		all = append(all, fmt.Sprintf("%s %s", m.Label, unitOf(m).difference().Maybe(run.Metrics[m.Name].Change.Mean).Signed()))
+		all = append(all, fmt.Sprintf("%s %s", m.Label, unitOf(m).Difference().Maybe(run.Metrics[m.Name].Change.Mean).Signed()))
 	}
 	return strings.Join(all, ", ")
 }
 
 func isCost(m *metrics.Metric, change *compare.Change) bool {
 	rises := change.Mean.Or(0) > 0
-	return rises && (m.Goal == metrics.Lower || m.Name == metrics.Nodes) || !rises && m.Goal == metrics.Higher
+	return rises && (m.Goal == metrics.Lower || m.Name == metricname.Nodes) || !rises && m.Goal == metrics.Higher
 }
 
 // comparisonScript is what to put into slurm.conf, and what to run, for each run in the order of the ranking.
@@ -154,7 +159,8 @@ func comparisonScript(c *compare.Comparison) (lines []string) {
 		}
 		lines = append(lines, fmt.Sprintf("# %d. %s", run.Rank, titleOfRun(run)))
 		if change := run.Metrics[c.RankedBy].Change; change != nil {
-			lines = append(lines, fmt.Sprintf("# %s %s: %s", c.Ranking().Label, unitOf(c.Ranking()).change(change), run.Verdict))
+			lines = append(lines, fmt.Sprintf("# %s %s: %s",
+				c.Ranking().Label, signedChange(unitOf(c.Ranking()), change), run.Verdict))
 		}
 		lines = append(append(lines, recipeLines(run)...), "")
 	}

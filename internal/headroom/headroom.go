@@ -1,9 +1,11 @@
-package metrics
+// Package headroom measures how many extra jobs would fit into the cores and memory that hosts leave idle.
+package headroom
 
 import (
 	"maps"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -11,19 +13,19 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// HeadroomOptions say what extra jobs would need.
-type HeadroomOptions struct {
+// Options say what extra jobs would need.
+type Options struct {
 	SlotCores int64
 	Spans     []int64 // For how long a slot must last.
 	// Available takes the kernel's estimate of available memory for the free memory.
 	Available bool
 }
 
-// Headroom is the capacity that a fleet of hosts has to spare.
-type Headroom struct {
-	SlotCores int64          `json:"slot_cores"`
-	Fleet     FleetHeadroom  `json:"fleet"`
-	Hosts     []HostHeadroom `json:"hosts"`
+// Report is the capacity that a fleet of hosts has to spare.
+type Report struct {
+	SlotCores int64  `json:"slot_cores"`
+	Fleet     Fleet  `json:"fleet"`
+	Hosts     []Host `json:"hosts"`
 }
 
 // Capacity is the size of some hosts and what they leave idle on average.
@@ -49,24 +51,24 @@ type Slots struct {
 	Most  opt.Int   `json:"most"`
 }
 
-// HostHeadroom is one host's.
-type HostHeadroom struct {
+// Host is one host's.
+type Host struct {
 	Name    string  `json:"host"`
 	Samples int64   `json:"samples"`
 	Swap    opt.Int `json:"swap"` // Unknown for a node that was not sampled.
 	Capacity
 }
 
-// FleetHeadroom is the sum over the hosts.
-type FleetHeadroom struct {
+// Fleet is the sum over the hosts.
+type Fleet struct {
 	Hosts     int64 `json:"hosts"`
 	RichHosts int64 `json:"hosts_with_spare_memory"` // With more RAM than their cores come with.
 	Capacity
 }
 
-// HeadroomOf measures all the hosts of a stream, whose traces may each hold some: those
+// Of measures all the hosts of a stream, whose traces may each hold some: those
 // that were sampled, and the nodes of its machines.
-func HeadroomOf(stream trace.Source, options HeadroomOptions) (*Headroom, error) {
+func Of(stream trace.Source, options Options) (*Report, error) {
 	fleet := fleetTally{options, map[string]*hostTally{}}
 	err := trace.EachSorted(stream, func(t *trace.Trace) error {
 		if err := fleet.addNodes(&t.Machine); err != nil {
@@ -82,7 +84,7 @@ func HeadroomOf(stream trace.Source, options HeadroomOptions) (*Headroom, error)
 	if err != nil {
 		return nil, err
 	}
-	h := &Headroom{SlotCores: options.SlotCores}
+	h := &Report{SlotCores: options.SlotCores}
 	for _, span := range options.Spans {
 		h.Fleet.Slots = append(h.Fleet.Slots, Slots{Span: span})
 	}
@@ -94,7 +96,7 @@ func HeadroomOf(stream trace.Source, options HeadroomOptions) (*Headroom, error)
 	return h, nil
 }
 
-func (f *FleetHeadroom) add(host *Capacity) {
+func (f *Fleet) add(host *Capacity) {
 	f.Hosts++
 	if host.Memory > host.Cores*payload.MemoryPerCore {
 		f.RichHosts++
@@ -103,7 +105,7 @@ func (f *FleetHeadroom) add(host *Capacity) {
 	f.Memory += host.Memory
 	f.BackedCores += host.BackedCores
 	f.ExtraCores += host.ExtraCores
-	f.MemoryPerCore = ratio(f.Memory, f.Cores)
+	f.MemoryPerCore = tally.Ratio(f.Memory, f.Cores)
 	f.IdleCores = plusKnown(f.IdleCores, host.IdleCores)
 	f.FreeMemory = plusKnown(f.FreeMemory, host.FreeMemory)
 	for i, slots := range host.Slots {
@@ -123,13 +125,13 @@ func plusKnown(sum, x opt.Float) opt.Float {
 }
 
 type fleetTally struct {
-	HeadroomOptions
+	Options
 	hosts map[string]*hostTally
 }
 
 func (f fleetTally) host(name string) *hostTally {
 	if f.hosts[name] == nil {
-		host := &hostTally{HostHeadroom: HostHeadroom{Name: name}}
+		host := &hostTally{Host: Host{Name: name}}
 		for _, span := range f.Spans {
 			host.windows = append(host.windows, slotWindow{Slots: Slots{Span: span}})
 		}
@@ -150,14 +152,14 @@ func (f fleetTally) addNodes(machine *cluster.Machine) error {
 }
 
 type hostTally struct {
-	HostHeadroom
-	idle, free  mean
+	Host
+	idle, free  tally.Mean
 	since, last int64 // The stretch that has been sampled without a gap,
 	unbroken    bool  // if there is one.
 	windows     []slotWindow
 }
 
-func (h *hostTally) add(s *trace.HostSample, options HeadroomOptions) {
+func (h *hostTally) add(s *trace.HostSample, options Options) {
 	h.Samples++
 	h.Cores = s.Cores
 	h.Memory = s.Memory
@@ -170,8 +172,8 @@ func (h *hostTally) add(s *trace.HostSample, options HeadroomOptions) {
 		h.unbroken = false
 		return
 	}
-	h.idle = h.idle.with(s.IdleCores.Or(0))
-	h.free = h.free.with(float64(free.Or(0)))
+	h.idle = h.idle.With(s.IdleCores.Or(0))
+	h.free = h.free.With(float64(free.Or(0)))
 	// One missed sample is bridged. Samples that state no interval are taken to follow each other.
 	interval, stated := s.Interval.Get()
 	if !h.unbroken || s.Time < h.last || stated && s.Time-h.last > 2*interval+1 {
@@ -190,12 +192,12 @@ func (h *hostTally) add(s *trace.HostSample, options HeadroomOptions) {
 	}
 }
 
-func (h *hostTally) result() HostHeadroom {
-	host := h.HostHeadroom
-	host.MemoryPerCore, host.BackedCores = ratio(host.Memory, host.Cores), payload.BackedCores(host.Memory, host.Swap)
-	host.ExtraCores, host.IdleCores, host.FreeMemory = max(host.BackedCores-host.Cores, 0), h.idle.value(), h.free.value()
+func (h *hostTally) result() Host {
+	host := h.Host
+	host.MemoryPerCore, host.BackedCores = tally.Ratio(host.Memory, host.Cores), payload.BackedCores(host.Memory, host.Swap)
+	host.ExtraCores, host.IdleCores, host.FreeMemory = max(host.BackedCores-host.Cores, 0), h.idle.Value(), h.free.Value()
 	for _, window := range h.windows {
-		window.Mean = window.mean.value()
+		window.Mean = window.mean.Value()
 		host.Slots = append(host.Slots, window.Slots)
 	}
 	return host
@@ -204,7 +206,7 @@ func (h *hostTally) result() HostHeadroom {
 // slotWindow follows the fewest slots over the last span.
 type slotWindow struct {
 	Slots
-	mean mean
+	mean tally.Mean
 	lows []slotLow // Each is later, and has more slots, than the one before.
 }
 
@@ -220,7 +222,7 @@ func (w *slotWindow) add(low slotLow, since, now int64) {
 	}
 	if slots := w.lows[0].slots; now-since >= w.Span {
 		w.Hosts = 1
-		w.mean = w.mean.with(float64(slots))
+		w.mean = w.mean.With(float64(slots))
 		w.Least, w.Most = opt.Of(min(w.Least.Or(slots), slots)), opt.Of(max(w.Most.Or(slots), slots))
 	}
 }

@@ -1,4 +1,4 @@
-package metrics
+package monitored
 
 import (
 	"cmp"
@@ -8,10 +8,10 @@ import (
 	"github.com/jobtrace/jobtrace/lib/opt"
 )
 
-// PayloadComparison sets one monitored job against another, such as a build before and after a change.
-type PayloadComparison struct {
-	Before *MonitoredJob `json:"before"`
-	After  *MonitoredJob `json:"after"`
+// Comparison sets one monitored job against another, such as a build before and after a change.
+type Comparison struct {
+	Before *Job `json:"before"`
+	After  *Job `json:"after"`
 	// Programs are those of either job, the largest change of CPU time first.
 	Programs []ProgramChange `json:"programs"`
 }
@@ -23,9 +23,9 @@ type ProgramChange struct {
 	After  ProgramCost `json:"after"`
 }
 
-// ComparePayloads pairs two jobs' programs by name.
-func ComparePayloads(before, after *MonitoredJob) *PayloadComparison {
-	c := &PayloadComparison{Before: before, After: after, Programs: []ProgramChange{}}
+// Compare pairs two jobs' programs by name.
+func Compare(before, after *Job) *Comparison {
+	c := &Comparison{Before: before, After: after, Programs: []ProgramChange{}}
 	places := map[string]int{}
 	change := func(name string) *ProgramChange {
 		if _, known := places[name]; !known {
@@ -47,7 +47,7 @@ func ComparePayloads(before, after *MonitoredJob) *PayloadComparison {
 func (c *ProgramChange) size() float64 { return math.Abs(c.After.CPUSeconds - c.Before.CPUSeconds) }
 
 // costs returns the programs. A log of strace gives only their numbers of processes.
-func (job *MonitoredJob) costs() []ProgramCost {
+func (job *Job) costs() []ProgramCost {
 	if len(job.Programs) > 0 || job.Processes == nil {
 		return job.Programs
 	}
