@@ -5,7 +5,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/cmd/internal/editflags"
-	"github.com/jobtrace/jobtrace/lib/edit"
+	"github.com/jobtrace/jobtrace/internal/editor"
 	"github.com/jobtrace/jobtrace/lib/experiment"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -35,7 +35,7 @@ func editParser(env *cli.Env, seed int64) experiment.EditParser {
 			if err != nil {
 				return err
 			}
-			return edit.Apply(out, in, remarks, operations...)
+			return editor.Apply(out, in, remarks, operations...)
 		}, grammar.Settings, nil
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/internal/infer"
 	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmsite"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/slurm/sacct"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -42,7 +43,7 @@ func (c *sacctCommand) Run(env *cli.Env) error {
 	if query.Machine, err = c.machine(ctx, env); err != nil {
 		return err
 	}
-	if sacct.HidesJobs(ctx) {
+	if slurmsite.HidesJobs(ctx) {
 		env.Remarks.Sayf("warning: PrivateData hides other users' jobs from all but operators; if you are not one, the trace has only your own")
 	}
 	query.Remarks, query.Progress = env.Remarks, env.Progress("slices")
@@ -86,10 +87,10 @@ func (c *sacctCommand) machine(ctx context.Context, env *cli.Env) (*cluster.Mach
 		return nil, nil
 	}
 	if machine.Settings != nil && machine.Settings.SlurmVersion == "" {
-		machine.Settings.SlurmVersion = sacct.Version(ctx)
+		machine.Settings.SlurmVersion = slurmsite.Version(ctx)
 	}
 	if len(machine.Associations) == 0 && len(machine.QOS) == 0 {
-		if err := sacct.AddAccounting(ctx, machine, cmp.Or(c.Cluster, name), env.Remarks); err != nil {
+		if err := slurmsite.AddAccounting(ctx, machine, cmp.Or(c.Cluster, name), env.Remarks); err != nil {
 			env.Remarks.Sayf("the trace has no QOS or associations: %v", err)
 		}
 	}

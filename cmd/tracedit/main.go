@@ -4,7 +4,7 @@ package main
 import (
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/cmd/internal/editflags"
-	"github.com/jobtrace/jobtrace/lib/edit"
+	"github.com/jobtrace/jobtrace/internal/editor"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -69,9 +69,9 @@ func (c *command) edit(env *cli.Env, remarks *remark.Log, input *cli.Input, outp
 	if err != nil {
 		return err
 	}
-	apply := edit.Apply
+	apply := editor.Apply
 	if c.Merge {
-		apply = edit.ApplyMerged
+		apply = editor.ApplyMerged
 	}
 	return output.WriteTrace(env, func(out *trace.Writer) error {
 		if !output.Replaces(input) {

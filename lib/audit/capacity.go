@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/internal/cpulist"
 )
 
 // claim is an amount that a run takes from a stock.
@@ -113,7 +113,7 @@ func (r *run) cpusPerNode() ([]int64, error) {
 
 // parseCPUsPerNode reads a list such as 8(x2),4.
 func parseCPUsPerNode(text string, nodes int) ([]int64, error) {
-	cpus, err := cluster.ParseCPUList(text, nodes)
+	cpus, err := cpulist.Parse(text, nodes)
 	if err != nil {
 		return nil, fmt.Errorf("alloc.cpus_per_node: %w", err)
 	}

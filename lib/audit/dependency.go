@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -67,7 +68,7 @@ func (t *targets) isAlone(r *run) bool {
 
 // needs is a job's dependency, with the target of each condition as it was at its submission.
 type needs struct {
-	trace.Dependency
+	depend.Spec
 	targets []*target // Nil for one that is absent.
 }
 
@@ -128,14 +129,14 @@ func (a *auditor) remember(j *job, left int64) {
 
 func (a *auditor) bind(j *job) {
 	for _, condition := range j.needs.Conditions {
-		if condition.Kind == trace.AfterCorr {
+		if condition.Kind == depend.AfterCorr {
 			condition.Task = j.ArrayTask
 		}
 		j.needs.targets = append(j.needs.targets, a.targets.find(condition))
 	}
 }
 
-func (t *targets) find(condition trace.Condition) *target {
+func (t *targets) find(condition depend.Condition) *target {
 	found, known := t.jobs[condition.Target]
 	if family := t.arrays[condition.Target]; family != nil {
 		found, known = family.whole, true
@@ -156,8 +157,8 @@ func (a *auditor) checkDependency(r *run) {
 	}
 	met := 0
 	for i, condition := range j.needs.Conditions {
-		if condition.Kind == trace.Singleton && a.targets.isAlone(r) ||
-			condition.Kind != trace.Singleton && isMet(condition, j.needs.targets[i], r.Start) {
+		if condition.Kind == depend.Singleton && a.targets.isAlone(r) ||
+			condition.Kind != depend.Singleton && isMet(condition, j.needs.targets[i], r.Start) {
 			met++
 		}
 	}
@@ -166,16 +167,16 @@ func (a *auditor) checkDependency(r *run) {
 	}
 }
 
-func isMet(condition trace.Condition, t *target, now int64) bool {
+func isMet(condition depend.Condition, t *target, now int64) bool {
 	if t == nil {
 		return true
 	}
 	switch condition.Kind {
-	case trace.After:
+	case depend.After:
 		return t.started+condition.Minutes*units.Minute <= now
-	case trace.AfterOK, trace.AfterCorr:
+	case depend.AfterOK, depend.AfterCorr:
 		return t.left <= now && !t.failed
-	case trace.AfterNotOK:
+	case depend.AfterNotOK:
 		return t.left <= now && t.failed
 	}
 	return t.left <= now

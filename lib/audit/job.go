@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -57,7 +58,7 @@ func (a *auditor) takeJob(record *trace.Job) (err error) {
 	if !j.modelled {
 		j.slack = realSlack
 	}
-	if j.needs.Dependency, err = trace.ParseDependency(j.Dependency); err != nil {
+	if j.needs.Spec, err = depend.Parse(j.Dependency); err != nil {
 		return err
 	}
 	if j.gres, err = countsOf(j.Gres); err != nil {

@@ -66,15 +66,3 @@ func TestBill(t *testing.T) {
 		}
 	}
 }
-
-func TestCPULists(t *testing.T) {
-	cpus, err := ParseCPUList("8(x2),4", 3)
-	if err != nil || !slices.Equal(cpus, []int64{8, 8, 4}) || FormatCPUList(cpus) != "8(x2),4" || FormatCPUList(cpus[:2]) != "" {
-		t.Errorf("read %v (%v), which is written %q", cpus, err, FormatCPUList(cpus))
-	}
-	for _, bad := range []string{"", "8", "8(x4)", "8(x0),1,1,1", "a,b,c"} {
-		if _, err := ParseCPUList(bad, 3); err == nil {
-			t.Errorf("%q was read for 3 nodes", bad)
-		}
-	}
-}

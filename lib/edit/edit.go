@@ -1,83 +1,34 @@
-// Package edit changes traces: single fields, whole jobs, the clock and the machine.
-//
-// [Apply] runs a list of operations over each trace of a stream. Most of them stream; those
-// that must see all of a trace first keep it in TMPDIR. An operation that changes requests or
-// settings notes that in the header, and one that disturbs the order takes "sorted" out of it.
+// Package edit changes the fields of a trace's records, and moves its clock.
 package edit
 
 import (
-	"github.com/jobtrace/jobtrace/internal/trace/merge"
+	"github.com/jobtrace/jobtrace/internal/editor"
+	"github.com/jobtrace/jobtrace/lib/query"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// Operation is one kind of edit. It counts what it does, so it serves one call of Apply.
-type Operation struct {
-	apply func(*subject) error
-	// report, if set, sums up once the whole stream has passed.
-	report func(*remark.Log)
-}
+type (
+	// Operation is one edit of a trace. It counts what it does, so it serves one call of [Apply].
+	Operation = editor.Operation
+	// Change is one edit of a record.
+	Change = editor.Change
+	// Selection picks records by their Type, a condition Where, or an Index from 1. The zero value picks every job.
+	Selection = editor.Selection
+)
 
 // Apply writes each trace of the stream with the operations done to it, one after the other.
 func Apply(out trace.Sink, in trace.Source, remarks *remark.Log, operations ...Operation) error {
-	err := trace.Each(in, func(t *trace.Trace) error {
-		s := &subject{Trace: t, timeline: t, remarks: remarks}
-		defer s.close()
-		for _, operation := range operations {
-			if err := s.apply(operation); err != nil {
-				return err
-			}
-		}
-		return s.write(out)
-	})
-	if err != nil {
-		return err
-	}
-	for _, operation := range operations {
-		if operation.report != nil {
-			operation.report(remarks)
-		}
-	}
-	return nil
+	return editor.Apply(out, in, remarks, operations...)
 }
 
-// apply does one operation. One that changes no request or setting, such as anonymising, leaves a checkpoint valid.
-func (s *subject) apply(operation Operation) error {
-	held, changes := s.CheckpointHolds(), len(s.Header.Changes)
-	if err := operation.apply(s); err != nil {
-		return err
-	}
-	if saved := s.Machine.Checkpoint; held && len(s.Header.Changes) == changes && saved != nil && saved.Digest != "" {
-		s.SealCheckpoint()
-	}
-	return nil
+// Set returns the change that an assignment spells as tracedit --set takes it, such as qos=high or time_limit*=2.
+func Set(scope query.Scope, assignment string) (Change, error) { return editor.Set(scope, assignment) }
+
+// Modify makes the changes, in their order, to each selected record.
+func Modify(selection Selection, changes ...Change) Operation {
+	return editor.Modify(selection, changes...)
 }
 
-// ApplyMerged is Apply on the one trace that the stream's traces make together.
-// Where their ids clash, those of the later trace move, and so do the references to them.
-func ApplyMerged(out trace.Sink, in trace.Source, remarks *remark.Log, operations ...Operation) error {
-	var merged trace.Spool
-	defer merged.Close()
-	traces := int64(0)
-	counted := sourceFunc(func() (trace.Record, error) {
-		record, err := in.Next()
-		if _, isHeader := record.(*trace.Header); isHeader {
-			traces++
-		}
-		return record, err
-	})
-	if err := merge.Traces(&merged, counted, remarks); err != nil {
-		return err
-	}
-	note := Operation{apply: func(s *subject) error {
-		remarks.Sayf("merged %s", remark.Plural(traces, "trace"))
-		if traces > 1 {
-			s.Header.Change("merge " + remark.Plural(traces, "trace"))
-		}
-		return nil
-	}}
-	return Apply(out, &merged, remarks, append([]Operation{note}, operations...)...)
-}
-
-// Sort puts the timeline in order.
-func Sort() Operation { return Operation{apply: (*subject).sort} }
+// Shift moves every time in the trace by some seconds.
+func Shift(seconds int64) Operation { return editor.Shift(seconds) }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/slurm/sacctfile"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/format/internal/batsim"
 	"github.com/jobtrace/jobtrace/lib/format/internal/bsc"
@@ -19,7 +20,6 @@ import (
 	"github.com/jobtrace/jobtrace/lib/format/internal/swf"
 	"github.com/jobtrace/jobtrace/lib/format/internal/ub"
 	"github.com/jobtrace/jobtrace/lib/remark"
-	"github.com/jobtrace/jobtrace/lib/slurm/sacct"
 )
 
 // formats is every format that can be imported. The first that recognises a file reads it,
@@ -53,7 +53,7 @@ func Lookup(name string) (*foreign.Format, error) {
 // Implied returns the format that options for tables call for, or nil where content should decide.
 func Implied(options foreign.Options) *foreign.Format {
 	switch {
-	case len(options.Mapping) > 0 || !sacct.KnowsColumns(options.Columns):
+	case len(options.Mapping) > 0 || !sacctfile.KnowsColumns(options.Columns):
 		return &jobcsv.Format
 	case len(options.Columns) > 0:
 		return &sacctFormat

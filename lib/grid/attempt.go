@@ -3,6 +3,7 @@ package grid
 import (
 	"math"
 
+	"github.com/jobtrace/jobtrace/internal/piloterror"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -140,7 +141,7 @@ func (a *attempt) computeTime() float64 {
 		seconds *= a.fate.share
 	}
 	if limit := a.job.limit; 0 < limit && (limit < seconds || limit == seconds && a.job.DurationIs == trace.AtLeast) {
-		a.fate = fate{phase: cluster.Compute, code: cluster.PilotTimeLimit, final: true, timedOut: true}
+		a.fate = fate{phase: cluster.Compute, code: piloterror.TimeLimit, final: true, timedOut: true}
 		return limit
 	}
 	return seconds

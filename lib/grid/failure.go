@@ -7,6 +7,7 @@ import (
 	"math/bits"
 	"math/rand/v2"
 
+	"github.com/jobtrace/jobtrace/internal/piloterror"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/remark"
 )
@@ -40,7 +41,7 @@ func checkPhase(phase cluster.Phase) error {
 func (t *topology) addErrors(record cluster.ErrorTable, remarks *remark.Log) error {
 	table, failed := &errorTable{jobs: record.Jobs, fromJobs: record.FromJobs}, int64(0)
 	for _, count := range record.Errors {
-		count.Phase = cmp.Or(count.Phase, cluster.PilotErrorOf(count.Code).Phase)
+		count.Phase = cmp.Or(count.Phase, piloterror.Of(count.Code).Phase)
 		if err := checkPhase(count.Phase); err != nil {
 			return err
 		}
@@ -94,7 +95,7 @@ func (j *job) recordedFate() fate {
 	if code == 0 {
 		return fate{}
 	}
-	phase := cluster.PilotErrorOf(code).Phase
+	phase := piloterror.Of(code).Phase
 	if measured := gridOf(&j.Job).Measured; measured != nil {
 		phase = cmp.Or(measured.FailedIn, phase)
 	}

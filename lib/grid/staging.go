@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/piloterror"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -69,7 +70,7 @@ func (a *attempt) sendOutput(m *model) {
 	to, bytes := a.job.destination, a.job.outputBytes
 	if to != nil && to != a.host.site && bytes > 0 {
 		if to.state == trace.Down || !m.makeRoom(to, bytes) {
-			a.fate = fate{phase: cluster.StageOut, code: cluster.PilotStageOutFailed}
+			a.fate = fate{phase: cluster.StageOut, code: piloterror.StageOutFailed}
 			a.sendLog(m)
 			return
 		}
@@ -125,11 +126,11 @@ func (a *attempt) forgetTransfers() {
 func (a *attempt) lose(m *model) {
 	a.abandonTransfers(m)
 	if a.step == sending {
-		a.fate = cmp.Or(a.fate, fate{phase: cluster.StageOut, code: cluster.PilotStageOutFailed})
+		a.fate = cmp.Or(a.fate, fate{phase: cluster.StageOut, code: piloterror.StageOutFailed})
 		a.end(m, "")
 		return
 	}
-	a.fate = fate{phase: cluster.StageIn, code: cluster.PilotStageInFailed}
+	a.fate = fate{phase: cluster.StageIn, code: piloterror.StageInFailed}
 	a.unpin(m)
 	a.sendLog(m)
 }

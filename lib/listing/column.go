@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/schema"
 	"github.com/jobtrace/jobtrace/lib/query"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -26,7 +27,7 @@ var positions = map[string]func(*row) query.Value{
 	"trace": func(r *row) query.Value { return count(r.of.number) },
 	"run": func(r *row) query.Value {
 		if run := r.of.header.Run; run != nil && run.Name != "" {
-			return query.Value{Kind: trace.KindText, Present: true, Text: run.Name}
+			return query.Value{Kind: schema.KindText, Present: true, Text: run.Name}
 		}
 		return query.Value{}
 	},
@@ -74,7 +75,7 @@ func compileColumn(scope query.Scope, spec string) (column, error) {
 		return c, err
 	}
 	kind, known := expression.Kind()
-	c.right = known && kind <= trace.KindFloat && kind != trace.KindTime
+	c.right = known && kind <= schema.KindFloat && kind != schema.KindTime
 	c.value = func(r *row) (query.Value, error) { return expression.Value(r.record) }
 	return c, nil
 }
@@ -82,7 +83,7 @@ func compileColumn(scope query.Scope, spec string) (column, error) {
 // storedFields lists a record's fields without the objects that only hold others.
 func storedFields(record trace.Record) []string {
 	var names []string
-	for _, field := range trace.Fields(record) {
+	for _, field := range schema.Fields(record) {
 		if last := len(names) - 1; last >= 0 && strings.HasPrefix(field.Name, names[last]+".") {
 			names = names[:last]
 		}

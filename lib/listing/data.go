@@ -4,6 +4,7 @@ import (
 	"io"
 
 	"github.com/jobtrace/jobtrace/internal/codec"
+	"github.com/jobtrace/jobtrace/internal/schema"
 	"github.com/jobtrace/jobtrace/internal/table"
 	"github.com/jobtrace/jobtrace/lib/query"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -12,8 +13,8 @@ import (
 // datum returns a cell of CSV or JSON. Under Readable, a time, span or memory is spelt out.
 func datum(c *column, r *row, options *Options) (query.Value, error) {
 	value, err := c.value(r)
-	if options.Readable && value.IsNumber() && value.Kind != trace.KindInt && value.Kind != trace.KindFloat {
-		value = query.Value{Kind: trace.KindText, Present: true, Text: value.Readable(options.Zone)}
+	if options.Readable && value.IsNumber() && value.Kind != schema.KindInt && value.Kind != schema.KindFloat {
+		value = query.Value{Kind: schema.KindText, Present: true, Text: value.Readable(options.Zone)}
 	}
 	return value, err
 }

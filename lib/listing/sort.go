@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/internal/codec"
+	"github.com/jobtrace/jobtrace/internal/schema"
 	"github.com/jobtrace/jobtrace/internal/spill"
 	"github.com/jobtrace/jobtrace/lib/query"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -43,7 +44,7 @@ func appendKey(key []byte, v query.Value, descending bool) []byte {
 	if v.Number < 0 {
 		bits = ^math.Float64bits(v.Number)
 	}
-	key = binary.BigEndian.AppendUint64(append(key, byte(max(v.Kind, trace.KindFloat))), bits)
+	key = binary.BigEndian.AppendUint64(append(key, byte(max(v.Kind, schema.KindFloat))), bits)
 	key = append(append(key, strings.ReplaceAll(v.Text, "\x00", "\x00\x01")...), 0, 0)
 	for i := from; descending && i < len(key); i++ {
 		key[i] = ^key[i]

@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/schema"
 	"github.com/jobtrace/jobtrace/internal/table"
 	"github.com/jobtrace/jobtrace/lib/query"
-	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 const (
@@ -61,9 +61,9 @@ func (w *tableWriter) cell(value query.Value, c *column) string {
 		return absentCell
 	case value.IsNumber() && c.places > 0:
 		return strconv.FormatFloat(value.Number, 'f', c.places, 64)
-	case value.Kind == trace.KindTime && w.options.UnixTimes:
+	case value.Kind == schema.KindTime && w.options.UnixTimes:
 		return value.String()
-	case value.Kind == trace.KindJSON:
+	case value.Kind == schema.KindJSON:
 		return plainList.Replace(value.Text)
 	}
 	return value.Readable(w.options.Zone)

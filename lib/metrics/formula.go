@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/schema"
 	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/query"
@@ -90,7 +91,7 @@ func parseMeasure(text string) (*Metric, error) {
 		m.Goal, m.formula.isDelay = Lower, true
 	}
 	kind, _ := value.Kind()
-	m.Unit = map[trace.Kind]Unit{trace.KindSpan: Seconds, trace.KindMemory: MiB}[kind]
+	m.Unit = map[schema.Kind]Unit{schema.KindSpan: Seconds, schema.KindMemory: MiB}[kind]
 	return m, nil
 }
 
@@ -122,7 +123,7 @@ func statisticNamed(name string) (func(*tally.Sample) opt.Float, error) {
 
 // readsOutcome knows the fields of an outcome as those that "observed" has too.
 func readsOutcome(condition *query.Expr) bool {
-	return slices.ContainsFunc(trace.Fields(&trace.Job{}), func(field trace.Field) bool {
+	return slices.ContainsFunc(schema.Fields(&trace.Job{}), func(field schema.Field) bool {
 		name, ofOutcome := strings.CutPrefix(field.Name, "observed.")
 		return ofOutcome && slices.Contains(condition.Reads(), name)
 	})

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/schema"
 	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/query"
@@ -39,7 +40,7 @@ func By(field string, zone *time.Location) (Grouping, error) {
 	expr, err := query.Scope{Zone: zone}.Compile(text)
 	return Grouping{Name: field, key: func(job *trace.Job) (key, error) {
 		value, err := expr.Value(job)
-		if value.Present && value.Kind == trace.KindText {
+		if value.Present && value.Kind == schema.KindText {
 			return key{value.Text, value.Number}, err
 		}
 		return key{value.String(), value.Number}, err

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/internal/cpulist"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -116,7 +116,7 @@ func (b *board) count(job jobStatus, sign int64) {
 		return // Only the database shows single nodes' use.
 	}
 	nodes := b.nodesOf(job.nodelist)
-	shares, _ := cluster.ParseCPUList(job.cpusPerNode, len(nodes)) // There is none where nodes have equal shares.
+	shares, _ := cpulist.Parse(job.cpusPerNode, len(nodes)) // There is none where nodes have equal shares.
 	for i, n := range nodes {
 		n.jobs += sign
 		if len(shares) == len(nodes) {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/internal/piloterror"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -46,7 +46,7 @@ func (f failure) meaning() string {
 	general := cmp.Or(stateMeanings[f.State], string(f.State))
 	switch {
 	case f.Code != 0:
-		return cmp.Or(cluster.PilotErrorOf(f.Code).Meaning, general)
+		return cmp.Or(piloterror.Of(f.Code).Meaning, general)
 	case f.Reason != "":
 		return general + ": " + meaningOfReason(f.Reason)
 	}

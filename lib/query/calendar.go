@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/schema"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -11,7 +12,7 @@ import (
 
 // calendarFields place a job's submission in the calendar.
 func calendarFields(zone *time.Location) []derivedField {
-	field := func(name string, kind trace.Kind, of func(time.Time) Value) derivedField {
+	field := func(name string, kind schema.Kind, of func(time.Time) Value) derivedField {
 		// Every zone's hours begin on a quarter of an hour, and neighbouring jobs mostly share one.
 		quarter, last := int64(-1), Value{}
 		return derivedField{name, kind, "submit", func(j *trace.Job, _ *trace.Outcome) Value {
@@ -22,13 +23,13 @@ func calendarFields(zone *time.Location) []derivedField {
 		}}
 	}
 	return []derivedField{
-		field("hour", trace.KindInt, func(t time.Time) Value { return integer(trace.KindInt, opt.Of(int64(t.Hour()))) }),
-		field("weekday", trace.KindText, func(t time.Time) Value { return rankedText((int(t.Weekday())+6)%7, t.Format("Mon")) }),
-		field("day", trace.KindText, func(t time.Time) Value { return text(t.Format(time.DateOnly)) }),
-		field("week", trace.KindText, func(t time.Time) Value {
+		field("hour", schema.KindInt, func(t time.Time) Value { return integer(schema.KindInt, opt.Of(int64(t.Hour()))) }),
+		field("weekday", schema.KindText, func(t time.Time) Value { return rankedText((int(t.Weekday())+6)%7, t.Format("Mon")) }),
+		field("day", schema.KindText, func(t time.Time) Value { return text(t.Format(time.DateOnly)) }),
+		field("week", schema.KindText, func(t time.Time) Value {
 			year, week := t.ISOWeek()
 			return text(fmt.Sprintf("%d-W%02d", year, week))
 		}),
-		field("month", trace.KindText, func(t time.Time) Value { return text(t.Format("2006-01")) }),
+		field("month", schema.KindText, func(t time.Time) Value { return text(t.Format("2006-01")) }),
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/expr-lang/expr/ast"
 
+	"github.com/jobtrace/jobtrace/internal/schema"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -15,7 +16,7 @@ import (
 // closures, which know about absent values and allocate nothing; expr's machine runs the rest.
 type term struct {
 	eval     func(*state) Value
-	kind     trace.Kind
+	kind     schema.Kind
 	dynamic  bool   // Only a record can tell the kind.
 	constant bool   // It needs no record.
 	field    string // The name, where the term is just a field.
@@ -31,7 +32,7 @@ func constant(v Value) term {
 
 type compiler struct {
 	Scope
-	fields []trace.Field
+	fields []schema.Field
 	reads  []string
 	draws  uint64 // Calls of random() so far.
 }
@@ -41,7 +42,7 @@ func newCompiler(scope Scope) *compiler {
 		scope.Record = &trace.Job{}
 	}
 	scope.Zone = cmp.Or(scope.Zone, time.Local)
-	return &compiler{Scope: scope, fields: trace.Fields(scope.Record)}
+	return &compiler{Scope: scope, fields: schema.Fields(scope.Record)}
 }
 
 func (c *compiler) compileText(source string) (term, error) {
@@ -57,9 +58,9 @@ func (c *compiler) compile(node ast.Node) (term, error) {
 	case *ast.NilNode:
 		return constant(Value{}), nil
 	case *ast.IntegerNode:
-		return constant(number(trace.KindInt, float64(n.Value))), nil
+		return constant(number(schema.KindInt, float64(n.Value))), nil
 	case *ast.FloatNode:
-		return constant(number(trace.KindFloat, n.Value)), nil
+		return constant(number(schema.KindFloat, n.Value)), nil
 	case *ast.BoolNode:
 		return constant(boolean(n.Value)), nil
 	case *ast.StringNode:
@@ -134,7 +135,7 @@ func (c *compiler) unary(n *ast.UnaryNode) (term, error) {
 }
 
 func condition(holds func(*state) bool) term {
-	return term{kind: trace.KindBool, eval: func(s *state) Value { return boolean(holds(s)) }}
+	return term{kind: schema.KindBool, eval: func(s *state) Value { return boolean(holds(s)) }}
 }
 
 func (c *compiler) conditional(n *ast.ConditionalNode) (term, error) {
@@ -187,10 +188,10 @@ func (c *compiler) pair(left, right ast.Node) (a, b term, err error) {
 
 // coerce reads quoted text in the kind of the term it meets, as in time_limit > "1-00".
 func (c *compiler) coerce(t, other term) (term, error) {
-	if t.constant && t.kind == trace.KindTime && other.field == "day" {
+	if t.constant && t.kind == schema.KindTime && other.field == "day" {
 		return constant(text(time.Unix(t.eval(nil).Int(), 0).In(c.Zone).Format(time.DateOnly))), nil
 	}
-	if !t.constant || t.kind != trace.KindText || other.dynamic {
+	if !t.constant || t.kind != schema.KindText || other.dynamic {
 		return t, nil
 	}
 	spelling := t.eval(nil).Text

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/schema"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -17,31 +18,31 @@ const observed = "observed."
 // derivedField is computed from a job and one of its outcomes.
 type derivedField struct {
 	name  string
-	kind  trace.Kind
+	kind  schema.Kind
 	from  string // The stored fields that Reads reports.
 	value func(*trace.Job, *trace.Outcome) Value
 }
 
 func derivedFields(zone *time.Location) []derivedField {
 	ofOutcome := []derivedField{
-		{"ran", trace.KindBool, "start", func(_ *trace.Job, o *trace.Outcome) Value { return boolean(o.Start.IsSet()) }},
-		{"wait", trace.KindSpan, "start submit", wait},
-		{"eligible_wait", trace.KindSpan, "start eligible begin submit", eligibleWait},
-		{"run_time", trace.KindSpan, "start end suspended", runTime},
-		{"turnaround", trace.KindSpan, "start end submit", turnaround},
-		{"slowdown", trace.KindFloat, "start end submit suspended", slowdown(0)},
-		{"bounded_slowdown", trace.KindFloat, "start end submit suspended", slowdown(trace.SlowdownBound)},
-		{"cpus", trace.KindInt, "", cpus},
-		{"cpu_hours", trace.KindFloat, "start end suspended", cpuHours},
+		{"ran", schema.KindBool, "start", func(_ *trace.Job, o *trace.Outcome) Value { return boolean(o.Start.IsSet()) }},
+		{"wait", schema.KindSpan, "start submit", wait},
+		{"eligible_wait", schema.KindSpan, "start eligible begin submit", eligibleWait},
+		{"run_time", schema.KindSpan, "start end suspended", runTime},
+		{"turnaround", schema.KindSpan, "start end submit", turnaround},
+		{"slowdown", schema.KindFloat, "start end submit suspended", slowdown(0)},
+		{"bounded_slowdown", schema.KindFloat, "start end submit suspended", slowdown(trace.SlowdownBound)},
+		{"cpus", schema.KindInt, "", cpus},
+		{"cpu_hours", schema.KindFloat, "start end suspended", cpuHours},
 	}
 	fields := slices.Concat(ofOutcome, []derivedField{
-		{"wait_change", trace.KindSpan, "start observed.start", waitChange},
-		{"requested_cpus", trace.KindInt, "", func(j *trace.Job, _ *trace.Outcome) Value { return cpus(j, &noOutcome) }},
-		{"node_count", trace.KindInt, "", nodeCount},
-		{"gpu_count", trace.KindInt, "", gpuCount},
-		{"limit_used", trace.KindFloat, "duration time_limit", limitUsed},
-		{"size_class", trace.KindText, "", sizeClass},
-		{"duration_class", trace.KindText, "duration", durationClass},
+		{"wait_change", schema.KindSpan, "start observed.start", waitChange},
+		{"requested_cpus", schema.KindInt, "", func(j *trace.Job, _ *trace.Outcome) Value { return cpus(j, &noOutcome) }},
+		{"node_count", schema.KindInt, "", nodeCount},
+		{"gpu_count", schema.KindInt, "", gpuCount},
+		{"limit_used", schema.KindFloat, "duration time_limit", limitUsed},
+		{"size_class", schema.KindText, "", sizeClass},
+		{"duration_class", schema.KindText, "duration", durationClass},
 	}, calendarFields(zone))
 	for _, d := range ofOutcome {
 		from := observed + strings.ReplaceAll(d.from, " ", " "+observed)
@@ -80,7 +81,7 @@ func spanIf(known bool, seconds int64) Value {
 	if !known {
 		return Value{}
 	}
-	return integer(trace.KindSpan, opt.Of(seconds))
+	return integer(schema.KindSpan, opt.Of(seconds))
 }
 
 func wait(j *trace.Job, o *trace.Outcome) Value {
@@ -109,7 +110,7 @@ func slowdown(bound int64) func(*trace.Job, *trace.Outcome) Value {
 		if !t.Ended {
 			return Value{}
 		}
-		return number(trace.KindFloat, t.Slowdown(bound))
+		return number(schema.KindFloat, t.Slowdown(bound))
 	}
 }
 
@@ -121,7 +122,7 @@ func waitChange(j *trace.Job, o *trace.Outcome) Value {
 }
 
 func cpus(j *trace.Job, o *trace.Outcome) Value {
-	return integer(trace.KindInt, opt.Of(o.Alloc.CPUs.Or(j.RequestedCPUs())))
+	return integer(schema.KindInt, opt.Of(o.Alloc.CPUs.Or(j.RequestedCPUs())))
 }
 
 func cpuHours(j *trace.Job, o *trace.Outcome) Value {
@@ -130,7 +131,7 @@ func cpuHours(j *trace.Job, o *trace.Outcome) Value {
 		return run
 	}
 	if len(o.Resized) == 0 {
-		return number(trace.KindFloat, run.Number*cpus(j, o).Number/units.Hour)
+		return number(schema.KindFloat, run.Number*cpus(j, o).Number/units.Hour)
 	}
 	var cpuSeconds float64
 	whole := trace.Attempt{Start: o.Start.Or(0), End: o.End.Or(0), Suspended: o.Suspended, Alloc: o.Alloc, Resized: o.Resized}
@@ -138,29 +139,29 @@ func cpuHours(j *trace.Job, o *trace.Outcome) Value {
 		seconds := max(part.End-part.Start-part.Suspended.Or(0), 0)
 		cpuSeconds += float64(seconds) * float64(part.Alloc.CPUs.Or(j.RequestedCPUs()))
 	}
-	return number(trace.KindFloat, cpuSeconds/units.Hour)
+	return number(schema.KindFloat, cpuSeconds/units.Hour)
 }
 
 func nodeCount(j *trace.Job, o *trace.Outcome) Value {
 	if o.Alloc.Nodes.IsSet() {
-		return integer(trace.KindInt, o.Alloc.Nodes)
+		return integer(schema.KindInt, o.Alloc.Nodes)
 	}
-	return integer(trace.KindInt, j.Nodes)
+	return integer(schema.KindInt, j.Nodes)
 }
 
 func gpuCount(j *trace.Job, o *trace.Outcome) Value {
-	return integer(trace.KindInt, opt.Of(j.Holding(&o.Alloc).GPUs))
+	return integer(schema.KindInt, opt.Of(j.Holding(&o.Alloc).GPUs))
 }
 
 func limitUsed(j *trace.Job, _ *trace.Outcome) Value {
 	if !j.Duration.IsSet() {
 		return Value{}
 	}
-	return number(trace.KindFloat, float64(j.Duration.Or(0))/float64(j.TimeLimit.Or(0)))
+	return number(schema.KindFloat, float64(j.Duration.Or(0))/float64(j.TimeLimit.Or(0)))
 }
 
 func rankedText(rank int, name string) Value {
-	return Value{Kind: trace.KindText, Present: true, Number: float64(rank), Text: name}
+	return Value{Kind: schema.KindText, Present: true, Number: float64(rank), Text: name}
 }
 
 // sizeClasses end at the powers of four: 1, 2-4, 5-16 and so on.

@@ -10,6 +10,7 @@ import (
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/builtin"
 
+	"github.com/jobtrace/jobtrace/internal/schema"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -20,7 +21,7 @@ var (
 	mathFunctions = map[string]func(float64) float64{
 		"sqrt": math.Sqrt, "exp": math.Exp, "log": math.Log, "log2": math.Log2, "log10": math.Log10,
 	}
-	unitFunctions = map[string]trace.Kind{"time": trace.KindTime, "span": trace.KindSpan, "memory": trace.KindMemory}
+	unitFunctions = map[string]schema.Kind{"time": schema.KindTime, "span": schema.KindSpan, "memory": schema.KindMemory}
 )
 
 func functionNames() []string {
@@ -60,7 +61,7 @@ func (c *compiler) apply(name string, arg term) (term, error) {
 	switch {
 	case name == "has":
 		return condition(func(s *state) bool { return arg.eval(s).key().Present }), nil
-	case name == "field" && arg.constant && arg.kind == trace.KindText:
+	case name == "field" && arg.constant && arg.kind == schema.KindText:
 		if t, err := c.name(arg.eval(nil).Text); err == nil {
 			return t, nil
 		}
@@ -71,7 +72,7 @@ func (c *compiler) apply(name string, arg term) (term, error) {
 	arg, err := arg.as(numberClass, name)
 	f, kind := roundings[name], arg.kind
 	if f == nil {
-		f, kind = mathFunctions[name], trace.KindFloat
+		f, kind = mathFunctions[name], schema.KindFloat
 	}
 	return term{kind: kind, eval: func(s *state) Value {
 		if v := arg.eval(s); v.Present {
@@ -82,7 +83,7 @@ func (c *compiler) apply(name string, arg term) (term, error) {
 }
 
 // withUnit reads text, or takes a number, as a time, a span or memory.
-func (c *compiler) withUnit(kind trace.Kind, arg term) (term, error) {
+func (c *compiler) withUnit(kind schema.Kind, arg term) (term, error) {
 	t := term{kind: kind, eval: func(s *state) Value {
 		v := arg.eval(s)
 		switch {
@@ -111,7 +112,7 @@ func (c *compiler) extreme(name string, args []ast.Node) (term, error) {
 	if err != nil {
 		return term{}, err
 	}
-	kind, wantsLeast := trace.KindInt, name == "min"
+	kind, wantsLeast := schema.KindInt, name == "min"
 	for _, t := range terms {
 		kind = commonKind(kind, t.kind)
 	}
@@ -131,12 +132,12 @@ func (c *compiler) extreme(name string, args []ast.Node) (term, error) {
 func (c *compiler) random() term {
 	c.draws++
 	draw, count := c.draws, int64(0)
-	return term{kind: trace.KindFloat, eval: func(s *state) Value {
+	return term{kind: schema.KindFloat, eval: func(s *state) Value {
 		count++
 		if job, isJob := s.record.(*trace.Job); isJob {
 			count = job.ID
 		}
-		return number(trace.KindFloat, Uniform(c.Seed, draw, count))
+		return number(schema.KindFloat, Uniform(c.Seed, draw, count))
 	}}
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/vm"
 
-	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/internal/schema"
 )
 
 // general compiles a node for expr's virtual machine, which has the many functions, lists and let.
@@ -110,9 +110,9 @@ func (v Value) toGo() any {
 		return int(v.Number)
 	case v.IsNumber():
 		return v.Number
-	case v.Kind == trace.KindBool:
+	case v.Kind == schema.KindBool:
 		return v.IsTrue()
-	case v.Kind == trace.KindText:
+	case v.Kind == schema.KindText:
 		return v.Text
 	}
 	var decoded any
@@ -125,9 +125,9 @@ func fromGo(result any) Value {
 	case string:
 		return text(r)
 	case int:
-		return number(trace.KindInt, float64(r))
+		return number(schema.KindInt, float64(r))
 	case float64:
-		return number(trace.KindFloat, r)
+		return number(schema.KindFloat, r)
 	}
 	encoded, err := json.Marshal(result)
 	if err != nil {

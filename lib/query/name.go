@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/schema"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -28,7 +29,7 @@ func (c *compiler) name(name string) (term, error) {
 		c.read(name)
 		return variable(name, i), nil
 	}
-	if i := slices.IndexFunc(c.fields, func(f trace.Field) bool { return f.Name == name }); i >= 0 {
+	if i := slices.IndexFunc(c.fields, func(f schema.Field) bool { return f.Name == name }); i >= 0 {
 		c.read(name)
 		return term{field: name, kind: c.fields[i].Kind, eval: stored(&c.fields[i])}, nil
 	}
@@ -57,28 +58,28 @@ func (c *compiler) read(names ...string) {
 }
 
 func variable(name string, index int) term {
-	return term{field: name, kind: trace.KindFloat, eval: func(s *state) Value {
+	return term{field: name, kind: schema.KindFloat, eval: func(s *state) Value {
 		if index >= len(s.variables) {
 			return Value{}
 		}
-		return number(trace.KindFloat, s.variables[index])
+		return number(schema.KindFloat, s.variables[index])
 	}}
 }
 
-func stored(f *trace.Field) func(*state) Value {
+func stored(f *schema.Field) func(*state) Value {
 	switch f.Kind {
-	case trace.KindText:
+	case schema.KindText:
 		return func(s *state) Value { return text(f.Text(s.record)) }
-	case trace.KindBool:
+	case schema.KindBool:
 		return func(s *state) Value { return boolean(f.Bool(s.record)) }
-	case trace.KindFloat:
+	case schema.KindFloat:
 		return func(s *state) Value {
 			if x, present := f.Float(s.record).Get(); present {
 				return number(f.Kind, x)
 			}
 			return Value{}
 		}
-	case trace.KindJSON:
+	case schema.KindJSON:
 		return func(s *state) Value {
 			encoded, err := f.AppendJSON(nil, s.record)
 			if err != nil {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/expr-lang/expr/ast"
 
-	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/internal/schema"
 )
 
 var (
@@ -27,13 +27,13 @@ var (
 	textTests = map[string]func(text, part string) bool{
 		"contains": strings.Contains, "startsWith": strings.HasPrefix, "endsWith": strings.HasSuffix,
 	}
-	unitNames = map[trace.Kind]string{trace.KindTime: "a time", trace.KindSpan: "a span", trace.KindMemory: "memory"}
+	unitNames = map[schema.Kind]string{schema.KindTime: "a time", schema.KindSpan: "a span", schema.KindMemory: "memory"}
 )
 
-func hasUnit(kind trace.Kind) bool { return kind.IsInt() && kind != trace.KindInt }
+func hasUnit(kind schema.Kind) bool { return kind.IsInt() && kind != schema.KindInt }
 
 // commonKind is the kind of a sum, or of a choice between two numbers.
-func commonKind(a, b trace.Kind) trace.Kind {
+func commonKind(a, b schema.Kind) schema.Kind {
 	switch {
 	case hasUnit(a) && hasUnit(b):
 		return min(a, b)
@@ -45,14 +45,14 @@ func commonKind(a, b trace.Kind) trace.Kind {
 	return max(a, b)
 }
 
-func resultKind(operator string, a, b trace.Kind) trace.Kind {
+func resultKind(operator string, a, b schema.Kind) schema.Kind {
 	switch {
-	case operator == "-" && a == trace.KindTime && b == trace.KindTime, operator == "%" && a == trace.KindTime:
-		return trace.KindSpan
+	case operator == "-" && a == schema.KindTime && b == schema.KindTime, operator == "%" && a == schema.KindTime:
+		return schema.KindSpan
 	case operator == "+", operator == "-", operator == "%", operator == "*" && (!hasUnit(a) || !hasUnit(b)):
 		return commonKind(a, b)
 	}
-	return trace.KindFloat
+	return schema.KindFloat
 }
 
 func (c *compiler) binary(n *ast.BinaryNode) (term, error) {
@@ -121,12 +121,12 @@ func calculation(operator string, a, b term) (_ term, err error) {
 
 // sumOrJoin is + where both sides may be text. Absent text joins as "".
 func sumOrJoin(a, b term) term {
-	return term{kind: trace.KindText, dynamic: a.dynamic && b.dynamic, eval: func(s *state) Value {
+	return term{kind: schema.KindText, dynamic: a.dynamic && b.dynamic, eval: func(s *state) Value {
 		x, y := a.eval(s), b.eval(s)
 		switch {
 		case x.IsNumber() && y.IsNumber():
-			return number(trace.KindFloat, x.Number+y.Number)
-		case (!x.Present || x.Kind == trace.KindText) && (!y.Present || y.Kind == trace.KindText):
+			return number(schema.KindFloat, x.Number+y.Number)
+		case (!x.Present || x.Kind == schema.KindText) && (!y.Present || y.Kind == schema.KindText):
 			return text(x.Text + y.Text)
 		case x.Present && y.Present:
 			return s.failf("cannot add %s and %s; string() makes text of a number", x.quoted(), y.quoted())
@@ -172,10 +172,10 @@ func comparison(operator string, a, b term) (term, error) {
 func (v Value) key() Value {
 	switch {
 	case v.IsNumber():
-		v.Kind = trace.KindFloat
-	case v.Kind == trace.KindText:
+		v.Kind = schema.KindFloat
+	case v.Kind == schema.KindText:
 		v.Number = 0
-	case v.Kind == trace.KindBool && !v.IsTrue():
+	case v.Kind == schema.KindBool && !v.IsTrue():
 		return Value{}
 	}
 	return v
@@ -204,9 +204,9 @@ func (c *compiler) membership(n *ast.BinaryNode) (term, error) {
 }
 
 func holds(list, item Value) bool {
-	if list.Kind == trace.KindText {
+	if list.Kind == schema.KindText {
 		wanted := item.Text
-		if item.Kind != trace.KindText {
+		if item.Kind != schema.KindText {
 			wanted = item.String()
 		}
 		for word := range strings.SplitSeq(list.Text, ",") {

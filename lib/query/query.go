@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/schema"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -82,7 +83,7 @@ func (s Scope) Formula(text string) (*Expr, error) {
 func (e *Expr) String() string { return e.text }
 
 // Kind returns the kind of the expression's values, unless only a record can tell, as for an x_ field.
-func (e *Expr) Kind() (kind trace.Kind, known bool) { return e.root.kind, !e.root.dynamic }
+func (e *Expr) Kind() (kind schema.Kind, known bool) { return e.root.kind, !e.root.dynamic }
 
 // Reads lists the fields and variables that the expression names. A derived field is followed
 // by the times and spans that it is made from: wait by start and submit.
@@ -104,7 +105,7 @@ func (e *Expr) Match(record trace.Record) (bool, error) {
 		return true, nil
 	}
 	value, err := e.Value(record)
-	if value.Present && value.Kind != trace.KindBool {
+	if value.Present && value.Kind != schema.KindBool {
 		return false, e.locate(record, fmt.Errorf("%s is not true or false", value.quoted()))
 	}
 	return value.IsTrue(), err

@@ -10,15 +10,15 @@ import (
 	"time"
 
 	"github.com/jobtrace/jobtrace/internal/codec"
+	"github.com/jobtrace/jobtrace/internal/schema"
 	"github.com/jobtrace/jobtrace/lib/opt"
-	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 // Value is what a field or an expression holds for one record. The zero value is absent.
 // Values are comparable, so they serve as the keys of groups.
 type Value struct {
-	Kind    trace.Kind
+	Kind    schema.Kind
 	Present bool
 	// Number is any number, exact for every integer of a trace. It is 1 for true, and for
 	// a class such as size_class its place in the order.
@@ -27,14 +27,14 @@ type Value struct {
 }
 
 // number is absent where x is not finite.
-func number(kind trace.Kind, x float64) Value {
+func number(kind schema.Kind, x float64) Value {
 	if math.IsNaN(x) || math.IsInf(x, 0) {
 		return Value{}
 	}
 	return Value{Kind: kind, Present: true, Number: x + 0} // Adding zero turns -0 into 0.
 }
 
-func integer(kind trace.Kind, n opt.Int) Value {
+func integer(kind schema.Kind, n opt.Int) Value {
 	if !n.IsSet() {
 		return Value{}
 	}
@@ -45,14 +45,14 @@ func text(s string) Value {
 	if s == "" {
 		return Value{}
 	}
-	return Value{Kind: trace.KindText, Present: true, Text: s}
+	return Value{Kind: schema.KindText, Present: true, Text: s}
 }
 
 func boolean(holds bool) Value {
 	if holds {
-		return Value{Kind: trace.KindBool, Present: true, Number: 1}
+		return Value{Kind: schema.KindBool, Present: true, Number: 1}
 	}
-	return Value{Kind: trace.KindBool, Present: true}
+	return Value{Kind: schema.KindBool, Present: true}
 }
 
 // fromJSON reads a valid JSON value.
@@ -70,16 +70,16 @@ func fromJSON(source string) Value {
 		return text(unquoted)
 	}
 	if x, err := strconv.ParseFloat(source, 64); err == nil {
-		return number(trace.KindFloat, x)
+		return number(schema.KindFloat, x)
 	}
-	return Value{Kind: trace.KindJSON, Present: true, Text: source}
+	return Value{Kind: schema.KindJSON, Present: true, Text: source}
 }
 
 // IsNumber reports whether the value is a number, a time, a span or memory.
-func (v Value) IsNumber() bool { return v.Present && v.Kind <= trace.KindFloat }
+func (v Value) IsNumber() bool { return v.Present && v.Kind <= schema.KindFloat }
 
 // IsTrue reports whether the value is true.
-func (v Value) IsTrue() bool { return v.Kind == trace.KindBool && v.Number != 0 }
+func (v Value) IsTrue() bool { return v.Kind == schema.KindBool && v.Number != 0 }
 
 // Int returns the nearest integer, held within the range of a trace's integers and one more.
 func (v Value) Int() int64 {
@@ -102,7 +102,7 @@ func (v Value) Append(out []byte) []byte {
 	switch {
 	case !v.Present:
 		return out
-	case v.Kind == trace.KindBool:
+	case v.Kind == schema.KindBool:
 		return strconv.AppendBool(out, v.IsTrue())
 	case !v.IsNumber():
 		return append(out, v.Text...)
@@ -121,7 +121,7 @@ func (v Value) AppendJSON(out []byte) []byte {
 	switch {
 	case !v.Present:
 		return append(out, "null"...)
-	case v.Kind == trace.KindText:
+	case v.Kind == schema.KindText:
 		return codec.AppendString(out, v.Text)
 	}
 	return v.Append(out)
@@ -138,11 +138,11 @@ func (v Value) Readable(zone *time.Location) string {
 	switch {
 	case !v.IsNumber():
 		return v.String()
-	case v.Kind == trace.KindTime:
+	case v.Kind == schema.KindTime:
 		return units.FormatTime(v.Int(), zone)
-	case v.Kind == trace.KindSpan:
+	case v.Kind == schema.KindSpan:
 		return units.FormatSpan(v.Int())
-	case v.Kind == trace.KindMemory:
+	case v.Kind == schema.KindMemory:
 		return units.FormatMemory(v.Int())
 	case v.isWhole():
 		return v.String()
@@ -154,23 +154,23 @@ func (v Value) Readable(zone *time.Location) string {
 
 // Parse reads text as a user types a value of the kind: 90m, 4G, 2025-03-01, yes.
 // Text and JSON stay as they are.
-func Parse(kind trace.Kind, spelling string, zone *time.Location) (Value, error) {
+func Parse(kind schema.Kind, spelling string, zone *time.Location) (Value, error) {
 	var n int64
 	var err error
 	switch kind {
-	case trace.KindTime:
+	case schema.KindTime:
 		n, err = units.ParseTime(spelling, zone)
-	case trace.KindSpan:
+	case schema.KindSpan:
 		n, err = units.ParseSpan(spelling)
-	case trace.KindMemory:
+	case schema.KindMemory:
 		n, err = units.ParseMemory(spelling)
-	case trace.KindInt, trace.KindFloat:
+	case schema.KindInt, schema.KindFloat:
 		x, err := strconv.ParseFloat(strings.TrimSpace(spelling), 64)
 		if value := number(kind, x); err == nil && value.Present {
 			return value, nil
 		}
 		return Value{}, fmt.Errorf("%.80q is not a number", spelling)
-	case trace.KindBool:
+	case schema.KindBool:
 		return parseBool(spelling)
 	default:
 		return Value{Kind: kind, Present: spelling != "", Text: spelling}, nil
@@ -198,7 +198,7 @@ const (
 	jsonClass
 )
 
-func classOf(kind trace.Kind) class { return class(max(kind, trace.KindFloat) - trace.KindFloat) }
+func classOf(kind schema.Kind) class { return class(max(kind, schema.KindFloat) - schema.KindFloat) }
 
 func (c class) String() string {
 	return [...]string{"a number", "text", "true or false", "a list or object"}[c]

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -35,7 +36,7 @@ func (ts *targets) addFinished(record *trace.Job) {
 }
 
 // find returns a condition's targets, and whether they are a whole array.
-func (ts *targets) find(c trace.Condition) (found []target, whole bool) {
+func (ts *targets) find(c depend.Condition) (found []target, whole bool) {
 	tasks, isArray := ts.byArray[c.Target]
 	if t, known := ts.byID[c.Target]; known && !isArray {
 		return []target{t}, false
@@ -50,14 +51,14 @@ func (ts *targets) find(c trace.Condition) (found []target, whole bool) {
 
 // translated is a condition in terms of Slurm's ids. With no conditions left it is decided.
 type translated struct {
-	conditions []trace.Condition
+	conditions []depend.Condition
 	failed     bool
 	absent     bool
 }
 
-func (ts *targets) translate(c trace.Condition) translated {
-	if c.Kind == trace.Singleton {
-		return translated{conditions: []trace.Condition{c}}
+func (ts *targets) translate(c depend.Condition) translated {
+	if c.Kind == depend.Singleton {
+		return translated{conditions: []depend.Condition{c}}
 	}
 	found, whole := ts.find(c)
 	t := translated{absent: len(found) == 0}
@@ -77,19 +78,19 @@ func (ts *targets) translate(c trace.Condition) translated {
 		}
 	}
 	switch {
-	case c.Kind == trace.AfterOK:
+	case c.Kind == depend.AfterOK:
 		t.failed = anyFailed
-	case c.Kind == trace.AfterNotOK && anyFailed:
+	case c.Kind == depend.AfterNotOK && anyFailed:
 		t.conditions = nil
-	case c.Kind == trace.AfterNotOK:
+	case c.Kind == depend.AfterNotOK:
 		t.failed = anyEnded && len(t.conditions) == 0
 	}
 	return t
 }
 
 // rewrite returns a dependency with Slurm's ids, less what is decided already, and whether it can still be met.
-func (ts *targets) rewrite(dependency trace.Dependency) (_ trace.Dependency, possible bool, absent int64) {
-	rewritten := trace.Dependency{Any: dependency.Any}
+func (ts *targets) rewrite(dependency depend.Spec) (_ depend.Spec, possible bool, absent int64) {
+	rewritten := depend.Spec{Any: dependency.Any}
 	met, failed := false, false
 	for _, condition := range dependency.Conditions {
 		t := ts.translate(condition)
@@ -103,7 +104,7 @@ func (ts *targets) rewrite(dependency trace.Dependency) (_ trace.Dependency, pos
 		}
 	}
 	if dependency.Any && met {
-		return trace.Dependency{}, true, absent
+		return depend.Spec{}, true, absent
 	}
 	return rewritten, !failed || dependency.Any && len(rewritten.Conditions) > 0, absent
 }

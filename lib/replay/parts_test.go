@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -30,7 +31,7 @@ func TestDependenciesTakeSlurmsIDs(t *testing.T) {
 		"afterok:4:1": never, "afternotok:3": never, "afterok:4?afternotok:3": never,
 		"afterok:4?afterok:1": "afterok:1001", "afterok:3?afterok:1": "",
 	} {
-		dependency, err := trace.ParseDependency(given)
+		dependency, err := depend.Parse(given)
 		rewritten, possible, _ := ts.rewrite(dependency)
 		got := rewritten.String()
 		if !possible {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/replay/lab"
 	"github.com/jobtrace/jobtrace/lib/sim"
@@ -211,7 +212,7 @@ func (p *player) optionsOf(j *job) ([]string, error) {
 	if deadline, set := request.Deadline.Get(); set {
 		request.Deadline = opt.Of(deadline + p.shift)
 	}
-	dependency, err := trace.ParseDependency(request.Dependency)
+	dependency, err := depend.Parse(request.Dependency)
 	if err != nil {
 		return nil, j.Errorf("dependency: %w", err)
 	}

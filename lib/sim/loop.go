@@ -12,7 +12,7 @@ import (
 	"io"
 
 	"github.com/jobtrace/jobtrace/internal/agenda"
-	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/internal/simstate"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -83,7 +83,7 @@ type Loop struct {
 	results   results
 	now       int64
 	warmAt    opt.Int
-	snapshots []cluster.Snapshot
+	snapshots []simstate.Snapshot
 	ahead     trace.Record // Read, but not yet due.
 	aheadAt   int64
 	finished  int64

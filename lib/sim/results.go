@@ -3,7 +3,7 @@ package sim
 import (
 	"reflect"
 
-	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/internal/simstate"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -17,7 +17,7 @@ type Ticket struct {
 	trace.Job
 	// Warm is the outcome as it stood at a warm start, for a job submitted by then.
 	Warm     *trace.Outcome
-	Snapshot *cluster.Snapshot // What a checkpoint adds to that, or nil.
+	Snapshot *simstate.Snapshot // What a checkpoint adds to that, or nil.
 	place    int64
 }
 

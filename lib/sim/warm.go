@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/internal/simstate"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -52,7 +52,7 @@ func outcomeAt(job *trace.Job, moment int64) *trace.Outcome {
 
 // applySnapshot corrects a job's warm outcome by what the checkpoint knows of it.
 func (l *Loop) applySnapshot(ticket *Ticket) {
-	i, found := slices.BinarySearchFunc(l.snapshots, ticket.ID, func(s cluster.Snapshot, id int64) int {
+	i, found := slices.BinarySearchFunc(l.snapshots, ticket.ID, func(s simstate.Snapshot, id int64) int {
 		return cmp.Compare(s.Job, id)
 	})
 	if !found {

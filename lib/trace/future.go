@@ -4,6 +4,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/jobtrace/jobtrace/internal/schema"
 	"github.com/jobtrace/jobtrace/lib/opt"
 )
 
@@ -23,9 +24,9 @@ func IsFuture(name string) bool {
 
 var futureFields = sync.OnceValue(func() map[string]bool {
 	hidden := map[string]bool{}
-	for _, field := range Fields(&Job{}) {
+	for _, field := range schema.Fields(&Job{}) {
 		var job Job
-		if field.setExample(&job) {
+		if field.SetExample(&job) {
 			job.HideFuture()
 			outermost, _, _ := strings.Cut(field.Name, ".")
 			hidden[outermost] = !field.IsSet(&job)
@@ -33,13 +34,3 @@ var futureFields = sync.OnceValue(func() map[string]bool {
 	}
 	return hidden
 })
-
-// setExample gives the field some value, and reports whether the record then has it.
-func (f *Field) setExample(record Record) bool {
-	for _, example := range []string{"1", `[{"after":1,"nodes":1,"time":1,"start":1,"end":1}]`} {
-		if f.Parse(record, example) == nil && f.IsSet(record) {
-			return true
-		}
-	}
-	return false
-}

@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/jobtrace/jobtrace/internal/schema"
 	"github.com/jobtrace/jobtrace/internal/testenv"
 	"github.com/jobtrace/jobtrace/lib/opt"
 )
@@ -95,14 +96,14 @@ func TestFieldsChangeNoCopy(t *testing.T) {
 	job := original
 	typed := map[string]string{"time_limit": "90m", "mem_per_cpu": "2G", "held": "yes", "cpu_seconds": "1.5", "qos": "high",
 		"observed.start": "1970-01-02", "alloc.cpus": "4", "attempts": `[{"start":1,"end":2}]`}
-	for _, field := range Fields(&job) {
+	for _, field := range schema.Fields(&job) {
 		if text, given := typed[field.Name]; given {
 			if err := field.Parse(&job, text); err != nil || !field.IsSet(&job) {
 				t.Errorf("%s: %v", field.Name, err)
 			}
 		} else if field.Name == "user" {
 			field.Unset(&job)
-		} else if field.Kind != KindText && field.Parse(new(Job), "what") == nil {
+		} else if field.Kind != schema.KindText && field.Parse(new(Job), "what") == nil {
 			t.Errorf("%s took a word", field.Name)
 		}
 	}

@@ -12,8 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/schema"
+	"github.com/jobtrace/jobtrace/internal/slurm/sacctfile"
 	"github.com/jobtrace/jobtrace/lib/slurm/live"
-	"github.com/jobtrace/jobtrace/lib/slurm/sacct"
 	"github.com/jobtrace/jobtrace/lib/slurm/sbatch"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -42,8 +43,8 @@ func example(t *testing.T, options string) *trace.Job {
 	return job
 }
 
-func optionFields() []trace.Field {
-	return slices.DeleteFunc(trace.Fields(&trace.Job{}), func(field trace.Field) bool {
+func optionFields() []schema.Field {
+	return slices.DeleteFunc(schema.Fields(&trace.Job{}), func(field schema.Field) bool {
 		return strings.Contains(field.Name, ".") || trace.IsFuture(field.Name) || slices.Contains(noOptions, field.Name)
 	})
 }
@@ -83,7 +84,7 @@ func TestHistoryKeepsEveryField(t *testing.T) {
 		asked := example(t, options)
 		dump := "JobID|JobName|Submit|Elapsed|State|SubmitLine\n1|" + asked.Name + "|2025-03-03T08:00:00|0|PENDING|sbatch " + options
 		var out trace.Buffer
-		if err := new(sacct.Reader).ReadStream(strings.NewReader(dump), "dump", time.UTC, nil, &out); err != nil {
+		if err := new(sacctfile.Reader).ReadStream(strings.NewReader(dump), "dump", time.UTC, nil, &out); err != nil {
 			t.Fatal(err)
 		}
 		keeps(t, "sacct", asked, out.Records[0].(*trace.Job))
@@ -123,7 +124,7 @@ func TestTheSimulatorReadsEveryField(t *testing.T) {
 	}
 	for _, declared := range reflect.VisibleFields(reflect.TypeFor[trace.Job]()) {
 		name := declared.Tag.Get("json")
-		isOption := slices.ContainsFunc(optionFields(), func(field trace.Field) bool { return field.Name == name })
+		isOption := slices.ContainsFunc(optionFields(), func(field schema.Field) bool { return field.Name == name })
 		if isOption && !regexp.MustCompile(`\.`+declared.Name+`\b`).Match(source) {
 			t.Errorf("nothing in lib/sim reads %s: model it, or have a run say that it does not", name)
 		}

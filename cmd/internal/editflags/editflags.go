@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
-	"github.com/jobtrace/jobtrace/lib/edit"
+	"github.com/jobtrace/jobtrace/internal/editor"
 	"github.com/jobtrace/jobtrace/lib/remark"
 )
 
@@ -20,15 +20,15 @@ type Flags struct {
 	bscFlags      `group:"edit_trace's options: lower case selects, upper case sets"`
 }
 
-// Operations returns the edits that the flags ask for, for one call of edit.Apply.
-func (f *Flags) Operations(remarks *remark.Log, seed int64) ([]edit.Operation, error) {
+// Operations returns the edits that the flags ask for, for one call of editor.Apply.
+func (f *Flags) Operations(remarks *remark.Log, seed int64) ([]editor.Operation, error) {
 	p := &plan{seed: seed}
 	f.planTrace(p, remarks)
 	f.planWorkload(p, f.planJobs(p))
 	f.planEvents(p)
 	f.planNames(p)
 	if f.Sort {
-		p.add(edit.Sort())
+		p.add(editor.Sort())
 	}
 	return p.operations, p.err
 }
@@ -42,11 +42,11 @@ func (f *Flags) Draws() bool {
 // plan gathers operations, and the first mistake in the flags that ask for them.
 type plan struct {
 	seed       int64
-	operations []edit.Operation
+	operations []editor.Operation
 	err        error
 }
 
-func (p *plan) add(operation edit.Operation) { p.operations = append(p.operations, operation) }
+func (p *plan) add(operation editor.Operation) { p.operations = append(p.operations, operation) }
 
 // check keeps a mistake in a flag, as bad usage.
 func (p *plan) check(flag string, err error) {

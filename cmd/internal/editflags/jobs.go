@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
-	"github.com/jobtrace/jobtrace/lib/edit"
+	"github.com/jobtrace/jobtrace/internal/editor"
 	"github.com/jobtrace/jobtrace/lib/query"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -54,33 +54,33 @@ func GatherInsertPairs(args []string) (rewritten []string) {
 }
 
 // planJobs returns the selection that later edits work on.
-func (f *Flags) planJobs(p *plan) edit.Selection {
+func (f *Flags) planJobs(p *plan) editor.Selection {
 	scope := query.Scope{Record: trace.New(f.Type), Seed: p.seed}
 	selection, changes := f.selection(p, scope), f.changes(p, scope)
 	picks := selection.Where != nil || selection.Index > 0
 	copies := f.Copy || f.Insert && (picks || f.setsBSCFields())
 	p.fail(f.checkCombination(picks, len(changes) > 0))
 	if f.Keep {
-		p.add(edit.Keep(selection))
-		selection = edit.Selection{Type: f.Type}
+		p.add(editor.Keep(selection))
+		selection = editor.Selection{Type: f.Type}
 	}
 	if f.Sample != nil {
-		p.add(edit.Sample(selection, *f.Sample, p.seed))
+		p.add(editor.Sample(selection, *f.Sample, p.seed))
 	}
 	switch {
 	case f.Delete:
-		p.add(edit.Delete(selection))
+		p.add(editor.Delete(selection))
 	case copies:
-		p.add(edit.Duplicate(selection, changes...))
+		p.add(editor.Duplicate(selection, changes...))
 	case f.Insert:
-		p.add(edit.Insert(changes...))
+		p.add(editor.Insert(changes...))
 	case len(changes) > 0:
-		p.add(edit.Modify(selection, changes...))
+		p.add(editor.Modify(selection, changes...))
 	}
 	for _, list := range f.NewJob {
-		pairs, err := edit.Pairs(list)
+		pairs, err := editor.Pairs(list)
 		p.check("--insert", err)
-		p.add(edit.Insert(assignments(p, "--insert", scope, pairs)...))
+		p.add(editor.Insert(assignments(p, "--insert", scope, pairs)...))
 	}
 	return selection
 }
@@ -110,8 +110,8 @@ func (f *Flags) checkCombination(picks, changes bool) error {
 	return nil
 }
 
-func (f *Flags) selection(p *plan, scope query.Scope) edit.Selection {
-	selection := edit.Selection{Type: f.Type}
+func (f *Flags) selection(p *plan, scope query.Scope) editor.Selection {
+	selection := editor.Selection{Type: f.Type}
 	conditions := slices.Clone(f.Where)
 	if f.Index == nil {
 		conditions = append(conditions, f.bscConditions()...)
@@ -130,7 +130,7 @@ func (f *Flags) selection(p *plan, scope query.Scope) edit.Selection {
 	return selection
 }
 
-func (f *Flags) changes(p *plan, scope query.Scope) (changes []edit.Change) {
+func (f *Flags) changes(p *plan, scope query.Scope) (changes []editor.Change) {
 	if f.Join != "" {
 		change, err := readJoin(scope, f.Join)
 		p.fail(err)
@@ -139,21 +139,21 @@ func (f *Flags) changes(p *plan, scope query.Scope) (changes []edit.Change) {
 	changes = append(changes, assignments(p, "edit_trace's options", scope, f.bscAssignments())...)
 	changes = append(changes, assignments(p, "--set", scope, f.Set)...)
 	for _, name := range f.Unset {
-		change, err := edit.Unset(scope, name)
+		change, err := editor.Unset(scope, name)
 		p.check("--unset", err)
 		changes = append(changes, change)
 	}
 	if f.Estimates != "" {
-		change, err := edit.Estimates(f.Estimates)
+		change, err := editor.Estimates(f.Estimates)
 		p.check("--estimates", err)
 		changes = append(changes, change)
 	}
 	return changes
 }
 
-func assignments(p *plan, flag string, scope query.Scope, list []string) (changes []edit.Change) {
+func assignments(p *plan, flag string, scope query.Scope, list []string) (changes []editor.Change) {
 	for _, assignment := range list {
-		change, err := edit.Set(scope, assignment)
+		change, err := editor.Set(scope, assignment)
 		if name, _, _ := strings.Cut(assignment, "="); err != nil && flag == "--set" && name != strings.ToLower(name) {
 			err = fmt.Errorf("%w (a setting of slurm.conf goes with --machine)", err)
 		}
@@ -163,11 +163,11 @@ func assignments(p *plan, flag string, scope query.Scope, list []string) (change
 	return changes
 }
 
-func readJoin(scope query.Scope, path string) (edit.Change, error) {
+func readJoin(scope query.Scope, path string) (editor.Change, error) {
 	file, name, err := cli.OpenFile(path)
 	if err != nil {
-		return edit.Change{}, err
+		return editor.Change{}, err
 	}
-	change, err := edit.Join(scope, file, name)
+	change, err := editor.Join(scope, file, name)
 	return change, errors.Join(err, file.Close())
 }

@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
-	"github.com/jobtrace/jobtrace/lib/edit"
+	"github.com/jobtrace/jobtrace/internal/editor"
 )
 
 const maxKeyBytes = 1 << 16
@@ -27,8 +27,8 @@ func (f *nameFlags) planNames(p *plan) {
 	}
 	key, err := f.key()
 	p.fail(err)
-	p.check("--reveal", edit.CheckRevealed(f.Reveal))
-	p.add(edit.Anonymise(key, f.Reveal...))
+	p.check("--reveal", editor.CheckRevealed(f.Reveal))
+	p.add(editor.Anonymise(key, f.Reveal...))
 }
 
 func (f *nameFlags) key() ([]byte, error) {

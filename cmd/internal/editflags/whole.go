@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/editor"
 	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
-	"github.com/jobtrace/jobtrace/lib/edit"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/sim/batch"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -25,7 +25,7 @@ func (f *traceFlags) planTrace(p *plan, remarks *remark.Log) {
 	if f.Conf != "" {
 		machine, err := slurmconf.Load(f.Conf, remarks)
 		p.fail(err)
-		p.add(edit.Attach(machine))
+		p.add(editor.Attach(machine))
 	}
 	var assignments []string
 	for _, qos := range f.AddQOS {
@@ -33,10 +33,10 @@ func (f *traceFlags) planTrace(p *plan, remarks *remark.Log) {
 	}
 	assignments = append(assignments, f.Machine...)
 	if len(assignments) > 0 {
-		p.add(edit.Configure(assignments...))
+		p.add(editor.Configure(assignments...))
 	}
 	if f.Start.IsSet() || f.End.IsSet() {
-		p.add(edit.Window(f.Start, f.End, batch.Rerun))
+		p.add(editor.Window(f.Start, f.End, batch.Rerun))
 	}
 }
 
@@ -56,7 +56,7 @@ func (f *eventFlags) planEvents(p *plan) {
 		if factor := *f.Compress; !(factor >= 1e-6 && factor <= 1e9) {
 			p.check("--compress", errors.New("the factor must be above 0; 2 doubles the load and 0.5 halves it"))
 		}
-		p.add(edit.Compress(*f.Compress))
+		p.add(editor.Compress(*f.Compress))
 	}
 	if f.Shift != "" {
 		shift, err := parseShift(f.Shift)
@@ -64,12 +64,12 @@ func (f *eventFlags) planEvents(p *plan) {
 		p.add(shift)
 	}
 	for _, pairs := range f.AddReservation {
-		operation, err := edit.AddReservation(pairs, time.Local)
+		operation, err := editor.AddReservation(pairs, time.Local)
 		p.check("--add-reservation", err)
 		p.add(operation)
 	}
 	for _, pairs := range f.AddOutage {
-		operation, err := edit.AddOutage(pairs, time.Local)
+		operation, err := editor.AddOutage(pairs, time.Local)
 		p.check("--add-outage", err)
 		p.add(operation)
 	}
@@ -83,12 +83,12 @@ func (f *eventFlags) planRepeat(p *plan) {
 		if *f.Repeat < 1 {
 			p.check("--repeat", errors.New("the number of rounds must be 1 or more"))
 		}
-		p.add(edit.Repeat(*f.Repeat, f.Period.Or(0)))
+		p.add(editor.Repeat(*f.Repeat, f.Period.Or(0)))
 	}
 }
 
 // parseShift tries a span first, so a bare number is seconds to move by.
-func parseShift(spelling string) (edit.Operation, error) {
+func parseShift(spelling string) (editor.Operation, error) {
 	span, back := strings.CutPrefix(strings.TrimPrefix(spelling, "+"), "-")
 	seconds, err := units.ParseSpan(span)
 	if back {
@@ -96,8 +96,8 @@ func parseShift(spelling string) (edit.Operation, error) {
 	}
 	if err != nil {
 		if at, err := units.ParseTimeAt(spelling, time.Now()); err == nil {
-			return edit.ShiftTo(at), nil
+			return editor.ShiftTo(at), nil
 		}
 	}
-	return edit.Shift(seconds), err
+	return editor.Shift(seconds), err
 }

@@ -3,7 +3,7 @@ package editflags
 import (
 	"errors"
 
-	"github.com/jobtrace/jobtrace/lib/edit"
+	"github.com/jobtrace/jobtrace/internal/editor"
 	"github.com/jobtrace/jobtrace/lib/query"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -19,18 +19,18 @@ type workloadFlags struct {
 // usesSelection reports whether some flag works on the jobs that --where picks.
 func (f *workloadFlags) usesSelection() bool { return f.Grow != nil || f.Split.IsSet() }
 
-func (f *workloadFlags) planWorkload(p *plan, selection edit.Selection) {
+func (f *workloadFlags) planWorkload(p *plan, selection editor.Selection) {
 	if f.Grow != nil {
 		if !(*f.Grow >= 1 && *f.Grow <= 1e6) {
 			p.check("--grow", errors.New("the factor must be 1 or more, as in 1.3 for 30% more; --sample lowers demand"))
 		}
-		p.add(edit.Grow(selection, *f.Grow, p.seed))
+		p.add(editor.Grow(selection, *f.Grow, p.seed))
 	}
 	if f.SplitOverhead.IsSet() && f.SplitOverhead.Or(0) >= f.Split.Or(0) {
 		p.check("--split-overhead", errors.New("it needs a longer --split"))
 	}
 	if f.Split.IsSet() {
-		p.add(edit.Split(selection, f.Split.Or(0), f.SplitOverhead.Or(0)))
+		p.add(editor.Split(selection, f.Split.Or(0), f.SplitOverhead.Or(0)))
 	}
 	f.planFill(p)
 }
@@ -44,8 +44,8 @@ func (f *workloadFlags) planFill(p *plan) {
 		}
 	}
 	if f.Fill != "" {
-		pairs, err := edit.Pairs(f.Fill)
+		pairs, err := editor.Pairs(f.Fill)
 		p.check("--fill", err)
-		p.add(edit.Fill(share, assignments(p, "--fill", query.Scope{Seed: p.seed}, pairs)...))
+		p.add(editor.Fill(share, assignments(p, "--fill", query.Scope{Seed: p.seed}, pairs)...))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -16,12 +17,12 @@ type cycleFinder struct {
 	awaited map[int64]bool // Named before they came.
 }
 
-func (c *cycleFinder) add(job *trace.Job, dependency trace.Dependency, seen func(id int64) bool) error {
+func (c *cycleFinder) add(job *trace.Job, dependency depend.Spec, seen func(id int64) bool) error {
 	name := job.ArrayID.Or(job.ID)
 	var targets []int64
 	for _, condition := range dependency.Conditions {
 		switch id := condition.Target; {
-		case condition.Kind == trace.Singleton, condition.Task.IsSet() && id == name:
+		case condition.Kind == depend.Singleton, condition.Task.IsSet() && id == name:
 		case id == name || id == job.ID || !seen(id):
 			put(&c.awaited, id, true)
 			targets = append(targets, id)

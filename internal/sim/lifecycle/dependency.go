@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
@@ -17,12 +17,12 @@ const (
 )
 
 // waived is the kind of a condition that counts as met, whatever it was.
-const waived trace.DependencyKind = ""
+const waived depend.Kind = ""
 
 // dependency is a job's conditions. Each is judged again only when its target has
 // changed, so waiting for many jobs costs no more than their number.
 type dependency struct {
-	trace.Dependency
+	depend.Spec
 	verdicts []verdict
 	counts   [impossible + 1]int
 	stale    []int         // The conditions to judge next time.
@@ -36,11 +36,11 @@ type dependent struct {
 }
 
 func (t *Tracker) readDependency(job *Job) error {
-	parsed, err := trace.ParseDependency(job.ticket.Dependency)
+	parsed, err := depend.Parse(job.ticket.Dependency)
 	if err != nil {
 		return err
 	}
-	d := &dependency{Dependency: parsed, verdicts: make([]verdict, len(parsed.Conditions))}
+	d := &dependency{Spec: parsed, verdicts: make([]verdict, len(parsed.Conditions))}
 	d.counts[unmet] = len(d.verdicts)
 	for i := range d.verdicts {
 		d.stale = append(d.stale, i)
@@ -53,7 +53,7 @@ func (t *Tracker) readDependency(job *Job) error {
 // become unmet again.
 func (d *dependency) waiveSingleton() {
 	for i := range d.Conditions {
-		if d.Conditions[i].Kind == trace.Singleton {
+		if d.Conditions[i].Kind == depend.Singleton {
 			d.Conditions[i].Kind = waived
 		}
 	}
@@ -75,7 +75,7 @@ func (t *Tracker) link(job *Job) error {
 		t.buildIndex()
 	}
 	for i, condition := range job.dependency.Conditions {
-		if condition.Kind == trace.Singleton || condition.Kind == waived {
+		if condition.Kind == depend.Singleton || condition.Kind == waived {
 			continue
 		}
 		if err := t.lookAhead(condition); err != nil {
@@ -118,7 +118,7 @@ func (t *Tracker) settle(job *Job) verdict {
 			d.counts[d.verdicts[i]]++
 		}
 		// No target wakes a singleton or a delay, so those stay stale.
-		return d.Conditions[i].Kind != trace.Singleton && d.dueAt[i] <= t.loop.Now()
+		return d.Conditions[i].Kind != depend.Singleton && d.dueAt[i] <= t.loop.Now()
 	})
 	switch counts := d.counts; {
 	case counts[met] == len(d.verdicts), d.Any && counts[met] > 0:
@@ -139,12 +139,12 @@ func (t *Tracker) judge(job *Job, index int) verdict {
 	switch condition.Kind {
 	case waived:
 		return met
-	case trace.Singleton:
+	case depend.Singleton:
 		return metIf(t.index.singletons[singletonOf(job)].allows(job), unmet)
 	}
 	target := t.find(job, condition)
 	switch {
-	case condition.Kind == trace.After:
+	case condition.Kind == depend.After:
 		at := target.startedAt + condition.Minutes*units.Minute
 		if target.started && at > now {
 			put(&d.dueAt, index, at)
@@ -154,9 +154,9 @@ func (t *Tracker) judge(job *Job, index int) verdict {
 		return metIf(target.started, unmet)
 	case target.unfinished:
 		return unmet
-	case condition.Kind == trace.AfterOK, condition.Kind == trace.AfterCorr:
+	case condition.Kind == depend.AfterOK, condition.Kind == depend.AfterCorr:
 		return metIf(!target.failed, impossible)
-	case condition.Kind == trace.AfterNotOK:
+	case condition.Kind == depend.AfterNotOK:
 		return metIf(target.failed, impossible)
 	}
 	return met
@@ -174,7 +174,7 @@ func (j *Job) Awaits() string {
 	if j.dependency == nil {
 		return ""
 	}
-	left := trace.Dependency{Any: j.dependency.Any}
+	left := depend.Spec{Any: j.dependency.Any}
 	for i, condition := range j.dependency.Conditions {
 		if j.dependency.verdicts[i] != met && condition.Kind != waived {
 			left.Conditions = append(left.Conditions, condition)

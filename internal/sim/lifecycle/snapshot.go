@@ -1,14 +1,14 @@
 package lifecycle
 
 import (
-	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/internal/simstate"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 // Snapshot returns how a job stands, once its ticket is up to date.
-func (j *Job) Snapshot() cluster.Snapshot {
+func (j *Job) Snapshot() simstate.Snapshot {
 	t := j.ticket
-	s := cluster.Snapshot{
+	s := simstate.Snapshot{
 		Job:         t.ID,
 		Eligible:    t.Eligible,
 		Priority:    t.Priority,
@@ -31,7 +31,7 @@ func (j *Job) Snapshot() cluster.Snapshot {
 }
 
 // restore waives the conditions of a waiting job's dependency that had been met.
-func (j *Job) restore(s *cluster.Snapshot) {
+func (j *Job) restore(s *simstate.Snapshot) {
 	if j.dependency == nil || s.DependencyMet {
 		j.dependency = nil
 		return

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -22,8 +23,8 @@ type arrayTask struct{ array, task int64 }
 func taskOf(job *trace.Job) arrayTask { return arrayTask{job.ArrayID.Or(-1), job.ArrayTask.Or(-1)} }
 
 // find looks for a condition's target among the jobs that are to come, present and past.
-func (t *Tracker) find(waiting *Job, condition trace.Condition) target {
-	if condition.Kind == trace.AfterCorr && !condition.Task.IsSet() {
+func (t *Tracker) find(waiting *Job, condition depend.Condition) target {
+	if condition.Kind == depend.AfterCorr && !condition.Task.IsSet() {
 		condition.Task = waiting.ticket.ArrayTask
 	}
 	id, past := condition.Target, &t.history

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -35,7 +36,7 @@ func (u *upcoming) expect(job *trace.Job) {
 }
 
 // has reports whether a condition's target is yet to come. A number names an array before a job.
-func (u *upcoming) has(condition trace.Condition, isArray bool) bool {
+func (u *upcoming) has(condition depend.Condition, isArray bool) bool {
 	if a := u.arrays[condition.Target]; a != nil {
 		task, ofTask := condition.Task.Get()
 		return !ofTask || a.tasks.Has(task) && !a.arrived.Has(task)
@@ -66,7 +67,7 @@ func (u *upcoming) release(id int64) {
 }
 
 // lookAhead reads the rest of the trace, once, and only if a condition names an array or an unknown job.
-func (t *Tracker) lookAhead(condition trace.Condition) error {
+func (t *Tracker) lookAhead(condition depend.Condition) error {
 	id := condition.Target
 	if t.upcoming.known || t.history.jobs.Has(id) && !t.history.arrays.Has(id) {
 		return nil

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
@@ -242,8 +243,8 @@ func (c *Converter) waitsForKnownJob(job *trace.Job) bool {
 	if job.Dependency == "" {
 		return false
 	}
-	dependency, _ := trace.ParseDependency(job.Dependency) // One that cannot be read names nothing.
-	return slices.ContainsFunc(dependency.Conditions, func(condition trace.Condition) bool {
-		return condition.Kind == trace.Singleton || c.seen.Has(condition.Target)
+	dependency, _ := depend.Parse(job.Dependency) // One that cannot be read names nothing.
+	return slices.ContainsFunc(dependency.Conditions, func(condition depend.Condition) bool {
+		return condition.Kind == depend.Singleton || c.seen.Has(condition.Target)
 	})
 }

@@ -3,6 +3,7 @@ package history
 import (
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/slurm/sbatch"
@@ -71,7 +72,7 @@ func (w *jobWriter) followReusedIDs(job *trace.Job) {
 			*group = opt.Of(w.holderAt(id, job.Submit))
 		}
 	}
-	if dependency, err := trace.ParseDependency(job.Dependency); err == nil && job.Dependency != "" {
+	if dependency, err := depend.Parse(job.Dependency); err == nil && job.Dependency != "" {
 		for i, condition := range dependency.Conditions {
 			dependency.Conditions[i].Target = w.holderAt(condition.Target, job.Submit)
 		}

@@ -3,6 +3,7 @@ package merge
 import (
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/schema"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
@@ -130,7 +131,7 @@ func identity(part cluster.Part, line []byte) string {
 	case *cluster.Association:
 		return p.Account + "\x00" + p.User + "\x00" + p.Partition
 	}
-	for _, field := range trace.Fields(part) {
+	for _, field := range schema.Fields(part) {
 		if field.Name == "name" {
 			return part.RecordType() + " " + field.Text(part)
 		}

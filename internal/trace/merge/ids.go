@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/jobtrace/jobtrace/internal/codec"
+	"github.com/jobtrace/jobtrace/internal/depend"
+	"github.com/jobtrace/jobtrace/internal/schema"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -36,10 +38,10 @@ func retarget(job *trace.Job, change func(int64) int64) {
 	if job.Dependency == "" {
 		return
 	}
-	dependency, err := trace.ParseDependency(job.Dependency)
+	dependency, err := depend.Parse(job.Dependency)
 	changed := false
 	for i, condition := range dependency.Conditions {
-		if condition.Kind != trace.Singleton {
+		if condition.Kind != depend.Singleton {
 			dependency.Conditions[i].Target = change(condition.Target)
 			changed = changed || dependency.Conditions[i].Target != condition.Target
 		}
@@ -185,8 +187,8 @@ func (n *numbering) rewriteReference(record trace.Record) {
 	if n.own.offset == 0 && n.own.renamed == nil {
 		return
 	}
-	fields := trace.Fields(record)
-	if i := slices.IndexFunc(fields, func(f trace.Field) bool { return f.Name == "job" && f.Kind == trace.KindInt }); i >= 0 {
+	fields := schema.Fields(record)
+	if i := slices.IndexFunc(fields, func(f schema.Field) bool { return f.Name == "job" && f.Kind == schema.KindInt }); i >= 0 {
 		if id, set := fields[i].Int(record).Get(); set {
 			fields[i].SetInt(record, n.own.target(id))
 		}

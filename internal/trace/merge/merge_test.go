@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/internal/testenv"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -100,7 +101,7 @@ func TestEachJobStillDependsOnTheSameJob(t *testing.T) {
 		}
 		for _, record := range jobs {
 			job := record.(*trace.Job)
-			dependency, _ := trace.ParseDependency(job.Dependency)
+			dependency, _ := depend.Parse(job.Dependency)
 			if len(names) != len(wanted) || names[dependency.Conditions[0].Target] != wanted[job.Name] {
 				t.Fatalf("%s became\n%s", lines, text)
 			}

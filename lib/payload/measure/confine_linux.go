@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/jobtrace/jobtrace/lib/payload"
+	"github.com/jobtrace/jobtrace/lib/payload/internal/affinity"
 	"github.com/jobtrace/jobtrace/lib/payload/pin"
 )
 
@@ -31,7 +32,7 @@ func (c *confiner) launch(start func()) {
 		start()
 		return
 	}
-	cpus, err := pin.Launch(c.request(), start)
+	cpus, err := affinity.Launch(c.request(), start)
 	if err != nil {
 		start() // The first check tries again, and says what is wrong.
 		return
@@ -46,8 +47,8 @@ func (c *confiner) watch(job subject) {
 	}
 }
 
-func (c *confiner) request() pin.Request {
-	return pin.Request{Cores: int(c.Cores), Layout: c.Confine.Layout, Seed: c.Confine.Seed}
+func (c *confiner) request() affinity.Request {
+	return affinity.Request{Cores: int(c.Cores), Layout: c.Confine.Layout, Seed: c.Confine.Seed}
 }
 
 func (c *confiner) confinedTo(cpus pin.CPUs) {
@@ -60,7 +61,7 @@ func (c *confiner) check(now time.Time) {
 	var err error
 	if c.cpus != nil {
 		c.due = time.After(longestCheck)
-		err = pin.Apply(c.processes, c.cpus) // A job can change its own affinity.
+		err = affinity.Apply(c.processes, c.cpus) // A job can change its own affinity.
 	} else if c.Confine.Grace == 0 || c.overusedFor(now) >= c.Confine.Grace {
 		err = c.confine()
 	}
@@ -86,7 +87,7 @@ func (c *confiner) confine() error {
 		c.due = nil
 		return nil
 	}
-	cpus, err := pin.Confine(c.processes, c.request())
+	cpus, err := affinity.Confine(c.processes, c.request())
 	if err == nil {
 		c.confinedTo(cpus)
 	}

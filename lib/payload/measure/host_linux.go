@@ -6,8 +6,8 @@ import (
 
 	"github.com/prometheus/procfs"
 
+	"github.com/jobtrace/jobtrace/internal/profiler"
 	"github.com/jobtrace/jobtrace/lib/opt"
-	"github.com/jobtrace/jobtrace/lib/payload"
 	"github.com/jobtrace/jobtrace/lib/payload/internal/proc"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -63,7 +63,7 @@ func sampleHost(fs proc.FS, before *procfs.CPUStat) (*trace.HostSample, error) {
 	busy := busySeconds(stat.CPUTotal) - busySeconds(*before)
 	if idle+busy > 0 {
 		share := min(max(idle/(idle+busy), 0), 1) // The kernel's iowait can fall.
-		sample.IdleCores = opt.OfFloat(payload.Round(share * float64(sample.Cores)))
+		sample.IdleCores = opt.OfFloat(profiler.Round(share * float64(sample.Cores)))
 	}
 	*before = stat.CPUTotal
 	return sample, nil

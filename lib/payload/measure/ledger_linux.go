@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/lib/payload"
+	"github.com/jobtrace/jobtrace/internal/profiler"
 	"github.com/jobtrace/jobtrace/lib/payload/internal/exits"
 	"github.com/jobtrace/jobtrace/lib/payload/internal/proc"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -155,7 +155,7 @@ func (p *program) knowsSwitches() bool {
 }
 
 func (p *program) use(processes, pss int64) trace.ProgramUse {
-	use := trace.ProgramUse{Name: p.name, Processes: processes, CPUSeconds: payload.Round(p.used.cpuSeconds())}
+	use := trace.ProgramUse{Name: p.name, Processes: processes, CPUSeconds: profiler.Round(p.used.cpuSeconds())}
 	if p.knowsSwitches() {
 		use.Switches = p.used.switches()
 	}
@@ -202,7 +202,7 @@ func (l *ledger) summary(job totals) []trace.ProgramUse {
 	sortPrograms(uses)
 	rest := max(job.cpuSeconds()-l.named.cpuSeconds(), 0)
 	return append(uses, trace.ProgramUse{
-		Name: trace.Unsampled, CPUSeconds: payload.Round(rest), Switches: job.beyond(listed).switches(),
+		Name: trace.Unsampled, CPUSeconds: profiler.Round(rest), Switches: job.beyond(listed).switches(),
 	})
 }
 

@@ -10,11 +10,11 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/profiler"
 	"github.com/jobtrace/jobtrace/lib/opt"
-	"github.com/jobtrace/jobtrace/lib/payload"
+	"github.com/jobtrace/jobtrace/lib/payload/internal/affinity"
 	"github.com/jobtrace/jobtrace/lib/payload/internal/exits"
 	"github.com/jobtrace/jobtrace/lib/payload/internal/proc"
-	"github.com/jobtrace/jobtrace/lib/payload/pin"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -38,7 +38,7 @@ type recorder struct {
 	ledger   ledger
 	used     totals // It never falls, though a scan may miss a process.
 	last     trace.PayloadSample
-	profiler payload.Profiler
+	profiler profiler.Profiler
 	peak     int64 // KiB.
 	confiner confiner
 
@@ -84,7 +84,7 @@ func (r *recorder) follow(start func(*exits.Feed) error) (stop func()) {
 }
 
 func openFeed(start func(*exits.Feed) error) (*exits.Feed, error) {
-	cpus, err := pin.Allowed()
+	cpus, err := affinity.Allowed()
 	if err != nil {
 		return nil, err
 	}
@@ -127,12 +127,12 @@ func (r *recorder) sample() error {
 	stats, used := r.subject.scan()
 	elapsed := time.Since(r.began).Seconds()
 	sample := trace.PayloadSample{Time: r.job.Submit + int64(elapsed), Job: r.job.ID,
-		Elapsed: payload.Round(elapsed), Pinned: r.confiner.cpus.String()}
+		Elapsed: profiler.Round(elapsed), Pinned: r.confiner.cpus.String()}
 	r.ledger.update(r.feed)
 	r.census(stats, &sample)
 	r.raiseTotals(used)
 	sample.CPUSeconds, sample.Counters = measured(r.used.cpuSeconds()), r.used.counters()
-	payload.SetEfficiency(&sample, &r.last, r.Cores)
+	profiler.SetEfficiency(&sample, &r.last, r.Cores)
 	r.profiler.Add(&sample)
 	r.last = sample
 	return r.out.Write(&sample)

@@ -1,8 +1,8 @@
 package measure
 
 import (
+	"github.com/jobtrace/jobtrace/internal/profiler"
 	"github.com/jobtrace/jobtrace/lib/opt"
-	"github.com/jobtrace/jobtrace/lib/payload"
 	"github.com/jobtrace/jobtrace/lib/payload/internal/proc"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -71,7 +71,7 @@ func (t totals) counters() trace.Counters {
 	}
 }
 
-func measured(x float64) opt.Float { return opt.OfFloat(payload.Round(x)) }
+func measured(x float64) opt.Float { return opt.OfFloat(profiler.Round(x)) }
 
 func mebibytes(kib int64) opt.Float { return measured(float64(kib) / 1024) }
 

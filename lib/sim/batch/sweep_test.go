@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/jobtrace/jobtrace/lib/edit"
+	"github.com/jobtrace/jobtrace/internal/editor"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/batch"
@@ -41,13 +41,13 @@ func TestSweep(t *testing.T) {
 			stopped := run(t, input, options, sim.Options{Until: opt.Of(stop)})
 			if bytes.Contains(stopped, []byte(`"stopped":true`)) {
 				sameSchedule(t, whole, run(t, stopped, batch.Options{}, sim.Options{}))
-				hidden := edited(t, stopped, edit.Anonymise([]byte("a key for this test alone"), "node"))
+				hidden := edited(t, stopped, editor.Anonymise([]byte("a key for this test alone"), "node"))
 				sameSchedule(t, whole, run(t, hidden, batch.Options{}, sim.Options{}))
 			}
 		})
 		check("window", func(t *testing.T) {
 			t.Log("cut at", stop)
-			window := edited(t, whole, edit.Window(units.At(stop), units.Moment{}, batch.Rerun))
+			window := edited(t, whole, editor.Window(units.At(stop), units.Moment{}, batch.Rerun))
 			if bytes.Contains(window, []byte(`"digest":"`)) {
 				sameSchedule(t, window, run(t, window, options, sim.Options{}))
 			}
@@ -55,11 +55,11 @@ func TestSweep(t *testing.T) {
 	}
 }
 
-func edited(t *testing.T, input []byte, operation edit.Operation) []byte {
+func edited(t *testing.T, input []byte, operation editor.Operation) []byte {
 	t.Helper()
 	var output bytes.Buffer
 	writer := trace.NewWriter(&output)
-	err := edit.Apply(writer, trace.NewReader(bytes.NewReader(input), "input"), nil, operation)
+	err := editor.Apply(writer, trace.NewReader(bytes.NewReader(input), "input"), nil, operation)
 	if err != nil || writer.Close() != nil {
 		t.Fatal(err)
 	}

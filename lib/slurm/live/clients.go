@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobtrace/jobtrace/lib/slurm/internal/client"
+	"github.com/jobtrace/jobtrace/internal/slurm/client"
 	"github.com/jobtrace/jobtrace/lib/slurm/live/internal/output"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"

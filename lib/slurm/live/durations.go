@@ -10,10 +10,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/slurm/sacctfile"
 	"github.com/jobtrace/jobtrace/internal/trace/merge"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
-	"github.com/jobtrace/jobtrace/lib/slurm/sacct"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -79,7 +79,7 @@ func (s *Snapshot) Learn(ctx context.Context, from trace.Source) error {
 func importHistory(name string, content io.Reader, zone *time.Location, sink trace.Sink) error {
 	var merger merge.Merger
 	defer merger.Close()
-	if err := new(sacct.Reader).ReadStream(content, name, zone, nil, &merger); err != nil {
+	if err := new(sacctfile.Reader).ReadStream(content, name, zone, nil, &merger); err != nil {
 		return err
 	}
 	return merger.Finish(sink)

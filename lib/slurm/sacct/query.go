@@ -1,3 +1,4 @@
+// Package sacct imports a history by running sacct, for those who have no login to the database.
 package sacct
 
 import (
@@ -9,12 +10,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobtrace/jobtrace/internal/tabular"
+	"github.com/jobtrace/jobtrace/internal/slurm/client"
+	"github.com/jobtrace/jobtrace/internal/slurm/sacctfile"
 	"github.com/jobtrace/jobtrace/internal/trace/merge"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
-	"github.com/jobtrace/jobtrace/lib/slurm/internal/client"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -79,7 +80,7 @@ func (q *Query) Write(ctx context.Context, out trace.Sink) error {
 func (q *Query) convert(ctx context.Context, printed io.Reader, out trace.Sink) error {
 	merger := merge.Merger{Remarks: q.Remarks}
 	defer merger.Close()
-	reader := Reader{SkipBad: q.SkipBad, Machine: q.Machine}
+	reader := sacctfile.Reader{SkipBad: q.SkipBad, Machine: q.Machine}
 	around := surroundings{Query: q, out: &merger}
 	merger.Adjust = func(header *trace.Header, machine *cluster.Machine) {
 		header.Source, header.AsOf, header.From, header.To = "sacct", opt.Of(q.Start), opt.Of(q.Start), opt.Of(q.End)
@@ -89,7 +90,7 @@ func (q *Query) convert(ctx context.Context, printed io.Reader, out trace.Sink) 
 		}
 	}
 	var err error
-	if reader.site, err = around.fetch(ctx); err != nil {
+	if reader.Site, err = around.fetch(ctx); err != nil {
 		return err
 	}
 	if err := reader.ReadStream(printed, "sacct", time.UTC, q.Remarks, &around); err != nil {
@@ -99,23 +100,6 @@ func (q *Query) convert(ctx context.Context, printed io.Reader, out trace.Sink) 
 		return err
 	}
 	return merger.Finish(out)
-}
-
-// ReadStream is Read for one output, whose times are in the given zone.
-func (r *Reader) ReadStream(printed io.Reader, name string, zone *time.Location, remarks *remark.Log, out trace.Sink) error {
-	file, err := tabular.Open(printed, name, remarks)
-	if err != nil {
-		return err
-	}
-	file.Zone = zone
-	file.BadRow = func(line int64, cause error) error {
-		if !r.SkipBad {
-			return fmt.Errorf("%s:%d: %w", name, line, cause)
-		}
-		remarks.Count(1, "bad row", "skipped in "+name)
-		return nil
-	}
-	return r.Read([]*tabular.File{file}, out)
 }
 
 func (q *Query) fetch(ctx context.Context, step int64, out io.Writer) error {

@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/slurm/sacctfile"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
-	"github.com/jobtrace/jobtrace/lib/slurm/sacct"
 	"github.com/jobtrace/jobtrace/lib/slurm/sbatch"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -30,7 +30,7 @@ var site = &cluster.Machine{
 func readJobs(t *testing.T, machine *cluster.Machine, text string) (jobs []*trace.Job) {
 	t.Helper()
 	var out trace.Buffer
-	reader := sacct.Reader{Machine: machine}
+	reader := sacctfile.Reader{Machine: machine}
 	if err := reader.ReadStream(strings.NewReader(strings.ReplaceAll(text, "\t", "")), "dump", time.UTC, nil, &out); err != nil {
 		t.Fatal(err)
 	}

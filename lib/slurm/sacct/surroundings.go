@@ -9,11 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/slurm/client"
 	"github.com/jobtrace/jobtrace/internal/slurm/history"
+	"github.com/jobtrace/jobtrace/internal/slurm/sacctfile"
 	"github.com/jobtrace/jobtrace/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
-	"github.com/jobtrace/jobtrace/lib/slurm/internal/client"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -92,7 +93,7 @@ func (s *surroundings) fetchReservations(ctx context.Context) (all []history.Res
 		if err != nil || r.End <= max(r.Start, s.Start) {
 			return err
 		}
-		r.Held, err = parseTRES(cells[4])
+		r.Held, err = sacctfile.ParseTRES(cells[4])
 		all, lists = append(all, r), append(lists, cells[5])
 		return err
 	})

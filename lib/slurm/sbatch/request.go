@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -245,7 +246,7 @@ func nextTimeOfDay(text string, now time.Time) (next int64, err error) {
 }
 
 func (r *request) setDependency(text string) error {
-	dependency, err := trace.ParseDependency(text)
+	dependency, err := depend.Parse(text)
 	if err == nil {
 		r.Dependency = dependency.String()
 	}

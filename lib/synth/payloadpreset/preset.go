@@ -10,6 +10,7 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/jobtrace/jobtrace/internal/profiler"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -123,7 +124,7 @@ func (k *kind) draw(random *rand.Rand) trace.Job {
 		Name: k.name, Account: k.account, User: fmt.Sprintf("u%02d", k.firstUser+random.IntN(usersPerKind)), Partition: "grid",
 		Duration: opt.Of(seconds * phases), TimeLimit: opt.Of(units.Day),
 		Nodes: opt.Of(1), CPUsPerTask: opt.Of(slotCPUs), MemPerNode: opt.Of(slotMemory),
-		Use: trace.Use{CPUSeconds: opt.OfFloat(payload.Round(cpuSeconds)), PeakMemory: opt.Of(peak),
+		Use: trace.Use{CPUSeconds: opt.OfFloat(profiler.Round(cpuSeconds)), PeakMemory: opt.Of(peak),
 			Detail: &trace.UseDetail{Profile: profile}},
 	}
 }

@@ -6,6 +6,7 @@
 package jitter
 
 import (
+	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -144,10 +145,10 @@ func (s *Survey) confine(job *trace.Job, key int64) {
 }
 
 func (s *Survey) link(job *trace.Job, key int64) {
-	dependency, _ := trace.ParseDependency(job.Dependency) // The simulation reports one that is malformed.
+	dependency, _ := depend.Parse(job.Dependency) // The simulation reports one that is malformed.
 	for _, condition := range dependency.Conditions {
 		s.dependencies = true
-		if condition.Kind != trace.Singleton {
+		if condition.Kind != depend.Singleton {
 			s.targets.Add(condition.Target)
 			s.groups.join(key, condition.Target)
 		} else if _, known := s.singletons[singletonKey{job.User, job.Name}]; !known {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/format/internal/cstruct"
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -80,7 +81,7 @@ func (v variant) toJob(r *record, job *trace.Job) {
 	} else if set {
 		job.MemPerNode = opt.Positive(mib)
 	}
-	if _, err := trace.ParseDependency(r.Dependency); err == nil {
+	if _, err := depend.Parse(r.Dependency); err == nil {
 		job.Dependency = r.Dependency
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -137,7 +138,7 @@ func parseModular(f *fieldReader) *record {
 		for i, target := range conditions {
 			kind := kinds[min(i, len(kinds)-1)]
 			if kind == "" || kind == "NA" {
-				kind = string(trace.AfterAny)
+				kind = string(depend.AfterAny)
 			}
 			conditions[i] = kind + ":" + target
 		}
@@ -194,7 +195,7 @@ func (t *textReader) parse(in *foreign.Input, line []byte, number int64) (*trace
 		return nil, fmt.Errorf("the line has %d fields; each must have 10, or each 18, or each 41 or 42", len(f.fields))
 	}
 	r := form.parse(f)
-	_, badDependency := trace.ParseDependency(r.Dependency)
+	_, badDependency := depend.Parse(r.Dependency)
 	if err := cmp.Or(f.err, r.check(), badDependency); err != nil {
 		return nil, err
 	}

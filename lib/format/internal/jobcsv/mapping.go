@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/jobtrace/jobtrace/internal/schema"
 	"github.com/jobtrace/jobtrace/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -73,9 +74,9 @@ type match struct {
 	unit  float64 // 0 where the name does not say.
 }
 
-var jobFields = sync.OnceValue(func() map[string]trace.Field {
-	fields := map[string]trace.Field{}
-	for _, field := range trace.Fields(&trace.Job{}) {
+var jobFields = sync.OnceValue(func() map[string]schema.Field {
+	fields := map[string]schema.Field{}
+	for _, field := range schema.Fields(&trace.Job{}) {
 		fields[field.Name] = field
 	}
 	return fields

@@ -15,6 +15,8 @@ import (
 
 	"github.com/jszwec/csvutil"
 
+	"github.com/jobtrace/jobtrace/internal/depend"
+	"github.com/jobtrace/jobtrace/internal/schema"
 	"github.com/jobtrace/jobtrace/internal/slurm/history"
 	"github.com/jobtrace/jobtrace/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
@@ -55,7 +57,7 @@ type reader struct {
 
 type otherField struct {
 	name   string
-	field  *trace.Field // Nil for one of the user's own.
+	field  *schema.Field // Nil for one of the user's own.
 	column int
 }
 
@@ -245,7 +247,7 @@ func (r *reader) convert(row *row, cells []string, job *trace.Job) error {
 	if job.Dependency == "" {
 		return nil
 	}
-	_, err := trace.ParseDependency(job.Dependency)
+	_, err := depend.Parse(job.Dependency)
 	return err
 }
 
@@ -293,9 +295,9 @@ func (r *reader) setOther(job *trace.Job, other otherField, cell string) error {
 		}
 		job.Extra = job.Extra.With(other.name, string(value))
 		return nil
-	case other.field.Kind != trace.KindText && tabular.IsAbsent(cell) && cell != "-1":
+	case other.field.Kind != schema.KindText && tabular.IsAbsent(cell) && cell != "-1":
 		return nil
-	case other.field.Kind == trace.KindTime:
+	case other.field.Kind == schema.KindTime:
 		at, err := r.clock.Parse(cell)
 		other.field.SetInt(job, at)
 		return err

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/schema"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -14,7 +15,7 @@ import (
 // Tally counts the fields and records that a format has no place for.
 type Tally struct {
 	format  string
-	unheld  []trace.Field
+	unheld  []schema.Field
 	own     string
 	fields  map[string]int64
 	records map[string]int64
@@ -25,7 +26,7 @@ type Tally struct {
 func New(format, held, own string) *Tally {
 	tally := &Tally{format: format, own: own, fields: map[string]int64{}, records: map[string]int64{}}
 	names := strings.Fields(held)
-	for _, field := range trace.Fields(&trace.Job{}) {
+	for _, field := range schema.Fields(&trace.Job{}) {
 		if !slices.Contains(names, field.Name) && !strings.Contains(field.Name, ".") {
 			tally.unheld = append(tally.unheld, field)
 		}

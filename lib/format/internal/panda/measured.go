@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/piloterror"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -16,7 +17,7 @@ func (r *reader) measure(job *trace.Job) {
 	elapsed := float64(job.End.Or(0) - job.Start.Or(0))
 	measured := &trace.Measured{Site: job.Site}
 	if job.ExitCode.IsSet() {
-		measured.FailedIn = cluster.PilotErrorOf(job.ExitCode.Or(0)).Phase
+		measured.FailedIn = piloterror.Of(job.ExitCode.Or(0)).Phase
 	}
 	compute := elapsed
 	if pilot := job.Staging; pilot != nil { // Its phases may overlap, or leave gaps.
@@ -56,7 +57,7 @@ func (r *reader) countOutcome(job *trace.Job) {
 	counts.jobs++
 	if code, failed := job.ExitCode.Get(); failed {
 		kind := failure{code: code}
-		if measured := job.Grid.Measured; measured != nil && measured.FailedIn != cluster.PilotErrorOf(code).Phase {
+		if measured := job.Grid.Measured; measured != nil && measured.FailedIn != piloterror.Of(code).Phase {
 			kind.phase = measured.FailedIn
 		}
 		counts.failures[kind]++

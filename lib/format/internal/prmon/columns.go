@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/profiler"
 	"github.com/jobtrace/jobtrace/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/opt"
-	"github.com/jobtrace/jobtrace/lib/payload"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -110,7 +110,7 @@ func (r *row) mebibytes(c column) opt.Float {
 	if !r[c].IsSet() {
 		return opt.Float{}
 	}
-	return opt.OfFloat(payload.Round(r[c].Or(0) / 1024))
+	return opt.OfFloat(profiler.Round(r[c].Or(0) / 1024))
 }
 
 func (r *row) cpuSeconds() opt.Float {

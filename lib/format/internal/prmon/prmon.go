@@ -9,10 +9,10 @@ import (
 	"math"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/profiler"
 	"github.com/jobtrace/jobtrace/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/opt"
-	"github.com/jobtrace/jobtrace/lib/payload"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -35,7 +35,7 @@ type series struct {
 	rows     int64
 	peaks    row
 	last     trace.PayloadSample
-	profiler payload.Profiler
+	profiler profiler.Profiler
 }
 
 func read(in *foreign.Input, out trace.Sink) error {
@@ -107,7 +107,7 @@ func (s *series) add(values row, in *foreign.Input) error {
 		sample.PSS, sample.RSS = values.mebibytes(pss), values.mebibytes(rss)
 		sample.Swap, sample.Virtual = values.mebibytes(swap), values.mebibytes(vmem)
 	}
-	payload.SetEfficiency(&sample, &s.last, 0)
+	profiler.SetEfficiency(&sample, &s.last, 0)
 	s.profiler.Add(&sample)
 	s.last = sample
 	s.rows++

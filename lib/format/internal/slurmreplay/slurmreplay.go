@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/internal/slurm/history"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
@@ -153,7 +154,7 @@ func (r *reader) readJob(data cstruct.Record) (bad, err error) {
 	} else {
 		r.in.Remarks.Count(1, "job", "its GRES cannot be read from the 10 bytes kept of it, and is left out")
 	}
-	_, bad = trace.ParseDependency(row.Dependency)
+	_, bad = depend.Parse(row.Dependency)
 	if !row.ID.IsSet() {
 		bad = errors.New("the job has no id")
 	}

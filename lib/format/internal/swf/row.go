@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -169,7 +170,7 @@ func rowOf(job *trace.Job, origin int64) row {
 		r[user+kind], _ = numberOf(kind, *name)
 	}
 	if job.Dependency != "" {
-		dependency, err := trace.ParseDependency(job.Dependency)
+		dependency, err := depend.Parse(job.Dependency)
 		if err == nil && len(dependency.Conditions) > 0 && dependency.Conditions[0].Target > 0 {
 			r[precedingJob] = float64(dependency.Conditions[0].Target)
 		}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/format/internal/cstruct"
@@ -85,7 +86,7 @@ func (d *decoder) decode(job *trace.Job) error {
 	if job.ID < 0 || job.Duration.Or(0) < 0 || job.Submit < 0 || max(job.Submit, job.Cancel.Or(0)) > units.MaxTime/2 {
 		return errors.New("the id, the duration or a time is out of range")
 	}
-	_, badDependency := trace.ParseDependency(job.Dependency)
+	_, badDependency := depend.Parse(job.Dependency)
 	_, badGres := cluster.ParseResources(job.Gres)
 	return cmp.Or(badDependency, badGres)
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/jobtrace/jobtrace/internal/sim/lifecycle"
-	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/internal/simstate"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/power"
@@ -71,7 +71,7 @@ type Engine struct {
 	life      *lifecycle.Tracker
 	ends      sim.Agenda[endAlarm]
 	jobs      []*Job // By slot; those not in use are gone.
-	snapshots []cluster.Snapshot
+	snapshots []simstate.Snapshot
 	tally     tally
 	warm      *warmStart // Nil except in the first second of one.
 }
@@ -227,8 +227,8 @@ func (e *Engine) Stop() error {
 }
 
 // Snapshots returns how the unfinished jobs stood at the stop, by id.
-func (e *Engine) Snapshots() []cluster.Snapshot {
-	slices.SortFunc(e.snapshots, func(a, b cluster.Snapshot) int { return cmp.Compare(a.Job, b.Job) })
+func (e *Engine) Snapshots() []simstate.Snapshot {
+	slices.SortFunc(e.snapshots, func(a, b simstate.Snapshot) int { return cmp.Compare(a.Job, b.Job) })
 	return e.snapshots
 }
 

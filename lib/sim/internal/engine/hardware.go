@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/cpulist"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -125,5 +126,5 @@ func (p *Placement) cpuList() string {
 	for i, spare := range p.Spare {
 		cpus[i] -= int64(spare)
 	}
-	return cluster.FormatCPUList(cpus)
+	return cpulist.Format(cpus)
 }

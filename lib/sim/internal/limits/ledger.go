@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/simstate"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
 )
@@ -64,14 +65,14 @@ func (l *Ledger) Decay(factor float64) {
 func (l *Ledger) Budgeted() bool { return len(l.budgets) > 0 }
 
 // Save returns what has been spent.
-func (l *Ledger) Save() (budgets []cluster.Budget) {
+func (l *Ledger) Save() (budgets []simstate.Budget) {
 	for _, c := range slices.SortedFunc(maps.Values(l.counters), func(a, b *counter) int {
 		x, y := a.owner, b.owner
 		return cmp.Or(cmp.Compare(x.qos, y.qos), cmp.Compare(x.account, y.account),
 			cmp.Compare(x.user, y.user), cmp.Compare(x.partition, y.partition))
 	}) {
 		if c.spentWall > 0 {
-			budgets = append(budgets, cluster.Budget{QOS: c.owner.qos, Account: c.owner.account, User: c.owner.user,
+			budgets = append(budgets, simstate.Budget{QOS: c.owner.qos, Account: c.owner.account, User: c.owner.user,
 				Partition: c.owner.partition, TRESSeconds: c.spent, WallSeconds: c.spentWall})
 		}
 	}
@@ -79,7 +80,7 @@ func (l *Ledger) Save() (budgets []cluster.Budget) {
 }
 
 // Restore takes up what Save returned.
-func (l *Ledger) Restore(budgets []cluster.Budget, qos func(name string) *cluster.QOS) {
+func (l *Ledger) Restore(budgets []simstate.Budget, qos func(name string) *cluster.QOS) {
 	for _, b := range budgets {
 		c := l.counterOf(owner{b.QOS, b.Account, b.User, b.Partition})
 		copy(c.spent, b.TRESSeconds)

@@ -5,8 +5,8 @@ import (
 	"container/list"
 	"math"
 
+	"github.com/jobtrace/jobtrace/internal/profiler"
 	"github.com/jobtrace/jobtrace/lib/opt"
-	"github.com/jobtrace/jobtrace/lib/payload"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -204,14 +204,14 @@ func (j *job) recordSharing(now int64) {
 		IsExtra:        j.extra,
 		Confined:       j.confined,
 		Delay:          max(int64(math.Round(float64(j.Elapsed(now))-done)), 0),
-		CPUSeconds:     payload.Round(j.cpuSecondsBy(done)),
-		LostCPUSeconds: payload.Round(j.lostCPU),
+		CPUSeconds:     profiler.Round(j.cpuSecondsBy(done)),
+		LostCPUSeconds: profiler.Round(j.lostCPU),
 	}
 }
 
 // recordLoss keeps the work that a job has lost in its outcome while it waits again.
 func (j *job) recordLoss() {
 	if j.lostCPU > 0 {
-		j.Record().Sharing = &trace.Sharing{LostCPUSeconds: payload.Round(j.lostCPU)}
+		j.Record().Sharing = &trace.Sharing{LostCPUSeconds: profiler.Round(j.lostCPU)}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/jobtrace/jobtrace/internal/simstate"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
@@ -37,7 +38,7 @@ type node struct {
 }
 
 // New returns nil if the machine does not save power. Nodes are idle from now, or from when the checkpoint says.
-func New(loop *sim.Loop, service []trace.Service, idle []cluster.IdleNodes) (*Saver, error) {
+func New(loop *sim.Loop, service []trace.Service, idle []simstate.IdleNodes) (*Saver, error) {
 	machine := &loop.Trace.Machine
 	if !machine.SavesPower() {
 		return nil, nil
@@ -220,7 +221,7 @@ func (s *Saver) Prefer(candidates nodeset.Set, fits func(nodeset.Set) bool) node
 }
 
 // Idle returns, for a checkpoint, since when the nodes that are on have been idle.
-func (s *Saver) Idle() (idle []cluster.IdleNodes) {
+func (s *Saver) Idle() (idle []simstate.IdleNodes) {
 	bySince := map[int64][]int{}
 	for i, n := range s.nodes {
 		if n.jobs == 0 && !s.off.Has(i) {
@@ -228,7 +229,7 @@ func (s *Saver) Idle() (idle []cluster.IdleNodes) {
 		}
 	}
 	for _, since := range slices.Sorted(maps.Keys(bySince)) {
-		idle = append(idle, cluster.IdleNodes{Nodes: s.inventory.Names(bySince[since]), Since: since})
+		idle = append(idle, simstate.IdleNodes{Nodes: s.inventory.Names(bySince[since]), Since: since})
 	}
 	return idle
 }

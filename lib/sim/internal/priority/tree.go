@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/jobtrace/jobtrace/internal/simstate"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 )
 
@@ -198,16 +199,16 @@ func (t *Tree) sum() {
 func (m *Assoc) Factor() float64 { return m.factor }
 
 // Save returns the state of all associations.
-func (t *Tree) Save() (standings []cluster.Standing) {
+func (t *Tree) Save() (standings []simstate.Standing) {
 	t.Refresh()
 	for _, m := range t.Assocs {
-		standings = append(standings, cluster.Standing{Account: m.Account, User: m.User, Partition: m.Partition,
+		standings = append(standings, simstate.Standing{Account: m.Account, User: m.User, Partition: m.Partition,
 			Usage: m.usage, Recent: m.recent, Factor: m.factor, Seen: m.seen})
 	}
 	return standings
 }
 
 // Restore takes up an association's saved state.
-func (t *Tree) Restore(m *Assoc, standing cluster.Standing) {
+func (t *Tree) Restore(m *Assoc, standing simstate.Standing) {
 	m.usage, m.recent, m.factor, m.seen, t.stale = standing.Usage, standing.Recent, standing.Factor, standing.Seen, false
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/simstate"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
@@ -100,14 +101,14 @@ func (s *Site) Reload(machine *cluster.Machine, version string) error {
 	}
 	*s = *next
 	if s.needsAssociation && !s.anyAssociation { // A removed association stays removed.
-		standings = slices.DeleteFunc(standings, func(a cluster.Standing) bool { return s.Shares.Find(a.Account, a.User, a.Partition) == nil })
+		standings = slices.DeleteFunc(standings, func(a simstate.Standing) bool { return s.Shares.Find(a.Account, a.User, a.Partition) == nil })
 	}
 	s.Restore(standings, budgets)
 	return nil
 }
 
 // Restore takes up the usage of associations and limits.
-func (s *Site) Restore(standings []cluster.Standing, budgets []cluster.Budget) {
+func (s *Site) Restore(standings []simstate.Standing, budgets []simstate.Budget) {
 	for _, standing := range standings {
 		s.Shares.Restore(s.AddAssoc(standing.Account, standing.User, standing.Partition), standing)
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/simstate"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim"
@@ -278,9 +279,9 @@ func (a *Allocator) MeetsReservedCores(r *Request, at int64) bool {
 }
 
 // Save returns a placement as a checkpoint keeps it.
-func Save(p *engine.Placement) (saved []cluster.Holding) {
+func Save(p *engine.Placement) (saved []simstate.Holding) {
 	for i, share := range p.Shares {
-		h := cluster.Holding{First: int64(share.Node), Nodes: 1, CPUs: int64(share.CPUs), Memory: share.Memory, Gres: share.Gres}
+		h := simstate.Holding{First: int64(share.Node), Nodes: 1, CPUs: int64(share.CPUs), Memory: share.Memory, Gres: share.Gres}
 		if p.Spare != nil {
 			h.Spare = int64(p.Spare[i])
 		}
@@ -290,7 +291,7 @@ func Save(p *engine.Placement) (saved []cluster.Holding) {
 }
 
 // Restore is the reverse, and reports whether the placement suits the machine.
-func (a *Allocator) Restore(r *Request, saved []cluster.Holding) (engine.Placement, bool) {
+func (a *Allocator) Restore(r *Request, saved []simstate.Holding) (engine.Placement, bool) {
 	selection, valid := a.c.restoreShares(r.line.Option, saved)
 	return r.complete(selection.Placement), valid
 }

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/simstate"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -34,13 +35,13 @@ func (c *Controller) restoreReservation(r *Reservation) bool {
 	return false
 }
 
-func (c *Controller) saveReservations() (saved []cluster.Occurrence) {
+func (c *Controller) saveReservations() (saved []simstate.Occurrence) {
 	for _, r := range c.Reservations.all {
 		var names []string
 		for node := range r.Nodes.All {
 			names = append(names, c.Hardware.Nodes[node].Name)
 		}
-		saved = append(saved, cluster.Occurrence{
+		saved = append(saved, simstate.Occurrence{
 			Name:     r.Name,
 			First:    r.first,
 			Start:    r.Start,
@@ -52,9 +53,9 @@ func (c *Controller) saveReservations() (saved []cluster.Occurrence) {
 	return saved
 }
 
-func (c *Controller) saveTerms() (terms []cluster.Term) {
+func (c *Controller) saveTerms() (terms []simstate.Term) {
 	for given := range c.Engine.Jobs {
-		j, term := c.JobOf(given), cluster.Term{}
+		j, term := c.JobOf(given), simstate.Term{}
 		if j.Run != nil {
 			term = j.Run.term
 			term.Shares = c.saveShares(j)
@@ -88,14 +89,14 @@ func (c *Controller) saveTerms() (terms []cluster.Term) {
 			terms = append(terms, term)
 		}
 	}
-	slices.SortFunc(terms, func(a, b cluster.Term) int { return cmp.Compare(a.Job, b.Job) })
+	slices.SortFunc(terms, func(a, b simstate.Term) int { return cmp.Compare(a.Job, b.Job) })
 	return terms
 }
 
 // saveMeter returns nil where a job's record tells as much.
-func (c *Controller) saveMeter(j *Job) *cluster.Meter {
+func (c *Controller) saveMeter(j *Job) *simstate.Meter {
 	r := j.Run
-	saved := cluster.Meter{LimitEnd: r.End, ChargedTo: r.chargedTo, Promised: r.promised}
+	saved := simstate.Meter{LimitEnd: r.End, ChargedTo: r.chargedTo, Promised: r.promised}
 	if r.steadyRate > 0 {
 		saved.ChargedTo = c.Priorities.lastPeriod
 	}
@@ -109,7 +110,7 @@ func (c *Controller) saveMeter(j *Job) *cluster.Meter {
 // lastChargedAt returns how far a job that has run without a break has been charged.
 func (c *Controller) lastChargedAt(j *Job) int64 { return max(j.StartedAt, c.Priorities.lastPeriod) }
 
-func (c *Controller) restoreMeter(j *Job, saved *cluster.Meter) {
+func (c *Controller) restoreMeter(j *Job, saved *simstate.Meter) {
 	r := j.Run
 	c.moveEnd(j, saved.LimitEnd)
 	r.Option.Rules.Promise(r.Amounts, saved.Promised-r.promised)
@@ -135,12 +136,12 @@ func (c *Controller) restoreQueue() {
 }
 
 // termOf returns what had been decided of a job when the run was stopped.
-func (c *Controller) termOf(j *Job) cluster.Term {
+func (c *Controller) termOf(j *Job) simstate.Term {
 	terms := c.options.Checkpoint.Terms
-	if i, found := slices.BinarySearchFunc(terms, j.ID, func(t cluster.Term, id int64) int { return cmp.Compare(t.Job, id) }); found {
+	if i, found := slices.BinarySearchFunc(terms, j.ID, func(t simstate.Term, id int64) int { return cmp.Compare(t.Job, id) }); found {
 		return terms[i]
 	}
-	return cluster.Term{}
+	return simstate.Term{}
 }
 
 // restoreUsage takes up a checkpoint's usage.

@@ -3,7 +3,7 @@ package slurmctld
 import (
 	"slices"
 
-	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/internal/simstate"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
@@ -13,7 +13,7 @@ import (
 // A job's record gives its totals, but not how they lie on its nodes, nor on a pool which CPUs are its own.
 
 // saveShares describes what a job holds of each node, or returns nil if its record says as much.
-func (c *Controller) saveShares(j *Job) (saved []cluster.Holding) {
+func (c *Controller) saveShares(j *Job) (saved []simstate.Holding) {
 	p := &j.Placement
 	if !c.Hardware.Flat && len(p.Shares) == 1 && p.Shares[0].Gres == nil && p.Spare == nil {
 		return nil
@@ -22,12 +22,12 @@ func (c *Controller) saveShares(j *Job) (saved []cluster.Holding) {
 		return Save(p)
 	}
 	for node := range j.Run.Nodes.All {
-		saved = appendHolding(saved, cluster.Holding{First: int64(node), Nodes: 1, CPUs: 1})
+		saved = appendHolding(saved, simstate.Holding{First: int64(node), Nodes: 1, CPUs: 1})
 	}
 	return saved
 }
 
-func appendHolding(saved []cluster.Holding, h cluster.Holding) []cluster.Holding {
+func appendHolding(saved []simstate.Holding, h simstate.Holding) []simstate.Holding {
 	if last := len(saved) - 1; last >= 0 && continuesRun(&saved[last], &h) {
 		saved[last].Nodes++
 		return saved
@@ -35,16 +35,16 @@ func appendHolding(saved []cluster.Holding, h cluster.Holding) []cluster.Holding
 	return append(saved, h)
 }
 
-func continuesRun(run, next *cluster.Holding) bool {
+func continuesRun(run, next *simstate.Holding) bool {
 	return run.First+run.Nodes == next.First && run.CPUs == next.CPUs && run.Spare == next.Spare &&
 		run.Memory == next.Memory && slices.Equal(run.Gres, next.Gres)
 }
 
 // restoreShares is the reverse of saveShares. It reports false for shares that the machine cannot have.
-func (c *Controller) restoreShares(o *site.Option, saved []cluster.Holding) (s nodeselect.Selection, valid bool) {
+func (c *Controller) restoreShares(o *site.Option, saved []simstate.Holding) (s nodeselect.Selection, valid bool) {
 	p, nodes := &s.Placement, c.Hardware.Nodes
 	p.Partition = o.Partition.Name
-	hasSpare := slices.ContainsFunc(saved, func(h cluster.Holding) bool { return h.Spare > 0 })
+	hasSpare := slices.ContainsFunc(saved, func(h simstate.Holding) bool { return h.Spare > 0 })
 	for _, h := range saved {
 		if h.First < 0 || h.Nodes < 1 || h.First+h.Nodes > int64(len(nodes)) || len(h.Gres) > len(nodes[h.First].Usable.Gres) {
 			return s, false

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/internal/simstate"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"
@@ -118,11 +118,11 @@ func (g *gang) seat(jobs []*Job, as turn) {
 }
 
 // save notes a job's CPUs and its place.
-func (g *gang) save(j *Job) *cluster.RowPlace {
+func (g *gang) save(j *Job) *simstate.RowPlace {
 	if j.Placement.Sharing == nil {
 		return nil
 	}
-	saved := &cluster.RowPlace{Place: int64(slices.Index(g.jobs, j)), Turn: int64(j.Run.turn),
+	saved := &simstate.RowPlace{Place: int64(slices.Index(g.jobs, j)), Turn: int64(j.Run.turn),
 		Row: int64(j.Placement.Sharing.Row)}
 	for _, share := range j.Placement.Shares {
 		for cpu := range j.Placement.Sharing.CPUs[share.Node].All {
@@ -133,7 +133,7 @@ func (g *gang) save(j *Job) *cluster.RowPlace {
 }
 
 // sharingOf returns which CPUs a job has that was running at a warm start.
-func (g *gang) sharingOf(r *nodeselect.Request, p *engine.Placement, saved *cluster.RowPlace) *engine.Sharing {
+func (g *gang) sharingOf(r *nodeselect.Request, p *engine.Placement, saved *simstate.RowPlace) *engine.Sharing {
 	if !g.c.continues() {
 		return g.c.Machine.SharingOf(r, p)
 	}

@@ -3,7 +3,7 @@ package slurmctld
 import (
 	"slices"
 
-	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/internal/simstate"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/limits"
@@ -33,7 +33,7 @@ type Job struct {
 	basicPriority  int64
 	keptPriority   opt.Int // It stands until the period after keptIn.
 	keptIn         int64
-	preemptsAgain  int64   // When it may next choose victims.
+	preemptsAgain  int64 // When it may next choose victims.
 }
 
 // Run is a started job's attempt.
@@ -48,7 +48,7 @@ type Run struct {
 	suspended   bool
 	turn        turn
 	ownsNodes   bool
-	term        cluster.Term // Where its EvictAt is set, it has been told to go.
+	term        simstate.Term // Where its EvictAt is set, it has been told to go.
 	meter
 }
 

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/internal/cpulist"
+	"github.com/jobtrace/jobtrace/internal/simstate"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"
@@ -76,7 +77,7 @@ func (c *Controller) Adopt(given *engine.Job, then *trace.Outcome) bool {
 }
 
 // licensesHeld returns those of a job that was running: of alternatives, the ones in the checkpoint, else the first that are free.
-func (c *Controller) licensesHeld(j *Job, term *cluster.Term) []int64 {
+func (c *Controller) licensesHeld(j *Job, term *simstate.Term) []int64 {
 	if term.Licenses != nil {
 		return term.Licenses
 	}
@@ -102,7 +103,7 @@ func (c *Controller) placeAsRecorded(o *site.Option, then *trace.Outcome) (nodes
 	}
 	slices.Sort(nodes)
 	nodes = slices.Compact(nodes)
-	cpus, err := cluster.ParseCPUList(then.Alloc.CPUsPerNode, len(nodes))
+	cpus, err := cpulist.Parse(then.Alloc.CPUsPerNode, len(nodes))
 	if err != nil {
 		cpus = c.spreadCPUs(then.Alloc.CPUs.Or(o.CPUs), nodes, then.State == trace.Suspended || o.Rows > 1)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/jobtrace/jobtrace/internal/simstate"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
@@ -44,8 +45,8 @@ type calendar interface {
 	moveToNow(b *booking) bool
 	cancel(b *booking)
 	// restore takes a booking from a checkpoint, and reports whether it could.
-	restore(b *booking, saved cluster.Booking) bool
-	save(b *booking, saved *cluster.Booking)
+	restore(b *booking, saved simstate.Booking) bool
+	save(b *booking, saved *simstate.Booking)
 	// holds reports whether a booking is still possible after nodes or reservations have changed.
 	holds(b *booking) bool
 	// start runs a job that is due. If it cannot, the booking is gone.
@@ -77,7 +78,7 @@ type booking struct {
 }
 
 type savedBooking struct {
-	cluster.Booking
+	simstate.Booking
 	moved int64
 }
 
@@ -313,7 +314,7 @@ func (c *Conservative) Stop() {
 	}
 	c.checkpoint.Bookings = nil
 	for _, b := range slices.SortedFunc(slices.Values(c.booked), byMove) {
-		saved := cluster.Booking{Job: b.job.ID, Place: b.place}
+		saved := simstate.Booking{Job: b.job.ID, Place: b.place}
 		if b.start != sim.Never {
 			saved.Start = b.start
 		}

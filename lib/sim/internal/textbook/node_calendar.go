@@ -3,6 +3,7 @@ package textbook
 import (
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/simstate"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
@@ -129,7 +130,7 @@ func (c *nodeCalendar) cancel(b *booking) {
 	c.change = max(c.change, freedEarly)
 }
 
-func (c *nodeCalendar) restore(b *booking, saved cluster.Booking) bool {
+func (c *nodeCalendar) restore(b *booking, saved simstate.Booking) bool {
 	b.tried = saved.Tried
 	if b.start == sim.Never {
 		return true
@@ -144,7 +145,7 @@ func (c *nodeCalendar) restore(b *booking, saved cluster.Booking) bool {
 	return false
 }
 
-func (*nodeCalendar) save(b *booking, saved *cluster.Booking) {
+func (*nodeCalendar) save(b *booking, saved *simstate.Booking) {
 	saved.Partition, saved.Shares, saved.Tried = b.plan.placement.Partition, slurmctld.Save(&b.plan.placement), b.tried
 }
 

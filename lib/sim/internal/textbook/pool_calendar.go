@@ -3,7 +3,7 @@ package textbook
 import (
 	"math"
 
-	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/internal/simstate"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 )
@@ -62,7 +62,7 @@ func (c *poolCalendar) cancel(b *booking) {
 	c.freed = append(c.freed, stretch{b.start, b.plan.end, b.job.CPUs})
 }
 
-func (c *poolCalendar) restore(b *booking, _ cluster.Booking) bool {
+func (c *poolCalendar) restore(b *booking, _ simstate.Booking) bool {
 	if b.start == sim.Never {
 		return false
 	}
@@ -70,7 +70,7 @@ func (c *poolCalendar) restore(b *booking, _ cluster.Booking) bool {
 	return true
 }
 
-func (*poolCalendar) save(*booking, *cluster.Booking) {}
+func (*poolCalendar) save(*booking, *simstate.Booking) {}
 
 func (*poolCalendar) holds(*booking) bool { return true }
 

@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmjson"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
-	"github.com/jobtrace/jobtrace/lib/slurm/internal/slurmjson"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmjson"
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/slurm/internal/slurmjson"
 )
 
 // failures is the "errors" member of an answer.

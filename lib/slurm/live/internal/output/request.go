@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/cpulist"
+	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/internal/slurm/history"
 	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/cluster"
@@ -139,7 +141,7 @@ func (r *reported) takeGres() error {
 }
 
 func (r *reported) takeDependency(remarks *remark.Log) {
-	dependency, err := trace.ParseDependency(r.Dependency)
+	dependency, err := depend.Parse(r.Dependency)
 	r.Dependency = dependency.String()
 	if err != nil {
 		remarks.Sayf("job %d: its dependency is left out: %v", r.ID, err)
@@ -202,5 +204,5 @@ func unevenCPUs(counts []int64, total int64) string {
 	for i := range counts {
 		counts[i] *= total / sum
 	}
-	return cluster.FormatCPUList(counts)
+	return cpulist.Format(counts)
 }
