@@ -16,68 +16,45 @@ import (
 
 const defaultQOS = "normal"
 
-// fitCaps tries the caps on every user one at a time, and then those on single users and accounts together.
-func (s *search) fitCaps() error {
-	const maxGeneral = 2
+// likelyLimits returns the caps on every user one at a time, and those on single users and accounts together.
+func (s *search) likelyLimits() (limits []conclusion) {
+	const (
+		maxGeneral = 2
+		minShare   = 0.01 // Of all waiting. A cap that explains less is not worth a replay.
+	)
 	if s.limitsAreDormant() {
 		return nil
 	}
-	if err := s.fitEnforcement(); err != nil {
-		return err
+	// The accounting database may hold limits, while no slurm.conf says whether they apply.
+	if settings := s.best.machine().Settings.Effective(""); !settings.Enforces("limits") {
+		limits = append(limits, conclusion{subject: trace.AboutLimits, text: "the limits of the QOS and associations are enforced",
+			apply: func(m *model) { m.enforces = true }})
 	}
-	var general, personal []evidence.Cap
+	var general int
+	var personal []evidence.Cap
 	for _, c := range s.likelyCaps {
 		switch {
-		case s.best.hasCap(c):
+		case s.best.hasCap(c) || float64(c.Waiting()) < minShare*float64(s.evidence.Waiting()):
 		case c.IsPersonal():
 			personal = append(personal, c)
-		case len(general) < maxGeneral:
-			general = append(general, c)
+		case general < maxGeneral:
+			general++
+			limits = append(limits, capping(c))
 		}
 	}
-	var candidates []candidate
-	for _, c := range general {
-		candidates = append(candidates, s.withCaps(c))
+	if len(personal) > 0 {
+		limits = append(limits, capping(personal...))
 	}
-	if _, err := s.try(trace.AboutLimits, candidates...); err != nil {
-		return err
-	}
-	personal = slices.DeleteFunc(personal, s.best.hasCap)
-	if len(personal) == 0 {
-		return nil
-	}
-	_, err := s.try(trace.AboutLimits, s.withCaps(personal...))
-	return err
+	return limits
 }
 
-// fitEnforcement tries the limits that the accounting database holds, where no slurm.conf says whether they apply.
-func (s *search) fitEnforcement() error {
-	if settings := s.best.machine().Settings.Effective(""); settings.Enforces("limits") {
-		return nil
-	}
-	c := candidate{model: s.best, text: "the limits of the QOS and associations are enforced"}
-	c.enforces = true
-	_, err := s.try(trace.AboutLimits, c)
-	return err
-}
-
-// refitCaps tries caps again once the order is known, if replays are cheap. A true cap may not have helped before.
-func (s *search) refitCaps() error {
-	if s.runner.draws == 1 && s.runner.affords() < plenty {
-		return nil
-	}
-	return s.fitCaps()
-}
-
-func (s *search) withCaps(caps ...evidence.Cap) candidate {
-	c := candidate{model: s.best}
-	c.caps = slices.Concat(c.caps, caps)
+func capping(caps ...evidence.Cap) conclusion {
 	var texts []string
-	for _, one := range caps {
-		texts = append(texts, fmt.Sprintf("%s for %s", one.Amount(), one.Owner()))
+	for _, c := range caps {
+		texts = append(texts, fmt.Sprintf("%s for %s", c.Amount(), c.Owner()))
 	}
-	c.text = "at most " + remark.List(texts)
-	return c
+	return conclusion{subject: trace.AboutLimits, text: "at most " + remark.List(texts), local: true,
+		apply: func(m *model) { m.caps = slices.Concat(m.caps, slices.DeleteFunc(slices.Clone(caps), m.hasCap)) }}
 }
 
 // limitsAreDormant reports whether the site's slurm.conf is known and does not enforce limits, so that there can be no cap.

@@ -5,6 +5,7 @@
 package calibrate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -59,48 +60,91 @@ type search struct {
 	likelyCaps []evidence.Cap
 }
 
-// step is a conclusion that was tried.
+// step is a conclusion that was considered.
 type step struct {
 	subject       trace.Subject
 	text          string
 	without, with score
 	kept          bool
+	untried       bool // The budget had run out.
 }
 
-// candidate is the best model so far with one more conclusion.
-type candidate struct {
-	model
-	text string
+// conclusion is something that may be true of the site.
+type conclusion struct {
+	subject trace.Subject
+	text    string
+	apply   func(*model)
 	// local means that it concerns only some jobs or days, so it need only do no harm where it was not fitted.
 	local bool
+}
+
+// with returns the best model so far with one more conclusion.
+func (s *search) with(c conclusion) model {
+	m := s.best
+	c.apply(&m)
+	return m
 }
 
 func newSearch(h *history, options Options) *search {
 	return &search{history: h, options: options, runner: newRunner(h, options), best: model{history: h}, scores: map[trial]score{}}
 }
 
-// run tries the causes that the record shows most directly first, since the queue's order is seen only once they are out of the way.
+// run goes from the causes that move most jobs to those that move few, since a small gain shows only once the large errors are gone.
 func (s *search) run() error {
-	scores, err := s.runner.score([]model{s.best}, nil)
-	if err != nil {
+	s.likelyCaps = s.evidence.Caps()
+	holds := s.holdsApartFrom(s.likelyCaps)
+	first := []model{s.best}
+	for _, c := range holds {
+		first = append(first, s.with(c))
+	}
+	if _, err := s.replay(first, nil); err != nil {
 		return err
 	}
-	s.score, s.first = scores[0], scores[0]
-	s.scores[s.best.trial()] = s.score
-	s.likelyCaps = s.evidence.Caps(s.isFitted)
+	s.score, s.first = s.scores[s.best.trial()], s.scores[s.best.trial()]
 	stages := []func() error{
-		func() error { return s.fitHolds(s.likelyCaps) },
-		s.fitPartitions,
-		s.fitSizes,
-		s.fitCaps,
-		func() error { return s.fitHolds(s.best.caps) }, // Now also of the jobs whose caps were dropped.
-		s.fitOutages,
+		func() error { return s.try(holds...) },
+		s.fitRoughOrder,
+		func() error { return s.fitRecord(s.runner.affords() < plenty) },
+		func() error { return s.try(s.holdsApartFrom(s.best.caps)...) }, // Now also of the jobs whose caps were dropped.
 		s.fitOrder,
-		s.refitCaps,
+		func() error { return s.fitRecord(true) }, // A true cap or outage may help only now.
 		s.fitBackfill,
 	}
 	for _, fit := range stages {
 		if err := fit(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fitRecord tries what the record shows of the machine. All are replayed side by side, and those
+// that help are then added one by one, the best first. The users' standing mimics any order, so it waits until the
+// true one has been searched for, if that can be afforded.
+func (s *search) fitRecord(withStanding bool) error {
+	var models []model
+	all := slices.Concat(s.likelyOutages(), s.likelyAbsences(), s.likelySizes(), s.likelyLimits())
+	if withStanding {
+		all = append(all, s.likelyStanding()...)
+	}
+	for _, c := range all {
+		models = append(models, s.with(c))
+	}
+	if _, err := s.replay(models, &s.score); err != nil {
+		return err
+	}
+	all = slices.DeleteFunc(all, func(c conclusion) bool {
+		verdict := s.judge(c)
+		if !verdict.kept {
+			s.note(verdict)
+		}
+		return !verdict.kept
+	})
+	slices.SortStableFunc(all, func(a, b conclusion) int {
+		return cmp.Compare(s.judge(a).with.fitted.loss(), s.judge(b).with.fitted.loss())
+	})
+	for _, c := range all {
+		if err := s.try(c); err != nil {
 			return err
 		}
 	}
@@ -115,20 +159,24 @@ type trial struct {
 	policy
 	layout          *layout
 	sizes, enforces bool
-	holds, outages  int
+	holds, absences int
+	outages         int64 // The sum of their ends.
 	caps            string
 }
 
 func (m *model) trial() trial {
-	t := trial{policy: m.policy, layout: m.layout, sizes: m.sizes, enforces: m.enforces, holds: len(m.holds), outages: len(m.outages)}
+	t := trial{policy: m.policy, layout: m.layout, sizes: m.sizes, enforces: m.enforces, holds: len(m.holds), absences: len(m.absences)}
+	for _, o := range m.outages {
+		t.outages += o.To
+	}
 	for _, c := range m.caps {
 		t.caps += c.Owner() + c.Account + c.Amount()
 	}
 	return t
 }
 
-// replay scores models, as far as the budget allows. None is replayed twice.
-func (s *search) replay(models []model) (results []scored, err error) {
+// replay scores models, as far as the budget allows. None is replayed twice, and none to the end that is far worse than the rival.
+func (s *search) replay(models []model, rival *score) (results []scored, err error) {
 	var fresh []model
 	for _, m := range models {
 		_, known := s.scores[m.trial()]
@@ -137,7 +185,7 @@ func (s *search) replay(models []model) (results []scored, err error) {
 			fresh = append(fresh, m)
 		}
 	}
-	scores, err := s.runner.score(fresh, &s.score)
+	scores, err := s.runner.score(fresh, rival)
 	for i := range scores {
 		s.scores[fresh[i].trial()] = scores[i]
 	}
@@ -149,58 +197,68 @@ func (s *search) replay(models []model) (results []scored, err error) {
 	return results, err
 }
 
-// try replays some candidates. Of those that help on both parts, it keeps the best on the fitted one.
-func (s *search) try(subject trace.Subject, candidates ...candidate) (kept bool, err error) {
+// try replays some rival conclusions. Of those that help on both parts, it keeps the best on the fitted one.
+func (s *search) try(rivals ...conclusion) error {
 	var models []model
-	for _, c := range candidates {
-		models = append(models, c.model)
+	for _, c := range rivals {
+		models = append(models, s.with(c))
 	}
-	if _, err := s.replay(models); err != nil {
-		return false, err
+	if _, err := s.replay(models, &s.score); err != nil || len(rivals) == 0 {
+		return err
 	}
-	var best *candidate
-	var with scored
-	for i := range candidates {
-		c := &candidates[i]
-		score, afforded := s.scores[c.trial()]
-		helps := afforded && s.helps(c, score)
-		if afforded && (best == nil || helps && !kept || helps == kept && byCost(scored{c.model, score}, with) < 0) {
-			best, with, kept = c, scored{c.model, score}, helps
-		}
-	}
-	if best == nil {
-		return false, nil
-	}
-	s.note(step{subject, best.text, s.score, with.score, kept})
-	if kept {
-		s.best, s.score = with.model, with.score
-	}
-	return kept, nil
-}
-
-func (s *search) helps(c *candidate, with score) bool {
-	fitted, heldOut := s.score.fitted.loss()-with.fitted.loss(), s.score.heldOut.loss()-with.heldOut.loss()
-	if c.local {
-		return min(fitted, heldOut) > -minGain && max(fitted, heldOut) > minGain
-	}
-	return fitted > minGain && heldOut > 0
-}
-
-// note records a step. One that revises the last conclusion about its subject takes that one's place.
-func (s *search) note(next step) {
-	revisable := next.subject != trace.AboutLimits
-	at := slices.IndexFunc(s.steps, func(earlier step) bool {
-		return earlier.subject == next.subject && (revisable || earlier.text == next.text)
+	best := slices.MinFunc(rivals, func(a, b conclusion) int {
+		first, second := s.judge(a), s.judge(b)
+		return cmp.Or(first.standing()-second.standing(), byCost(scored{s.with(a), first.with}, scored{s.with(b), second.with}))
 	})
-	switch {
-	case at < 0:
-		s.steps = append(s.steps, next)
-	case next.kept && s.steps[at].kept:
-		s.steps[at].text = next.text
-		s.steps[at].with.heldOut.error += next.with.heldOut.error - next.without.heldOut.error
-	case next.kept:
-		s.steps = append(slices.Delete(s.steps, at, at+1), next)
+	verdict := s.judge(best)
+	s.note(verdict)
+	if verdict.kept {
+		s.best, s.score = s.with(best), verdict.with
 	}
+	return nil
+}
+
+// judge says whether a conclusion helps the best model so far, by the replays that were made.
+func (s *search) judge(c conclusion) step {
+	m := s.with(c)
+	with, tried := s.scores[m.trial()]
+	fitted, heldOut := s.score.fitted.loss()-with.fitted.loss(), s.score.heldOut.loss()-with.heldOut.loss()
+	helps := fitted > minGain && heldOut > 0
+	if c.local {
+		helps = min(fitted, heldOut) > -minGain && max(fitted, heldOut) > minGain
+	}
+	return step{c.subject, c.text, s.score, with, tried && helps, !tried}
+}
+
+// standing orders steps: those kept, those dropped, and those that were not tried.
+func (s step) standing() int {
+	switch {
+	case s.kept:
+		return 0
+	case s.untried:
+		return 2
+	}
+	return 1
+}
+
+// note records a step. It takes the place of an earlier try of the same conclusion that came to less.
+func (s *search) note(next step) {
+	rivals := func(earlier step) bool { // A site has one order, and one set of holds.
+		return earlier.subject == next.subject && (next.subject == trace.AboutOrder || next.subject == trace.AboutHolds)
+	}
+	same := func(earlier step) bool { return earlier.text == next.text || rivals(earlier) }
+	if !next.kept && slices.ContainsFunc(s.steps, func(earlier step) bool { return same(earlier) && earlier.standing() < next.standing() }) {
+		return
+	}
+	s.steps = slices.DeleteFunc(s.steps, func(earlier step) bool { return same(earlier) && !earlier.kept })
+	switch last := len(s.steps) - 1; {
+	case last >= 0 && rivals(s.steps[last]):
+		s.steps[last].text, s.steps[last].with = next.text, next.with
+		return
+	case slices.ContainsFunc(s.steps, rivals):
+		next.text = "then instead " + next.text
+	}
+	s.steps = append(s.steps, next)
 }
 
 // report tells what was concluded, and notes it in the header.
@@ -217,8 +275,12 @@ func (s *search) report(header *trace.Header) {
 		case step.kept:
 			say("  kept     %.2f -> %.2f  %s", without, with, step.text)
 			header.Infer(trace.Inference{Subject: step.subject, Text: step.text, Without: rounded(without), With: rounded(with)})
+		case step.untried:
+			say("  untried, as the replays ran out: %s", step.text)
 		case step.with.abandoned:
 			say("  dropped  %.2f -> more  %s", without, step.text)
+		case with < without-minGain:
+			say("  dropped  %.2f -> %.2f  %s; the fitted jobs or the mean wait speak against it", without, with, step.text)
 		default:
 			say("  dropped  %.2f -> %.2f  %s", without, with, step.text)
 		}

@@ -57,15 +57,12 @@ func (s *search) withOrders(base model, orders []order) (models []model) {
 // fitOrder searches for the queue's order on the fitted jobs alone. Different orders can mimic each other,
 // so where it can afford to, it climbs from several.
 func (s *search) fitOrder() error {
-	const maxReserved = 8 // Models that are left for the later stages.
+	const maxReserved = 12 // Models that are left for the later stages.
 	orders, climbs := firstOrders, 1
 	if s.runner.affords() >= plenty {
 		orders, climbs = slices.Concat(firstOrders, moreOrders), 3
 	}
-	if s.best.policy.order != (order{}) && climbs == 1 {
-		orders = nil // They were tried with the partitions.
-	}
-	starts, err := s.replay(append([]model{s.best}, s.withOrders(s.best, orders)...))
+	starts, err := s.replay(append([]model{s.best}, s.withOrders(s.best, orders)...), &s.score)
 	if err != nil {
 		return err
 	}
@@ -73,7 +70,7 @@ func (s *search) fitOrder() error {
 	starts = slices.CompactFunc(starts, func(a, b scored) bool { return a.policy == b.policy })
 	s.runner.reserved = min(s.runner.affords()/8, maxReserved)
 	defer func() { s.runner.reserved = 0 }()
-	var summits []candidate
+	var summits []conclusion
 	for _, start := range starts[:min(climbs, len(starts))] {
 		summit, err := s.climb(start, s.orderKnobs())
 		if err != nil {
@@ -81,12 +78,15 @@ func (s *search) fitOrder() error {
 		}
 		for _, m := range []model{summit, start.model} { // The start may hold on the other jobs where the summit does not.
 			if m.policy != s.best.policy {
-				summits = append(summits, candidate{model: m, text: m.policy.order.String()})
+				summits = append(summits, ordering(m.policy))
 			}
 		}
 	}
-	_, err = s.try(trace.AboutOrder, summits...)
-	return err
+	return s.try(summits...)
+}
+
+func ordering(p policy) conclusion {
+	return conclusion{subject: trace.AboutOrder, text: p.order.String(), apply: func(m *model) { m.policy = p }}
 }
 
 // fitBackfill varies backfill, unless a slurm.conf says how it is set. One that is silent on it means the defaults.
@@ -95,10 +95,10 @@ func (s *search) fitBackfill() error {
 		return nil
 	}
 	summit, err := s.climb(scored{s.best, s.score}, s.backfillKnobs())
-	if err == nil && summit.policy != s.best.policy {
-		_, err = s.try(trace.AboutBackfill, candidate{model: summit, text: summit.policy.backfill.String()})
+	if err != nil || summit.policy == s.best.policy {
+		return err
 	}
-	return err
+	return s.try(conclusion{subject: trace.AboutBackfill, text: summit.policy.backfill.String(), apply: func(m *model) { m.policy = summit.policy }})
 }
 
 // knob returns the policies that differ from one in a single setting.
@@ -115,7 +115,7 @@ func (s *search) climb(from scored, knobs []knob) (model, error) {
 				models = append(models, from.model)
 				models[len(models)-1].policy = p
 			}
-			neighbours, err := s.replay(models)
+			neighbours, err := s.replay(models, &s.score)
 			if err != nil {
 				return from.model, err
 			}

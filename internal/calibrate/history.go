@@ -24,6 +24,7 @@ type history struct {
 	qosNames, partitionNames []string
 	accounts                 []account
 	heldOutJobs              int64
+	passedOver               map[evidence.Owner]float64 // Made when first needed.
 }
 
 func load(t *trace.Trace, options Options) (*history, error) {

@@ -2,7 +2,6 @@ package calibrate
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/jobtrace/jobtrace/internal/evidence"
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -10,11 +9,11 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// fitSizes tries the CPUs that jobs held in place of those that they asked for, where the machine's
+// likelySizes returns the CPUs that jobs held in place of those that they asked for, where the machine's
 // rounding to cores and nodes is not known and the difference is a real part of the load.
-func (s *search) fitSizes() error {
+func (s *search) likelySizes() []conclusion {
 	const minExtraLoad = 0.02
-	if !s.hardwareIsVague() {
+	if !s.hardwareIsVague() || s.best.sizes {
 		return nil
 	}
 	var jobs int64
@@ -32,10 +31,8 @@ func (s *search) fitSizes() error {
 	if extra <= minExtraLoad*load {
 		return nil
 	}
-	c := candidate{model: s.best, text: remark.Plural(jobs, "job") + " take the CPUs that they held, which is more than they asked for"}
-	c.sizes = true
-	_, err := s.try(trace.AboutSizes, c)
-	return err
+	text := remark.Plural(jobs, "job") + " take the CPUs that they held, which is more than they asked for"
+	return []conclusion{{subject: trace.AboutSizes, text: text, apply: func(m *model) { m.sizes = true }}}
 }
 
 // resize makes a job ask for the CPUs that it really held.
@@ -55,37 +52,40 @@ func resize(job *trace.Job) {
 	}
 }
 
-// fitHolds tries the holds and dependencies that the record proves, apart from waits that some caps would explain.
-func (s *search) fitHolds(caps []evidence.Cap) error {
+// holdsApartFrom returns the holds and dependencies that the record proves, apart from waits that some caps would explain.
+func (s *search) holdsApartFrom(caps []evidence.Cap) []conclusion {
+	const minShare = 0.01 // Of all waiting. A few jobs look held by chance in any history.
 	capped := map[*evidence.Run]bool{}
 	for _, c := range caps {
 		for _, r := range c.Pressed {
 			capped[r] = true
 		}
 	}
-	holds := s.evidence.Holds(func(r *evidence.Run) bool { return capped[r] })
-	holds = slices.DeleteFunc(holds, func(hold evidence.Hold) bool { return s.jobs[hold.Run.Place].InferredWait.IsSet() })
-	if len(holds) <= len(s.best.holds) {
-		return nil
-	}
-	c := candidate{model: s.best, local: true}
-	c.holds = make(map[int]evidence.Hold, len(holds))
-	var chained, explained, waited int64
-	for _, hold := range holds {
-		c.holds[hold.Run.Place] = hold
+	holds := map[int]evidence.Hold{}
+	var chained, explained, added int64
+	for _, hold := range s.evidence.Holds(func(r *evidence.Run) bool { return capped[r] }) {
+		if s.jobs[hold.Run.Place].InferredWait.IsSet() {
+			continue
+		}
+		holds[hold.Run.Place] = hold
 		explained += hold.Until - hold.Run.Submit
+		if !s.best.isHeld(hold.Run) {
+			added += hold.Until - hold.Run.Submit
+		}
 		if hold.Parent != nil {
 			chained++
 		}
 	}
-	for _, r := range s.evidence.Runs {
-		waited += max(r.Start-r.Submit, 0)
+	waited := float64(max(s.evidence.Waiting(), 1))
+	if float64(added) < minShare*waited {
+		return nil
 	}
-	c.text = fmt.Sprintf("%s held and %d chained to another, which is %.0f%% of the waiting and no credit to the model",
-		remark.Plural(int64(len(holds))-chained, "job"), chained, 100*float64(explained)/float64(max(waited, 1)))
-	_, err := s.try(trace.AboutHolds, c)
-	return err
+	text := fmt.Sprintf("%s held and %d chained to another, which is %.0f%% of the waiting and no credit to the model",
+		remark.Plural(int64(len(holds))-chained, "job"), chained, 100*float64(explained)/waited)
+	return []conclusion{{subject: trace.AboutHolds, text: text, local: true, apply: func(m *model) { m.holds = holds }}}
 }
+
+func (m *model) isHeld(r *evidence.Run) bool { return m.holds[r.Place].Run != nil }
 
 func (h *history) applyHold(job *trace.Job, hold evidence.Hold) {
 	job.InferredWait = opt.Of(max(hold.Until-job.Submit, 0))

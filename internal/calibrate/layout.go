@@ -29,32 +29,23 @@ func (h *history) hardwareIsVague() bool {
 	return h.given.Pool != nil || h.header.HasInferred(trace.AboutHardware)
 }
 
-// fitPartitions gives each partition nodes of its own, as many as it used at its peak. That does harm
-// with the queue in the wrong order, so it is tried together with the likeliest orders.
-func (s *search) fitPartitions() error {
+// fitRoughOrder tries the likeliest orders of the queue, and then gives each partition nodes of its own,
+// as many as it used at its peak. That would do harm with the queue in the wrong order.
+func (s *search) fitRoughOrder() error {
+	var orders []conclusion
+	for _, m := range s.withOrders(s.best, firstOrders) {
+		if m.policy != s.best.policy {
+			orders = append(orders, ordering(m.policy))
+		}
+	}
+	if err := s.try(orders...); err != nil {
+		return err
+	}
 	l := s.layout()
 	if l == nil {
 		return nil
 	}
-	base := s.best
-	base.layout = l
-	tried, err := s.replay(append(s.withOrders(base, firstOrders), base))
-	if err != nil || len(tried) == 0 {
-		return err
-	}
-	best, text := slices.MinFunc(tried, byCost).model, l.text
-	if alone := best; best.policy != s.best.policy {
-		alone.layout = nil
-		kept, err := s.try(trace.AboutOrder, candidate{model: alone, text: best.policy.order.String()})
-		if err != nil {
-			return err
-		}
-		if !kept {
-			text += ", with " + best.policy.order.String()
-		}
-	}
-	_, err = s.try(trace.AboutPartitions, candidate{model: best, text: text})
-	return err
+	return s.try(conclusion{subject: trace.AboutPartitions, text: l.text, local: true, apply: func(m *model) { m.layout = l }})
 }
 
 // layout returns nil where the machine's partitions are known, or there is nothing to lay out.

@@ -18,6 +18,7 @@ type model struct {
 	caps     []evidence.Cap
 	holds    map[int]evidence.Hold // By the job's place.
 	outages  []evidence.Outage
+	absences []absence
 	layout   *layout
 	policy   policy
 }

@@ -14,23 +14,33 @@ import (
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
-// fitOutages tries the outages that the record shows, unless the trace has its own.
-// One of a single partition needs that partition to have nodes.
-func (s *search) fitOutages() error {
-	c := candidate{model: s.best, local: true}
-	c.outages = slices.DeleteFunc(s.evidence.Outages(), func(o evidence.Outage) bool {
-		return s.isRecorded(o) || o.Partition != "" && s.best.nodesOf(o.Partition) == ""
-	})
-	if len(c.outages) == 0 {
-		return nil
+// likelyOutages returns the outages that the record shows and the trace lacks: the long ones, and apart from
+// them the short, which may be drains. One of a single partition needs that partition to have nodes.
+func (s *search) likelyOutages() (likely []conclusion) {
+	const long = 8 * units.Hour
+	var short, lengthy []evidence.Outage
+	for _, o := range s.evidence.Outages() {
+		known := slices.ContainsFunc(s.best.outages, func(kept evidence.Outage) bool { return kept.To == o.To })
+		switch {
+		case known || s.isRecorded(o) || o.Partition != "" && s.best.nodesOf(o.Partition) == "":
+		case o.To-o.From < long:
+			short = append(short, o)
+		default:
+			lengthy = append(lengthy, o)
+		}
 	}
-	var length int64
-	for _, o := range c.outages {
-		length += o.To - o.From
+	for _, outages := range [][]evidence.Outage{lengthy, short} {
+		var length int64
+		for _, o := range outages {
+			length += o.To - o.From
+		}
+		if length > 0 {
+			text := fmt.Sprintf("%s of %d hours in all, as reservations", remark.Plural(int64(len(outages)), "outage"), length/units.Hour)
+			likely = append(likely, conclusion{subject: trace.AboutOutages, text: text, local: true,
+				apply: func(m *model) { m.outages = slices.Concat(m.outages, outages) }})
+		}
 	}
-	c.text = fmt.Sprintf("%s of %d hours in all, as reservations", remark.Plural(int64(len(c.outages)), "outage"), length/units.Hour)
-	_, err := s.try(trace.AboutOutages, c)
-	return err
+	return likely
 }
 
 // isRecorded reports whether the trace has a maintenance during an outage, or nodes that return as it ends.
@@ -60,7 +70,7 @@ func (m *model) nodesOf(partition string) string {
 	return ""
 }
 
-// reservations returns the outages as maintenance, and the reservation of each job that really started during one.
+// reservations returns the outages and absences as maintenance, and the reservation of each job that really started during one.
 func (m *model) reservations() (reservations []*trace.Reservation, admitted map[int]string) {
 	admitted = map[int]string{}
 	for i, o := range m.outages {
@@ -85,5 +95,12 @@ func (m *model) reservations() (reservations []*trace.Reservation, admitted map[
 		r.Users = strings.Join(slices.Compact(users), ",")
 		reservations = append(reservations, r)
 	}
+	for i, a := range m.absences {
+		reservations = append(reservations, &trace.Reservation{
+			Name: fmt.Sprint("inferred_absence", i+1), Created: opt.Of(a.from), Start: a.from, End: a.to,
+			Nodes: a.nodes, Users: "root", Flags: "MAINT,IGNORE_JOBS",
+		})
+	}
+	slices.SortStableFunc(reservations, func(a, b *trace.Reservation) int { return cmp.Compare(a.At(), b.At()) })
 	return reservations, admitted
 }

@@ -23,6 +23,7 @@ type policy struct {
 // order is the weights of priority/multifactor, and the factors that they weigh.
 type order struct {
 	age, fairshare, qos, partition int64
+	standing                       int64 // The weight of the associations' priorities.
 	size                           int64 // Below 0, small jobs come first.
 	halfLife                       int64
 	shares                         sharing
@@ -45,7 +46,7 @@ type backfill struct {
 
 // settings counts those that the policy makes.
 func (p policy) settings() (count int) {
-	values := []int64{p.fairshare, p.qos, p.partition, p.size, p.halfLife, int64(p.shares), p.window, p.depth}
+	values := []int64{p.fairshare, p.qos, p.partition, p.standing, p.size, p.halfLife, int64(p.shares), p.window, p.depth}
 	for _, boost := range p.boosts {
 		values = append(values, int64(boost))
 	}
@@ -72,7 +73,7 @@ func (m *model) applyPolicy(machine *cluster.Machine) {
 		s.PriorityType, s.PriorityFavorSmall = "priority/multifactor", p.size < 0
 		s.PriorityWeightAge, s.PriorityWeightFairshare = opt.Of(cmp.Or(p.age, firstOrders[0].age)), opt.Positive(p.fairshare)
 		s.PriorityWeightQOS, s.PriorityWeightPartition = opt.Positive(p.qos), opt.Positive(p.partition)
-		s.PriorityWeightJobSize = opt.Positive(max(p.size, -p.size))
+		s.PriorityWeightJobSize, s.PriorityWeightAssoc = opt.Positive(max(p.size, -p.size)), opt.Positive(p.standing)
 		s.PriorityDecayHalfLife = cmp.Or(s.PriorityDecayHalfLife, opt.Positive(p.halfLife))
 	}
 	if p.qos > 0 {
@@ -88,6 +89,10 @@ func (m *model) applyPolicy(machine *cluster.Machine) {
 			partition := &machine.Partitions[i]
 			partition.PriorityJobFactor = cmp.Or(partition.PriorityJobFactor, opt.Of(ranks[partition.Name]))
 		}
+	}
+	if p.standing > 0 {
+		m.addAssociations(machine)
+		m.setStanding(machine.Associations)
 	}
 	if p.setsShares() {
 		m.addAssociations(machine)
@@ -119,6 +124,33 @@ func (h *history) ranks(group func(*evidence.Run) string) map[string]int64 {
 		ranks[name] = int64(i + 1)
 	}
 	return ranks
+}
+
+// likelyStanding puts last the users whose fitted jobs were passed over most, where nothing says how the queue is ordered.
+// Their accounts may have overrun a grant, which the record does not show.
+func (s *search) likelyStanding() []conclusion {
+	if s.setsOrder() || len(s.given.Associations) > 0 || s.best.policy.standing > 0 {
+		return nil
+	}
+	if s.passedOver == nil {
+		s.passedOver = s.evidence.PassedOver(func(r *evidence.Run) bool { return s.isFitted(r) && !s.best.isHeld(r) })
+	}
+	if len(s.passedOver) == 0 {
+		return nil
+	}
+	p := s.best.policy
+	p.standing = 100000
+	return []conclusion{ordering(p)}
+}
+
+func (h *history) setStanding(associations []cluster.Association) {
+	const best = 1000
+	for i := range associations {
+		if a := &associations[i]; a.User != "" {
+			passed := max(h.passedOver[evidence.Owner{User: a.User, Account: a.Account}], h.passedOver[evidence.Owner{User: a.User}])
+			a.Priority = opt.Of(int64(best * (1 - passed)))
+		}
+	}
 }
 
 func (o order) setsShares() bool { return o.shares != equalShares || o.boosts != order{}.boosts }
@@ -197,7 +229,7 @@ func (o order) String() string {
 		name   string
 		weight int64
 	}{
-		{"QOS", o.qos}, {"partition", o.partition}, {"fair-share", o.fairshare},
+		{"the users' standing", o.standing}, {"QOS", o.qos}, {"partition", o.partition}, {"fair-share", o.fairshare},
 		{"large size", o.size}, {"small size", -o.size}, {"age", o.age},
 	} {
 		if term.weight > 0 {

@@ -18,7 +18,7 @@ import (
 // The budget is counted in jobs, not in time, so that any machine comes to the same conclusions.
 const (
 	budgetJobs = 400_000
-	minReplays = 14
+	minReplays = 16
 	maxReplays = 600
 	// A short history's schedule is chaotic, so a model is judged by several replays, with the timers out of step.
 	maxDraws        = 4

@@ -14,8 +14,7 @@ type Cap struct {
 	Partition, QOS string
 	Measure        Measure
 	Limit          int64
-	Pressed        []*Run  // The jobs that waited at the cap while there was room.
-	Share          float64 // Of its owners' jobs that waited, those that did so at the cap.
+	Pressed        []*Run // The jobs that it explains.
 }
 
 // Waiting returns the seconds that the cap would explain.
@@ -50,29 +49,29 @@ func (c *Cap) Amount() string { return fmt.Sprint(c.Limit, " ", c.Measure) }
 const (
 	minPressed       = 5
 	minPressedShare  = 0.6
+	minUsersAtLimit  = 3
 	minPersonalLimit = 2 // Jobs that run one at a time are more likely a chain.
 )
 
 // Caps returns the likely caps, those on every user first and then by the waiting that they explain.
-// No cap is below what the record shows. Only jobs that counts accepts are taken as signs of one.
-func (h *History) Caps(counts func(*Run) bool) (caps []Cap) {
-	byUser := func(r *Run) string { return r.User }
+// No cap is below what the record shows.
+func (h *History) Caps() (caps []Cap) {
 	for _, runs := range groupRuns(h.Runs, func(r *Run) string { return r.QOS }) {
-		caps = h.addCap(caps, Cap{QOS: runs[0].QOS}, groupRuns(runs, byUser), counts)
+		caps = h.addCap(caps, Cap{QOS: runs[0].QOS}, groupRuns(runs, userOf))
 	}
 	if partitions := h.Partitions(); len(partitions) > 1 {
 		for _, p := range partitions {
-			caps = h.addCap(caps, Cap{Partition: p.Name}, groupRuns(p.Runs, byUser), counts)
+			caps = h.addCap(caps, Cap{Partition: p.Name}, groupRuns(p.Runs, userOf))
 		}
 	}
-	for _, runs := range groupRuns(h.Runs, func(r *Run) [2]string { return [2]string{r.User, r.Account} }) {
+	for _, runs := range groupRuns(h.Runs, ownerOf) {
 		if runs[0].User != "" {
-			caps = h.addCap(caps, Cap{User: runs[0].User, Account: runs[0].Account}, [][]*Run{runs}, counts)
+			caps = h.addCap(caps, Cap{User: runs[0].User, Account: runs[0].Account}, [][]*Run{runs})
 		}
 	}
 	for _, runs := range groupRuns(h.Runs, func(r *Run) string { return r.Account }) {
-		if runs[0].Account != "" && len(groupRuns(runs, byUser)) > 1 {
-			caps = h.addCap(caps, Cap{Account: runs[0].Account}, [][]*Run{runs}, counts)
+		if runs[0].Account != "" && len(groupRuns(runs, userOf)) > 1 {
+			caps = h.addCap(caps, Cap{Account: runs[0].Account}, [][]*Run{runs})
 		}
 	}
 	rank := func(c *Cap) int {
@@ -86,7 +85,7 @@ func (h *History) Caps(counts func(*Run) bool) (caps []Cap) {
 }
 
 // addCap adds the cap that best explains the waits of some owners' runs, if one does.
-func (h *History) addCap(caps []Cap, scope Cap, owners [][]*Run, counts func(*Run) bool) []Cap {
+func (h *History) addCap(caps []Cap, scope Cap, owners [][]*Run) []Cap {
 	curves := make([]curve, len(owners))
 	var peak Amounts
 	for i, runs := range owners {
@@ -97,17 +96,26 @@ func (h *History) addCap(caps []Cap, scope Cap, owners [][]*Run, counts func(*Ru
 	for _, m := range []Measure{Jobs, CPUs, GPUs} {
 		c := scope
 		c.Measure, c.Limit = m, peak[m]
-		pressedOwners, waited, atCap := 0, 0, 0
+		pressedOwners, waited, atLimit := 0, 0, 0
+		var atCap []*Run
 		for i, runs := range owners {
-			own := h.press(&c, runs, &curves[i], counts)
-			if own.atCap > 0 {
-				pressedOwners++
-				waited += own.waited
-				atCap += own.atCap
+			own, ownWaited := press(&c, runs, &curves[i])
+			if len(own) == 0 {
+				continue
+			}
+			pressedOwners++
+			waited += ownWaited
+			atCap = append(atCap, own...)
+			if curves[i].peak[m] == c.Limit {
+				atLimit++
 			}
 		}
-		c.Share = float64(atCap) / float64(max(waited, 1))
-		likely := pressedOwners > 1 || c.Share >= minPressedShare && peak[Jobs] >= minPersonalLimit
+		// A crowded machine seldom has room, but several users do not stop at the very same amount by chance.
+		c.Pressed = atCap
+		if atLimit < minUsersAtLimit || !h.leavesRoom(&c, owners[0][0]) {
+			c.Pressed = slices.DeleteFunc(slices.Clone(atCap), func(r *Run) bool { return !h.hadRoom(r, r.midWait()-passTime, r.midWait()) })
+		}
+		likely := pressedOwners > 1 || float64(len(atCap)) >= minPressedShare*float64(waited) && peak[Jobs] >= minPersonalLimit
 		if likely && len(c.Pressed) >= minPressed && len(c.Pressed) > len(best.Pressed) {
 			best = c
 		}
@@ -118,24 +126,24 @@ func (h *History) addCap(caps []Cap, scope Cap, owners [][]*Run, counts func(*Ru
 	return append(caps, best)
 }
 
-type pressure struct{ waited, atCap int }
+// leavesRoom reports whether a cap is clearly less than the partition of one of its runs, whose size would stop users too.
+func (h *History) leavesRoom(c *Cap, r *Run) bool {
+	return 4*c.Limit <= 3*h.partitionOf(r).Peak(c.Measure)
+}
 
-// press counts one owner's waiting jobs that the cap would have kept back, both half way and just before their start.
-func (h *History) press(c *Cap, runs []*Run, use *curve, counts func(*Run) bool) (p pressure) {
+func (r *Run) midWait() int64 { return r.Ready + r.Wait()/2 }
+
+// press returns those of one owner's waiting jobs that the cap would have kept back, both half way and just before their start.
+func press(c *Cap, runs []*Run, use *curve) (atCap []*Run, waited int) {
 	for _, r := range runs {
-		if r.constrained || r.Wait() <= longWait || r.Size[c.Measure] == 0 || !counts(r) {
+		if r.constrained || r.Wait() <= longWait || r.Size[c.Measure] == 0 {
 			continue
 		}
-		p.waited++
-		over := func(from, to int64) bool { return use.most(from, to)[c.Measure]+r.Size[c.Measure] > c.Limit }
-		middle := r.Ready + r.Wait()/2
-		if !over(middle-passTime, middle) || !over(r.Start-passTime, r.Start-1) {
-			continue
-		}
-		p.atCap++
-		if h.hadRoom(r, middle-passTime, middle) {
-			c.Pressed = append(c.Pressed, r)
+		waited++
+		over := func(at int64) bool { return use.most(at-passTime, at)[c.Measure]+r.Size[c.Measure] > c.Limit }
+		if over(r.midWait()) && over(r.Start-1) {
+			atCap = append(atCap, r)
 		}
 	}
-	return p
+	return atCap, waited
 }

@@ -1,11 +1,13 @@
 package evidence
 
+import "slices"
+
 // chains returns the parent of each run that is a link of a clear chain: jobs that a user submitted in a row, and
 // that ran one after the other. A quarter of the links must have started as their parent ended, and one of those although it
-// had room before. On its parent's very nodes it proves nothing, since they may be the only ones that suit it.
+// could have started before. On its parent's very nodes it proves nothing, since they may be the only ones that suit it.
 func (h *History) chains() map[*Run]*Run {
 	parents := map[*Run]*Run{}
-	for _, runs := range groupRuns(h.Runs, func(r *Run) string { return r.User }) {
+	for _, runs := range groupRuns(h.Runs, userOf) {
 		first := 0
 		for i := 1; i <= len(runs); i++ {
 			if i < len(runs) && runs[i].follows(runs[i-1]) {
@@ -34,8 +36,21 @@ func (h *History) isChain(series []*Run) bool {
 			continue
 		}
 		tight++
-		sameNodes := r.nodelist != "" && r.nodelist == parent.nodelist
-		unforced = unforced || !sameNodes && h.hadRoom(r, r.Start-longWait, r.Start-1)
+		sameNodes := r.Nodelist != "" && r.Nodelist == parent.Nodelist
+		unforced = unforced || !sameNodes && h.partitionOf(r).wasOpenTo(r, parent.Start)
 	}
 	return tight >= minChain && 4*tight >= len(series)-1 && unforced
+}
+
+// wasOpenTo reports whether a run had room just before its start that was not kept for another job:
+// either a later job like it has started since a moment, or no other user's job was waiting for more room.
+func (p *Partition) wasOpenTo(r *Run, since int64) bool {
+	free := p.use.free(r.Start-longWait, r.Start-1)
+	if !fits(r.Size, free) {
+		return false
+	}
+	after := p.started(r.Start, stillRuns)
+	return p.passed(r, since) || !slices.ContainsFunc(after[:min(len(after), maxWitnesses)], func(other *Run) bool {
+		return other.Ready < r.Start && other.User != r.User && !fits(other.Size, free)
+	})
 }

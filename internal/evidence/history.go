@@ -1,9 +1,10 @@
 // Package evidence finds, in what really happened, the causes of waiting that a trace does not state:
-// caps on users, holds and dependencies, and outages.
+// caps on users, holds and dependencies, outages, and nodes out of service.
 package evidence
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"sort"
@@ -38,10 +39,10 @@ type Run struct {
 	Start, End                    int64
 	Size                          Amounts
 	TimeLimit                     int64
+	Nodelist                      string
 
 	kind        string // Its other demands on nodes. Jobs compare only with those of the same kind.
 	nodes       int64
-	nodelist    string
 	exclusive   bool
 	constrained bool // It may have waited for a cause that the trace states.
 	eligible    bool // Ready is its recorded eligible time, which no request explains.
@@ -51,6 +52,8 @@ type Run struct {
 func (r *Run) Wait() int64 { return r.Start - r.Ready }
 
 const (
+	// ClockSlack is by how many seconds accounting may show a job's end after the start of its successor.
+	ClockSlack = 2
 	// atOnce is the longest wait of a job that found room when it came.
 	atOnce = 10
 	// passTime is how long the schedulers may take to react to a change.
@@ -66,15 +69,35 @@ type History struct {
 
 	warmStart  int64
 	jobs       int
-	partitions map[string]*Partition
+	waiting    int64
+	partitions map[string]*Partition // Made when first needed, as is whole.
+	whole      *Partition
 }
 
 // Partition is the runs of one partition, or of the whole machine.
 type Partition struct {
 	Name string
 	Runs []*Run
-	use  curve
+
+	byStart []*Run
+	use     curve
 }
+
+func newPartition(name string, runs []*Run) *Partition {
+	byStart := slices.SortedStableFunc(slices.Values(runs), func(a, b *Run) int { return cmp.Compare(a.Start, b.Start) })
+	return &Partition{Name: name, Runs: runs, byStart: byStart, use: curveOf(runs)}
+}
+
+// started returns the runs that started from one moment until just before another.
+func (p *Partition) started(from, to int64) []*Run { return startedIn(p.byStart, from, to) }
+
+func startedIn(byStart []*Run, from, to int64) []*Run {
+	first := sort.Search(len(byStart), func(i int) bool { return byStart[i].Start >= from })
+	end := sort.Search(len(byStart), func(i int) bool { return byStart[i].Start >= to })
+	return byStart[first:max(first, end)]
+}
+
+func userOf(r *Run) string { return r.User }
 
 // Peak returns the most that its jobs used at once.
 func (p *Partition) Peak(m Measure) int64 { return p.use.peak[m] }
@@ -97,7 +120,7 @@ func (h *History) Add(job *trace.Job) {
 		Submit:    job.Submit, Ready: max(job.Submit, job.Begin.Or(0)), Start: record.Start.Or(0), End: record.End.Or(stillRuns),
 		Size:      Amounts{1, cpus, job.RequestedGPUs(), max(job.MemPerNode.Or(0)*max(nodes, 1), job.MemPerCPU.Or(0)*cpus)},
 		TimeLimit: cmp.Or(job.TimeLimit.Or(0), stillRuns),
-		kind:      job.QOS + " " + job.Constraint + " " + job.GPUType + " " + job.Gres, nodes: nodes, nodelist: record.Nodelist, exclusive: job.Exclusive,
+		kind:      job.QOS + " " + job.Constraint + " " + job.GPUType + " " + job.Gres, nodes: nodes, Nodelist: record.Nodelist, exclusive: job.Exclusive,
 		constrained: job.Dependency != "" || job.ArrayLimit.IsSet() || job.Reservation != "" || job.RequiredNodes != "" ||
 			job.Licenses != "" || job.HetID.IsSet() || job.Held || len(record.Attempts) > 0 || record.Restarts.Or(0) > 0,
 	}
@@ -105,31 +128,37 @@ func (h *History) Add(job *trace.Job) {
 		r.Ready, r.eligible = eligible, true
 	}
 	r.constrained = r.constrained || r.Start <= h.warmStart
-	h.Runs, h.partitions = append(h.Runs, r), nil
+	h.waiting += max(r.Start-r.Submit, 0)
+	h.Runs, h.partitions, h.whole = append(h.Runs, r), nil, nil
 }
+
+// Waiting returns the seconds that all runs waited.
+func (h *History) Waiting() int64 { return h.waiting }
 
 // Partitions returns those that had runs, by name.
 func (h *History) Partitions() []*Partition {
-	var all []*Partition
-	for _, runs := range groupRuns(h.Runs, func(r *Run) string { return r.Partition }) {
-		all = append(all, h.partitionOf(runs[0]))
-	}
-	slices.SortFunc(all, func(a, b *Partition) int { return cmp.Compare(a.Name, b.Name) })
-	return all
+	return slices.SortedFunc(maps.Values(h.byPartition()), func(a, b *Partition) int { return cmp.Compare(a.Name, b.Name) })
 }
 
 // Whole returns all runs as one partition.
-func (h *History) Whole() *Partition { return &Partition{Runs: h.Runs, use: curveOf(h.Runs)} }
+func (h *History) Whole() *Partition {
+	if h.whole == nil {
+		h.whole = newPartition("", h.Runs)
+	}
+	return h.whole
+}
 
-func (h *History) partitionOf(r *Run) *Partition {
+func (h *History) byPartition() map[string]*Partition {
 	if h.partitions == nil {
 		h.partitions = map[string]*Partition{}
 		for _, runs := range groupRuns(h.Runs, func(r *Run) string { return r.Partition }) {
-			h.partitions[runs[0].Partition] = &Partition{Name: runs[0].Partition, Runs: runs, use: curveOf(runs)}
+			h.partitions[runs[0].Partition] = newPartition(runs[0].Partition, runs)
 		}
 	}
-	return h.partitions[r.Partition]
+	return h.partitions
 }
+
+func (h *History) partitionOf(r *Run) *Partition { return h.byPartition()[r.Partition] }
 
 // hadRoom reports whether the run's partition had enough free for it all through a time.
 func (h *History) hadRoom(r *Run, from, to int64) bool {
@@ -173,8 +202,8 @@ func curveOf(runs []*Run) (c curve) {
 	}
 	changes := make([]change, 0, 2*len(runs))
 	for _, r := range runs {
-		if r.Start < r.End {
-			changes = append(changes, change{r.Start, 1, r}, change{r.End, -1, r})
+		if end := r.End - ClockSlack; r.Start < end {
+			changes = append(changes, change{r.Start, 1, r}, change{end, -1, r})
 		}
 	}
 	slices.SortFunc(changes, func(a, b change) int { return cmp.Compare(a.at, b.at) })

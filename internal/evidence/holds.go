@@ -90,12 +90,11 @@ func (h *History) Holds(excused func(*Run) bool) (holds []Hold) {
 func (p *Partition) try(suspects []*suspect) {
 	const rounds = 3
 	var witnesses []witness
-	for _, r := range p.Runs {
+	for _, r := range p.byStart {
 		if r.Wait() <= atOnce && !r.constrained {
 			witnesses = append(witnesses, witness{Run: r, free: p.use.free(r.Start-passTime, r.Start-1)})
 		}
 	}
-	slices.SortStableFunc(witnesses, func(a, b witness) int { return cmp.Compare(a.Start, b.Start) })
 	heldUntil := map[*Run]int64{}
 	for range rounds {
 		markAlone(witnesses, p.Runs, heldUntil)
@@ -128,7 +127,7 @@ func (s *suspect) isProvenBy(witnesses []witness) bool {
 	var users []string
 	for i := len(witnesses) - 1; i >= 0; i-- {
 		w := &witnesses[i]
-		if !fits(s.Size, w.Size) || w.TimeLimit < s.TimeLimit || !fits(s.Size, w.free) || !s.isLike(w.Run) {
+		if !fits(s.Size, w.free) || !s.couldReplace(w.Run) {
 			continue
 		}
 		s.lastProof = max(s.lastProof, w.Start)
@@ -142,9 +141,12 @@ func (s *suspect) isProvenBy(witnesses []witness) bool {
 	return false
 }
 
-// isLike reports whether the nodes of another run would have suited this one, as far as their shapes tell.
-func (r *Run) isLike(other *Run) bool {
-	if r.kind != other.kind || r.exclusive && !other.exclusive || r.nodes > other.nodes {
+// couldReplace reports whether this run would have fitted into the time and the nodes of another, as far as their shapes tell.
+func (r *Run) couldReplace(other *Run) bool {
+	if !fits(r.Size, other.Size) || r.TimeLimit > other.TimeLimit || r.nodes > other.nodes {
+		return false
+	}
+	if r.kind != other.kind || r.exclusive && !other.exclusive {
 		return false
 	}
 	return r.Size[CPUs]*other.nodes <= other.Size[CPUs]*r.nodes || r.nodes == 0
@@ -183,7 +185,7 @@ type parents map[string][]*Run
 
 func (h *History) parents() parents {
 	byUser := parents{}
-	for _, runs := range groupRuns(h.Runs, func(r *Run) string { return r.User }) {
+	for _, runs := range groupRuns(h.Runs, userOf) {
 		slices.SortStableFunc(runs, func(a, b *Run) int { return cmp.Compare(a.End, b.End) })
 		byUser[runs[0].User] = runs
 	}

@@ -3,12 +3,11 @@ package evidence
 import (
 	"cmp"
 	"slices"
-	"sort"
 
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
-// Outage is a time in which a partition, or the whole machine, started nothing although jobs waited.
+// Outage is a time in which a partition, or the whole machine, served nobody who waited.
 type Outage struct {
 	Partition string // Empty for the whole machine.
 	From, To  int64
@@ -21,11 +20,15 @@ type Outage struct {
 const (
 	// minOutage is longer than most drains for a wide job.
 	minOutage = 3 * units.Hour
-	// idleShare is the part of its peak that a machine out of service may still use.
-	idleShare = 0.1
+	// minIdle is the share of its peak that must have stood free at the end. A full machine starts nothing either.
+	minIdle = 0.25
+	// handover is the longest that nodes stand idle between two jobs.
+	handover = 10 * units.Minute
 	// reopening is the time in which the jobs that waited must start once it is over.
 	reopening   = 30 * units.Minute
 	minStranded = 2 // Users.
+	// strandedPerTester is how many users must have waited for each one who was let in.
+	strandedPerTester = 2
 )
 
 // Outages returns the outages of the whole machine, and those of single partitions at other times.
@@ -49,63 +52,98 @@ func (o Outage) covers(other Outage) bool {
 	return o.From < other.To && other.To <= o.To+reopening
 }
 
+// outages looks between each two starts of jobs that had waited long.
 func (p *Partition) outages(since int64) (outages []Outage) {
-	byStart := slices.SortedStableFunc(slices.Values(p.Runs), func(a, b *Run) int { return cmp.Compare(a.Start, b.Start) })
-	add := func(from, to int64) {
-		from = max(from, since)
-		if to-from < minOutage || slices.ContainsFunc(outages, func(o Outage) bool { return o.From < to && from < o.To }) {
-			return
-		}
-		if o, found := p.outage(byStart, from, to); found {
-			outages = append(outages, o)
-		}
-	}
-	// The machine stood nearly empty,
-	idleSince := int64(stillRuns)
-	for _, s := range p.use.steps {
-		if float64(s.use[CPUs]) <= idleShare*float64(p.Peak(CPUs)) {
-			idleSince = min(idleSince, s.at)
+	for _, r := range p.byStart {
+		// A machine that is out of order may start many jobs, which die at once.
+		if r.Wait() <= units.Hour || r.End-r.Start <= passTime {
 			continue
 		}
-		add(idleSince, s.at)
-		idleSince = stillRuns
-	}
-	// or its jobs ran on while none started.
-	for i := 1; i < len(byStart); i++ {
-		add(byStart[i-1].Start+1, byStart[i].Start)
+		if r.Start-minOutage >= since {
+			if o, found := p.outage(since, r.Start); found {
+				outages = append(outages, o)
+			}
+		}
+		since = max(since, r.Start+1)
 	}
 	return outages
 }
 
-// outage tests a quiet time: several users' jobs must have waited in it though they had room, and started when it ended.
-func (p *Partition) outage(byStart []*Run, from, to int64) (Outage, bool) {
-	firstFrom := func(moment int64) int {
-		return sort.Search(len(byStart), func(i int) bool { return byStart[i].Start >= moment })
+// outage tests whether one ended at a moment: several users' jobs must have waited though they had room, and started then.
+func (p *Partition) outage(since, to int64) (Outage, bool) {
+	free := p.use.free(to-handover, to-1)
+	if float64(free[CPUs]) < minIdle*float64(p.Peak(CPUs)) || p.wasDrained(to, free) {
+		return Outage{}, false
 	}
-	// Service resumed with the first start of a job that had waited long.
-	for _, r := range byStart[firstFrom(max(from, to-reopening)):firstFrom(to)] {
-		if r.Wait() > units.Hour {
-			to = min(to, r.Start)
-		}
-	}
-	free := p.use.free(to-units.Hour, to-1)
-	stranded := map[string]bool{}
-	for _, r := range byStart[firstFrom(to):firstFrom(to+reopening)] {
-		if r.Ready < to-units.Hour && !r.constrained && fits(r.Size, free) {
-			stranded[r.User] = true
-		}
-	}
-	// After a drain for a wide job, that job starts, and could not have started an hour before.
-	drained := slices.ContainsFunc(byStart[firstFrom(to):firstFrom(to+passTime)], func(r *Run) bool {
-		return r.Ready < from+units.Hour && !fits(r.Size, free) && 2*r.Size[CPUs] > p.Peak(CPUs)
+	stranded := slices.DeleteFunc(slices.Clone(p.started(to, to+reopening)), func(r *Run) bool {
+		return r.Ready >= to-units.Hour || r.constrained || !fits(r.Size, free)
 	})
-	o := Outage{Partition: p.Name, From: from, To: to, Known: from, Admitted: byStart[firstFrom(from):firstFrom(to)]}
-	served := groupRuns(o.Admitted, func(r *Run) string { return r.User })
-	if len(stranded) < max(minStranded, len(served)) || drained {
-		return o, false
+	users := len(groupRuns(stranded, userOf))
+	from := p.closedFrom(since, to, users/strandedPerTester)
+	if users < minStranded || to-from < minOutage {
+		return Outage{}, false
 	}
-	for i := firstFrom(from) - 1; i >= 0 && byStart[i].TimeLimit <= from+passTime-byStart[i].Start; i-- {
-		o.Known = byStart[i].Start
-	}
+	o := p.announce(Outage{Partition: p.Name, From: from, To: to, Known: from}, stranded)
+	o.Admitted = p.started(o.From, to)
 	return o, true
+}
+
+// wasDrained reports whether a job that started at a moment had waited long, and for more room than was free before.
+func (p *Partition) wasDrained(moment int64, free Amounts) bool {
+	return slices.ContainsFunc(p.started(moment, moment+passTime), func(r *Run) bool {
+		return r.Wait() > units.Hour && !fits(r.Size, free)
+	})
+}
+
+// closedFrom returns the beginning of the earliest idle hour after which no more than so many users were served.
+func (p *Partition) closedFrom(since, to int64, maxUsers int) int64 {
+	from, next := to, to
+	users := map[string]bool{}
+	for _, r := range slices.Backward(p.started(since, to)) {
+		if r.End-r.Start <= passTime {
+			continue
+		}
+		if next-r.Start >= units.Hour {
+			from = r.Start + 1
+		}
+		next = r.Start
+		users[r.User] = true
+		if len(users) > maxUsers {
+			return from
+		}
+	}
+	if next-since >= units.Hour {
+		return since
+	}
+	return from
+}
+
+// announce dates an outage as a maintenance that was booked ahead, where that explains more of the waiting.
+// Before one, no job starts whose time limit would run into it, and the last starts may come well before it begins.
+func (p *Partition) announce(o Outage, stranded []*Run) Outage {
+	const maxNotice = 2 * units.Week
+	explained := func(o Outage) (seconds int64) {
+		for _, r := range stranded {
+			seconds += o.To - max(r.Ready, o.Known, o.From-r.TimeLimit)
+		}
+		return seconds
+	}
+	best := o
+	for _, r := range slices.Backward(p.started(o.From-maxNotice, o.From)) {
+		o.Known = r.Start + 1
+		reach := r.Start + r.TimeLimit
+		if reach <= o.From+passTime {
+			continue
+		}
+		if explained(o) > explained(best) {
+			best = o
+		}
+		if o.From = reach; o.From > o.To-units.Hour {
+			return best
+		}
+	}
+	if explained(o) > explained(best) {
+		return o
+	}
+	return best
 }

@@ -181,7 +181,7 @@ func (d *Diagnoser) causesInRecord() (causes []string) {
 			}
 		}
 	}
-	for _, c := range d.history.Caps(func(*evidence.Run) bool { return true }) {
+	for _, c := range d.history.Caps() {
 		add(c.Pressed, "jobs of %s waited while CPUs were free, with %s running: a limit?", c.Owner(), c.Amount())
 	}
 	var held []*evidence.Run
