@@ -38,15 +38,21 @@ func (e *Experiment) Search(ctx context.Context, s *Searcher, out io.Writer, opt
 	if err != nil {
 		return nil, err
 	}
+	baseline, err := r.check(ctx, Variant{name: baselineName})
+	if err != nil {
+		return nil, err
+	}
+	defer baseline.close()
 	for i, candidate := range candidates {
-		checked, err := r.check(ctx, candidate)
+		winner, err := r.check(ctx, r.variant(candidate))
 		if err != nil {
 			return nil, err
 		}
-		defer checked.close()
-		isLast := i == len(candidates)-1 || r.runs+2*r.repeats > r.Budget
-		if isLast || !slices.ContainsFunc(checked.comparison.Search.Checks, func(c compare.Check) bool { return !c.Met }) {
-			return checked.comparison, checked.writeTo(out)
+		defer winner.close()
+		comparison := r.checker.Compare(slices.Concat(baseline.runs, winner.runs))
+		isLast := i == len(candidates)-1 || r.runs+r.repeats > r.Budget
+		if isLast || !slices.ContainsFunc(comparison.Search.Checks, func(c compare.Check) bool { return !c.Met }) {
+			return comparison, errors.Join(baseline.writeTo(out), winner.writeTo(out))
 		}
 	}
 	return nil, errors.New("the search tried nothing")
@@ -57,7 +63,8 @@ type rounds struct {
 	*Searcher
 	experiment  *Experiment
 	options     Options
-	reader      compare.Reader
+	reader      compare.Reader // Of the trials.
+	checker     compare.Reader // Of the runs on fresh seeds.
 	baselines   []*metrics.Summary
 	trials      []*trial
 	count, runs int
@@ -70,7 +77,7 @@ type trial struct {
 	observations     []search.Observation
 }
 
-// find returns the winner, and in sizing the next sizes, for the case that it falls short on fresh seeds.
+// find returns the winner, and in sizing ever larger sizes, for the case that it falls short on fresh seeds.
 func (r *rounds) find(ctx context.Context, problem *search.Problem) ([]search.Point, error) {
 	budget := r.Budget - 2*r.repeats
 	if !r.bisects {
@@ -80,12 +87,12 @@ func (r *rounds) find(ctx context.Context, problem *search.Problem) ([]search.Po
 		winner, err := problem.Optimize(budget - r.runs)
 		return []search.Point{winner}, err
 	}
-	repeats := min(budget/(search.BisectionSteps(problem.Keys[0].Values)+1), r.repeats)
+	budget -= sizingRetries * r.repeats
+	repeats := min(max(budget/(search.BisectionSteps(problem.Keys[0].Values)+1), 1), r.repeats)
 	if err := r.runBaseline(ctx, repeats); err != nil {
 		return nil, err
 	}
-	enough, err := problem.Bisect(repeats, strings.HasSuffix(r.keys[0].Key, "-"))
-	return enough[:min(len(enough), 1+sizingRetries)], err
+	return problem.Bisect(repeats, strings.HasSuffix(r.keys[0].Key, "-"))
 }
 
 // runBaseline runs it once, or as often as given if a bound depends on its mean.
@@ -202,39 +209,40 @@ func meanOf(values stats.Float64Data) opt.Float {
 	return opt.OfFloat(mean)
 }
 
-// checked is the baseline and a candidate on the fresh seeds.
+// checked is the baseline or a candidate on the fresh seeds.
 type checked struct {
-	comparison *compare.Comparison
-	stream     *os.File
+	runs   []compare.Run
+	stream *os.File
 }
 
-func (r *rounds) check(ctx context.Context, candidate search.Point) (c checked, err error) {
-	given, seed := &r.experiment.traces[0], r.experiment.plan.Seed+freshSeeds
-	runs := append(given.repeats(Variant{name: baselineName}, seed, r.repeats), given.repeats(r.variant(candidate), seed, r.repeats)...)
+func (r *rounds) check(ctx context.Context, variant Variant) (c checked, err error) {
+	runs := r.experiment.traces[0].repeats(variant, r.experiment.plan.Seed+freshSeeds, r.repeats)
 	asked := r.question.Search
 	asked.Runs = int64(r.runs + len(runs))
 	for i := range runs {
 		runs[i].Header.Search = new(asked)
 	}
-	history := runs[len(runs)-1].Header.Search
-	for _, t := range r.trials {
-		history.Trials = append(history.Trials, trace.Trial{
-			Settings: r.variant(t.point).labels, Runs: int64(len(t.observations)),
-			Value: meanOf(t.values), Measured: meanOf(t.required), Meets: search.Meets(t.observations),
-		})
+	if variant.name != baselineName {
+		runs[len(runs)-1].Header.Search.Trials = r.history()
 	}
 	if c.stream, err = newTempFile(); err != nil {
 		return c, err
 	}
-	var reader compare.Reader
-	var measured []compare.Run
-	measure := measureInto(&measured, &reader)
-	if err := r.do(ctx, runs, false, func(text io.Reader) error { return measure(io.TeeReader(text, c.stream)) }); err != nil {
+	measure := measureInto(&c.runs, &r.checker)
+	if err = r.do(ctx, runs, false, func(text io.Reader) error { return measure(io.TeeReader(text, c.stream)) }); err != nil {
 		c.close()
-		return c, err
 	}
-	c.comparison = reader.Compare(measured)
-	return c, nil
+	return c, err
+}
+
+func (r *rounds) history() (trials []trace.Trial) {
+	for _, t := range r.trials {
+		trials = append(trials, trace.Trial{
+			Settings: r.variant(t.point).labels, Runs: int64(len(t.observations)),
+			Value: meanOf(t.values), Measured: meanOf(t.required), Meets: search.Meets(t.observations),
+		})
+	}
+	return trials
 }
 
 func (c checked) close() { _ = c.stream.Close() }

@@ -30,8 +30,8 @@ const (
 	freshSeeds = maxBudget
 	// sizingRepeats is how often sizing runs each size, if the budget allows.
 	sizingRepeats = 5
-	// sizingRetries is how many larger sizes are checked when one fails on the fresh seeds.
-	sizingRetries = 2
+	// sizingRetries is how many larger sizes the budget leaves room for, in case one fails on the fresh seeds.
+	sizingRetries = 3
 )
 
 // Searcher is a search that has been checked against its design.
@@ -82,7 +82,7 @@ func (s *Searcher) divideBudget(repeats int) error {
 	}
 	if s.Budget == 0 && s.bisects {
 		s.repeats = cmp.Or(repeats, sizingRepeats)
-		s.Budget = min((needed+2+2*sizingRetries)*s.repeats, maxBudget)
+		s.Budget = min((needed+2+sizingRetries)*s.repeats, maxBudget)
 	}
 	s.Budget = cmp.Or(s.Budget, max(defaultBudget, 4*repeats))
 	s.repeats = cmp.Or(s.repeats, repeats, min(max(s.Budget/10, min(s.Budget/5, 4), 2), 10))

@@ -52,7 +52,8 @@ func Meets(observations []Observation) bool {
 func BisectionSteps(values int) int { return bits.Len(uint(values)) }
 
 // Bisect takes a single key, more of which never breaks a requirement, or if descending less of which.
-// It returns the values that meet the requirements, from the first that does; if none does, only the nearest.
+// It returns the first value that meets the requirements, or else the nearest. That one may have been lucky,
+// so ever more distant values follow it, up to the last.
 func (p *Problem) Bisect(repeats int, descending bool) (enough []Point, err error) {
 	points := make([]Point, p.Keys[0].Values)
 	for i := range points {
@@ -69,7 +70,11 @@ func (p *Problem) Bisect(repeats int, descending bool) (enough []Point, err erro
 		observations, err = p.Evaluate(requests(points[i:i+1], 0, repeats))
 		return err != nil || Meets(observations)
 	})
-	return points[min(first, len(points)-1):], err
+	const finestShare = 25 // Steps of less than 4% are lost in the noise.
+	for step := max(first/finestShare, 1); first < len(points)-1; first, step = first+step, 2*step {
+		enough = append(enough, points[first])
+	}
+	return append(enough, points[len(points)-1]), err
 }
 
 // requests asks for each point on the seeds from first up to, but not including, end.
