@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/metricname"
 	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -210,14 +211,11 @@ func besideObserved(s *metrics.Summary) report.Table {
 		gap := simulated.Or(math.NaN()) - observed.Or(math.NaN())
 		t.Add(report.Text(name), unit.Maybe(simulated), unit.Maybe(observed), unit.Of(gap).Signed())
 	}
-	count := func(n int64) opt.Float { return opt.OfFloat(float64(n)) }
-	o := s.Observed
-	add("jobs that ran", report.Count, count(s.Ran), count(o.Ran))
-	add("mean wait", report.Span, s.Wait.Mean, o.Wait.Mean)
-	add("median wait", report.Span, s.Wait.P50, o.Wait.P50)
-	add("p90 wait", report.Span, s.Wait.P90, o.Wait.P90)
-	add("bounded slowdown", report.Number, s.BoundedSlowdown.Mean, o.BoundedSlowdown.Mean)
-	add("utilisation", report.Percent, s.Utilization, o.Utilization)
-	add("makespan", report.Span, count(s.Makespan), count(o.Makespan))
+	add("jobs that ran", report.Count, opt.OfFloat(float64(s.Ran)), opt.OfFloat(float64(s.Observed.Ran)))
+	observed := &metrics.Summary{Schedule: *s.Observed}
+	for _, name := range []string{metricname.MeanWait, "wait.p50", metricname.P90Wait, "bounded_slowdown.mean", metricname.Utilization, "makespan"} {
+		m := metrics.Named(name)
+		add(m.Label, unitOf(m), m.Of(s), m.Of(observed))
+	}
 	return t
 }

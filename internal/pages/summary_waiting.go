@@ -1,6 +1,7 @@
 package pages
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -29,8 +30,8 @@ func longestBlocks(s *metrics.Summary) []report.Block {
 	}
 	blocks := append(reasonBlocks(s.Reasons), kindTable(s.NodeKinds), users, jobs)
 	if len(s.Longest.Jobs) > 0 && s.Engine == "native" && s.Grid == nil && s.Oversubscription == nil {
-		blocks = append(blocks, report.Note("For one job's story, run the simulation again with --explain "+
-			strconv.FormatInt(s.Longest.Jobs[0].ID, 10)+"."))
+		const hint = "For one job's story, run the simulation again with --explain %d. --advise %[1]d tries what its owner could change."
+		blocks = append(blocks, report.Note(fmt.Sprintf(hint, s.Longest.Jobs[0].ID)))
 	}
 	return blocks
 }

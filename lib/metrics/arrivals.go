@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/jobtrace/jobtrace/internal/tally"
@@ -52,7 +53,8 @@ func (u *usage) offer(job *trace.Job, outcome *trace.Outcome) {
 		return
 	}
 	seconds := job.Duration.Or(max(outcome.End.Or(0)-outcome.Start.Or(never), 0))
-	u.tail.offered += float64(cpusOf(job, outcome)) * float64(seconds)
+	// An extra job on an oversubscribed node holds no CPUs, but brings its work all the same.
+	u.tail.offered += float64(cmp.Or(outcome.Alloc.CPUs.Or(0), job.RequestedCPUs())) * float64(seconds)
 }
 
 // arrivalsEnd returns the last submission, or never where the whole window counts.

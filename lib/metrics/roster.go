@@ -83,8 +83,8 @@ func (r *Roster) close() {
 // find returns a job's membership in the baseline, or that of the job it is a piece of, or else nil.
 func (r *Roster) find(job *trace.Job) *membership {
 	id := job.ID
-	if job.AddedBy == trace.AddedBySplit && !r.hasPieces {
-		id = job.SourceID.Or(id)
+	if !r.hasPieces {
+		id = wholeJob(job)
 	}
 	i, found := slices.BinarySearchFunc(r.members, id, func(m member, id int64) int { return cmp.Compare(m.id, id) })
 	if !found {
@@ -128,7 +128,7 @@ func (t *cohortTally) add(f fate) {
 		t.shared.add(f)
 	case f.continues: // The job that was split waits again, and may still be killed.
 		t.shared.Waited += float64(f.EligibleWait)
-		if f.killed {
+		if f.breaksChain {
 			t.shared.Survived--
 		}
 	}

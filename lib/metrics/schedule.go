@@ -28,6 +28,7 @@ type schedule struct {
 	waitClasses           [len(waitBounds) + 1]int64
 	work                  Work
 	cohort                cohortTally
+	broken                trace.IDSet // The jobs that did not survive.
 	longest               longestTally
 	shapes                shapeTally
 	limits                TimeLimits
@@ -51,17 +52,26 @@ func newSchedule(c *Collector, options Options, firstSubmit int64) *schedule {
 // fate is how one job fared.
 type fate struct {
 	trace.Timing
-	bounded   float64
-	killed    bool
-	withdrawn bool // Its owner cancelled it while it waited.
-	added     bool // The baseline lacks it.
-	aside     bool // As isAside says.
-	continues bool // It is a later piece of a split job.
+	bounded     float64
+	killed      bool
+	withdrawn   bool // Its owner cancelled it while it waited.
+	added       bool // The baseline lacks it.
+	aside       bool // As isAside says.
+	continues   bool // It is a later piece of a split job.
+	breaksChain bool // It is the first such piece to be killed or left unstarted.
 }
 
 // isAside reports whether a job's wait is nobody's: a filler is there to wait, and a later piece of a split job waits for the one before.
 func isAside(job *trace.Job) bool {
 	return job.AddedBy == trace.AddedByFill || job.AddedBy == trace.AddedBySplit
+}
+
+// wholeJob returns the id of a job, or of the one that it is a piece of.
+func wholeJob(job *trace.Job) int64 {
+	if job.AddedBy == trace.AddedBySplit {
+		return job.SourceID.Or(job.ID)
+	}
+	return job.ID
 }
 
 func fateOf(job *trace.Job, outcome *trace.Outcome) fate {
@@ -86,6 +96,9 @@ func (s *schedule) add(job *trace.Job, outcome *trace.Outcome, m *membership, ad
 	}
 	f := fateOf(job, outcome)
 	f.added, f.aside, f.continues = added, isAside(job), job.AddedBy == trace.AddedBySplit
+	if f.killed || !f.Started && !f.withdrawn {
+		f.breaksChain = s.broken.Add(wholeJob(job)) && f.continues
+	}
 	s.jobs++
 	s.work.add(job, outcome, f)
 	s.cohort.add(f)

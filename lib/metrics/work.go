@@ -14,7 +14,7 @@ type Work struct {
 	Preempted Amount `json:"preempted"`
 }
 
-// Amount is some jobs and their work.
+// Amount is some jobs and their work. That counts the CPUs that they asked for, since those that they hold depend on their nodes.
 type Amount struct {
 	Jobs       int64   `json:"jobs"`
 	CPUSeconds float64 `json:"cpu_seconds"`
@@ -35,12 +35,12 @@ func isKill(state trace.State) bool {
 }
 
 func (w *Work) add(job *trace.Job, outcome *trace.Outcome, f fate) {
-	cpus := cpusOf(job, outcome)
-	switch {
-	case f.continues && f.killed: // Its job was counted as completed with its first piece.
+	cpus := job.RequestedCPUs()
+	if f.breaksChain { // Its job was counted as completed with its first piece.
 		w.Completed.Jobs--
-		w.Killed.add(cpus, f.Run)
-	case f.continues:
+	}
+	switch {
+	case f.continues && f.Ended && !f.killed:
 		w.Completed.CPUSeconds += float64(cpus) * float64(f.Run)
 	case f.killed:
 		w.Killed.add(cpus, f.Run)
@@ -63,12 +63,4 @@ func (w *Work) add(job *trace.Job, outcome *trace.Outcome, f fate) {
 	if preempted {
 		w.Preempted.add(cpus, cutShort)
 	}
-}
-
-// cpusOf returns the CPUs that a job held, or else those that it asked for. An extra job holds none, but does its work all the same.
-func cpusOf(job *trace.Job, outcome *trace.Outcome) int64 {
-	if held := outcome.Alloc.CPUs.Or(0); held > 0 {
-		return held
-	}
-	return job.RequestedCPUs()
 }
