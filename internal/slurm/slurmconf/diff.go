@@ -170,6 +170,7 @@ func (r *Recipe) run(words ...[]string) {
 }
 
 func (r *Recipe) diffAccounting(from, to *cluster.Machine) {
+	listsQOS := slices.ContainsFunc(to.Associations, func(a cluster.Association) bool { return len(a.QOS) > 0 })
 	for _, command := range SacctmgrChanges(from, to) {
 		r.run([]string{"sacctmgr", "-i"}, command)
 		verb, kind, name := command[0], command[1], command[2]
@@ -177,6 +178,9 @@ func (r *Recipe) diffAccounting(from, to *cluster.Machine) {
 		switch verb {
 		case "add":
 			r.Assignments = append(r.Assignments, kind+"+="+name)
+			if kind == "QOS" && !listsQOS { // Here everyone may use it, but in Slurm only those who are granted it.
+				r.run([]string{"sacctmgr", "-i", "modify", "account", cluster.RootAccount, "set", "QOS+=" + name})
+			}
 		case "remove":
 			r.Assignments = append(r.Assignments, kind+"-="+name)
 		default:
@@ -204,6 +208,7 @@ func (r *Recipe) Reserve(from, to []trace.Reservation) {
 				pairs = append(pairs, pair)
 			}
 		}
+		r.Commands = append(r.Commands, "# These times are the trace's. Move them to a like day that is still to come.")
 		r.run([]string{"scontrol", "create", "reservation"}, pairs)
 	})
 }
