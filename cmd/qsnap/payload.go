@@ -107,7 +107,8 @@ func (c *payloadCommand) runCommand(env *cli.Env, options measure.Options) (err 
 
 func (c *payloadCommand) options(env *cli.Env) (options measure.Options, err error) {
 	options = measure.Options{Cores: givenOrSlurm(c.Cores, "SLURM_CPUS_ON_NODE"), JobID: givenOrSlurm(c.ID, "SLURM_JOB_ID"), Remarks: env.Remarks}
-	options.Interval, options.NoExitEvents = c.Every.DurationOr(measure.DefaultInterval), c.NoExitEvents
+	options.Interval = c.Every.DurationOr(measure.DefaultInterval)
+	options.NoExitEvents = c.NoExitEvents
 	switch {
 	case c.Cores != nil && (options.Cores < 1 || options.Cores > maxCores):
 		return options, cli.Usagef("--cores: %d is not between 1 and %d", options.Cores, maxCores)

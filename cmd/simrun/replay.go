@@ -37,7 +37,10 @@ func (f *replayFlags) parse(engine string) error {
 // run plays a sorted trace, whose machine is complete, on real Slurm. Conf is --conf, or "".
 func (f *replayFlags) run(env *cli.Env, t *trace.Trace, out trace.Sink, conf string) error {
 	options := f.options
-	options.Conf, options.KeepLogs, options.Remarks, options.Progress = conf, f.KeepLogs, env.Remarks, env.Progress("jobs")
+	options.Conf = conf
+	options.KeepLogs = f.KeepLogs
+	options.Remarks = env.Remarks
+	options.Progress = env.Progress("jobs")
 	f.traces++
 	if f.traces > 1 && f.KeepLogs != "" {
 		options.KeepLogs = fmt.Sprintf("%s/trace%d", f.KeepLogs, f.traces)

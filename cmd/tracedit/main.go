@@ -49,7 +49,8 @@ func (c *command) Run(env *cli.Env) error {
 		env.UnusedSeed()
 	}
 	if c.Wrkldfile != "" {
-		c.Files, c.InPlace = append(c.Files, c.Wrkldfile), true
+		c.Files = append(c.Files, c.Wrkldfile)
+		c.InPlace = true
 	}
 	if c.InPlace {
 		return c.editInPlace(env)

@@ -21,7 +21,9 @@ type layout struct {
 }
 
 func (l *layout) apply(machine *cluster.Machine) {
-	machine.Pool, machine.Nodes, machine.Partitions = nil, slices.Clone(l.nodes), slices.Clone(l.partitions)
+	machine.Pool = nil
+	machine.Nodes = slices.Clone(l.nodes)
+	machine.Partitions = slices.Clone(l.partitions)
 }
 
 // hardwareIsVague reports whether the machine is a bare count of CPUs, or was inferred.

@@ -71,7 +71,8 @@ func (m *model) applyPolicy(machine *cluster.Machine) {
 	p, s := m.policy, machine.Settings
 	if p.order != (order{}) && !m.setsOrder() {
 		s.PriorityType, s.PriorityFavorSmall = "priority/multifactor", p.size < 0
-		s.PriorityWeightAge, s.PriorityWeightFairshare = opt.Of(cmp.Or(p.age, firstOrders[0].age)), opt.Positive(p.fairshare)
+		s.PriorityWeightAge = opt.Of(cmp.Or(p.age, firstOrders[0].age))
+		s.PriorityWeightFairshare = opt.Positive(p.fairshare)
 		s.PriorityWeightQOS, s.PriorityWeightPartition = opt.Positive(p.qos), opt.Positive(p.partition)
 		s.PriorityWeightJobSize, s.PriorityWeightAssoc = opt.Positive(max(p.size, -p.size)), opt.Positive(p.standing)
 		s.PriorityDecayHalfLife = cmp.Or(s.PriorityDecayHalfLife, opt.Positive(p.halfLife))
@@ -170,7 +171,8 @@ func (h *history) accountsByWork() (accounts []account) {
 			places[r.Account] = len(accounts)
 			accounts = append(accounts, account{name: r.Account})
 		}
-		a, work := &accounts[places[r.Account]], float64(r.Size[evidence.CPUs])*float64(h.jobs[r.Place].Duration.Or(0))
+		a := &accounts[places[r.Account]]
+		work := float64(r.Size[evidence.CPUs]) * float64(h.jobs[r.Place].Duration.Or(0))
 		a.work += work
 		all += work
 		if user := [2]string{r.Account, r.User}; !users[user] {

@@ -38,7 +38,8 @@ func (d *Decoder) Record(text []byte, from int, into Object) error {
 
 // Value reads a JSON value into one field.
 func (d *Decoder) Value(text []byte, into Object, f *Field) error {
-	d.text, d.pos = append(slices.Clip(text), ' '), 0
+	d.text = append(slices.Clip(text), ' ')
+	d.pos = 0
 	if _, err := d.value(into, f); err != nil {
 		return err
 	}

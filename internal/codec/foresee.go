@@ -32,7 +32,9 @@ func (d *Decoder) foreseen(o Object, previous int, present uint64) (int, uint64)
 		if size == 0 {
 			break
 		}
-		rest, previous, present = value[size:], f.number, present|f.required
+		rest = value[size:]
+		previous = f.number
+		present = present | f.required
 	}
 	d.pos = len(d.text) - len(rest)
 	return previous, present

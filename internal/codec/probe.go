@@ -32,7 +32,8 @@ func (l *Layout) addProbes(owner, f *Field, base uintptr) {
 	case Bool: // Every struct here is aligned to a word.
 		var word [8]byte
 		word[p.offset%8] = 0xff
-		p.offset, p.mask = p.offset&^7, binary.NativeEndian.Uint64(word[:])
+		p.offset = p.offset &^ 7
+		p.mask = binary.NativeEndian.Uint64(word[:])
 	case Struct:
 		for i := range f.Inner.Fields {
 			l.addProbes(owner, &f.Inner.Fields[i], base+f.offset)
@@ -90,7 +91,8 @@ func (e *Encoder) learn(o Object) {
 			end++
 		}
 		if end-start >= shortestBlank {
-			e.blanks, start = append(e.blanks, stretch{8 * start, 8 * (end - start)}), end
+			e.blanks = append(e.blanks, stretch{8 * start, 8 * (end - start)})
+			start = end
 		}
 		for i := start; i < min(end+1, len(words)); i++ {
 			e.used[i] = true

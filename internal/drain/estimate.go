@@ -267,7 +267,8 @@ func (e *estimator) addWaiter(job *trace.Job, w *waiter, from int64, got []*host
 	if len(got) == 0 {
 		var size, cpus int64
 		for _, p := range g.pools {
-			size, cpus = size+p.size, max(cpus, p.cpus)
+			size += p.size
+			cpus = max(cpus, p.cpus)
 		}
 		w.nodes = max(job.Nodes.Or(1), (job.RequestedCPUs()+cpus-1)/max(cpus, 1))
 		if w.nodes > size { // The job can never run, so no node is held for it.

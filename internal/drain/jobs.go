@@ -97,7 +97,9 @@ func sizeOf(maxNodes int64, jobs []*Job, span int64) Size {
 		size.Drain, nodes, drains[i] = size.Drain+job.Drain, nodes+job.Nodes, float64(job.Drain)
 	}
 	median, _ := stats.Median(drains) // These fail only for too few numbers.
-	size.Median, size.PerNode, size.EquivalentNodes = opt.OfFloat(median), ratio(size.Drain, nodes), ratio(size.Drain, span)
+	size.Median = opt.OfFloat(median)
+	size.PerNode = ratio(size.Drain, nodes)
+	size.EquivalentNodes = ratio(size.Drain, span)
 	if len(jobs) >= minFenced {
 		q, _ := stats.Quartile(drains)
 		for _, job := range jobs {

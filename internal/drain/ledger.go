@@ -123,7 +123,8 @@ func (h *holder) release(spent interval) {
 func (h *holder) slide(now int64) {
 	justStarted := h.maxRunning > 0 && now-h.ran.from < oneMoment
 	if h.running == 0 && !justStarted && (h.slides == 0 || now-h.slidAt >= oneMoment) {
-		h.slides, h.slidAt = h.slides+1, now
+		h.slides++
+		h.slidAt = now
 	}
 }
 
@@ -137,7 +138,8 @@ func replaceJobs(before, after []*holder, now int64, seenBefore, seenAfter bool)
 	for _, h := range before {
 		if !slices.Contains(after, h) {
 			h.running--
-			h.ran.to, h.cut = now, h.cut || !seenBefore || !seenAfter
+			h.ran.to = now
+			h.cut = h.cut || !seenBefore || !seenAfter
 		}
 	}
 }
@@ -151,5 +153,6 @@ func (h *holder) arrive(now int64, seen bool) {
 		}
 	}
 	h.running++
-	h.cut, h.maxRunning = h.cut || !seen, max(h.maxRunning, h.running)
+	h.cut = h.cut || !seen
+	h.maxRunning = max(h.maxRunning, h.running)
 }

@@ -33,7 +33,8 @@ func Fill(share float64, list ...Change) Operation {
 		if filler.DurationIs == trace.Guess {
 			filler.DurationIs = ""
 		}
-		from, to := max(s.Header.From.Or(d.first), s.Header.AsOf.Or(0)), s.Header.To.Or(d.last)
+		from := max(s.Header.From.Or(d.first), s.Header.AsOf.Or(0))
+		to := s.Header.To.Or(d.last)
 		count, err := d.fillers(s, filler, share, from, to)
 		if err != nil {
 			return err

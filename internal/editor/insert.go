@@ -105,7 +105,10 @@ func (d *duplication) copyOf(original trace.Record, remarks *remark.Log) (trace.
 		return nil, io.EOF
 	}
 	twin := withoutPast(*job)
-	twin.SourceID, twin.ArrayID, twin.ArrayTask, twin.ArrayLimit = opt.Int{}, opt.Int{}, opt.Int{}, opt.Int{}
+	twin.SourceID = opt.Int{}
+	twin.ArrayID = opt.Int{}
+	twin.ArrayTask = opt.Int{}
+	twin.ArrayLimit = opt.Int{}
 	twin.HetID, twin.HetOffset = opt.Int{}, opt.Int{}
 	_, err = d.changes.apply(twin, remarks)
 	if twin.ID == job.ID {

@@ -76,7 +76,8 @@ func addScavengerQOS(s *subject, name string, usedQOS []string) {
 	m := &s.Machine
 	m.Settings = new(*cmp.Or(m.Settings, &cluster.Settings{}))
 	if m.Settings.PreemptType != "preempt/qos" {
-		m.Settings.PreemptType, m.Settings.PreemptMode = "preempt/qos", cluster.Words{"REQUEUE"}
+		m.Settings.PreemptType = "preempt/qos"
+		m.Settings.PreemptMode = cluster.Words{"REQUEUE"}
 		for i := range m.QOS {
 			m.QOS[i].Preempt = nil // These lists had no effect, and must not gain one.
 		}

@@ -102,7 +102,8 @@ func (w *window) note(record trace.Record) error {
 		w.warm = true
 		return nil
 	default:
-		w.active, w.warm = w.active+1, true
+		w.active++
+		w.warm = true
 		w.carried.Add(job.ID)
 	}
 	w.reservations[job.Reservation] = true

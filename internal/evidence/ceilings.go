@@ -61,6 +61,8 @@ func (c *Ceiling) extend(next Ceiling) bool {
 	if c.Partition != next.Partition || c.To != next.From || float64(level-min(c.CPUs, next.CPUs)) > sameCeiling*float64(level) {
 		return false
 	}
-	c.To, c.CPUs, c.Pressed = next.To, level, append(c.Pressed[:len(c.Pressed):len(c.Pressed)], next.Pressed...)
+	c.To = next.To
+	c.CPUs = level
+	c.Pressed = append(c.Pressed[:len(c.Pressed):len(c.Pressed)], next.Pressed...)
 	return true
 }

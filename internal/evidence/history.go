@@ -129,7 +129,9 @@ func (h *History) Add(job *trace.Job) {
 	}
 	r.constrained = r.constrained || r.Start <= h.warmStart
 	h.waiting += max(r.Start-r.Submit, 0)
-	h.Runs, h.partitions, h.whole = append(h.Runs, r), nil, nil
+	h.Runs = append(h.Runs, r)
+	h.partitions = nil
+	h.whole = nil
 }
 
 // Waiting returns the seconds that all runs waited.

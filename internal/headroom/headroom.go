@@ -194,8 +194,11 @@ func (h *hostTally) add(s *trace.HostSample, options Options) {
 
 func (h *hostTally) result() Host {
 	host := h.Host
-	host.MemoryPerCore, host.BackedCores = tally.Ratio(host.Memory, host.Cores), payload.BackedCores(host.Memory, host.Swap)
-	host.ExtraCores, host.IdleCores, host.FreeMemory = max(host.BackedCores-host.Cores, 0), h.idle.Value(), h.free.Value()
+	host.MemoryPerCore = tally.Ratio(host.Memory, host.Cores)
+	host.BackedCores = payload.BackedCores(host.Memory, host.Swap)
+	host.ExtraCores = max(host.BackedCores-host.Cores, 0)
+	host.IdleCores = h.idle.Value()
+	host.FreeMemory = h.free.Value()
 	for _, window := range h.windows {
 		window.Mean = window.mean.Value()
 		host.Slots = append(host.Slots, window.Slots)

@@ -105,14 +105,17 @@ func (s *survey) uniformNodes(*cluster.Machine) (string, error) {
 		basis = "the nodes that the trace names"
 	}
 	for _, n := range s.site.nodes {
-		n.size, n.features, n.partitions = slices.Clone(model.size), model.features, model.partitions
+		n.size = slices.Clone(model.size)
+		n.features = model.features
+		n.partitions = model.partitions
 	}
 	for int64(len(s.site.nodes)) < count {
 		s.site.addLike(model)
 	}
 	// Every partition has all nodes, so only their number matters.
 	_, err := s.fitAll("", func(f footprint) (footprint, bool) {
-		f.partition, f.neverStarted = strings.Repeat(",", strings.Count(f.partition, ",")), false
+		f.partition = strings.Repeat(",", strings.Count(f.partition, ","))
+		f.neverStarted = false
 		return f, true
 	})
 	return basis, err

@@ -123,7 +123,9 @@ func (s *site) addLike(model *node) *node {
 		name = fmt.Sprint("node", s.madeUp)
 	}
 	added := s.node(name)
-	added.size, added.features, added.partitions = slices.Clone(model.size), model.features, model.partitions
+	added.size = slices.Clone(model.size)
+	added.features = model.features
+	added.partitions = model.partitions
 	return added
 }
 
@@ -191,9 +193,13 @@ func (s *site) records(threads int64) (records []cluster.Node, counts []int64) {
 		}
 		if threads > 1 {
 			cores := ceilDiv(record.CPUs, threads)
-			record.CPUs, record.Sockets, record.CoresPerSocket, record.ThreadsPerCore = cores*threads, opt.Of(1), opt.Of(cores), opt.Of(threads)
+			record.CPUs = cores * threads
+			record.Sockets = opt.Of(1)
+			record.CoresPerSocket = opt.Of(cores)
+			record.ThreadsPerCore = opt.Of(threads)
 		}
-		records, counts = append(records, record), append(counts, int64(len(alike)))
+		records = append(records, record)
+		counts = append(counts, int64(len(alike)))
 	}
 	return records, counts
 }

@@ -75,7 +75,8 @@ func (s *survey) addEventNodes(list string) error {
 
 func (s *survey) addJob(job *trace.Job) error {
 	outcome, f := evidenceOf(job), footprintOf(job)
-	s.firstSubmit, s.lastEnd = min(s.firstSubmit, job.Submit), max(s.lastEnd, job.Submit+job.Duration.Or(0))
+	s.firstSubmit = min(s.firstSubmit, job.Submit)
+	s.lastEnd = max(s.lastEnd, job.Submit+job.Duration.Or(0))
 	s.cpus.add(job, outcome.Alloc.CPUs.Or(job.RequestedCPUs()))
 	s.cpus.largest = max(s.cpus.largest, job.RequestedCPUs())
 	s.needsNodes = s.needsNodes || needsNodes(job) || outcome.Nodelist != "" || job.RequiredNodes != ""

@@ -102,7 +102,10 @@ func (m *Tally) AddJob(job *trace.Job) {
 		m.PeakMemory = larger(m.PeakMemory, opt.OfFloat(float64(peak)))
 	}
 	if detail := job.Detail; detail != nil {
-		m.Method, m.Pinned, m.Counters, m.programs = detail.Method, detail.Pinned, detail.Counters, detail.Programs
+		m.Method = detail.Method
+		m.Pinned = detail.Pinned
+		m.Counters = detail.Counters
+		m.programs = detail.Programs
 		m.TeardownSeconds = detail.TeardownSeconds
 		m.WallSeconds = max(m.WallSeconds, detail.WallSeconds.Or(0))
 	}

@@ -76,7 +76,10 @@ type taskLink struct {
 
 func (t *processTally) add(p *trace.Process) {
 	if t.programs == nil {
-		t.programs, t.startsBySecond, t.searches, t.folders = map[string]*programTally{}, map[int64]int64{}, map[string]int64{}, map[string]int64{}
+		t.programs = map[string]*programTally{}
+		t.startsBySecond = map[int64]int64{}
+		t.searches = map[string]int64{}
+		t.folders = map[string]int64{}
 		t.Start = p.Time - int64(p.Elapsed)
 	}
 	name := path.Base(cmp.Or(p.Program, "(unknown)"))
@@ -111,8 +114,11 @@ func (t *processTally) result(wallSeconds float64) *ProcessActivity {
 		return nil
 	}
 	a := t.ProcessActivity
-	a.StartRate, a.Lifetime = tally.Ratio(float64(a.Processes), wallSeconds), t.lifetime.Distribution()
-	a.Tree, a.Searches, a.Folders = t.tree(), commonest(t.searches), commonest(t.folders)
+	a.StartRate = tally.Ratio(float64(a.Processes), wallSeconds)
+	a.Lifetime = t.lifetime.Distribution()
+	a.Tree = t.tree()
+	a.Searches = commonest(t.searches)
+	a.Folders = commonest(t.folders)
 	for second := range t.startsBySecond {
 		wallSeconds = max(wallSeconds, float64(second)+1)
 	}

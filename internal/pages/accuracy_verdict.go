@@ -53,7 +53,8 @@ func judgementBlocks(j *trust.Judgement) []report.Block {
 	t := report.Table{Columns: []string{"error of", "this replay", "guessing the median"}}
 	all := []*trust.Errors{&j.Model, &j.Guess}
 	if j.Noise != nil {
-		t.Columns, all = append(t.Columns, "between repeats"), append(all, j.Noise)
+		t.Columns = append(t.Columns, "between repeats")
+		all = append(all, j.Noise)
 	}
 	row := func(label string, cell func(*trust.Errors) report.Value) {
 		values := []report.Value{report.Text(label)}

@@ -183,7 +183,9 @@ func runCharts(c *compare.Comparison) (charts []report.Block) {
 func details(c *compare.Comparison, run *compare.Variant, options ComparisonOptions) []report.Block {
 	t := report.Table{Columns: []string{"metric", "baseline", "this run", "change", "relative", "verdict"}}
 	for i, m := range c.Metrics {
-		before, after, unit := c.Baseline().Metrics[m.Name], run.Metrics[m.Name], unitOf(m)
+		before := c.Baseline().Metrics[m.Name]
+		after := run.Metrics[m.Name]
+		unit := unitOf(m)
 		if i < c.Asked || m.Name == c.RankedBy || after.Change != nil && after.Change.Verdict != compare.Same {
 			t.Add(report.Text(m.Label), unit.Maybe(before.Mean), unit.Maybe(after.Mean),
 				signedChange(unit, after.Change), relative(after.Change), verdictOf(after.Change))

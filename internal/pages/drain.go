@@ -124,7 +124,8 @@ func drainStates(states []drain.State) report.Table {
 	for ; len(states) > 1; states = states[4:] {
 		row, total := []report.Value{report.Text(string(states[0].State))}, int64(0)
 		for _, state := range states[:4] {
-			row, total = append(row, report.Count.OfInt(state.NodeSeconds)), total+state.NodeSeconds
+			row = append(row, report.Count.OfInt(state.NodeSeconds))
+			total += state.NodeSeconds
 		}
 		t.Add(append(row, report.Count.OfInt(total))...)
 	}

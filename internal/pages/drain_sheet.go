@@ -33,7 +33,8 @@ func DrainSheet(result *drain.Result, table DrainTable) *report.Table {
 				r.put("class", report.Text(class.Name))
 				r.drainState(s)
 			})
-			sheet.Columns, sheet.Rows = states.Columns, append(sheet.Rows, states.Rows...)
+			sheet.Columns = states.Columns
+			sheet.Rows = append(sheet.Rows, states.Rows...)
 		}
 		return &sheet
 	case DrainClasses:

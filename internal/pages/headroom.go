@@ -36,7 +36,8 @@ func Headroom(h *headroom.Report) *report.Document {
 			Detail: fmt.Sprintf("%s beyond their hosts' own", report.Count.OfInt(fleet.ExtraCores)),
 		},
 	})
-	slots, short := report.Table{Columns: []string{"lasting", "hosts", "mean", "least", "most"}}, report.Note("")
+	slots := report.Table{Columns: []string{"lasting", "hosts", "mean", "least", "most"}}
+	short := report.Note("")
 	for _, s := range fleet.Slots {
 		slots.Add(report.Text(slotSpan(s.Span)), report.Count.OfInt(s.Hosts),
 			report.Number.Maybe(s.Mean), known(report.Count, s.Least), known(report.Count, s.Most))

@@ -17,7 +17,9 @@ import (
 // SearchConclusion says in a sentence or two what the search of a comparison came to.
 func SearchConclusion(c *compare.Comparison) string {
 	search, winner, goal := c.Search, &c.Runs[1], c.Ranking()
-	settings, unit, result := strings.Join(search.Settings, " "), unitOf(goal), winner.Metrics[goal.Name]
+	settings := strings.Join(search.Settings, " ")
+	unit := unitOf(goal)
+	result := winner.Metrics[goal.Name]
 	moves := fmt.Sprintf("%s: %s, against the baseline's %s",
 		goal.Label, unit.Maybe(result.Mean), unit.Maybe(c.Baseline().Metrics[goal.Name].Mean))
 	var text string

@@ -30,7 +30,8 @@ func (r *record) distribution(name string, d *tally.Distribution) {
 
 // addTo appends the record as a row, and starts a new one.
 func (r *record) addTo(sheet *report.Table) {
-	sheet.Columns, sheet.Rows = r.names, append(sheet.Rows, r.values)
+	sheet.Columns = r.names
+	sheet.Rows = append(sheet.Rows, r.values)
 	*r = record{}
 }
 

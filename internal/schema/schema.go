@@ -54,10 +54,12 @@ func appendFields(fields []Field, parent Field, layout *codec.Layout) []Field {
 	for i := range layout.Fields {
 		f := parent
 		f.leaf = &layout.Fields[i]
-		f.Name, f.Kind = f.Name+f.leaf.Name, kindOf(f.leaf)
+		f.Name += f.leaf.Name
+		f.Kind = kindOf(f.leaf)
 		fields = append(fields, f)
 		if f.leaf.Form == codec.Struct || f.leaf.Form == codec.Pointer {
-			f.Name, f.parents = f.Name+".", append(slices.Clip(f.parents), f.leaf)
+			f.Name += "."
+			f.parents = append(slices.Clip(f.parents), f.leaf)
 			fields = appendFields(fields, f, f.leaf.Inner)
 		}
 	}

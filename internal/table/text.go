@@ -34,7 +34,8 @@ func NewText(out io.Writer, columns ...Column) *Text {
 	t := &Text{out: out, columns: columns, widths: make([]int, len(columns))}
 	titles, titled := make([]string, len(columns)), false
 	for i, column := range columns {
-		titles[i], titled = column.Title, titled || column.Title != ""
+		titles[i] = column.Title
+		titled = titled || column.Title != ""
 	}
 	if titled {
 		t.held = append(t.held, t.measure(titles))

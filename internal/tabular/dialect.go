@@ -104,12 +104,14 @@ func splitAt(cells []string, line string, delimiter byte) []string {
 		word := binary.LittleEndian.Uint64([]byte(line[at:at+8])) ^ ones*uint64(delimiter)
 		for zeros := ^(word&low + low | word | low); zeros != 0; zeros &= zeros - 1 {
 			end := at + bits.TrailingZeros64(zeros)/8
-			cells, start = append(cells, line[start:end]), end+1
+			cells = append(cells, line[start:end])
+			start = end + 1
 		}
 	}
 	for ; at < len(line); at++ {
 		if line[at] == delimiter {
-			cells, start = append(cells, line[start:at]), at+1
+			cells = append(cells, line[start:at])
+			start = at + 1
 		}
 	}
 	return append(cells, line[start:])

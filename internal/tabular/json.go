@@ -47,7 +47,8 @@ func (j *JSON) read(p []byte) (int, error) {
 func (j *JSON) Line() int64 {
 	passed := j.decoder.InputOffset() - j.offset
 	j.line += int64(bytes.Count(j.unseen[:passed], []byte("\n")))
-	j.unseen, j.offset = j.unseen[passed:], j.offset+passed
+	j.unseen = j.unseen[passed:]
+	j.offset += passed
 	gap := len(j.unseen) - len(bytes.TrimLeft(j.unseen, ", \t\r\n"))
 	return j.line + int64(bytes.Count(j.unseen[:gap], []byte("\n")))
 }

@@ -19,14 +19,16 @@ func selectRank(values []float64, rank int) {
 			}
 			if low <= high {
 				values[low], values[high] = values[high], values[low]
-				low, high = low+1, high-1
+				low++
+				high--
 			}
 		}
 		switch {
 		case rank <= high:
 			values = values[:high+1]
 		case rank >= low:
-			values, rank = values[low:], rank-low
+			values = values[low:]
+			rank -= low
 		default:
 			return
 		}

@@ -46,7 +46,8 @@ func ErrorsOf(waits []Wait) Errors {
 	)
 	for _, w := range waits {
 		r, s := w.Real.Length(), w.Simulated.Length()
-		realWaits, simulatedWaits = append(realWaits, r), append(simulatedWaits, s)
+		realWaits = append(realWaits, r)
+		simulatedWaits = append(simulatedWaits, s)
 		realSum += float64(r)
 		simulatedSum += float64(s)
 		e.Single += JobError(r, s) / float64(len(waits))

@@ -28,7 +28,8 @@ type Pairing struct {
 
 // PairingOf returns the pairing for a trace.
 func PairingOf(header *trace.Header) Pairing {
-	warmStart, stopped := header.AsOf, header.Simulation != nil && header.Simulation.Stopped
+	warmStart := header.AsOf
+	stopped := header.Simulation != nil && header.Simulation.Stopped
 	if stopped { // The stop has taken the warm start's place in the header.
 		warmStart = header.From
 	}

@@ -58,7 +58,8 @@ func Judge(repeats ...*Tally) *Judgement {
 	if len(errors) == 0 && lost == 0 {
 		return nil
 	}
-	j.Model, j.Verdict.SimulatedWait = average(errors, true), opt.OfFloat(simulatedWait/float64(len(errors)))
+	j.Model = average(errors, true)
+	j.Verdict.SimulatedWait = opt.OfFloat(simulatedWait / float64(len(errors)))
 	if len(noise) > 0 {
 		j.Noise = new(average(noise, false))
 	}

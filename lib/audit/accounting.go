@@ -57,7 +57,8 @@ func (a *auditor) standingOf(j *trace.Job, alloc *trace.Alloc) standing {
 		if account == nil || slices.Contains(s.chain, account) {
 			break
 		}
-		s.chain, name = append(s.chain, account), cmp.Or(account.Parent, cluster.RootAccount)
+		s.chain = append(s.chain, account)
+		name = cmp.Or(account.Parent, cluster.RootAccount)
 	}
 	s.qos = a.qos[strings.ToLower(cmp.Or(alloc.QOS, j.QOS, s.defaultQOS()))]
 	return s

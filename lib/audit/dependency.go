@@ -101,7 +101,8 @@ func (a *auditor) enter(j *job) {
 }
 
 func (a *auditor) remember(j *job, left int64) {
-	id, t := j.ID, target{started: left, left: left, failed: j.State != trace.Completed && j.State != ""}
+	id := j.ID
+	t := target{started: left, left: left, failed: j.State != trace.Completed && j.State != ""}
 	if attempts := attemptsOf(j); len(attempts) > 0 {
 		t.started = attempts[0].Start
 	}

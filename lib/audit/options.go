@@ -95,7 +95,8 @@ func (a *auditor) checkGroups(r *run) {
 
 // setSharing notes how a run may share its nodes and its CPUs.
 func (a *auditor) setSharing(r *run) {
-	j, p := r.job, cmp.Or(r.partition, &partition{Partition: new(cluster.Partition)})
+	j := r.job
+	p := cmp.Or(r.partition, &partition{Partition: new(cluster.Partition)})
 	depth, forced := p.MaxShare()
 	r.exclusive = j.Exclusive || a.settings.IsLinear() || depth == 0
 	r.ownsNodes = (j.ExclusiveUser && !j.Exclusive || p.ExclusiveUser) && !a.textbook

@@ -92,7 +92,8 @@ func (r *reservation) refuses(run *run) string {
 
 // admits reports whether a job may use the reservation. Where it lists both users and accounts, either list is enough.
 func (r *reservation) admits(j *job) bool {
-	byUser, byAccount := listed(r.Users, j.User), len(j.chain) == 0 && listed(r.Accounts, j.Account)
+	byUser := listed(r.Users, j.User)
+	byAccount := len(j.chain) == 0 && listed(r.Accounts, j.Account)
 	for _, association := range j.chain {
 		byAccount = byAccount || listed(r.Accounts, association.Account)
 	}

@@ -134,7 +134,10 @@ type JobDefaults struct {
 
 // Flatten replaces the machine's hardware by a pool of CPUs, which all its partitions share.
 func (m *Machine) Flatten(cpus int64) {
-	m.Pool, m.Nodes, m.Switches, m.Partitions = &Pool{CPUs: cpus}, nil, nil, slices.Clone(m.Partitions)
+	m.Pool = &Pool{CPUs: cpus}
+	m.Nodes = nil
+	m.Switches = nil
+	m.Partitions = slices.Clone(m.Partitions)
 	for i := range m.Partitions {
 		m.Partitions[i].Nodes = AllNodes
 	}

@@ -82,7 +82,8 @@ func splitValues(list string) (values []string, err error) {
 		case c == ')' || c == ']' || c == '}':
 			depth = max(depth-1, 0)
 		case c == ',' && depth == 0:
-			values, value = append(values, string(value)), nil
+			values = append(values, string(value))
+			value = nil
 			continue
 		}
 		value = append(value, list[i])

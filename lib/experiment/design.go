@@ -123,7 +123,8 @@ func (v Variant) Blame(err error) error {
 
 // with returns the variant with one more setting, which its name then shows too.
 func (v Variant) with(setting Setting, label string) Variant {
-	v.Settings, v.labels = append(slices.Clip(v.Settings), setting), append(slices.Clip(v.labels), label)
+	v.Settings = append(slices.Clip(v.Settings), setting)
+	v.labels = append(slices.Clip(v.labels), label)
 	v.name = strings.TrimSpace(v.name + " " + label)
 	return v
 }

@@ -36,7 +36,8 @@ func (d *digest) add(lines []string) {
 		r := d.byTopic[topic]
 		if r == nil {
 			r = &recurring{line: line, min: count, max: count}
-			d.byTopic[topic], d.all = r, append(d.all, r)
+			d.byTopic[topic] = r
+			d.all = append(d.all, r)
 		}
 		r.min = min(r.min, count)
 		if count > r.max {

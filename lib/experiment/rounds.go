@@ -175,12 +175,14 @@ func measureInto(runs *[]compare.Run, reader *compare.Reader) func(io.Reader) er
 func (r *rounds) observe(request search.Request, s *metrics.Summary) search.Observation {
 	place := slices.IndexFunc(r.trials, func(t *trial) bool { return slices.Equal(t.point, request.Point) })
 	if place < 0 {
-		place, r.trials = len(r.trials), append(r.trials, &trial{point: request.Point})
+		place = len(r.trials)
+		r.trials = append(r.trials, &trial{point: request.Point})
 	}
 	t, baseline := r.trials[place], r.baselines[0]
 	o := search.Observation{Cost: math.Inf(1)}
 	if value, has := r.question.Metric.Of(s).Get(); has {
-		t.values, o.Cost = append(t.values, value), value
+		t.values = append(t.values, value)
+		o.Cost = value
 		if r.Maximize {
 			o.Cost = -value
 		}

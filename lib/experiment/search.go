@@ -65,7 +65,8 @@ func NewSearcher(s Search, design *Design) (*Searcher, error) {
 		if err != nil {
 			return nil, fmt.Errorf("--tune %.80s: %w", text, err)
 		}
-		searcher.keys, names = append(searcher.keys, key), append(names, key.Key)
+		searcher.keys = append(searcher.keys, key)
+		names = append(names, key.Key)
 	}
 	return searcher, cmp.Or(checkDistinct(names), searcher.divideBudget(design.Repeats))
 }

@@ -48,7 +48,8 @@ func Perform(number int, path string, simulate func(Task) error) error {
 		return err
 	}
 	var r report
-	remarks, checksum := remark.New(func(line string) { r.Remarks = append(r.Remarks, line) }), crc32.NewIEEE()
+	remarks := remark.New(func(line string) { r.Remarks = append(r.Remarks, line) })
+	checksum := crc32.NewIEEE()
 	err = f.replace(f.result(number), func(out io.Writer) error {
 		writer := trace.NewWriter(io.MultiWriter(out, checksum))
 		err := p.read(f, run, remarks, func(t *trace.Trace) error {

@@ -77,7 +77,10 @@ func (a *attempt) occupy(m *model, start int64) {
 	j.life.StartedAt = start
 	m.life.Start(&j.life)
 	m.backlog.changed = true
-	j.State, j.Start, j.Site, j.Nodelist = trace.Running, opt.Of(start), h.site.Name, h.name
+	j.State = trace.Running
+	j.Start = opt.Of(start)
+	j.Site = h.site.Name
+	j.Nodelist = h.name
 	m.loop.Changed(&j.Job)
 }
 

@@ -126,7 +126,8 @@ func (h *siteHistory) addCompletion(job *trace.Job, staging *trace.Staging, done
 func (c *calibration) fit(records []cluster.Site, remarks *remark.Log) {
 	speeds, cores := make([]float64, len(c.sites)), make([]float64, len(c.sites))
 	for i, s := range c.sites {
-		speeds[i], cores[i] = cmp.Or(median(c.histories[i].speeds), s.Speed, 1), float64(max(s.Cores, 1))
+		speeds[i] = cmp.Or(median(c.histories[i].speeds), s.Speed, 1)
+		cores[i] = float64(max(s.Cores, 1))
 	}
 	c.speeds = fitSpeeds(c.learnt, speeds, cores)
 	var fitted int64

@@ -18,13 +18,18 @@ type copied struct{ files, bytes int64 }
 // viewOf lists the sites at which a job meets no obstacle now. It answers as obstacle does, for all sites at once.
 func (m *model) viewOf(j *job) *BrokerView {
 	view := &m.backlog.view
-	view.Time, view.Job, view.Candidates = m.loop.Now(), m.describe(j), view.Candidates[:0]
+	view.Time = m.loop.Now()
+	view.Job = m.describe(j)
+	view.Candidates = view.Candidates[:0]
 	to := j.destination
 	if to != nil && (to.state == trace.Down || !to.couldHold(j.outputBytes)) {
 		return view
 	}
 	groups, copies := m.survey(j)
-	limit, want, inputBytes, outputBytes := int64(j.limit), j.want, j.inputBytes, j.outputBytes
+	limit := int64(j.limit)
+	want := j.want
+	inputBytes := j.inputBytes
+	outputBytes := j.outputBytes
 	candidates, count := slices.Grow(view.Candidates, len(m.sites))[:len(m.sites)], 0
 	for i, s := range m.sites {
 		var outbound *Link
@@ -43,7 +48,11 @@ func (m *model) viewOf(j *job) *BrokerView {
 			inbound = nil
 		}
 		c := &candidates[count]
-		c.Site, c.LocalBytes, c.MissingFiles, c.Inbound, c.Outbound = &s.Site, inputBytes-bytes+copies[i].bytes, files, inbound, outbound
+		c.Site = &s.Site
+		c.LocalBytes = inputBytes - bytes + copies[i].bytes
+		c.MissingFiles = files
+		c.Inbound = inbound
+		c.Outbound = outbound
 		count++
 	}
 	view.Candidates = candidates[:count]

@@ -15,7 +15,9 @@ func (a *attempt) end(m *model, state trace.State) {
 	a.enter(m, over)
 	a.release(m)
 	m.life.End(&j.life)
-	j.End, j.Staging, j.ErrorCode = opt.Of(m.loop.Now()), &a.staging, opt.Positive(a.fate.code)
+	j.End = opt.Of(m.loop.Now())
+	j.Staging = &a.staging
+	j.ErrorCode = opt.Positive(a.fate.code)
 	j.State, a.staging.FailedIn = cmp.Or(state, a.fate.state()), a.fate.phase
 	if j.State == trace.Completed || a.fate.final || j.NoRequeue || int64(len(j.Attempts)) >= m.Retries || m.whyNever(j) != "" {
 		m.finish(j)

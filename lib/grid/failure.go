@@ -39,7 +39,8 @@ func checkPhase(phase cluster.Phase) error {
 
 // addErrors keeps a table for its queue, and adds it to its site's, which serves jobs of other queues.
 func (t *topology) addErrors(record cluster.ErrorTable, remarks *remark.Log) error {
-	table, failed := &errorTable{jobs: record.Jobs, fromJobs: record.FromJobs}, int64(0)
+	table := &errorTable{jobs: record.Jobs, fromJobs: record.FromJobs}
+	failed := int64(0)
 	for _, count := range record.Errors {
 		count.Phase = cmp.Or(count.Phase, piloterror.Of(count.Code).Phase)
 		if err := checkPhase(count.Phase); err != nil {

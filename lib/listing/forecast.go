@@ -133,7 +133,10 @@ func (d *drawnJob) summary(draws int, asOf int64) *trace.Job {
 	}
 	slices.SortStableFunc(d.outcomes, func(a, b drawnOutcome) int { return int(a.start - b.start) })
 	middle := d.outcomes[started/2]
-	job.Start, job.End, job.State, job.Nodelist = opt.Of(middle.start), middle.end, middle.state, middle.nodelist
+	job.Start = opt.Of(middle.start)
+	job.End = middle.end
+	job.State = middle.state
+	job.Nodelist = middle.nodelist
 	if middle.start < asOf { // It runs already.
 		return job
 	}

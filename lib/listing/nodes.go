@@ -140,7 +140,8 @@ func (s *nodeStates) showStates(line nodeGroup, names []string, emit func(trace.
 	}
 	for _, state := range slices.Sorted(maps.Keys(byState)) {
 		line.Time, line.State = s.now, state
-		line.Nodes, line.Nodelist = int64(len(byState[state])), hostlist.Compress(byState[state])
+		line.Nodes = int64(len(byState[state]))
+		line.Nodelist = hostlist.Compress(byState[state])
 		if err := emit(&line); err != nil {
 			return err
 		}

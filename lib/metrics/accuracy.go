@@ -229,7 +229,8 @@ func (a *accuracyTally) finish() *Accuracy {
 	a.rankMisses()
 	r.Judgement = trust.Judge(r.tally)
 	r.Diagnosis = a.diagnoser.Diagnosis(r.Judgement)
-	r.Fit, r.ErrorHistogram = a.all.all.result(), classes(waitLabels[:], a.errors[:])
+	r.Fit = a.all.all.result()
+	r.ErrorHistogram = classes(waitLabels[:], a.errors[:])
 	r.Correlation = correlation(r.Sample)
 	r.HeldOut = a.all.heldOut.resultIfAny()
 	if r.HeldOut != nil {
@@ -252,7 +253,8 @@ func (a *accuracyTally) finish() *Accuracy {
 func correlation(pairs []Pair) opt.Float {
 	var observed, simulated stats.Float64Data
 	for _, pair := range pairs {
-		observed, simulated = append(observed, float64(pair.ObservedWait)), append(simulated, float64(pair.SimulatedWait))
+		observed = append(observed, float64(pair.ObservedWait))
+		simulated = append(simulated, float64(pair.SimulatedWait))
 	}
 	rho, err := stats.Spearman(observed, simulated)
 	if err != nil || math.IsNaN(rho) || slices.Min(observed) == slices.Max(observed) ||

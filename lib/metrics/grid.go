@@ -114,7 +114,8 @@ func newGridCollector(header *trace.Header, machine *cluster.Machine, options Op
 		c.site(site.Name).Cores = cores[i]
 	}
 	for _, link := range machine.Links {
-		use, back := &LinkUse{From: link.From, To: link.To, Bandwidth: link.Bandwidth}, [2]string{link.To, link.From}
+		use := &LinkUse{From: link.From, To: link.To, Bandwidth: link.Bandwidth}
+		back := [2]string{link.To, link.From}
 		c.links[[2]string{link.From, link.To}] = use
 		if c.links[back] == nil {
 			c.links[back] = use
@@ -145,7 +146,8 @@ func (c *gridCollector) Write(record trace.Record) error {
 		c.began = true
 		c.options.anchor(c.header.Beginning(job.Submit))
 	}
-	c.simulated, c.outcomes = c.simulated || job.Simulated, c.outcomes || job.HasOutcome()
+	c.simulated = c.simulated || job.Simulated
+	c.outcomes = c.outcomes || job.HasOutcome()
 	if picked, err := c.options.picks(job); err != nil || !picked || !c.options.counts(job) {
 		return err
 	}
@@ -236,7 +238,8 @@ func (c *gridCollector) addData(staging *trace.Staging, failure *ErrorUse) {
 			failure.Bytes += t.Bytes
 		}
 		if link.lastAttempt != c.grid.Attempts {
-			link.lastAttempt, link.Attempts = c.grid.Attempts, link.Attempts+1
+			link.lastAttempt = c.grid.Attempts
+			link.Attempts++
 			if failure != nil {
 				link.Failures++
 			}
@@ -261,13 +264,16 @@ func (c *gridCollector) failure(kind ErrorKind) *ErrorUse {
 }
 
 func (w *GridWork) finish() {
-	w.Wait, w.StageIn, w.StageOut = w.waits.Distribution(), tally.Ratio(w.stageIn, w.staged), tally.Ratio(w.stageOut, w.staged)
+	w.Wait = w.waits.Distribution()
+	w.StageIn = tally.Ratio(w.stageIn, w.staged)
+	w.StageOut = tally.Ratio(w.stageOut, w.staged)
 }
 
 // Grid returns the metrics. Call it once, after the last record.
 func (c *gridCollector) Grid() *Grid {
 	g := &c.grid
-	g.About, g.Turnaround = aboutOf(&c.header, c.simulated, c.outcomes), c.turnaround.Distribution()
+	g.About = aboutOf(&c.header, c.simulated, c.outcomes)
+	g.Turnaround = c.turnaround.Distribution()
 	g.Makespan = max(c.last.Or(0)-c.first.Or(0), 0)
 	g.Sites, g.Links, g.Errors = []SiteUse{}, []LinkUse{}, []ErrorUse{}
 	g.finish()

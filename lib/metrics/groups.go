@@ -155,7 +155,8 @@ func (b *breakdown) spread(channel int, stretch interval, amount float64) {
 	}
 	for stretch.from < stretch.to {
 		period := b.period(stretch.from)
-		use, until := b.periods[period.from], min(max(period.to, stretch.from+1), stretch.to)
+		use := b.periods[period.from]
+		until := min(max(period.to, stretch.from+1), stretch.to)
 		if area := amount * float64(until-stretch.from); channel == allocated+cpus {
 			use.allocated += area
 		} else {

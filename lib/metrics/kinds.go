@@ -120,7 +120,8 @@ func (t *kindTally) describe(kind int, end int64) NodeKind {
 		Names: hostlist.Compress(names), Nodes: len(names),
 		CPUs: total[cpus] / total[nodes], Memory: total[memory] / total[nodes], GPUs: total[gpus] / total[nodes],
 	}
-	waiting, spans := t.levels.areas(kind*kindChannels+kindWaiting, end), t.levels.spans(end)
+	waiting := t.levels.areas(kind*kindChannels+kindWaiting, end)
+	spans := t.levels.spans(end)
 	for _, seconds := range waiting {
 		k.Waiting += seconds
 	}

@@ -99,7 +99,8 @@ func (p *picture) addRun(job *trace.Job, run interval, held float64, places []in
 	}
 	for _, place := range places {
 		p.addNode(busyCPUs, place, run, held/whole)
-		next, last := piece{run, place / p.perRow, len(p.labels), held / whole * hosts[place].has[cpus]}, len(p.pieces)-1
+		next := piece{run, place / p.perRow, len(p.labels), held / whole * hosts[place].has[cpus]}
+		last := len(p.pieces) - 1
 		switch {
 		case p.tooDense:
 		case last >= 0 && p.pieces[last].job == next.job && p.pieces[last].row == next.row:

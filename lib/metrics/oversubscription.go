@@ -35,7 +35,8 @@ func (t *oversubscriptionTally) add(job *trace.Job) {
 	if sharing == nil {
 		return
 	}
-	t.seen, t.Lost = true, t.Lost+sharing.LostCPUSeconds
+	t.seen = true
+	t.Lost += sharing.LostCPUSeconds
 	for _, attempt := range job.Attempts {
 		if attempt.State == trace.Preempted {
 			t.Preemptions++

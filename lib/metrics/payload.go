@@ -83,7 +83,8 @@ func PayloadOf(t *trace.Trace, options Options) (*Payload, error) {
 		return nil, err
 	}
 	p := &tally.Payload
-	p.About, p.Oversubscription = aboutOf(&t.Header, false, tally.outcomes), tally.sharing.result()
+	p.About = aboutOf(&t.Header, false, tally.outcomes)
+	p.Oversubscription = tally.sharing.result()
 	for i, groups := range tally.groups {
 		breakdown := UseBreakdown{Field: options.By[i].Name, Groups: []GroupUse{}}
 		for _, label := range slices.Sorted(maps.Keys(groups)) {

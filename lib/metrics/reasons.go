@@ -37,7 +37,8 @@ func (t *reasonTally) add(stats *trace.SchedulerStats) {
 	for _, w := range stats.Waiting {
 		i := slices.IndexFunc(t.Waiting, func(r ReasonShare) bool { return r.Reason == w.Reason })
 		if i < 0 {
-			i, t.Waiting = len(t.Waiting), append(t.Waiting, ReasonShare{Reason: w.Reason})
+			i = len(t.Waiting)
+			t.Waiting = append(t.Waiting, ReasonShare{Reason: w.Reason})
 		}
 		t.Waiting[i].Share += w.Seconds
 		t.Waiting[i].CPUShare += w.CPUSeconds
@@ -47,7 +48,8 @@ func (t *reasonTally) add(stats *trace.SchedulerStats) {
 	for _, hit := range stats.BackfillCaps {
 		i := slices.IndexFunc(t.BackfillCaps, func(c CapShare) bool { return c.Name == hit.Name })
 		if i < 0 {
-			i, t.BackfillCaps = len(t.BackfillCaps), append(t.BackfillCaps, CapShare{Name: hit.Name})
+			i = len(t.BackfillCaps)
+			t.BackfillCaps = append(t.BackfillCaps, CapShare{Name: hit.Name})
 		}
 		t.BackfillCaps[i].Share += float64(hit.Passes)
 	}

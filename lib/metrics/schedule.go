@@ -95,7 +95,9 @@ func (s *schedule) add(job *trace.Job, outcome *trace.Outcome, m *membership, ad
 		return nil
 	}
 	f := fateOf(job, outcome)
-	f.added, f.aside, f.continues = added, isAside(job), job.AddedBy == trace.AddedBySplit
+	f.added = added
+	f.aside = isAside(job)
+	f.continues = job.AddedBy == trace.AddedBySplit
 	if f.killed || !f.Started && !f.withdrawn {
 		f.breaksChain = s.broken.Add(wholeJob(job)) && f.continues
 	}

@@ -69,15 +69,20 @@ func (t *shareTally) result() []AccountShare {
 			if child.User != "" || seen[child.Account] {
 				continue
 			}
-			place, share, below := len(shares), AccountShare{Account: child.Account, Depth: depth}, perShare
-			seen[child.Account], shares = true, append(shares, share)
+			place := len(shares)
+			share := AccountShare{Account: child.Account, Depth: depth}
+			below := perShare
+			seen[child.Account] = true
+			shares = append(shares, share)
 			if !child.ParentShares {
 				entitled := perShare * float64(child.Shares.Or(1))
-				share.Entitled, below = opt.OfFloat(entitled), entitled/max(t.sharesIn(child.Account, 0), 1)
+				share.Entitled = opt.OfFloat(entitled)
+				below = entitled / max(t.sharesIn(child.Account, 0), 1)
 			}
 			childUsed := walk(child.Account, depth+1, below)
 			share.Used = tally.Ratio(childUsed, t.total)
-			shares[place], used = share, used+childUsed
+			shares[place] = share
+			used += childUsed
 		}
 		return used
 	}

@@ -61,7 +61,8 @@ func newUsage(header *trace.Header, hardware *hardware, options Options, firstSu
 	if stop, known := stopOf(header).Get(); known {
 		u.horizon, u.to = header.AsOf, opt.Of(min(stop, u.to.Or(stop)))
 	}
-	u.fixedEnd, u.warmStart = options.To.IsSet() || header.To.IsSet(), warmStart(header)
+	u.fixedEnd = options.To.IsSet() || header.To.IsSet()
+	u.warmStart = warmStart(header)
 	u.levels = newLevels(u.from, savedPower+1)
 	u.kinds = newKindTally(hardware.hosts, u.from)
 	busy := func(done func(int, interval)) *busyNodes {
@@ -120,7 +121,8 @@ func (u *usage) add(job *trace.Job, outcome *trace.Outcome, picked bool) (cpuSec
 			u.addWait(job, interval{since, attempt.Start})
 			u.lost.add(attempt.State, requeued, held+u.borrowed(outcome, attempt))
 		}
-		since, cpuSeconds = attempt.End, cpuSeconds+held
+		since = attempt.End
+		cpuSeconds += held
 	}
 	for _, attempt := range outcome.Attempts {
 		if !attempt.Alloc.CPUs.IsSet() {
@@ -172,7 +174,8 @@ func (u *usage) addSizes(job *trace.Job, attempt *trace.Attempt, picked bool) (c
 	}
 	for part := range attempt.Sizes() {
 		held, failure := u.addRun(job, &part, picked)
-		cpuSeconds, err = cpuSeconds+held, cmp.Or(err, failure)
+		cpuSeconds += held
+		err = cmp.Or(err, failure)
 	}
 	return cpuSeconds, err
 }

@@ -79,7 +79,10 @@ func (p *player) resume(running []*job) error {
 
 // pin changes the request of a running job to what it holds, for as long as it may still hold it.
 func (j *job) pin(request *trace.Job, flat bool) {
-	request.Begin, request.Deadline, request.TimeMin, request.Switches = opt.Int{}, opt.Int{}, opt.Int{}, opt.Int{}
+	request.Begin = opt.Int{}
+	request.Deadline = opt.Int{}
+	request.TimeMin = opt.Int{}
+	request.Switches = opt.Int{}
 	request.Dependency, request.Reservation, request.Prefer = "", "", ""
 	request.Held = false
 	request.QOS = cmp.Or(j.Warm.Alloc.QOS, request.QOS)

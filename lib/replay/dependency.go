@@ -66,7 +66,8 @@ func (ts *targets) translate(c depend.Condition) translated {
 	anyEnded, anyFailed := false, false
 	for _, target := range found {
 		if target.job == nil {
-			anyEnded, anyFailed = true, anyFailed || target.end != trace.Completed && target.end != ""
+			anyEnded = true
+			anyFailed = anyFailed || target.end != trace.Completed && target.end != ""
 			continue
 		}
 		c.Target, c.Task = target.job.slurm.id, target.job.slurm.task
@@ -74,7 +75,8 @@ func (ts *targets) translate(c depend.Condition) translated {
 			c.Task = opt.Int{}
 		}
 		if !named[c.Target] {
-			named[c.Target], t.conditions = true, append(t.conditions, c)
+			named[c.Target] = true
+			t.conditions = append(t.conditions, c)
 		}
 	}
 	switch {

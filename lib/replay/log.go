@@ -85,7 +85,9 @@ func parseLog(r io.Reader) (*controllerLog, error) {
 		log.noteStalls(line, at.Unix())
 		start := trace.Outcome{Start: opt.Of(at.Unix())}
 		if match := mainStart.FindStringSubmatch(line); match != nil {
-			start.Nodelist, start.Alloc.CPUs, start.Alloc.Partition = match[2], opt.Positive(number(match[3])), match[4]
+			start.Nodelist = match[2]
+			start.Alloc.CPUs = opt.Positive(number(match[3]))
+			start.Alloc.Partition = match[4]
 			log.starts[number(match[1])] = start
 		} else if match := backfillStart.FindStringSubmatch(line); match != nil {
 			start.Nodelist, start.Alloc.Partition, start.Backfilled = match[3], match[2], true
@@ -107,6 +109,9 @@ func (l *controllerLog) restoreStart(id int64, o *trace.Outcome) bool {
 		return false
 	}
 	logged.Alloc.Nodes = opt.Positive(countHosts(logged.Nodelist))
-	o.Start, o.Nodelist, o.Alloc, o.Backfilled = logged.Start, logged.Nodelist, logged.Alloc, logged.Backfilled
+	o.Start = logged.Start
+	o.Nodelist = logged.Nodelist
+	o.Alloc = logged.Alloc
+	o.Backfilled = logged.Backfilled
 	return true
 }

@@ -57,7 +57,9 @@ func spreadPool(m *cluster.Machine, remarks *remark.Log) error {
 		return fmt.Errorf("real Slurm can stand in for a flat machine of 1 to %d CPUs, not %d", lab.MaxNodes*maxCPUsPerNode, cpus)
 	}
 	size := min((cpus+poolNodes-1)/poolNodes, maxCPUsPerNode)
-	m.Pool, m.Switches, m.Nodes = nil, nil, []cluster.Node{{Names: fmt.Sprintf("n[1-%d]", cpus/size), CPUs: size}}
+	m.Pool = nil
+	m.Switches = nil
+	m.Nodes = []cluster.Node{{Names: fmt.Sprintf("n[1-%d]", cpus/size), CPUs: size}}
 	if rest := cpus % size; rest > 0 {
 		m.Nodes = append(m.Nodes, cluster.Node{Names: fmt.Sprint("n", cpus/size+1), CPUs: rest})
 	}
@@ -65,7 +67,9 @@ func spreadPool(m *cluster.Machine, remarks *remark.Log) error {
 		m.Partitions[i].Nodes, m.Partitions[i].SuspendTime = cluster.AllNodes, opt.Int{}
 	}
 	m.Settings.PowerSaving = cluster.PowerSaving{}
-	m.Settings.SelectType, m.Settings.SelectTypeParameters, m.Settings.TopologyPlugin = "select/cons_tres", cluster.Words{"CR_CPU"}, ""
+	m.Settings.SelectType = "select/cons_tres"
+	m.Settings.SelectTypeParameters = cluster.Words{"CR_CPU"}
+	m.Settings.TopologyPlugin = ""
 	remarks.Sayf("Slurm needs nodes, so the flat machine is played as %s of up to %s",
 		remark.Plural((cpus+size-1)/size, "node"), remark.Plural(size, "CPU"))
 	return nil
@@ -86,7 +90,11 @@ func flatten(job *trace.Job) {
 	} {
 		*text = ""
 	}
-	job.Exclusive, job.ExclusiveUser, job.Oversubscribe, job.Contiguous, job.SpreadJob = false, false, false, false, false
+	job.Exclusive = false
+	job.ExclusiveUser = false
+	job.Oversubscribe = false
+	job.Contiguous = false
+	job.SpreadJob = false
 }
 
 // addOwners creates the accounts, users and QOS that jobs name and the machine lacks.
@@ -111,7 +119,8 @@ func addOwners(m *cluster.Machine, s survey) {
 		}
 		o.account = cmp.Or(o.account, defaultAccount)
 		if account := (owner{account: o.account}); !known[account] {
-			m.Associations, known[account] = append(m.Associations, cluster.Association{Account: o.account}), true
+			m.Associations = append(m.Associations, cluster.Association{Account: o.account})
+			known[account] = true
 		}
 		if !known[o] {
 			m.Associations = append(m.Associations, cluster.Association{

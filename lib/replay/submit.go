@@ -57,7 +57,8 @@ func (p *player) submitAll(jobs []*job) error {
 		if place, known := places[key]; known && key != "" {
 			batches[place] = append(batches[place], j)
 		} else {
-			places[key], batches = len(batches), append(batches, []*job{j})
+			places[key] = len(batches)
+			batches = append(batches, []*job{j})
 		}
 	}
 	for _, batch := range batches {
@@ -184,7 +185,8 @@ func arrayOf(batch []*job) string {
 		if task := j.ArrayTask.Or(0); i > 0 && task == batch[i-1].ArrayTask.Or(0)+1 {
 			runs[len(runs)-1] = fmt.Sprintf("%d-%d", from, task)
 		} else {
-			from, runs = task, append(runs, j.ArrayTask.String())
+			from = task
+			runs = append(runs, j.ArrayTask.String())
 		}
 	}
 	if limit := batch[0].ArrayLimit.Or(0); limit > 0 {

@@ -40,7 +40,8 @@ func surveyOf(header trace.Header, records []trace.Record) survey {
 			}
 			o := owner{userOf(r), strings.ToLower(r.Account)}
 			if !seen[o] {
-				seen[o], s.owners = true, append(s.owners, o)
+				seen[o] = true
+				s.owners = append(s.owners, o)
 			}
 			s.users[o.user] = true
 			if r.Groups != "" {

@@ -102,7 +102,8 @@ func (s TimeSeries) html(p *page) {
 	s = s.coarsened(maxSteps)
 	steps, tops := s.length(), s.tops()
 	low, high := extent(tops...)
-	x, y := timeScale(s.Start, s.Start+int64(steps)*s.Step, time.Local), linearScale(low, high, s.Unit)
+	x := timeScale(s.Start, s.Start+int64(steps)*s.Step, time.Local)
+	y := linearScale(low, high, s.Unit)
 	y.caption = s.Unit.caption()
 	if len(s.Series) == 1 && (s.Unit == Number || s.Unit == Count) {
 		y.caption = s.Series[0].Name
@@ -237,7 +238,8 @@ func (h Heatmap) html(p *page) {
 				continue
 			}
 			left, right := x.place(float64(column))+1, x.place(float64(column+1))-1
-			depth, class := 0.07+0.93*math.Sqrt(max(value, 0)/max(high, math.SmallestNonzeroFloat64)), "cell mid"
+			depth := 0.07 + 0.93*math.Sqrt(max(value, 0)/max(high, math.SmallestNonzeroFloat64))
+			class := "cell mid"
 			if depth > 0.65 {
 				class += " dark"
 			}

@@ -165,7 +165,8 @@ func (b Bars) text(t *terminal) {
 		for _, series := range b.Series {
 			row := []string{label, b.value(series, i).String(), textBar(math.Abs(series.at(i)) / max(high, -low))}
 			if len(b.Series) > 1 {
-				row, label = append(row, series.Name), ""
+				row = append(row, series.Name)
+				label = ""
 			}
 			rows = append(rows, row)
 		}

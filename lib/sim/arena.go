@@ -30,5 +30,6 @@ func (p *arena) room(first int64) []byte {
 // use notes that a result's text went into the room, or else was too long for it.
 func (p *arena) use(size int, place int64) {
 	newest := &p.sheets[len(p.sheets)-1]
-	p.blank, newest.last = p.blank[min(size, len(p.blank)):], max(newest.last, place)
+	p.blank = p.blank[min(size, len(p.blank)):]
+	newest.last = max(newest.last, place)
 }

@@ -33,7 +33,10 @@ func outcomeAt(job *trace.Job, moment int64) *trace.Outcome {
 		if attempt.End <= moment {
 			then.Attempts, then.Restarts = job.Attempts[:i+1:i+1], opt.Of(int64(i+1))
 		} else if attempt.Start <= moment {
-			then.State, then.Start, then.Nodelist, then.Alloc = trace.Running, opt.Of(attempt.Start), attempt.Nodelist, attempt.Alloc
+			then.State = trace.Running
+			then.Start = opt.Of(attempt.Start)
+			then.Nodelist = attempt.Nodelist
+			then.Alloc = attempt.Alloc
 			then.Resized = resizedBy(attempt.Resized, moment)
 			return then
 		}
@@ -42,7 +45,9 @@ func outcomeAt(job *trace.Job, moment int64) *trace.Outcome {
 		then.Reason, then.Priority, then.Restarts = job.Reason, job.Priority, job.Restarts
 	} else if job.Start.Or(Never) <= moment || awaitsResume(job) {
 		*then = job.Outcome
-		then.End, then.Extra, then.Resized = opt.Int{}, nil, resizedBy(job.Resized, moment)
+		then.End = opt.Int{}
+		then.Extra = nil
+		then.Resized = resizedBy(job.Resized, moment)
 		if job.State != trace.Suspended {
 			then.State = trace.Running
 		}

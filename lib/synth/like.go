@@ -148,8 +148,15 @@ func keepRequest(job *trace.Job) {
 	var absent opt.Int
 	job.SetOutcome(trace.Outcome{})
 	job.Observed, job.Simulated, job.Origin = nil, false, trace.Origin{}
-	job.SourceID, job.Begin, job.Cancel, job.ExpectedStart = absent, absent, absent, absent
-	job.ArrayID, job.ArrayTask, job.ArrayLimit, job.HetID, job.HetOffset = absent, absent, absent, absent, absent
+	job.SourceID = absent
+	job.Begin = absent
+	job.Cancel = absent
+	job.ExpectedStart = absent
+	job.ArrayID = absent
+	job.ArrayTask = absent
+	job.ArrayLimit = absent
+	job.HetID = absent
+	job.HetOffset = absent
 	job.Dependency, job.Reservation, job.Held = "", "", false
 }
 

@@ -50,7 +50,10 @@ func builderModel(options Options, s shaped) (*workload, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.jobs, w.firstID, w.start, w.leadIn = builderJobs, builderFirstID, builderStart, true
+	w.jobs = builderJobs
+	w.firstID = builderFirstID
+	w.start = builderStart
+	w.leadIn = true
 	return w, nil
 }
 
@@ -99,6 +102,7 @@ func (s *shaped) fill(job *trace.Job) {
 	job.User, job.Partition = s.users[s.drawn%len(s.users)], plainPartition
 	job.Duration, job.TimeLimit = opt.Of(duration), opt.Of((duration+units.Minute-1)/units.Minute*units.Minute)
 	job.Tasks = opt.Of(roundWithin(s.vary(s.dice, s.tasks), 1, s.maxTasks))
-	job.CPUsPerTask, job.TasksPerNode = opt.Of(s.cpusPerTask), opt.Positive(s.tasksPerNode)
+	job.CPUsPerTask = opt.Of(s.cpusPerTask)
+	job.TasksPerNode = opt.Positive(s.tasksPerNode)
 	s.drawn++
 }

@@ -20,7 +20,8 @@ type capability struct {
 func torusModel(options Options) (*workload, error) {
 	nodes, users := cmp.Or(options.Nodes, 512), userNames(options.Users, 32)
 	w := plainWorkload(nodes, nodeCPUs)
-	w.machine.Settings.TopologyPlugin, w.machine.Settings.Torus = "topology/torus", torusShape(nodes)
+	w.machine.Settings.TopologyPlugin = "topology/torus"
+	w.machine.Settings.Torus = torusShape(nodes)
 	w.cycle, w.jobs, w.load = officeHours(), 2000, 0.85
 	w.newSource = func(d dice) source { return &capability{d, max(1, nodes/4), users} }
 	return w, nil

@@ -83,7 +83,8 @@ func clockSpan(text string) (float64, bool) {
 		if !ok || len(scales) == 0 {
 			return 0, false
 		}
-		total, scales = total+count*scales[0], scales[1:]
+		total += count * scales[0]
+		scales = scales[1:]
 	}
 	return total, true
 }
@@ -101,7 +102,8 @@ func suffixedSpan(text string) (float64, bool) {
 		if !ok || scale == 0 {
 			return 0, false
 		}
-		total, text = total+count*scale, rest[end:]
+		total += count * scale
+		text = rest[end:]
 		if text == "" {
 			return total, true
 		}

@@ -203,7 +203,8 @@ func (s *scenario) newShares() {
 }
 
 func (s *scenario) gang() {
-	s.Settings.PreemptMode, s.Settings.SchedulerTimeSlice = cluster.Words{"GANG"}, opt.Of(30)
+	s.Settings.PreemptMode = cluster.Words{"GANG"}
+	s.Settings.SchedulerTimeSlice = opt.Of(30)
 	s.Partitions[0].OverSubscribe = "FORCE:2"
 }
 

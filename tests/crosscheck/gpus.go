@@ -13,7 +13,8 @@ import (
 
 // gpuRequests asks for GPUs in each of sbatch's ways, on nodes with threads.
 func (s *scenario) gpuRequests() {
-	s.Settings.SelectTypeParameters, s.Settings.DefMemPerCPU = cluster.Words{"CR_Core_Memory"}, opt.Of(1000)
+	s.Settings.SelectTypeParameters = cluster.Words{"CR_Core_Memory"}
+	s.Settings.DefMemPerCPU = opt.Of(1000)
 	s.Nodes[0].CPUs, s.Nodes[0].ThreadsPerCore = 16, opt.Of(2)
 	if s.IntN(2) == 0 {
 		s.Partitions[0].DefCPUPerGPU, s.Partitions[0].DefMemPerGPU = opt.Of(4), opt.Of(6000)
@@ -26,14 +27,17 @@ func (s *scenario) gpuRequests() {
 		case 0:
 			job.Nodes, job.Tasks, job.GPUs = opt.Int{}, opt.Int{}, opt.Of(s.between(1, 6))
 		case 1:
-			job.Nodes, job.Tasks, job.GPUsPerTask = opt.Int{}, opt.Of(s.between(1, 5)), opt.Of(1)
+			job.Nodes = opt.Int{}
+			job.Tasks = opt.Of(s.between(1, 5))
+			job.GPUsPerTask = opt.Of(1)
 		case 2:
 			job.Gres, job.CPUsPerGPU, job.MemPerGPU = fmt.Sprint("gpu:",
 				s.between(1, 2)), opt.Of(s.between(2, 6)), opt.Of(1000*s.between(2, 12))
 		case 3:
 			job.CPUsPerTask, job.ThreadsPerCore = opt.Of(s.between(2, 6)), opt.Of(1)
 		default:
-			job.Gres, job.CPUsPerTask = fmt.Sprint("gpu:", s.between(1, 3)), opt.Of(s.between(1, 8))
+			job.Gres = fmt.Sprint("gpu:", s.between(1, 3))
+			job.CPUsPerTask = opt.Of(s.between(1, 8))
 		}
 	}
 }
@@ -89,7 +93,8 @@ func (s *scenario) askNoConsume(job *trace.Job) {
 }
 
 func (s *scenario) countMemory() {
-	s.Settings.SelectTypeParameters, s.Settings.DefMemPerCPU = cluster.Words{"CR_Core_Memory"}, opt.Of(1000)
+	s.Settings.SelectTypeParameters = cluster.Words{"CR_Core_Memory"}
+	s.Settings.DefMemPerCPU = opt.Of(1000)
 }
 
 func (s *scenario) askMemory(job *trace.Job) {

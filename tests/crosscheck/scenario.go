@@ -107,7 +107,8 @@ func (s *scenario) backfill() {
 
 // fairShare has jobs that run one at a time, so that the order shows the priorities alone.
 func (s *scenario) fairShare(flag string) {
-	s.Settings.PriorityType, s.Settings.PriorityFlags = "priority/multifactor", cluster.Words{flag}
+	s.Settings.PriorityType = "priority/multifactor"
+	s.Settings.PriorityFlags = cluster.Words{flag}
 	s.Settings.PriorityWeightFairshare = opt.Of(100000)
 	s.Settings.PriorityDecayHalfLife, s.Settings.PriorityCalcPeriod = opt.Of(units.Hour), opt.Of(units.Minute)
 	for i := range s.Associations {
@@ -119,7 +120,8 @@ func (s *scenario) fairShare(flag string) {
 }
 
 func (s *scenario) suspension() {
-	s.Settings.PreemptType, s.Settings.PreemptMode = "preempt/partition_prio", cluster.Words{"SUSPEND", "GANG"}
+	s.Settings.PreemptType = "preempt/partition_prio"
+	s.Settings.PreemptMode = cluster.Words{"SUSPEND", "GANG"}
 	s.Partitions[0].OverSubscribe = "FORCE:1"
 	s.Partitions = append(s.Partitions, cluster.Partition{
 		Name: "urgent", Nodes: "n[01-04]", PriorityTier: opt.Of(2), OverSubscribe: "FORCE:1", PreemptMode: cluster.Words{"OFF"},
@@ -140,14 +142,17 @@ func (s *scenario) heterogeneous() {
 		if i%3 == 1 {
 			job.HetID, job.HetOffset = opt.Of(job.ID), opt.Of(0)
 			second := *job
-			second.ID, second.HetOffset, second.Nodes = job.ID+1, opt.Of(1), opt.Of(s.between(1, 2))
+			second.ID = job.ID + 1
+			second.HetOffset = opt.Of(1)
+			second.Nodes = opt.Of(s.between(1, 2))
 			s.jobs = append(s.jobs, &second)
 		}
 	}
 }
 
 func (s *scenario) threads(consumed string) {
-	s.Settings.SelectTypeParameters, s.Settings.DefMemPerCPU = cluster.Words{consumed}, opt.Of(1000)
+	s.Settings.SelectTypeParameters = cluster.Words{consumed}
+	s.Settings.DefMemPerCPU = opt.Of(1000)
 	s.Nodes[0].Names, s.Nodes[0].CoresPerSocket, s.Nodes[0].ThreadsPerCore = "n[01-03]", opt.Of(2), opt.Of(2)
 	s.Partitions[0].Nodes = "n[01-03]"
 	for range 14 {

@@ -14,7 +14,8 @@ func (s *scenario) shapes() {
 	const count, apart = 70, 50
 	node, part := &s.Nodes[0], &s.Partitions[0]
 	consumed := []string{"CR_Core_Memory", "CR_Core_Memory", "CR_CPU_Memory"}[s.IntN(3)]
-	s.Settings.SelectTypeParameters, s.Settings.DefMemPerCPU = cluster.Words{consumed}, opt.Of(1000)
+	s.Settings.SelectTypeParameters = cluster.Words{consumed}
+	s.Settings.DefMemPerCPU = opt.Of(1000)
 	node.CPUs, node.Memory = 16, opt.Of(64000)
 	if s.IntN(2) == 0 {
 		node.ThreadsPerCore = opt.Of(2)
@@ -36,7 +37,9 @@ func (s *scenario) shapes() {
 	}
 	for i := range 3 {
 		job := s.submit(20, (count+3)*apart, (count+3)*apart)
-		job.Nodes, job.Tasks, job.RequiredNodes = opt.Of(1), opt.Of(s.between(1, 11)), fmt.Sprint("n0", i+1)
+		job.Nodes = opt.Of(1)
+		job.Tasks = opt.Of(s.between(1, 11))
+		job.RequiredNodes = fmt.Sprint("n0", i+1)
 		if hasGPUs && s.IntN(2) == 0 {
 			job.Gres, job.CPUsPerTask = "gpu:1", opt.Of(1)
 		}

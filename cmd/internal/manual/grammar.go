@@ -108,7 +108,8 @@ func optionOf(flag *kong.Flag, vars kong.Vars) option {
 		return o
 	}
 	o.Value = flag.FormatPlaceHolder()
-	o.Files, o.Folders = filePlaceholder.MatchString(o.Value), strings.HasPrefix(o.Value, "DIR")
+	o.Files = filePlaceholder.MatchString(o.Value)
+	o.Folders = strings.HasPrefix(o.Value, "DIR")
 	choices := flag.Enum + "," + os.Expand(flag.Tag.Get("suggest"), func(name string) string { return vars[name] })
 	if flag.Enum == "" && choicePlaceholder.MatchString(o.Value) {
 		choices = o.Value

@@ -108,7 +108,8 @@ func (t *Tracker) carryOver(job *Job, then *trace.Outcome) {
 	}
 	last := len(then.Attempts) - 1
 	if last >= 0 && then.Eligible.Or(0) < then.Attempts[last].End && !wasReturned(then.Attempts[last]) {
-		job.notBefore, ticket.Eligible = then.Attempts[last].End+t.Rules.RequeueDelay, opt.Int{}
+		job.notBefore = then.Attempts[last].End + t.Rules.RequeueDelay
+		ticket.Eligible = opt.Int{}
 	}
 }
 

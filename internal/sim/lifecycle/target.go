@@ -45,7 +45,9 @@ func (t *Tracker) find(waiting *Job, condition depend.Condition) target {
 			found.started, found.startedAt = a.unstarted == 0, a.lastStart
 		}
 	default:
-		job, found.known, found.failed = t.index.byID[id], past.jobs.Has(id), past.failedJobs.Has(id)
+		job = t.index.byID[id]
+		found.known = past.jobs.Has(id)
+		found.failed = past.failedJobs.Has(id)
 	}
 	if job != nil {
 		found.unfinished, found.dependents = true, &job.dependents

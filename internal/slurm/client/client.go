@@ -28,7 +28,10 @@ func Run(ctx context.Context, args []string, consume func(io.Reader) error) erro
 	command := exec.CommandContext(ctx, args[0], args[1:]...)
 	printed, sink := io.Pipe()
 	said := new(Complaint)
-	command.Env, command.Stdout, command.Stderr, command.WaitDelay = environment(), sink, said, time.Minute
+	command.Env = environment()
+	command.Stdout = sink
+	command.Stderr = said
+	command.WaitDelay = time.Minute
 	command.Cancel = func() error { return errors.Join(command.Process.Kill(), sink.Close()) }
 	if _, limited := ctx.Deadline(); limited {
 		command.WaitDelay = time.Second

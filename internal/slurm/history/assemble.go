@@ -139,7 +139,8 @@ func (a *Assembler) eachJob(visit func(rows []*Row) error) error {
 		switch {
 		case len(rows) > 0 && a.absorb(rows[len(rows)-1], next), next.onlyUse:
 		case len(rows) == 0 || continues(rows[len(rows)-1], next):
-			rows, next = append(rows, next), new(Row)
+			rows = append(rows, next)
+			next = new(Row)
 		default:
 			if err := visit(rows); err != nil {
 				return err
@@ -227,7 +228,14 @@ func continues(before, row *Row) bool {
 // waitingAgain returns the row that Slurm will write for a requeued job once it is eligible.
 func (r *Row) waitingAgain() *Row {
 	next := *r
-	next.Submit, next.State, next.Nodelist, next.NeverEligible = r.End, trace.Pending, NoNodes, true
-	next.Eligible, next.Start, next.End, next.Elapsed, next.Energy = opt.Int{}, opt.Int{}, opt.Int{}, opt.Int{}, opt.Int{}
+	next.Submit = r.End
+	next.State = trace.Pending
+	next.Nodelist = NoNodes
+	next.NeverEligible = true
+	next.Eligible = opt.Int{}
+	next.Start = opt.Int{}
+	next.End = opt.Int{}
+	next.Elapsed = opt.Int{}
+	next.Energy = opt.Int{}
 	return &next
 }

@@ -88,7 +88,10 @@ func (s *shape) askFor(totals []cluster.Resource, nodes int64) {
 	replaced := func(stated cluster.Resource) bool { return countOf(totals, stated.Name) > 0 }
 	perNode := slices.DeleteFunc(slices.Clone(s.parseGres(job.Gres)), replaced)
 	if gpus > 0 {
-		job.GPUs, job.GPUsPerTask, job.GPUsPerSocket, job.GPUType = opt.Int{}, opt.Int{}, opt.Int{}, ""
+		job.GPUs = opt.Int{}
+		job.GPUsPerTask = opt.Int{}
+		job.GPUsPerSocket = opt.Int{}
+		job.GPUType = ""
 	}
 	spreadWithoutGrowing := s.nodes > nodes && s.gpus == gpus
 	for _, resource := range totals {

@@ -90,7 +90,8 @@ func (s *shape) explainZero(total int64) {
 // divideMemory takes a total to be per CPU where it grew with the CPUs, or must hold however the tasks are spread.
 func (s *shape) divideMemory(total, nodes int64) {
 	job := s.job
-	cpus, usual := job.RequestedCPUs(), s.Site.defaults(s.row.Partition).DefMemPerCPU
+	cpus := job.RequestedCPUs()
+	usual := s.Site.defaults(s.row.Partition).DefMemPerCPU
 	perCPU := nodes > 1 || !job.Nodes.IsSet() && job.Tasks.IsSet()
 	switch {
 	case total == usual.Or(0)*cpus, total == usual.Or(0)*s.row.Requested.CPUs.Or(0):

@@ -83,7 +83,8 @@ func changes(outages []Outage, from int64) (events []trace.NodeEvent) {
 	state := trace.Up
 	for _, now := range slices.Compact(moments) {
 		for len(outages) > 0 && outages[0].Start <= now {
-			open, outages = append(open, outages[0]), outages[1:]
+			open = append(open, outages[0])
+			outages = outages[1:]
 		}
 		open = slices.DeleteFunc(open, func(o Outage) bool { return o.End != 0 && o.End <= now })
 		event := trace.NodeEvent{Time: now, State: trace.Up}
@@ -93,7 +94,8 @@ func changes(outages []Outage, from int64) (events []trace.NodeEvent) {
 			}
 		}
 		if event.State != state {
-			events, state = append(events, event), event.State
+			events = append(events, event)
+			state = event.State
 		}
 	}
 	return events

@@ -88,7 +88,10 @@ func (c *Converter) setOutcome(job *trace.Job, rows []*Row) {
 		}
 	}
 	last := final.last()
-	job.Eligible, job.End, job.State, job.Priority = final[0].Eligible, last.End, last.State, last.Priority
+	job.Eligible = final[0].Eligible
+	job.End = last.End
+	job.State = last.State
+	job.Priority = last.Priority
 	job.Restarts = opt.Positive(max(int64(len(job.Attempts)), last.Restarts.Or(0)))
 	switch {
 	case final[0].Ran():
@@ -97,7 +100,9 @@ func (c *Converter) setOutcome(job *trace.Job, rows []*Row) {
 		job.Duration, job.Outcome = last.Elapsed, trace.Outcome{}
 		setEnding(job, last)
 	case len(job.Attempts) > 0:
-		job.Duration, job.DurationIs, job.Reason = opt.Of(longest), trace.AtLeast, last.Reason
+		job.Duration = opt.Of(longest)
+		job.DurationIs = trace.AtLeast
+		job.Reason = last.Reason
 	default:
 		c.setNeverRan(job, last)
 	}

@@ -39,12 +39,15 @@ func (r *Row) SetUse(own Use, steps []Use) {
 	peak := own.peak()
 	for i := range steps {
 		step := &steps[i]
-		sum, peak = min(sum+step.microseconds(), maxMicroseconds), max(peak, step.peak())
+		sum = min(sum+step.microseconds(), maxMicroseconds)
+		peak = max(peak, step.peak())
 		if step.microseconds() > 0 {
 			times = append(append(append(strconv.AppendInt(times, step.microseconds(), 10), '='), step.Step...), ' ')
 		}
 	}
-	r.CPUMicroseconds, r.PeakMemory, r.stepTimes = opt.Positive(max(own.microseconds(), sum)), opt.Positive(peak), string(times)
+	r.CPUMicroseconds = opt.Positive(max(own.microseconds(), sum))
+	r.PeakMemory = opt.Positive(peak)
+	r.stepTimes = string(times)
 }
 
 // Add takes in another step, which makes the use that of both. It keeps no figures by task.
@@ -63,7 +66,8 @@ func (r *Row) addUse(other *Row) {
 		for item := range strings.FieldsSeq(r.stepTimes + other.stepTimes) {
 			digits, step, _ := strings.Cut(item, "=")
 			if microseconds, _ := parseDigits(digits); microseconds > longest[step] {
-				sum, longest[step] = min(sum+microseconds-longest[step], maxMicroseconds), microseconds
+				sum = min(sum+microseconds-longest[step], maxMicroseconds)
+				longest[step] = microseconds
 				times = append(append(times, item...), ' ')
 			}
 		}

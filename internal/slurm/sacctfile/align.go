@@ -36,7 +36,8 @@ func (l *layout) align(pieces []string) []string {
 	cells := make([]string, len(l.columns))
 	for i, at := 0, 0; i < len(cells); i++ {
 		taken := a.choose(i, at).pieces
-		cells[i], at = strings.Join(pieces[at:at+taken], l.Delimiter), at+taken
+		cells[i] = strings.Join(pieces[at:at+taken], l.Delimiter)
+		at += taken
 	}
 	return cells
 }

@@ -55,7 +55,8 @@ func (l *lines) at(i int) string {
 func (l *lines) number(i int) int64 { return l.first + int64(i) }
 
 func (l *lines) drop(count int) {
-	l.ahead, l.first = l.ahead[:copy(l.ahead, l.ahead[count:])], l.first+int64(count)
+	l.ahead = l.ahead[:copy(l.ahead, l.ahead[count:])]
+	l.first += int64(count)
 }
 
 // quotedRow returns the next line or, where a spreadsheet has quoted a line break, all the lines of its row.

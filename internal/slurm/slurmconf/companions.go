@@ -24,7 +24,8 @@ func (l *loader) readTopology(path string) error {
 		if (s.Nodes == "") == (s.Switches == "") {
 			return errors.New("a switch needs either Nodes or Switches")
 		}
-		l.machine.Switches, lines = append(l.machine.Switches, s), append(lines, where)
+		l.machine.Switches = append(l.machine.Switches, s)
+		lines = append(lines, where)
 		return nil
 	}
 	if err := (&walker{visit: visit}).file(path); err != nil {

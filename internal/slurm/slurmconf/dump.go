@@ -85,7 +85,8 @@ func splitDumpFields(text string) (name string, pairs []pair, err error) {
 	for i := range len(text) + 1 {
 		switch {
 		case i == len(text), quote == 0 && text[i] == ':':
-			fields, start = append(fields, text[start:i]), i+1
+			fields = append(fields, text[start:i])
+			start = i + 1
 		case quote == 0 && (text[i] == '\'' || text[i] == '"'):
 			quote = text[i]
 		case text[i] == quote && (i+1 == len(text) || text[i+1] == ':'):

@@ -103,7 +103,8 @@ func parseCores(list string) (first, last int64, err error) {
 // socketOn returns the socket that a device is near, as a node's gpu_sockets spells it. One that
 // is near several counts for the first, unless that is all of them.
 func (d device) socketOn(node *cluster.Node) string {
-	sockets, cores := int64(len(node.SocketCPUs())), max(node.CoresPerSocket.Or(1), 1)
+	sockets := int64(len(node.SocketCPUs()))
+	cores := max(node.CoresPerSocket.Or(1), 1)
 	first, last := d.firstCore/cores, d.lastCore/cores
 	if d.firstCore < 0 || last >= sockets || first == 0 && last == sockets-1 {
 		return cluster.Unbound

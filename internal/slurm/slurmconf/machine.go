@@ -197,6 +197,7 @@ func overlaySettings(base, over *cluster.Settings, whole bool) *cluster.Settings
 			f.of(base).Set(value)
 		}
 	}
-	base.SlurmVersion, base.HasEpilog = over.SlurmVersion, base.HasEpilog || over.HasEpilog
+	base.SlurmVersion = over.SlurmVersion
+	base.HasEpilog = base.HasEpilog || over.HasEpilog
 	return base
 }

@@ -175,7 +175,8 @@ func (s *setter) changeSettings(a assignment) error {
 
 func (s *setter) changePartition(a assignment) error {
 	m := s.machine
-	name, pairs := a.name, append([]pair{a.pair}, a.more...)
+	name := a.name
+	pairs := append([]pair{a.pair}, a.more...)
 	if a.key == "" {
 		name, pairs = a.value, a.more
 	}
@@ -220,7 +221,8 @@ func (s *setter) changeAccounting(a assignment) error {
 		a.name, c.where = user, []pair{{key: "Account", value: account}}
 	}
 	if c.verb == "add" {
-		c.set, c.where = append(c.set, c.where...), nil
+		c.set = append(c.set, c.where...)
+		c.where = nil
 	}
 	c.names = cluster.SplitWords(a.name)
 	if len(c.names) == 0 {

@@ -117,9 +117,11 @@ func weight(job *grid.Job, c *grid.Candidate) float64 {
 	if assigned > activated {
 		many = min(assigned/max(activated, 0.5), 2)
 	}
-	above, below := running(job, c)+1, (activated+assigned+float64(c.StagingIn)+10)*many
+	above := running(job, c) + 1
+	below := (activated + assigned + float64(c.StagingIn) + 10) * many
 	if total := float64(job.InputBytes); total > 0 {
-		above, below = above*(float64(c.LocalBytes)+total), below*total*(float64(c.MissingFiles)*0.01+1)
+		above *= (float64(c.LocalBytes) + total)
+		below = below * total * (float64(c.MissingFiles)*0.01 + 1)
 	}
 	link := c.Outbound
 	if job.Destination == "" {

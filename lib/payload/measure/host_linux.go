@@ -35,7 +35,9 @@ func (h Host) Record(ctx context.Context, out trace.Sink) error {
 		}
 		// Counting from the start keeps the trace in order when the clock is set back.
 		elapsed := int64(time.Since(began).Round(time.Second).Seconds())
-		sample.Host, sample.Time, sample.Interval = h.Name, began.Unix()+elapsed, opt.Of(elapsed-last)
+		sample.Host = h.Name
+		sample.Time = began.Unix() + elapsed
+		sample.Interval = opt.Of(elapsed - last)
 		last = elapsed
 		if err := out.Write(sample); err != nil {
 			return err

@@ -131,7 +131,8 @@ func (r *recorder) sample() error {
 	r.ledger.update(r.feed)
 	r.census(stats, &sample)
 	r.raiseTotals(used)
-	sample.CPUSeconds, sample.Counters = measured(r.used.cpuSeconds()), r.used.counters()
+	sample.CPUSeconds = measured(r.used.cpuSeconds())
+	sample.Counters = r.used.counters()
 	profiler.SetEfficiency(&sample, &r.last, r.Cores)
 	r.profiler.Add(&sample)
 	r.last = sample
@@ -202,7 +203,9 @@ func (r *recorder) finish(method Method) error {
 		return err
 	}
 	job, seconds := &r.job, int64(math.Ceil(r.last.Elapsed))
-	job.Start, job.Duration, job.Alloc = opt.Of(job.Submit), opt.Of(seconds), trace.Alloc{CPUs: opt.Of(r.Cores)}
+	job.Start = opt.Of(job.Submit)
+	job.Duration = opt.Of(seconds)
+	job.Alloc = trace.Alloc{CPUs: opt.Of(r.Cores)}
 	if job.State != trace.Running {
 		job.End = opt.Of(job.Submit + seconds)
 	}

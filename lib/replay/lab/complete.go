@@ -50,7 +50,8 @@ func defineQOS(m *cluster.Machine) (added []string) {
 	var named []string
 	defined := map[string]bool{"": true, "all": true, "normal": true}
 	for _, qos := range m.QOS {
-		named, defined[strings.ToLower(qos.Name)] = append(named, qos.Preempt...), true
+		named = append(named, qos.Preempt...)
+		defined[strings.ToLower(qos.Name)] = true
 	}
 	for _, p := range m.Partitions {
 		named = append(named, slices.Concat(p.AllowQOS, p.DenyQOS, cluster.Words{p.QOS})...)
@@ -61,7 +62,9 @@ func defineQOS(m *cluster.Machine) (added []string) {
 	for _, name := range named {
 		name = strings.ToLower(strings.TrimLeft(name, "+-"))
 		if !defined[name] {
-			m.QOS, added, defined[name] = append(m.QOS, cluster.QOS{Name: name}), append(added, name), true
+			m.QOS = append(m.QOS, cluster.QOS{Name: name})
+			added = append(added, name)
+			defined[name] = true
 		}
 	}
 	return added
@@ -76,7 +79,8 @@ func defineAccounts(m *cluster.Machine) {
 	for _, a := range m.Associations {
 		for _, name := range []string{a.Account, a.Parent} {
 			if !defined[name] {
-				m.Associations, defined[name] = append(m.Associations, cluster.Association{Account: name}), true
+				m.Associations = append(m.Associations, cluster.Association{Account: name})
+				defined[name] = true
 			}
 		}
 	}

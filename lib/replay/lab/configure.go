@@ -107,7 +107,8 @@ func configure(options Options) (s *setup, err error) {
 	if s.machine.SavesPower() {
 		d.settings = d.settings.with("SuspendProgram", suspendProgram).with("ResumeProgram", resumeProgram)
 	}
-	s.devices, s.tres = devices, cluster.SplitWords(d.settings.get("AccountingStorageTRES"))
+	s.devices = devices
+	s.tres = cluster.SplitWords(d.settings.get("AccountingStorageTRES"))
 	s.files = map[string]string{
 		"/etc/hosts":         "127.0.0.1 localhost " + hostname + "\n",
 		"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",

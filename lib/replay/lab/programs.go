@@ -31,7 +31,8 @@ func findPrograms() (programs, error) {
 	for _, need := range needed {
 		path := lookIn(search, need[0])
 		if path == "" {
-			missing, packages = append(missing, need[0]), append(packages, need[1])
+			missing = append(missing, need[0])
+			packages = append(packages, need[1])
 			continue
 		}
 		// The clients are taken from beside the daemons, so that all are of one version.
@@ -43,7 +44,8 @@ func findPrograms() (programs, error) {
 	}
 	found.faketime = findFaketime()
 	if found.faketime == "" {
-		missing, packages = append(missing, "libfaketime"), append(packages, "libfaketime")
+		missing = append(missing, "libfaketime")
+		packages = append(packages, "libfaketime")
 	}
 	if len(missing) > 0 {
 		return found, fmt.Errorf("%s not found; on Debian and Ubuntu: apt install %s",

@@ -87,9 +87,12 @@ func (c *custom) Dequeue(job *engine.Job) {
 
 func (c *custom) Hold(job *engine.Job) {
 	view := c.viewOf(job)
-	view.Start, view.CPUs, view.TimeLimit = job.StartedAt, job.Placement.CPUs, job.Placement.TimeLimit.Or(view.TimeLimit)
+	view.Start = job.StartedAt
+	view.CPUs = job.Placement.CPUs
+	view.TimeLimit = job.Placement.TimeLimit.Or(view.TimeLimit)
 	if job.Placement.Shares != nil {
-		view.Nodes, view.Partition = int64(len(job.Placement.Shares)), job.Placement.Partition
+		view.Nodes = int64(len(job.Placement.Shares))
+		view.Partition = job.Placement.Partition
 	}
 	i := len(c.running)
 	for i > 0 && c.running[i-1].Start > view.Start {

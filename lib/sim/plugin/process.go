@@ -48,7 +48,10 @@ func startProcess(ctx context.Context, command string, stderr *os.File) (*proces
 
 	ctx, kill := context.WithCancel(ctx)
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = theirInput, theirOutput, stderr, ownGroup()
+	cmd.Stdin = theirInput
+	cmd.Stdout = theirOutput
+	cmd.Stderr = stderr
+	cmd.SysProcAttr = ownGroup()
 	if err := cmd.Start(); err != nil {
 		kill()
 		closeAll(input, output)

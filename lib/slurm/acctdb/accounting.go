@@ -136,7 +136,11 @@ func (h *reader) readAssociations() error {
 	err = h.scan(t, withLimits(columns, associationLimits), "ORDER BY id_assoc", func(c cells) error {
 		a := new(associationRow)
 		h.accounting.associations[c.number()] = a
-		a.wanted, a.Account, a.User, a.Partition, a.Parent = c.number() == 0, c.text(), c.text(), c.text(), c.text()
+		a.wanted = c.number() == 0
+		a.Account = c.text()
+		a.User = c.text()
+		a.Partition = c.text()
+		a.Parent = c.text()
 		a.Default = c.number() == 1 && a.User != "" && a.wanted
 		a.DefaultQOS = strings.Join(h.accounting.qosNames(c.text()), "")
 		if own, delta := c.text(), c.text(); len(ids(own)) > 0 {

@@ -65,7 +65,10 @@ func parseURL(dsn string) (Address, error) {
 	socket := query.Get("socket")
 	query.Del("socket")
 	a, err := ParseDSN("/?" + query.Encode())
-	a.host, a.port, a.socket, a.database = parsed.Hostname(), parsed.Port(), socket, strings.TrimPrefix(parsed.Path, "/")
+	a.host = parsed.Hostname()
+	a.port = parsed.Port()
+	a.socket = socket
+	a.database = strings.TrimPrefix(parsed.Path, "/")
 	a.user = parsed.User.Username()
 	a.password, _ = parsed.User.Password()
 	return a, err

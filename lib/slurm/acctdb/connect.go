@@ -92,7 +92,9 @@ func (a Address) driverConfig() (config *mysql.Config, err error) {
 		config = a.options.Clone()
 	}
 	config.Net, config.Addr = a.endpoint()
-	config.User, config.Passwd, config.DBName = a.user, cmp.Or(a.password, os.Getenv("MYSQL_PWD")), a.databaseName()
+	config.User = a.user
+	config.Passwd = cmp.Or(a.password, os.Getenv("MYSQL_PWD"))
+	config.DBName = a.databaseName()
 	config.Logger = &mysql.NopLogger{}
 	switch {
 	case config.Net == "unix", config.TLSConfig == "false":

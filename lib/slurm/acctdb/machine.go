@@ -152,7 +152,9 @@ func (r resources) count(like cluster.Resource) int64 {
 }
 
 func (r resources) less(part resources) resources {
-	r.cpus, r.memory, r.gres = r.cpus-part.cpus, r.memory-part.memory, slices.Clone(r.gres)
+	r.cpus -= part.cpus
+	r.memory -= part.memory
+	r.gres = slices.Clone(r.gres)
 	for i, g := range r.gres {
 		r.gres[i].Count -= part.count(g)
 	}

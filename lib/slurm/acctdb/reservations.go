@@ -36,12 +36,16 @@ func (h *reader) readReservations() error {
 	return h.scan(t, columns, clause, func(c cells) (err error) {
 		var r history.Reservation
 		id := c.number()
-		r.Name, r.Start, r.End, r.Nodes = c.text(), c.time(), min(c.number(), infinite), c.text()
+		r.Name = c.text()
+		r.Start = c.time()
+		r.End = min(c.number(), infinite)
+		r.Nodes = c.text()
 		r.Flags = strings.Join(flagNames(c.number(), reservationFlags), ",")
 		r.Users, r.Accounts = history.Members(c.text(), members)
 		r.Held, err = h.resourcesOf(c.text())
 		r.Held.CPUs = cmp.Or(r.Held.CPUs, opt.Positive(count(c.number())))
-		all.list, all.names[id] = append(all.list, r), r.Name
+		all.list = append(all.list, r)
+		all.names[id] = r.Name
 		return err
 	})
 }

@@ -90,7 +90,10 @@ func (h *reader) parseResources(c *cells, r *history.Row) error {
 		r.Energy = opt.Positive(joules)
 	}
 	if !r.Start.IsSet() || !held.Nodes.IsSet() || r.Nodelist == history.NoNodes {
-		r.Start, r.Elapsed, r.Allocated, r.Nodelist = opt.Int{}, opt.Int{}, history.Resources{}, history.NoNodes
+		r.Start = opt.Int{}
+		r.Elapsed = opt.Int{}
+		r.Allocated = history.Resources{}
+		r.Nodelist = history.NoNodes
 		if r.State == trace.Running {
 			r.State = trace.Pending
 		}

@@ -50,7 +50,8 @@ func stepUse(c cells) (use history.Use) {
 	use.CPUMicroseconds = (cpuSeconds(c.number())+cpuSeconds(c.number()))*1e6 + count(c.number()) + count(c.number())
 	use.Nodes, use.Tasks = count(c.number()), count(c.number())
 	use.LargestTask, use.MeanTask = count(c.number())*kib, count(c.number())*kib
-	use.LargestTask, use.AllTasks = max(use.LargestTask, memoryIn(c.text())), memoryIn(c.text())
+	use.LargestTask = max(use.LargestTask, memoryIn(c.text()))
+	use.AllTasks = memoryIn(c.text())
 	return use
 }
 

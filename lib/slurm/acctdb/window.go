@@ -31,7 +31,8 @@ func (h *reader) findWindow() (err error) {
 	w.latest = max(ask("SELECT MAX(time_end) FROM %s WHERE time_end < %d", jobs, int64(noValue)),
 		ask("SELECT MAX(GREATEST(time_submit, time_start)) FROM %s WHERE time_end = 0", jobs))
 	w.end = min(h.End.Or(w.latest+1), w.latest+1)
-	w.start, w.cut = h.Start.Or(max(min(w.end, w.latest)-defaultSpan, 0)), w.end <= w.latest
+	w.start = h.Start.Or(max(min(w.end, w.latest)-defaultSpan, 0))
+	w.cut = w.end <= w.latest
 	w.warm = ask("SELECT 1 FROM %s WHERE time_submit > 0 AND time_submit < %d LIMIT 1", jobs, w.start) == 1
 	w.from = opt.Of(w.start)
 	if !w.warm {

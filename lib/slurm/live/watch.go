@@ -92,7 +92,8 @@ func (w *watcher) record(seen map[string]activity, absent trace.Activity) error 
 	var changed []output.Host
 	for name, before := range w.last {
 		if after := cmp.Or(seen[name], activity{state: absent}); after != before {
-			w.last[name], changed = after, append(changed, output.Host{Name: name})
+			w.last[name] = after
+			changed = append(changed, output.Host{Name: name})
 		}
 	}
 	slices.SortFunc(changed, func(a, b output.Host) int { return hostlist.Compare(a.Name, b.Name) })

@@ -174,7 +174,8 @@ func (s *surroundings) fetchUsage(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		usage, end = append(period, usage...), start
+		usage = append(period, usage...)
+		end = start
 	}
 	s.usage = usage
 	return nil
@@ -184,7 +185,8 @@ func (s *surroundings) fetchPeriod(ctx context.Context, start, end int64) (usage
 	places := map[history.Member]int{}
 	command := "sreport -t Seconds --tres=ALL cluster AccountUtilizationByUser" + between(start, end)
 	err = s.eachRow(ctx, command, "Accounts,Login,TresName,Used", func(cells []string) error {
-		owner, name := history.Member{Account: cells[0], User: cells[1]}, strings.ToLower(cells[2])
+		owner := history.Member{Account: cells[0], User: cells[1]}
+		name := strings.ToLower(cells[2])
 		seconds, err := strconv.ParseInt(cells[3], 10, 54)
 		if err != nil || owner.User == "" || seconds <= 0 || name == "energy" { // An account's row sums up its users'.
 			return err

@@ -112,7 +112,8 @@ func (g *generator) writeOutages(out trace.Sink, now int64) error {
 	for g.nextOutage <= now {
 		event := trace.SiteEvent{Time: g.nextOutage, Site: g.downSite, State: trace.Up}
 		if g.downSite != "" {
-			g.downSite, g.nextOutage = "", max(g.nextOutage+outageInterval-outageLength, now-outageInterval)
+			g.downSite = ""
+			g.nextOutage = max(g.nextOutage+outageInterval-outageLength, now-outageInterval)
 		} else {
 			g.downSite = g.outageSite()
 			g.nextOutage += outageLength
@@ -139,7 +140,8 @@ func (g *generator) newTask() task {
 	t := task{name: fmt.Sprintf("task%05d", g.tasks), user: fmt.Sprintf("u%03d", 1+g.skewed(200)), jobs: 50 + g.Int64N(200),
 		destination: g.machine.Sites[g.IntN(g.hubs)].Name, cores: coreMix[g.IntN(len(coreMix))], work: g.logNormal(meanWork, 0.5)}
 	if g.IntN(4) > 0 {
-		t.dataset, t.filesPerJob = &g.machine.Datasets[g.skewed(len(g.machine.Datasets))], 1+g.Int64N(4)
+		t.dataset = &g.machine.Datasets[g.skewed(len(g.machine.Datasets))]
+		t.filesPerJob = 1 + g.Int64N(4)
 		t.jobs = t.dataset.Files.Or(1) / t.filesPerJob
 	}
 	return t

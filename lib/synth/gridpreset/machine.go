@@ -113,7 +113,8 @@ var errorMix = []struct {
 func (g *generator) buildErrors() {
 	const jobs = 100_000
 	for _, site := range g.machine.Sites {
-		table, failures := cluster.ErrorTable{Queue: site.Name, Jobs: jobs}, jobs*(0.05+0.05*g.Float64())
+		table := cluster.ErrorTable{Queue: site.Name, Jobs: jobs}
+		failures := jobs * (0.05 + 0.05*g.Float64())
 		for _, kind := range errorMix {
 			table.Errors = append(table.Errors, cluster.ErrorCount{Code: kind.code,
 				Count: int64(failures * kind.share * (0.5 + g.Float64()))})

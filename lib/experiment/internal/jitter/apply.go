@@ -66,7 +66,8 @@ func (m *mover) take(record trace.Record) {
 		}
 	case *trace.Job:
 		offset = m.groups.offset(m.groups.leaderOf(m.bursts.keyOf(r, m.groups.Span)), m.seed)
-		m.varied, m.moved = m.varied || m.moved.Or(offset) != offset, opt.Of(offset)
+		m.varied = m.varied || m.moved.Or(offset) != offset
+		m.moved = opt.Of(offset)
 		r.Submit += offset
 		if r.Cancel.IsSet() {
 			r.Cancel = opt.Of(max(r.Cancel.Or(0)+offset, 0))

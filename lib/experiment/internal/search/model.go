@@ -152,7 +152,8 @@ func (p *process) condition(logs []float64, points []*tried, values []float64) f
 		p.lengths = append(p.lengths, 0.6*math.Exp(x))
 	}
 	p.noise = 1e-4 + 0.1*math.Exp(1.5*logs[0])
-	covariance, centred := mat.NewSymDense(len(points), nil), mat.NewVecDense(len(points), nil)
+	covariance := mat.NewSymDense(len(points), nil)
+	centred := mat.NewVecDense(len(points), nil)
 	for i, a := range points {
 		centred.SetVec(i, (values[i]-p.mean)/p.spread)
 		for j, b := range points[:i] {

@@ -56,7 +56,8 @@ func (o *optimizer) run(all []Request) error {
 		t := o.byName[fmt.Sprint(all[i].Point)]
 		if t == nil {
 			t = &tried{point: all[i].Point}
-			o.byName[fmt.Sprint(t.point)], o.tried = t, append(o.tried, t)
+			o.byName[fmt.Sprint(t.point)] = t
+			o.tried = append(o.tried, t)
 		}
 		t.observations = append(t.observations, observation)
 	}
@@ -148,7 +149,8 @@ func (o *optimizer) propose(count int) (picks []Point) {
 	}
 	for range min(count, len(candidates)) {
 		pick := slices.Index(promise, slices.Max(promise))
-		picks, promise[pick] = append(picks, candidates[pick]), -1
+		picks = append(picks, candidates[pick])
+		promise[pick] = -1
 		for i, point := range candidates {
 			if promise[i] > 0 {
 				promise[i] *= 1 - 0.9*m.cost.likeness(point, candidates[pick])

@@ -96,7 +96,8 @@ func readResults(in *foreign.Input, out trace.Sink) error {
 		} else if err = row.fill(&job, in.Origin); err != nil {
 			err = in.BadRow(table.Line, err)
 		} else {
-			job.ID, job.Origin = numbers.of(in, row.ID), trace.Origin{File: in.Name, Line: table.Line}
+			job.ID = numbers.of(in, row.ID)
+			job.Origin = trace.Origin{File: in.Name, Line: table.Line}
 			size, err = max(size, row.machineSize()), out.Write(&job)
 		}
 		if err != nil {
@@ -121,14 +122,17 @@ func (r *result) fill(job *trace.Job, origin int64) error {
 		TimeLimit: opt.Positive(int64(math.Ceil(r.Walltime.value.Or(0)))),
 	}
 	if start < 0 || finish < 0 || r.State == "REJECTED" {
-		job.Duration, job.DurationIs, job.State = opt.Of(job.TimeLimit.Or(0)), trace.Guess, trace.Rejected
+		job.Duration = opt.Of(job.TimeLimit.Or(0))
+		job.DurationIs = trace.Guess
+		job.State = trace.Rejected
 		return nil
 	}
 	if finish < start {
 		return errors.New("finish_time is before starting_time")
 	}
 	job.Start, job.End = opt.Of(origin+seconds(start)), opt.Of(origin+seconds(finish))
-	job.Duration, job.Alloc.CPUs = opt.Of(min(seconds(finish-start), job.TimeLimit.Or(maxSeconds))), job.Tasks
+	job.Duration = opt.Of(min(seconds(finish-start), job.TimeLimit.Or(maxSeconds)))
+	job.Alloc.CPUs = job.Tasks
 	switch {
 	case r.State == "COMPLETED_FAILED":
 		job.State, job.ExitCode = trace.Failed, opt.Of(1)

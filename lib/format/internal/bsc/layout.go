@@ -99,13 +99,18 @@ func (l *layout) decode(data cstruct.Record) (record, error) {
 		}
 	}
 	r := blank
-	r.ID, r.Submit, r.Duration, r.Limit = data.Int32(idAt), data.Int64(submitAt), data.Int32(durationAt), data.Int32(limitAt)
+	r.ID = data.Int32(idAt)
+	r.Submit = data.Int64(submitAt)
+	r.Duration = data.Int32(durationAt)
+	r.Limit = data.Int32(limitAt)
 	r.Tasks, r.CPUsPerTask, r.TasksPerNode = data.Int32(tasksAt), data.Int32(cpusPerTaskAt), data.Int32(tasksPerNodeAt)
 	r.User, r.QOS = data.String(userAt, nameSize), data.String(qosAt, nameSize)
 	r.Partition, r.Account = data.String(partitionAt, nameSize), data.String(accountAt, nameSize)
 	r.Reservation, r.Dependency = data.String(l.reservationAt, nameSize), data.String(l.reservationAt+nameSize, l.dependencySize)
 	if l.extended {
-		r.Memory, r.MinNodes, r.MinCPUs = data.Int64(memoryAt), data.Int32(minNodesAt), data.Int32(minCPUsAt)
+		r.Memory = data.Int64(memoryAt)
+		r.MinNodes = data.Int32(minNodesAt)
+		r.MinCPUs = data.Int32(minCPUsAt)
 		r.Shared, r.Executable = data.Int32(sharedAt), data.Int32(executableAt)
 	}
 	if r.ID == 0 && r.User == "" && r.Tasks <= 0 && (r.MinCPUs <= 0 || r.Duration == 0) {

@@ -89,8 +89,16 @@ func (v variant) toJob(r *record, job *trace.Job) {
 // recordOf is the record that asks for the same as the job, as nearly as it can.
 func (v variant) recordOf(job *trace.Job) record {
 	r, unit := blank, tabular.SecondsIn(v.limitUnit)
-	r.ID, r.Submit, r.Duration, r.Limit = job.ID, job.Submit, job.Duration.Or(0), (job.TimeLimit.Or(0)+unit-1)/unit
-	r.User, r.QOS, r.Partition, r.Account, r.Reservation, r.Dependency = job.User, job.QOS, job.Partition, job.Account, job.Reservation, job.Dependency
+	r.ID = job.ID
+	r.Submit = job.Submit
+	r.Duration = job.Duration.Or(0)
+	r.Limit = (job.TimeLimit.Or(0) + unit - 1) / unit
+	r.User = job.User
+	r.QOS = job.QOS
+	r.Partition = job.Partition
+	r.Account = job.Account
+	r.Reservation = job.Reservation
+	r.Dependency = job.Dependency
 	r.TasksPerNode = job.TasksPerNode.Or(0)
 	cpus, nodes := job.RequestedCPUs(), nodesOf(job)
 	switch {

@@ -65,7 +65,8 @@ func readSchedule(in *foreign.Input, out trace.Sink) error {
 		}
 		at, _ := tabular.Digits(string(m[1]))
 		script := *in
-		script.Name, script.Reader = path, bufio.NewReader(input.Text(bytes.NewReader(content)))
+		script.Name = path
+		script.Reader = bufio.NewReader(input.Text(bytes.NewReader(content)))
 		return readScript(&script, out, opt.Of(in.Origin+at))
 	})
 }

@@ -84,7 +84,9 @@ type fieldReader struct {
 // split cuts a line into its fields, also as a spreadsheet saves them.
 func (f *fieldReader) split(line string) {
 	dialect := tabular.DialectOfRow(line, 1, ";", "\t", ",")
-	f.fields, f.numbers, f.err = dialect.Split(f.fields[:0], line), dialect.Numbers(), nil
+	f.fields = dialect.Split(f.fields[:0], line)
+	f.numbers = dialect.Numbers()
+	f.err = nil
 	for len(f.fields) > 0 && tabular.Trim(f.fields[len(f.fields)-1]) == "" {
 		f.fields = f.fields[:len(f.fields)-1]
 	}
@@ -114,15 +116,27 @@ func (f *fieldReader) number(field int) int64 {
 func parseSimple(f *fieldReader) *record {
 	r := &f.record
 	*r = blank
-	r.ID, r.User, r.Submit, r.Duration, r.Limit, r.Tasks = f.number(1), f.word(2), f.number(3), f.number(4), f.number(5), f.number(6)
-	r.Partition, r.Account, r.CPUsPerTask, r.TasksPerNode = f.word(7), f.word(8), f.number(9), f.number(10)
+	r.ID = f.number(1)
+	r.User = f.word(2)
+	r.Submit = f.number(3)
+	r.Duration = f.number(4)
+	r.Limit = f.number(5)
+	r.Tasks = f.number(6)
+	r.Partition = f.word(7)
+	r.Account = f.word(8)
+	r.CPUsPerTask = f.number(9)
+	r.TasksPerNode = f.number(10)
 	return r
 }
 
 func parseSWF(f *fieldReader) *record {
 	r := &f.record
 	*r = blank
-	r.ID, r.Submit, r.Duration, r.Tasks, r.Limit = f.number(1), f.number(2), f.number(4), max(f.number(5), 1), f.number(9)
+	r.ID = f.number(1)
+	r.Submit = f.number(2)
+	r.Duration = f.number(4)
+	r.Tasks = max(f.number(5), 1)
+	r.Limit = f.number(9)
 	r.User, r.Partition, r.Dependency = f.word(12), f.word(16), f.word(17)
 	return r
 }
@@ -131,8 +145,16 @@ func parseSWF(f *fieldReader) *record {
 func parseModular(f *fieldReader) *record {
 	r := &f.record
 	*r = blank
-	r.ID, r.Submit, r.Limit, r.Duration, r.User, r.Account = f.number(1), f.number(4), f.number(6), f.number(11), "tester", "1000"
-	r.Partition, r.Tasks, r.TasksPerNode, r.CPUsPerTask = f.word(14), f.number(15), f.number(16), f.number(17)
+	r.ID = f.number(1)
+	r.Submit = f.number(4)
+	r.Limit = f.number(6)
+	r.Duration = f.number(11)
+	r.User = "tester"
+	r.Account = "1000"
+	r.Partition = f.word(14)
+	r.Tasks = f.number(15)
+	r.TasksPerNode = f.number(16)
+	r.CPUsPerTask = f.number(17)
 	if targets := f.word(39); targets != "" {
 		kinds, conditions := strings.Split(f.word(40), ","), strings.Split(targets, ",")
 		for i, target := range conditions {
@@ -207,7 +229,9 @@ func (t *textReader) parse(in *foreign.Input, line []byte, number int64) (*trace
 }
 
 func (t *textReader) addModular(job *trace.Job, r *record) {
-	job.Name, job.Nodes, job.Tasks = t.fields.word(3), opt.Positive(r.Tasks), opt.Positive(r.Tasks*max(r.TasksPerNode, 1))
+	job.Name = t.fields.word(3)
+	job.Nodes = opt.Positive(r.Tasks)
+	job.Tasks = opt.Positive(r.Tasks * max(r.TasksPerNode, 1))
 	if t.leader != opt.Of(job.ID) {
 		t.leader, t.components = opt.Of(job.ID), 0
 	}

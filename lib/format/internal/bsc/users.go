@@ -70,7 +70,8 @@ func readAssociations(in *foreign.Input, out trace.Sink) error {
 		account := cmp.Or(user.Group, cluster.RootAccount)
 		for _, name := range []string{"", user.Name} {
 			if key := [2]string{account, name}; !written[key] && err == nil {
-				written[key], err = true, out.Write(&cluster.Association{Account: account, User: name})
+				written[key] = true
+				err = out.Write(&cluster.Association{Account: account, User: name})
 			}
 		}
 	}

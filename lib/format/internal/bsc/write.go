@@ -64,7 +64,8 @@ func (e *exporter) configure(imported []string) (err error) {
 	if e.extended {
 		held += extendedHolds
 	}
-	e.data, e.lost = make([]byte, e.size), loss.New(fmt.Sprintf("a BSC trace of %d-byte records", e.size), held, keptMember)
+	e.data = make([]byte, e.size)
+	e.lost = loss.New(fmt.Sprintf("a BSC trace of %d-byte records", e.size), held, keptMember)
 	return nil
 }
 

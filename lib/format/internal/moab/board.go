@@ -91,7 +91,8 @@ func (b *board) find(name []byte) (*node, error) {
 		return nil, fmt.Errorf("the logs name more than the limit of %d nodes", hostlist.MaxHosts)
 	default:
 		n = &node{name: string(name)}
-		b.byName[n.name], b.nodes = n, append(b.nodes, n)
+		b.byName[n.name] = n
+		b.nodes = append(b.nodes, n)
 	}
 	b.last.next, b.last = n, n
 	return n, nil

@@ -91,7 +91,8 @@ func parseStatus(text string) (*status, error) {
 		},
 	}
 	if !s.state.Measured() {
-		s.measurement, s.oddState = measurement{state: trace.ActivityError}, fmt.Sprintf("%.20q", values[0])
+		s.measurement = measurement{state: trace.ActivityError}
+		s.oddState = fmt.Sprintf("%.20q", values[0])
 	}
 	return s, nil
 }

@@ -161,7 +161,8 @@ func (f *jobFile) parse(row *jobRow) *trace.Job {
 	}
 	job.Grid.Task = f.whole("jeditaskid", row.Task, maxBytes)
 	f.parseOutcome(row, job)
-	inputBytes, files := f.whole("inputfilebytes", row.InputBytes, maxBytes), f.parseFiles(row.Files)
+	inputBytes := f.whole("inputfilebytes", row.InputBytes, maxBytes)
+	files := f.parseFiles(row.Files)
 	if f.bad != nil {
 		return nil
 	}
@@ -199,7 +200,10 @@ func (f *jobFile) parseOutcome(row *jobRow, job *trace.Job) {
 	}
 	start, end := f.time("starttime", row.Start), f.time("endtime", row.End)
 	if f.hasTimes {
-		job.State, job.Start, job.End, job.ErrorCode = state, start, end, opt.Positive(code)
+		job.State = state
+		job.Start = start
+		job.End = end
+		job.ErrorCode = opt.Positive(code)
 	}
 	switch elapsed := end.Or(0) - start.Or(0); {
 	case !start.IsSet() || !end.IsSet():

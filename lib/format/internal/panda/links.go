@@ -86,7 +86,8 @@ func (r *reader) finishLinks() {
 			r.remarks.Count(1, "link", "left out, because no link has a measured rate to estimate from")
 		default:
 			if link.Bandwidth == 0 {
-				link.Bandwidth, link.Closeness = estimates[link.closeness], opt.Of(link.closeness)
+				link.Bandwidth = estimates[link.closeness]
+				link.Closeness = opt.Of(link.closeness)
 				r.remarks.Count(1, "link", "no rate was measured; given the median of those of equal closeness, or else of all")
 			}
 			seen[ends], linked[link.From], linked[link.To] = true, true, true

@@ -34,7 +34,8 @@ func (r *reader) measure(job *trace.Job) {
 	busy := min(job.CPUSeconds.Or(compute), compute)
 	measured.Idle = compute - busy
 	speed := cmp.Or(r.speeds[job.Site], 1)
-	job.Grid.Work, job.Grid.Measured = opt.OfFloat(math.Round(busy*speed*1e3)/1e3), measured
+	job.Grid.Work = opt.OfFloat(math.Round(busy*speed*1e3) / 1e3)
+	job.Grid.Measured = measured
 }
 
 // outcomes counts how a queue's jobs ended.

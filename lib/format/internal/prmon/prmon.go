@@ -119,7 +119,8 @@ func (s *series) describe() *trace.Job {
 	seconds := int64(math.Ceil(s.last.Elapsed))
 	job := &trace.Job{ID: jobID, Submit: s.submit, Duration: opt.Of(seconds), DurationIs: trace.AtLeast}
 	job.Start, job.End = opt.Of(s.submit), opt.Of(s.submit+seconds)
-	job.CPUSeconds, job.PeakMemory = s.peaks.cpuSeconds(), opt.Positive(int64(math.Ceil(s.peaks[pss].Or(0)/1024)))
+	job.CPUSeconds = s.peaks.cpuSeconds()
+	job.PeakMemory = opt.Positive(int64(math.Ceil(s.peaks[pss].Or(0) / 1024)))
 	job.Detail = &trace.UseDetail{Method: "prmon", WallSeconds: opt.OfFloat(s.last.Elapsed),
 		Counters: s.peaks.counters(), Profile: s.profiler.Phases()}
 	return job

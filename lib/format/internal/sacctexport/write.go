@@ -87,10 +87,16 @@ func (e *exporter) writeRun(job *trace.Job, submit int64) error {
 	}
 	for size := range run.Sizes() {
 		part := *job
-		part.Start, part.Nodelist, part.Suspended, part.Alloc = opt.Of(size.Start), size.Nodelist, size.Suspended, size.Alloc
+		part.Start = opt.Of(size.Start)
+		part.Nodelist = size.Nodelist
+		part.Suspended = size.Suspended
+		part.Alloc = size.Alloc
 		part.Duration = opt.Positive(job.Duration.Or(0) - size.Start + run.Start)
 		if size.State == trace.Resizing {
-			part.End, part.State, part.Use, part.ExitCode = opt.Of(size.End), size.State, trace.Use{}, opt.Int{}
+			part.End = opt.Of(size.End)
+			part.State = size.State
+			part.Use = trace.Use{}
+			part.ExitCode = opt.Int{}
 		}
 		if err := e.writeRow(&part, submit); err != nil {
 			return err
@@ -104,7 +110,8 @@ func (e *exporter) writeRow(job *trace.Job, submit int64) error {
 	cpus, nodes := job.CPUs(), cmp.Or(job.Alloc.Nodes, job.Nodes)
 	nodelist, allocated, flags, limit := history.NoNodes, "", "", "Partition_Limit"
 	if job.Start.IsSet() {
-		nodelist, allocated = job.Nodelist, tresList(cpus, nodes, job.Alloc.Memory, job.Alloc.Gres, 1, job.Licenses)
+		nodelist = job.Nodelist
+		allocated = tresList(cpus, nodes, job.Alloc.Memory, job.Alloc.Gres, 1, job.Licenses)
 	}
 	if job.Backfilled {
 		flags = "SchedBackfill"

@@ -134,7 +134,9 @@ var states = map[int64]trace.State{
 }
 
 func (r *reader) readJob(data cstruct.Record) (bad, err error) {
-	nodes, status, state := opt.Positive(data.Int32(4260)), data.Int32(10), data.Int32(20662)
+	nodes := opt.Positive(data.Int32(4260))
+	status := data.Int32(10)
+	state := data.Int32(20662)
 	row := history.Row{
 		ID: opt.Positive(data.Int32(142)), Name: data.String(14, 128), Account: data.String(0, 10), QOS: data.String(146, 10),
 		User: cmp.Or(data.String(20728, 10), strconv.FormatInt(data.Int32(156), 10)), Partition: data.String(4264, 10),

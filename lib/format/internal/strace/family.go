@@ -147,7 +147,9 @@ func (f *family) end(t *task, micros int64) {
 
 func (f *family) write(t *task) {
 	delete(f.unwritten, t.Number)
-	t.Job, t.Time, t.Elapsed = f.job.ID, max(t.began, f.first)/1e6, seconds(t.began-f.first)
+	t.Job = f.job.ID
+	t.Time = max(t.began, f.first) / 1e6
+	t.Elapsed = seconds(t.began - f.first)
 	if t.exited > 0 {
 		t.Lifetime = opt.OfFloat(seconds(t.exited - t.began))
 	}
@@ -179,8 +181,12 @@ func (f *family) finish() (unended int64, err error) {
 
 func (f *family) describeJob() *trace.Job {
 	job, duration := &f.job, (f.last-f.first+1e6-1)/1e6
-	job.Submit, job.Duration, job.ExitCode = f.first/1e6, opt.Of(duration), f.root.ExitCode
-	job.Start, job.End, job.State = opt.Of(job.Submit), opt.Of(job.Submit+duration), trace.Completed
+	job.Submit = f.first / 1e6
+	job.Duration = opt.Of(duration)
+	job.ExitCode = f.root.ExitCode
+	job.Start = opt.Of(job.Submit)
+	job.End = opt.Of(job.Submit + duration)
+	job.State = trace.Completed
 	job.Detail = &trace.UseDetail{WallSeconds: opt.OfFloat(seconds(f.last - f.first))}
 	switch {
 	case f.root.exited == 0:

@@ -195,7 +195,8 @@ func (r *reader) readLine(line []byte, lineNumber int64) error {
 	if repeated {
 		derived[number] = unknown // It will be renumbered.
 	}
-	r.job.Extra, r.job.Origin = r.keeper.differences(&fields, &derived), trace.Origin{File: r.in.Name, Line: lineNumber}
+	r.job.Extra = r.keeper.differences(&fields, &derived)
+	r.job.Origin = trace.Origin{File: r.in.Name, Line: lineNumber}
 	r.count(&trusted)
 	return r.out.Write(&r.job)
 }

@@ -148,7 +148,9 @@ func (r *row) setRun(job *trace.Job) {
 	}
 	if r[wait] >= 0 {
 		start := job.Submit + r.whole(wait)
-		job.Start, job.End, job.State = opt.Of(start), opt.Of(start+r.whole(runTime)), state
+		job.Start = opt.Of(start)
+		job.End = opt.Of(start + r.whole(runTime))
+		job.State = state
 	}
 }
 

@@ -61,7 +61,8 @@ func NewExporter(out io.Writer, options foreign.ExportOptions) foreign.Exporter 
 func (e *exporter) Write(record trace.Record) error {
 	switch r := record.(type) {
 	case *trace.Job:
-		e.count, e.first = e.count+1, min(e.first, r.Submit)
+		e.count++
+		e.first = min(e.first, r.Submit)
 		for kind, name := range namesOf(r) {
 			id, _ := numberOf(kind, *name)
 			e.numbers[kind].highest = max(e.numbers[kind].highest, id)

@@ -75,14 +75,23 @@ func (d *decoder) decode(job *trace.Job) error {
 	if minutes := d.int32(); minutes < units.Unlimited/units.Minute {
 		job.TimeLimit = opt.Positive(minutes * units.Minute)
 	}
-	job.Tasks, job.QOS, job.Partition, job.Account = opt.Positive(d.int32()), d.string(), d.string(), d.string()
-	job.CPUsPerTask, job.TasksPerNode, job.Reservation, job.Dependency = opt.Positive(d.int32()), opt.Positive(d.int32()), d.string(), d.string()
+	job.Tasks = opt.Positive(d.int32())
+	job.QOS = d.string()
+	job.Partition = d.string()
+	job.Account = d.string()
+	job.CPUsPerTask = opt.Positive(d.int32())
+	job.TasksPerNode = opt.Positive(d.int32())
+	job.Reservation = d.string()
+	job.Dependency = d.string()
 	if mib, perCPU, set := cstruct.Memory(d.int64()); set && perCPU {
 		job.MemPerCPU = opt.Positive(mib)
 	} else if set {
 		job.MemPerNode = opt.Positive(mib)
 	}
-	job.Constraint, job.Gres, job.Exclusive, job.Cancel = d.string(), d.string(), d.int32() == 0, opt.Positive(d.int64())
+	job.Constraint = d.string()
+	job.Gres = d.string()
+	job.Exclusive = d.int32() == 0
+	job.Cancel = opt.Positive(d.int64())
 	if job.ID < 0 || job.Duration.Or(0) < 0 || job.Submit < 0 || max(job.Submit, job.Cancel.Or(0)) > units.MaxTime/2 {
 		return errors.New("the id, the duration or a time is out of range")
 	}

@@ -184,7 +184,8 @@ func (r *eventReader) finish() {
 	job.Duration = opt.Of(int64(math.Round(r.walltime.Or(-1))))
 	if r.walltime.Or(-1) < 0 {
 		// Long enough to be killed under any usual overtime.
-		job.Duration, job.DurationIs = opt.Of(min(job.Limit().Or(units.Year)+units.Day, units.Unlimited)), trace.AtLeast
+		job.Duration = opt.Of(min(job.Limit().Or(units.Year)+units.Day, units.Unlimited))
+		job.DurationIs = trace.AtLeast
 		r.endless++
 	}
 }

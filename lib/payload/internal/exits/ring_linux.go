@@ -62,7 +62,8 @@ func (f *Feed) decode(record []byte) {
 	case kind == unix.PERF_RECORD_FORK && word(16) == event.PID: // Otherwise it is a thread.
 		event.Kind, event.Parent = Forked, word(12)
 	case kind == unix.PERF_RECORD_COMM && word(12) == event.PID:
-		event.Kind, event.Name = Renamed, strings.ToValidUTF8(unix.ByteSliceToString(record[16:]), "?")
+		event.Kind = Renamed
+		event.Name = strings.ToValidUTF8(unix.ByteSliceToString(record[16:]), "?")
 	case kind == unix.PERF_RECORD_READ && long(16) > 0:
 		event.Kind, event.CPU = Exited, time.Duration(long(16))
 	case kind == unix.PERF_RECORD_LOST:

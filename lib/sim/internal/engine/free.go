@@ -23,7 +23,8 @@ type Free struct {
 func (h *Hardware) NewFree() *Free {
 	f := &Free{Total: h.CPUs, hardware: h}
 	for _, node := range h.Nodes {
-		f.CPUs, f.Memory = append(f.CPUs, node.Usable.CPUs), append(f.Memory, node.Usable.Memory)
+		f.CPUs = append(f.CPUs, node.Usable.CPUs)
+		f.Memory = append(f.Memory, node.Usable.Memory)
 		f.Gres, f.Service = append(f.Gres, slices.Clone(node.Usable.Gres)), append(f.Service,
 			cmp.Or(trace.Service(node.State), trace.Up))
 	}

@@ -63,7 +63,8 @@ func NewHardware(machine *cluster.Machine) (*Hardware, error) {
 	}
 	for i, host := range h.Hosts {
 		share := usable[host.Node]
-		share.Node, share.Gres = int32(i), append(slices.Clone(share.Gres), make([]int64, len(h.Gres)-len(share.Gres))...)
+		share.Node = int32(i)
+		share.Gres = append(slices.Clone(share.Gres), make([]int64, len(h.Gres)-len(share.Gres))...)
 		for kind, count := range share.Gres {
 			h.Gres[kind].Count += count
 		}

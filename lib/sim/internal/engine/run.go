@@ -135,7 +135,9 @@ func (e *Engine) Expire(job *Job) {
 }
 
 func (e *Engine) remove(job *Job, state trace.State, reason string) {
-	job.ticket.State, job.ticket.End, job.ticket.Reason = state, opt.Of(e.Now()), reason
+	job.ticket.State = state
+	job.ticket.End = opt.Of(e.Now())
+	job.ticket.Reason = reason
 	e.scheduler.Forget(job)
 	e.retire(job)
 }
@@ -238,15 +240,20 @@ func (e *Engine) writeUnfinished(job *Job) {
 		ticket.State = trace.Running
 	case Suspended:
 		e.writeAttempt(job)
-		ticket.State, ticket.Suspended = trace.Suspended, opt.Positive(job.Paused+e.Now()-job.pausedAt)
+		ticket.State = trace.Suspended
+		ticket.Suspended = opt.Positive(job.Paused + e.Now() - job.pausedAt)
 	}
 }
 
 func (e *Engine) writeAttempt(job *Job) {
 	ticket := job.ticket
-	ticket.Start, ticket.Suspended, ticket.Backfilled = opt.Of(job.StartedAt), opt.Positive(job.Paused), job.Placement.Backfilled
+	ticket.Start = opt.Of(job.StartedAt)
+	ticket.Suspended = opt.Positive(job.Paused)
+	ticket.Backfilled = job.Placement.Backfilled
 	if job.sizes != nil {
-		ticket.Nodelist, ticket.Alloc, ticket.Resized = job.sizes[0].Nodelist, job.sizes[0].Alloc, slices.Clip(job.sizes[1:])
+		ticket.Nodelist = job.sizes[0].Nodelist
+		ticket.Alloc = job.sizes[0].Alloc
+		ticket.Resized = slices.Clip(job.sizes[1:])
 		return
 	}
 	if e.Hardware.Flat && job.Placement.CPUs == job.CPUs {

@@ -51,7 +51,10 @@ func (e *Engine) newJob(ticket *sim.Ticket) (*Job, error) {
 	job := e.jobs[slot]
 	run := job.run
 	*job = Job{}
-	job.ID, job.CPUs, job.ticket, job.run = ticket.ID, ticket.RequestedCPUs(), ticket, run
+	job.ID = ticket.ID
+	job.CPUs = ticket.RequestedCPUs()
+	job.ticket = ticket
+	job.run = run
 	job.TimeLimit = opt.Positive(ticket.TimeLimit.Or(0)) // As for sbatch, zero is no limit.
 	job.nature = natureOf(&ticket.Job, job.TimeLimit)
 	return job, e.life.Add(&job.Job, ticket)

@@ -94,7 +94,9 @@ type compiler struct {
 func (l *Ledger) Compile(qoses []*cluster.QOS, lineage []*cluster.Association, user string) *Rules {
 	c := compiler{Ledger: l, Rules: &Rules{safe: l.safe, usageFactor: 1, checkFactor: 1}, decided: map[slot]bool{}, prefix: "QOS"}
 	for _, q := range qoses {
-		c.qos, c.name, c.DenyOnLimit = q, "QOS "+q.Name, c.DenyOnLimit || q.Flags.Has("DenyOnLimit")
+		c.qos = q
+		c.name = "QOS " + q.Name
+		c.DenyOnLimit = c.DenyOnLimit || q.Flags.Has("DenyOnLimit")
 		c.path = "QOS." + q.Name
 		c.owners = [perJob]owner{{qos: q.Name}, {qos: q.Name, user: user}, {qos: q.Name, account: lineage[0].Account}}
 		c.common(&q.Limits)
@@ -206,7 +208,8 @@ func (c *compiler) add(s slot, r rule) {
 	c.CountsMinutes = c.CountsMinutes || s.measure == spentMinutes || s.measure == spentWall || s.measure == promisedMinutes
 	if !c.decided[s] {
 		// An association's group limits bind at every level.
-		c.decided[s], c.rules = c.qos != nil || s.scope != group, append(c.rules, r)
+		c.decided[s] = c.qos != nil || s.scope != group
+		c.rules = append(c.rules, r)
 	}
 }
 

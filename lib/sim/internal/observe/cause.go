@@ -114,7 +114,11 @@ func relaxationsOf(c *slurmctld.Controller, j *slurmctld.Job) (relaxations []rel
 	add(r.Gres != "" || r.RequestedGPUs() > 0,
 		"the GPUs or other GRES that it needs were in use, although CPUs were free", func(r *trace.Job) {
 			r.Gres, r.GPUType, r.GresFlags = "", "", ""
-			r.GPUs, r.GPUsPerTask, r.GPUsPerSocket, r.CPUsPerGPU, r.MemPerGPU = opt.Int{}, opt.Int{}, opt.Int{}, opt.Int{}, opt.Int{}
+			r.GPUs = opt.Int{}
+			r.GPUsPerTask = opt.Int{}
+			r.GPUsPerSocket = opt.Int{}
+			r.CPUsPerGPU = opt.Int{}
+			r.MemPerGPU = opt.Int{}
 		})
 	return relaxations
 }
@@ -194,7 +198,9 @@ func describeRequest(r *trace.Job, j *slurmctld.Job) string {
 	add("licenses ", r.Licenses, "")
 	limit, partition, qos := r.TimeLimit, r.Partition, r.QOS
 	if j != nil {
-		limit, partition, qos = j.Options[0].Limit, cmp.Or(partition, j.Options[0].Partition.Name), cmp.Or(qos, j.QOS.Name)
+		limit = j.Options[0].Limit
+		partition = cmp.Or(partition, j.Options[0].Partition.Name)
+		qos = cmp.Or(qos, j.QOS.Name)
 	}
 	add("a limit of ", span(limit), "")
 	add("partition ", partition, "")

@@ -255,7 +255,8 @@ func (x *explainer) write() error {
 
 func (x *explainer) headline() string {
 	r := x.record
-	job, submitted := fmt.Sprintf("job %d%s", r.ID, prefixed(" of ", r.User)), stamp(r.Submit)
+	job := fmt.Sprintf("job %d%s", r.ID, prefixed(" of ", r.User))
+	submitted := stamp(r.Submit)
 	start, started := r.Start.Get()
 	if len(r.Attempts) > 0 {
 		start, started = r.Attempts[0].Start, true

@@ -93,13 +93,17 @@ func (w *sampler) describe(j *slurmctld.Job, at int64) (rows []trace.Queued) {
 	row := trace.Queued{Time: at, Job: j.ID, Name: j.Request().Name, User: j.User, Account: j.Assoc.Account, QOS: j.QOS.Name,
 		State: trace.Pending, Reason: c.ReasonOf(j), Nice: j.Nice}
 	if r := j.Run; r != nil {
-		row.State, row.Partition, row.Priority, row.TimeLimit = trace.Running, r.Option.Partition.Name, opt.Of(r.Priority), j.Placement.TimeLimit
+		row.State = trace.Running
+		row.Partition = r.Option.Partition.Name
+		row.Priority = opt.Of(r.Priority)
+		row.TimeLimit = j.Placement.TimeLimit
 		row.CPUs, row.Elapsed = opt.Of(j.Placement.CPUs), opt.Of(max(j.Elapsed(at), 0))
 		if j.Phase() == engine.Suspended {
 			row.State = trace.Suspended
 		}
 		if !c.Hardware.Flat {
-			row.Nodes, row.Nodelist = opt.Of(r.Amounts[limits.Node]), c.Hardware.Nodelist(j.Placement.Shares)
+			row.Nodes = opt.Of(r.Amounts[limits.Node])
+			row.Nodelist = c.Hardware.Nodelist(j.Placement.Shares)
 		}
 		return append(rows, row)
 	}
@@ -113,7 +117,9 @@ func (w *sampler) describe(j *slurmctld.Job, at int64) (rows []trace.Queued) {
 	}
 	for i := range j.Options {
 		o := &j.Options[i]
-		row.Partition, row.TimeLimit, row.CPUs = o.Partition.Name, o.Limit, opt.Of(o.CPUs)
+		row.Partition = o.Partition.Name
+		row.TimeLimit = o.Limit
+		row.CPUs = opt.Of(o.CPUs)
 		if !c.Hardware.Flat {
 			row.Nodes = opt.Of(int64(o.MinNodes))
 		}

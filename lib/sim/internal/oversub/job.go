@@ -162,7 +162,8 @@ func (j *job) cpuSecondsBy(progress float64) (seconds float64) {
 
 // advance brings a started job's progress and phase up to now.
 func (j *job) advance(now int64) {
-	j.progress, j.since = j.progress+j.speed*float64(now-j.since), now
+	j.progress += j.speed * float64(now-j.since)
+	j.since = now
 	for j.phase < len(j.phases)-1 && j.progress >= j.phases[j.phase].end-slack {
 		j.phase++
 	}

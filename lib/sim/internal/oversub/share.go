@@ -26,7 +26,8 @@ func (n *node) measure() {
 		cores := j.allowed() * t.part
 		if j.extra {
 			n.load.memory += j.use.memory.Or(j.memory)
-			n.load.extra, n.load.extraCPUs = n.load.extra+cores, n.load.extraCPUs+j.CPUs
+			n.load.extra += cores
+			n.load.extraCPUs += j.CPUs
 		} else {
 			n.load.memory += j.use.memory.Or(t.memory)
 			n.load.regular += cores

@@ -49,9 +49,12 @@ func (d *drawer) askGPUs(job *trace.Job) {
 		job.Gres = pick(d, "shard:1", "shard:3", "mps:40")
 		return
 	case 1:
-		job.GPUs, job.GPUType = opt.Of(job.Nodes.Or(1)+d.between(0, 2)), pick(d, "", "", "a")
+		job.GPUs = opt.Of(job.Nodes.Or(1) + d.between(0, 2))
+		job.GPUType = pick(d, "", "", "a")
 	case 2:
-		job.Tasks, job.TasksPerNode, job.GPUsPerTask = opt.Of(job.Nodes.Or(1)+d.between(0, 1)), opt.Int{}, opt.Of(1)
+		job.Tasks = opt.Of(job.Nodes.Or(1) + d.between(0, 1))
+		job.TasksPerNode = opt.Int{}
+		job.GPUsPerTask = opt.Of(1)
 	case 3:
 		job.GPUsPerSocket, job.SocketsPerNode = opt.Of(1), opt.Of(d.between(1, 2))
 	default:

@@ -101,7 +101,9 @@ func (d *drawer) drawNodes() {
 		node.Memory = opt.Of(node.CPUs * 1000)
 		count := d.between(2, 6)
 		node.Names = hostRange(d.nodes+1, d.nodes+count)
-		d.Machine.Nodes, d.nodes, d.smallest = append(d.Machine.Nodes, node), d.nodes+count, min(d.smallest, node.CPUs)
+		d.Machine.Nodes = append(d.Machine.Nodes, node)
+		d.nodes += count
+		d.smallest = min(d.smallest, node.CPUs)
 	}
 	if !d.oneIn(5) {
 		return
@@ -203,7 +205,8 @@ func (d *drawer) drawPreemption() {
 		return
 	}
 	mode := func(choices ...string) cluster.Words { return cluster.SplitWords(pick(d, choices...)) }
-	m.Settings.PreemptMode, m.Settings.PreemptExemptTime = mode("REQUEUE", "CANCEL", "SUSPEND,GANG"), d.maybe(5, 60, 300)
+	m.Settings.PreemptMode = mode("REQUEUE", "CANCEL", "SUSPEND,GANG")
+	m.Settings.PreemptExemptTime = d.maybe(5, 60, 300)
 	m.QOS[0].Preempt, m.QOS[2].Preempt = d.some(2, "low"), cluster.Words{"low", "normal"}
 	for i := range m.QOS {
 		m.QOS[i].PreemptMode, m.QOS[i].GraceTime = mode("", "", "REQUEUE", "CANCEL"), d.maybe(4, 10, 120)

@@ -30,7 +30,9 @@ func (d *drawer) drawEvents() {
 			r.Nodes = "ALL"
 		}
 		r.End = r.Start + d.between(300, 3000)
-		d.Events, d.reservations, end = append(d.Events, r), append(d.reservations, r), r.End
+		d.Events = append(d.Events, r)
+		d.reservations = append(d.reservations, r)
+		end = r.End
 	}
 }
 
@@ -120,7 +122,8 @@ func (d *drawer) shape(job *trace.Job, rarity int64) {
 	nodes := pick(d, 1, 1, d.between(1, 3), d.between(1, d.nodes))
 	switch d.between(0, 3) {
 	case 0:
-		job.Tasks, job.CPUsPerTask = opt.Of(d.between(1, nodes*d.smallest/2)), d.maybe(3, 2, 2)
+		job.Tasks = opt.Of(d.between(1, nodes*d.smallest/2))
+		job.CPUsPerTask = d.maybe(3, 2, 2)
 	case 1:
 		job.Nodes, job.TasksPerNode = opt.Of(nodes), opt.Of(d.between(1, d.smallest))
 	case 2:

@@ -26,7 +26,9 @@ func gresOptionsOf(r *trace.Job) gresOptions {
 
 // settleGPUs works out the counts that follow from a job's GPUs, as sbatch does (_test_gres_cnt).
 func (s *Site) settleGPUs(w *resources, p *Partition) {
-	total, perTask, perNode := w.gpus.Or(0), w.gpusPerTask.Or(0), cluster.CountGPUs(w.gres)
+	total := w.gpus.Or(0)
+	perTask := w.gpusPerTask.Or(0)
+	perNode := cluster.CountGPUs(w.gres)
 	if total > 0 && perNode > 0 && !w.nodes.IsSet() {
 		w.nodes = opt.Of(max(total/perNode, 1))
 	}

@@ -200,14 +200,17 @@ func (s *Site) giveTasksWholeCores(r *nodeselect.Request) {
 	for node := range r.Allowed.All {
 		threads := s.Hardware.Nodes[node].Threads()
 		perTask := (r.CPUsPerTask + threads - 1) / threads * threads
-		r.CPUs, r.NodeCPUs, r.CPUsPerTask = r.Tasks*perTask, r.NodeCPUs/r.CPUsPerTask*perTask, perTask
+		r.CPUs = r.Tasks * perTask
+		r.NodeCPUs = r.NodeCPUs / r.CPUsPerTask * perTask
+		r.CPUsPerTask = perTask
 		return
 	}
 }
 
 func raiseNodeCPUs(r *nodeselect.Request, cpus int64) {
 	if cpus > r.NodeCPUs {
-		r.NodeCPUs, r.TasksPerNode = (cpus+r.CPUsPerTask-1)/r.CPUsPerTask*r.CPUsPerTask, 0
+		r.NodeCPUs = (cpus + r.CPUsPerTask - 1) / r.CPUsPerTask * r.CPUsPerTask
+		r.TasksPerNode = 0
 		r.CPUs = max(r.CPUs, min(r.NodeCPUs, math.MaxInt32)*int64(r.MinNodes))
 	}
 }

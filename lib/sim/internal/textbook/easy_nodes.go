@@ -64,7 +64,8 @@ func (e *nodeEasy) Enqueue(job *engine.Job) {
 		line := e.byRequest[request]
 		if line == nil {
 			line = &requestLine{request: request}
-			e.byRequest[request], e.lines = line, append(e.lines, line)
+			e.byRequest[request] = line
+			e.lines = append(e.lines, line)
 		}
 		i, _ := slices.BinarySearchFunc(line.places, p, byTurn)
 		line.places = slices.Insert(line.places, i, p)

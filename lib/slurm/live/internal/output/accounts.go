@@ -132,7 +132,9 @@ func (c *Cluster) settleUsage() {
 }
 
 func (c *Cluster) addUsage(record cluster.Usage, used usage) {
-	record.Start, record.End, record.WallSeconds = c.Time.Or(0), c.Time.Or(0), int64(math.Round(max(0, used.wall)))
+	record.Start = c.Time.Or(0)
+	record.End = c.Time.Or(0)
+	record.WallSeconds = int64(math.Round(max(0, used.wall)))
 	record.TRESSeconds = cluster.TRES{"billing": int64(math.Round(used.billing))}
 	record.Spent = used.spent
 	maps.DeleteFunc(record.Spent, func(_ string, seconds int64) bool { return seconds <= 0 })

@@ -112,7 +112,9 @@ func (c *Cluster) addJob(j *jobJSON) error {
 		Restarts: j.Restarts.Positive(),
 		Priority: j.Priority.Int,
 	}
-	job.PlannedNodes, job.lastSuspend, job.ranBefore = string(j.Planned), j.LastSuspend.Or(0), j.RanBefore.Or(0)
+	job.PlannedNodes = string(j.Planned)
+	job.lastSuspend = j.LastSuspend.Or(0)
+	job.ranBefore = j.RanBefore.Or(0)
 	if j.NodeCount.Or(0) > 1 {
 		job.cpusByNode = cpusByNodeOf(j.Resources)
 	}

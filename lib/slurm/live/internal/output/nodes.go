@@ -222,14 +222,16 @@ func (c *Cluster) groupAdder() func(*object) error {
 		mixed := r.text("cpus/minimum") != r.text("cpus/maximum") || r.text("memory/minimum") != r.text("memory/maximum")
 		for _, host.Name = range names {
 			if !seenNodes[host.Name] {
-				seenNodes[host.Name], r.err = true, cmp.Or(r.err, c.addHost(host, r.text("gres/total")))
+				seenNodes[host.Name] = true
+				r.err = cmp.Or(r.err, c.addHost(host, r.text("gres/total")))
 				if mixed {
 					c.Remarks.Count(1, "node", "grouped by sinfo with others of another size; taken as the smallest of them")
 				}
 			}
 		}
 		if name := r.text("partition/name"); name != "" && !seenPartitions[name] {
-			seenPartitions[name], r.err = true, cmp.Or(r.err, c.addPartitionObject(row.inside("partition/")))
+			seenPartitions[name] = true
+			r.err = cmp.Or(r.err, c.addPartitionObject(row.inside("partition/")))
 		}
 		return r.err
 	}

@@ -140,7 +140,8 @@ func (c *Cluster) addReservation(r *record) error {
 	held, err := parseTRES(r.text("TRES"))
 	r.fail("TRES", err)
 	if r.has("CoreIDs") || held.Gres != "" {
-		reservation.Cores, reservation.Gres = opt.Positive(r.number("CoreCnt").Or(0)), held.Gres
+		reservation.Cores = opt.Positive(r.number("CoreCnt").Or(0))
+		reservation.Gres = held.Gres
 	}
 	for _, limit := range []pair{{"Groups", "Unix groups"}, {"QOS", "some QOS"}, {"AllowedPartitions", "some partitions"}} {
 		if r.text(limit.key) != "" {

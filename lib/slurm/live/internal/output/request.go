@@ -49,7 +49,9 @@ func (r *reported) takeCounts() {
 	}
 	if each := r.TasksPerNode.Or(0); r.State == trace.Pending && each > 0 && r.Tasks.Or(0) > each*nodes {
 		// It shrank before it was requeued. It will restart at its first size, which only its tasks still show.
-		r.Nodes, r.requested, r.cpus = opt.Of((r.Tasks.Or(0)+each-1)/each), "", opt.Int{}
+		r.Nodes = opt.Of((r.Tasks.Or(0) + each - 1) / each)
+		r.requested = ""
+		r.cpus = opt.Int{}
 	}
 	if r.Tasks.Or(nodes) < nodes {
 		r.Tasks = opt.Of(nodes)
@@ -77,7 +79,9 @@ func (r *reported) takeSharing() {
 	case "":
 		if r.submitLine != "" { // Version 0.0.45 of the JSON shows the sharing nowhere else.
 			line := r.line()
-			r.Exclusive, r.ExclusiveUser, r.Oversubscribe = line.Exclusive, line.ExclusiveUser, r.Oversubscribe || line.Oversubscribe
+			r.Exclusive = line.Exclusive
+			r.ExclusiveUser = line.ExclusiveUser
+			r.Oversubscribe = r.Oversubscribe || line.Oversubscribe
 		}
 	case "node":
 		r.Exclusive = true
