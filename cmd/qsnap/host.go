@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/lib/payload/measure"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -47,7 +48,7 @@ func (c *hostCommand) host() (host measure.Host, err error) {
 	span := c.Watch.DurationOr(0)
 	host.Interval = c.Every.DurationOr(min(time.Minute, max(time.Second, span/10).Truncate(time.Second)))
 	if span > 0 {
-		host.Count = int64((span + host.Interval - 1) / host.Interval)
+		host.Count = int64(ceil.Div(span, host.Interval))
 	} else if c.Count != nil {
 		host.Count = *c.Count
 		if host.Count < 1 {

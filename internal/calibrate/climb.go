@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -195,7 +196,7 @@ func (s *search) backfillKnobs() (knobs []knob) {
 		longest = max(longest, job.TimeLimit.Or(0))
 	}
 	if longest > units.Day && !given.SchedulerParameters.BfWindow.IsSet() {
-		days := (min(longest, maxWindow) + units.Day - 1) / units.Day
+		days := ceil.Div(min(longest, maxWindow), units.Day)
 		knobs = append(knobs, setting(func(p *policy) *int64 { return &p.window }, days*units.Day))
 	}
 	if !given.SchedulerParameters.BfMaxJobTest.IsSet() {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/internal/evidence"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
@@ -133,7 +134,7 @@ func (h *history) partitionSizes(nodeCPUs, count int64) (sizes []partitionSize) 
 	nodes := map[string]int64{}
 	need := func(list string, cpus, least int64) {
 		for name := range strings.SplitSeq(cmp.Or(list, unnamed), ",") {
-			nodes[name] = min(max(nodes[name], least, (cpus+nodeCPUs-1)/nodeCPUs), count)
+			nodes[name] = min(max(nodes[name], least, ceil.Div(cpus, nodeCPUs)), count)
 		}
 	}
 	for _, p := range h.evidence.Partitions() {

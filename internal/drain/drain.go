@@ -142,18 +142,11 @@ type Group struct {
 	EquivalentNodes opt.Float `json:"equivalent_nodes"` // So many nodes, idle all the time, lose as much.
 }
 
-// Size is the drain of the jobs of up to MostNodes, and more than half as many.
+// Size is the drain of the jobs of up to MaxNodes, and more than half as many.
 type Size struct {
 	Label    string `json:"label"`
 	MaxNodes int64  `json:"most_nodes"`
 	Group
 	Median  opt.Float `json:"median_node_seconds"`
 	PerNode opt.Float `json:"seconds_per_node"` // The drain over the sum of the jobs' nodes.
-}
-
-func ratio(part, whole int64) opt.Float {
-	if whole <= 0 {
-		return opt.Float{}
-	}
-	return opt.OfFloat(float64(part) / float64(whole))
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/jobtrace/jobtrace/internal/agenda"
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -28,7 +29,7 @@ type estimator struct {
 	groups    []*group
 	groupOf   map[string]*group
 	members   map[string][]*pool // Of each partition.
-	bricks    bool               // Jobs wait for particular nodes.
+	onTorus   bool               // Jobs wait for particular nodes.
 
 	changes      agenda.Agenda[func()]
 	coming       []*reservation // By their starts.
@@ -109,7 +110,7 @@ func newEstimator(m *measurement) (*estimator, error) {
 		return nil, err
 	}
 	e := &estimator{measurement: m, inventory: inventory, groupOf: map[string]*group{}, members: map[string][]*pool{}}
-	e.bricks = m.machine.Settings != nil && m.machine.Settings.TopologyPlugin == "topology/torus"
+	e.onTorus = m.machine.Settings != nil && m.machine.Settings.TopologyPlugin == "topology/torus"
 	partitions := make([]cluster.Words, len(inventory.Hosts))
 	for _, p := range m.machine.Partitions {
 		numbers, _, err := inventory.Find(p.Nodes)
@@ -239,7 +240,7 @@ func (e *estimator) addRun(job *trace.Job, name string, run trace.Attempt) (firs
 			continue
 		}
 		count := int64(len(hosts))
-		cpus := (part.Alloc.CPUs.Or(job.RequestedCPUs()) + count - 1) / count
+		cpus := ceil.Div(part.Alloc.CPUs.Or(job.RequestedCPUs()), count)
 		if job.Exclusive {
 			cpus = math.MaxInt32
 		}
@@ -257,7 +258,7 @@ func (e *estimator) addWaiter(job *trace.Job, w *waiter, from int64, got []*host
 		return
 	}
 	w.limit = cmp.Or(job.TimeLimit.Or(0), math.MaxInt32)
-	if len(got) > 1 && (e.bricks || job.Contiguous || job.RequiredNodes != "") {
+	if len(got) > 1 && (e.onTorus || job.Contiguous || job.RequiredNodes != "") {
 		e.each(from, got, func(h *host) { h.wanted = append(h.wanted, w) })
 		e.each(w.start, got, func(h *host) {
 			h.wanted = slices.DeleteFunc(h.wanted, func(other *waiter) bool { return other == w })

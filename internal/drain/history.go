@@ -6,6 +6,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
+	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -128,9 +130,9 @@ func (h *history) fill(r *Result) {
 	}
 	r.Periods, r.Calendar = finish(h.named), finish(h.calendar)
 	line := Timeline{Start: h.start, Step: h.step}
-	for _, step := range h.steps[:(r.To-r.From+h.step-1)/h.step] {
-		line.DrainShare = append(line.DrainShare, ratio(step.Drain, step.Schedulable))
-		line.AllocatedShare = append(line.AllocatedShare, ratio(step.Allocated, step.Schedulable))
+	for _, step := range h.steps[:ceil.Div(r.To-r.From, h.step)] {
+		line.DrainShare = append(line.DrainShare, tally.Ratio(step.Drain, step.Schedulable))
+		line.AllocatedShare = append(line.AllocatedShare, tally.Ratio(step.Allocated, step.Schedulable))
 	}
 	r.Timeline = line
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/montanaflynn/stats"
 
+	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/opt"
 )
@@ -68,7 +69,7 @@ func (r *Result) group(member func(*Job) bool) (g Group) {
 			g.Drain += r.Jobs[i].Drain
 		}
 	}
-	g.EquivalentNodes = ratio(g.Drain, r.To-r.From)
+	g.EquivalentNodes = tally.Ratio(g.Drain, r.To-r.From)
 	return g
 }
 
@@ -98,8 +99,8 @@ func sizeOf(maxNodes int64, jobs []*Job, span int64) Size {
 	}
 	median, _ := stats.Median(drains) // These fail only for too few numbers.
 	size.Median = opt.OfFloat(median)
-	size.PerNode = ratio(size.Drain, nodes)
-	size.EquivalentNodes = ratio(size.Drain, span)
+	size.PerNode = tally.Ratio(size.Drain, nodes)
+	size.EquivalentNodes = tally.Ratio(size.Drain, span)
 	if len(jobs) >= minFenced {
 		q, _ := stats.Quartile(drains)
 		for _, job := range jobs {

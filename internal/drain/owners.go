@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/jobtrace/jobtrace/internal/tally"
 )
 
 // Owner is the drain of one user's or one account's jobs.
@@ -34,7 +36,7 @@ func (r *Result) owners(nameOf func(*Job) string) []Owner {
 		return owners
 	}
 	for owner := range maps.Values(byName) {
-		owner.EquivalentNodes = ratio(owner.Drain, r.To-r.From)
+		owner.EquivalentNodes = tally.Ratio(owner.Drain, r.To-r.From)
 		owners = append(owners, *owner)
 	}
 	slices.SortFunc(owners, func(a, b Owner) int { return cmp.Or(cmp.Compare(b.Drain, a.Drain), cmp.Compare(a.Name, b.Name)) })

@@ -3,6 +3,7 @@ package drain
 import (
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -80,8 +81,8 @@ func (t *Totals) add(more *Totals, times int64) {
 }
 
 func (t *Totals) finish(expected int64) {
-	t.Expected, t.BasisShare = expected, ratio(t.Basis, expected)
-	t.DrainShare, t.AllocatedShare = ratio(t.Drain, t.Schedulable), ratio(t.Allocated, t.Schedulable)
+	t.Expected, t.BasisShare = expected, tally.Ratio(t.Basis, expected)
+	t.DrainShare, t.AllocatedShare = tally.Ratio(t.Drain, t.Schedulable), tally.Ratio(t.Allocated, t.Schedulable)
 }
 
 // accumulators are node-seconds by cell.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
@@ -107,7 +108,7 @@ func startedBefore(job *trace.Job, asOf opt.Int) bool {
 // count returns the pieces that a run time needs.
 func (c *chains) count(runTime int64) int64 {
 	progress := c.limit - c.overhead
-	return 1 + (max(runTime-c.limit, 0)+progress-1)/progress
+	return 1 + ceil.Div(max(runTime-c.limit, 0), progress)
 }
 
 func (c *chains) split(record trace.Record) trace.Source {

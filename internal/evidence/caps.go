@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/jobtrace/jobtrace/internal/group"
 )
 
 // Cap is a limit on running jobs that the record suggests: jobs waited while there was room,
@@ -56,21 +58,21 @@ const (
 // Caps returns the likely caps, those on every user first and then by the waiting that they explain.
 // No cap is below what the record shows.
 func (h *History) Caps() (caps []Cap) {
-	for _, runs := range groupRuns(h.Runs, func(r *Run) string { return r.QOS }) {
-		caps = h.addCap(caps, Cap{QOS: runs[0].QOS}, groupRuns(runs, userOf))
+	for _, runs := range group.By(h.Runs, func(r *Run) string { return r.QOS }) {
+		caps = h.addCap(caps, Cap{QOS: runs[0].QOS}, group.By(runs, userOf))
 	}
 	if partitions := h.Partitions(); len(partitions) > 1 {
 		for _, p := range partitions {
-			caps = h.addCap(caps, Cap{Partition: p.Name}, groupRuns(p.Runs, userOf))
+			caps = h.addCap(caps, Cap{Partition: p.Name}, group.By(p.Runs, userOf))
 		}
 	}
-	for _, runs := range groupRuns(h.Runs, ownerOf) {
+	for _, runs := range group.By(h.Runs, ownerOf) {
 		if runs[0].User != "" {
 			caps = h.addCap(caps, Cap{User: runs[0].User, Account: runs[0].Account}, [][]*Run{runs})
 		}
 	}
-	for _, runs := range groupRuns(h.Runs, func(r *Run) string { return r.Account }) {
-		if runs[0].Account != "" && len(groupRuns(runs, userOf)) > 1 {
+	for _, runs := range group.By(h.Runs, func(r *Run) string { return r.Account }) {
+		if runs[0].Account != "" && len(group.By(runs, userOf)) > 1 {
 			caps = h.addCap(caps, Cap{Account: runs[0].Account}, [][]*Run{runs})
 		}
 	}

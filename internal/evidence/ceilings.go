@@ -1,6 +1,9 @@
 package evidence
 
-import "github.com/jobtrace/jobtrace/lib/units"
+import (
+	"github.com/jobtrace/jobtrace/internal/group"
+	"github.com/jobtrace/jobtrace/lib/units"
+)
 
 // Ceiling is a time in which a partition's use stayed under a level, and jobs waited whenever it was reached.
 // If the partition is larger than that, some of its nodes were out of service.
@@ -30,7 +33,7 @@ func (h *History) Ceilings(excused func(*Run) bool) (ceilings []Ceiling) {
 			}
 		}
 		// The stretches that no waiter started in have no evidence.
-		for _, stretch := range groupRuns(waiters, func(r *Run) int64 { return r.Start / ceilingStep }) {
+		for _, stretch := range group.By(waiters, func(r *Run) int64 { return r.Start / ceilingStep }) {
 			from := stretch[0].Start / ceilingStep * ceilingStep
 			c, found := p.ceiling(max(from, h.warmStart), from+ceilingStep, startedIn(waiters, from-ceilingMargin, from+ceilingStep+ceilingMargin))
 			if found && (len(ceilings) == 0 || !ceilings[len(ceilings)-1].extend(c)) {
@@ -52,7 +55,7 @@ func (p *Partition) ceiling(from, to int64, waiters []*Run) (Ceiling, bool) {
 		pressed = append(pressed, r)
 	}
 	c.Pressed = startedIn(pressed, from, to)
-	return c, len(pressed) >= minPressed && 2*len(pressed) >= len(waiters) && len(groupRuns(pressed, userOf)) >= minCeilingUsers
+	return c, len(pressed) >= minPressed && 2*len(pressed) >= len(waiters) && len(group.By(pressed, userOf)) >= minCeilingUsers
 }
 
 // extend joins the next ceiling to this one, if it goes on from it at about the same level.

@@ -1,13 +1,17 @@
 package evidence
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/jobtrace/jobtrace/internal/group"
+)
 
 // chains returns the parent of each run that is a link of a clear chain: jobs that a user submitted in a row, and
 // that ran one after the other. A quarter of the links must have started as their parent ended, and one of those although it
 // could have started before. On its parent's very nodes it proves nothing, since they may be the only ones that suit it.
 func (h *History) chains() map[*Run]*Run {
 	parents := map[*Run]*Run{}
-	for _, runs := range groupRuns(h.Runs, userOf) {
+	for _, runs := range group.By(h.Runs, userOf) {
 		first := 0
 		for i := 1; i <= len(runs); i++ {
 			if i < len(runs) && runs[i].follows(runs[i-1]) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/jobtrace/jobtrace/internal/group"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -153,7 +154,7 @@ func (h *History) Whole() *Partition {
 func (h *History) byPartition() map[string]*Partition {
 	if h.partitions == nil {
 		h.partitions = map[string]*Partition{}
-		for _, runs := range groupRuns(h.Runs, func(r *Run) string { return r.Partition }) {
+		for _, runs := range group.By(h.Runs, func(r *Run) string { return r.Partition }) {
 			h.partitions[runs[0].Partition] = newPartition(runs[0].Partition, runs)
 		}
 	}
@@ -169,20 +170,6 @@ func (h *History) hadRoom(r *Run, from, to int64) bool {
 
 func fits(size, free Amounts) bool {
 	return size[CPUs] <= free[CPUs] && size[GPUs] <= free[GPUs] && size[Memory] <= free[Memory]
-}
-
-// groupRuns splits runs by a key, in the order of each group's first run.
-func groupRuns[K comparable](runs []*Run, key func(*Run) K) (groups [][]*Run) {
-	places := map[K]int{}
-	for _, r := range runs {
-		k := key(r)
-		if _, known := places[k]; !known {
-			places[k] = len(groups)
-			groups = append(groups, nil)
-		}
-		groups[places[k]] = append(groups[places[k]], r)
-	}
-	return groups
 }
 
 // curve is what some runs used over time.

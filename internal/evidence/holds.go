@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+
+	"github.com/jobtrace/jobtrace/internal/group"
 )
 
 // Hold is a run that could not start for a while, whatever the scheduler would have done.
@@ -185,7 +187,7 @@ type parents map[string][]*Run
 
 func (h *History) parents() parents {
 	byUser := parents{}
-	for _, runs := range groupRuns(h.Runs, userOf) {
+	for _, runs := range group.By(h.Runs, userOf) {
 		slices.SortStableFunc(runs, func(a, b *Run) int { return cmp.Compare(a.End, b.End) })
 		byUser[runs[0].User] = runs
 	}

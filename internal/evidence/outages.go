@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/group"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
@@ -78,7 +79,7 @@ func (p *Partition) outage(since, to int64) (Outage, bool) {
 	stranded := slices.DeleteFunc(slices.Clone(p.started(to, to+reopening)), func(r *Run) bool {
 		return r.Ready >= to-units.Hour || r.constrained || !fits(r.Size, free)
 	})
-	users := len(groupRuns(stranded, userOf))
+	users := len(group.By(stranded, userOf))
 	from := p.closedFrom(since, to, users/strandedPerTester)
 	if users < minStranded || to-from < minOutage {
 		return Outage{}, false

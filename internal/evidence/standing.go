@@ -1,6 +1,10 @@
 package evidence
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/jobtrace/jobtrace/internal/group"
+)
 
 // Owner is a user under one account.
 type Owner struct{ User, Account string }
@@ -10,7 +14,7 @@ type Owner struct{ User, Account string }
 func (h *History) PassedOver(counts func(*Run) bool) map[Owner]float64 {
 	const doubt = 5 // Jobs that each owner is credited with, so that a few unlucky ones say little.
 	shares := map[Owner]float64{}
-	for _, runs := range groupRuns(h.Runs, ownerOf) {
+	for _, runs := range group.By(h.Runs, ownerOf) {
 		jobs, passed := doubt, 0
 		for _, r := range runs {
 			if r.constrained || !counts(r) {

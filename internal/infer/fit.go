@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 )
 
@@ -123,7 +124,7 @@ func (f *fitting) fitIn(partition string, one *footprint, taken map[*node]bool) 
 		}
 	}
 	model := f.nodes[0]
-	if ceilDiv(c.tasks, max(max(model.size[cpu], c.nodeCPUs)/c.cpusPerTask, 1)) > hostlist.MaxHosts ||
+	if ceil.Div(c.tasks, max(max(model.size[cpu], c.nodeCPUs)/c.cpusPerTask, 1)) > hostlist.MaxHosts ||
 		c.nodes > hostlist.MaxHosts {
 		return errTooManyNodes
 	}

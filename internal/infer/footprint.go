@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -30,25 +31,25 @@ func footprintOf(job *trace.Job) footprint {
 	}
 	nodeTasks := max(job.TasksPerNode.Or(1), 1)
 	if job.TasksPerNode.Or(0) > 0 {
-		f.nodes = max(f.nodes, ceilDiv(f.tasks, nodeTasks))
+		f.nodes = max(f.nodes, ceil.Div(f.tasks, nodeTasks))
 	}
 	if job.Nodes.Or(0) > 0 {
-		nodeTasks = max(nodeTasks, ceilDiv(f.tasks, max(f.nodes, job.MaxNodes.Or(0))))
+		nodeTasks = max(nodeTasks, ceil.Div(f.tasks, max(f.nodes, job.MaxNodes.Or(0))))
 	}
 	switch gpus := job.GPUs.Or(0); {
 	case job.GPUsPerTask.Or(0) > 0:
 		f.nodeGPUs = job.GPUsPerTask.Or(0) * nodeTasks
 	case gpus > 0:
-		f.nodeGPUs = ceilDiv(gpus, f.nodes)
+		f.nodeGPUs = ceil.Div(gpus, f.nodes)
 		if job.TasksPerNode.Or(0) == 0 { // Each of its nodes must have a GPU, which caps their number.
-			nodeTasks = max(nodeTasks, ceilDiv(f.tasks, max(gpus, f.nodes)))
+			nodeTasks = max(nodeTasks, ceil.Div(f.tasks, max(gpus, f.nodes)))
 		}
 	default:
 		f.nodeGPUs = job.GPUsPerSocket.Or(0) * job.SocketsPerNode.Or(1)
 	}
 	f.nodeCPUs = max(nodeTasks*f.cpusPerTask, job.MinCPUs.Or(0))
 	if job.CPUsPerGPU.IsSet() || job.MemPerGPU.IsSet() {
-		gpus := max(f.nodeGPUs, ceilDiv(job.RequestedGPUs(), f.nodes))
+		gpus := max(f.nodeGPUs, ceil.Div(job.RequestedGPUs(), f.nodes))
 		f.nodeCPUs = max(f.nodeCPUs, gpus*job.CPUsPerGPU.Or(0))
 		f.nodeMemory = max(f.nodeMemory, gpus*job.MemPerGPU.Or(0))
 	}

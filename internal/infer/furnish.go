@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -91,7 +92,7 @@ func (s *survey) uniformNodes(*cluster.Machine) (string, error) {
 		}
 	}
 	cpus, basis := s.size(&s.cpus)
-	count := max(s.reservedNodes, ceilDiv(cpus, model.size[cpu]))
+	count := max(s.reservedNodes, ceil.Div(cpus, model.size[cpu]))
 	if whole, wholeBasis := s.size(&s.exclusiveNodes); whole > count {
 		count, basis = whole, wholeBasis
 	}

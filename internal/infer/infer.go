@@ -148,5 +148,3 @@ func kindOf(r cluster.Resource) cluster.Resource { return cluster.Resource{Name:
 func compareKinds(a, b cluster.Resource) int {
 	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Type, b.Type))
 }
-
-func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }

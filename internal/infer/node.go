@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
+	"github.com/jobtrace/jobtrace/internal/group"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -185,14 +187,14 @@ func (s *site) gresOf(n *node) string {
 func (s *site) records(threads int64) (records []cluster.Node, counts []int64) {
 	slices.SortFunc(s.nodes, func(a, b *node) int { return hostlist.Compare(a.name, b.name) })
 	countsMemory := slices.ContainsFunc(s.nodes, func(n *node) bool { return n.size.of(memory) > 0 })
-	for _, alike := range groupNodes(s.nodes, func(n *node) string { return fmt.Sprint(trimmed(n.size), n.features) }) {
+	for _, alike := range group.By(s.nodes, func(n *node) string { return fmt.Sprint(trimmed(n.size), n.features) }) {
 		first := alike[0]
 		record := cluster.Node{Names: namesOf(alike), CPUs: first.size[cpu], Gres: s.gresOf(first), Features: first.features}
 		if countsMemory {
 			record.Memory = opt.Of(max(first.size.of(memory), record.CPUs))
 		}
 		if threads > 1 {
-			cores := ceilDiv(record.CPUs, threads)
+			cores := ceil.Div(record.CPUs, threads)
 			record.CPUs = cores * threads
 			record.Sockets = opt.Of(1)
 			record.CoresPerSocket = opt.Of(cores)
@@ -209,20 +211,6 @@ func trimmed(a amounts) amounts {
 		a = a[:len(a)-1]
 	}
 	return a
-}
-
-// groupNodes splits nodes by a key, in the order of each group's first node.
-func groupNodes(nodes []*node, key func(*node) string) (groups [][]*node) {
-	places := map[string]int{}
-	for _, n := range nodes {
-		k := key(n)
-		if _, known := places[k]; !known {
-			places[k] = len(groups)
-			groups = append(groups, nil)
-		}
-		groups[places[k]] = append(groups[places[k]], n)
-	}
-	return groups
 }
 
 func namesOf(nodes []*node) string {

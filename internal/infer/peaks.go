@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
+	"github.com/jobtrace/jobtrace/internal/group"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -134,11 +136,11 @@ func (s *shortfall) makeUp() {
 	}
 	slices.Sort(sizes)
 	rest, raised := s.need, int64(len(sizes))
-	for raised > 1 && sizes[raised-1] > ceilDiv(rest, raised) {
+	for raised > 1 && sizes[raised-1] > ceil.Div(rest, raised) {
 		rest -= sizes[raised-1]
 		raised--
 	}
-	level := ceilDiv(rest, raised)
+	level := ceil.Div(rest, raised)
 	for _, n := range s.nodes {
 		n.size.add(s.resource, max(level-n.size.of(s.resource), 0))
 	}
@@ -155,7 +157,7 @@ func levelMemory(nodes []*node) {
 	alike := func(n *node) string {
 		return fmt.Sprint(n.size[cpu], trimmed(n.size[min(int(firstGres), len(n.size)):]), n.features, n.partitions)
 	}
-	for _, group := range groupNodes(nodes, alike) {
+	for _, group := range group.By(nodes, alike) {
 		slices.SortFunc(group, func(a, b *node) int { return cmp.Compare(b.size.of(memory), a.size.of(memory)) })
 		level := group[0].size.of(memory)
 		for _, n := range group {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/sim"
@@ -86,7 +87,7 @@ func (s *survey) addJob(job *trace.Job) error {
 	}
 	if cpus, known := outcome.Alloc.CPUs.Get(); known {
 		if nodes := outcome.Alloc.Nodes.Or(0); nodes > 0 {
-			s.largestShare = max(s.largestShare, ceilDiv(cpus, nodes))
+			s.largestShare = max(s.largestShare, ceil.Div(cpus, nodes))
 		}
 		s.oddAlloc = s.oddAlloc || cpus%2 == 1
 		s.roundedUp = s.roundedUp || cpus == job.RequestedCPUs()+1 && !job.Exclusive

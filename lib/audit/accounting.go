@@ -37,15 +37,15 @@ func readAccounting(m *cluster.Machine, enforced bool) accounting {
 	return a
 }
 
-// standing is where a job stands in the accounting.
-type standing struct {
+// jobAccounting is where a job stands in the accounting.
+type jobAccounting struct {
 	account string
 	chain   []*cluster.Association // Its own association, if there is one, and then each account up to the root.
 	qos     *cluster.QOS
 }
 
-func (a *auditor) standingOf(j *trace.Job, alloc *trace.Alloc) standing {
-	s := standing{account: cmp.Or(j.Account, a.defaults[j.User])}
+func (a *auditor) accountingOf(j *trace.Job, alloc *trace.Alloc) jobAccounting {
+	s := jobAccounting{account: cmp.Or(j.Account, a.defaults[j.User])}
 	own := cmp.Or(
 		a.associations[associationKey{s.account, j.User, cmp.Or(alloc.Partition, j.Partition, a.defaultPartition)}],
 		a.associations[associationKey{s.account, j.User, ""}])
@@ -64,7 +64,7 @@ func (a *auditor) standingOf(j *trace.Job, alloc *trace.Alloc) standing {
 	return s
 }
 
-func (s *standing) defaultQOS() string {
+func (s *jobAccounting) defaultQOS() string {
 	for _, association := range s.chain {
 		if association.DefaultQOS != "" {
 			return association.DefaultQOS

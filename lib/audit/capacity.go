@@ -6,16 +6,17 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/internal/cpulist"
 )
 
-// claim is an amount that a run takes from a stock.
+// claim is an amount that a run takes from a resource.
 type claim struct {
-	*stock
+	*resource
 	amount int64
 }
 
-func (r *run) claim(from *stock, amount int64) {
+func (r *run) claim(from *resource, amount int64) {
 	if from != nil && amount > 0 {
 		r.claims = append(r.claims, claim{from, amount})
 	}
@@ -30,8 +31,8 @@ func (r *run) borrows() bool {
 	return sharing != nil && (sharing.IsExtra || r.Start != r.job.Start.Or(-1))
 }
 
-// stake lists the least that a run can have held.
-func (a *auditor) stake(r *run) error {
+// listClaims lists the least that a run can have held.
+func (a *auditor) listClaims(r *run) error {
 	if r.borrows() {
 		r.yields = true
 		return nil
@@ -62,7 +63,7 @@ func (a *auditor) stake(r *run) error {
 		}
 		r.claim(n.memory, r.memoryOn(n, cpus[i]))
 		for _, name := range names {
-			r.claim(stockOf(n.gres, name, n.name+"'s "), gres[name])
+			r.claim(resourceOf(n.gres, name, n.name+"'s "), gres[name])
 		}
 	}
 	return err
@@ -71,12 +72,12 @@ func (a *auditor) stake(r *run) error {
 // keepsCPUs reports whether a run has its CPUs to itself all the time.
 func (r *run) keepsCPUs() bool { return !r.yields && r.depth == 0 }
 
-func (n *node) sharedBy(r *run) *stock {
+func (n *node) sharedBy(r *run) *resource {
 	name := r.partition.Name
 	if n.shared == nil {
-		n.shared = map[string]*stock{}
+		n.shared = map[string]*resource{}
 	}
-	shared := stockOf(n.shared, name, n.name+"'s shares of CPUs in partition ")
+	shared := resourceOf(n.shared, name, n.name+"'s shares of CPUs in partition ")
 	shared.has = n.cpus.has * r.depth
 	return shared
 }
@@ -163,7 +164,7 @@ func (a *auditor) acquire(r *run) {
 	for _, c := range r.claims {
 		// The machine's total is the vaguest of faults, so it comes last.
 		c.taken += c.amount
-		if c.taken > c.has && fault == "" && c.stock != a.cpus {
+		if c.taken > c.has && fault == "" && c.resource != a.cpus {
 			fault = c.excess()
 		}
 	}
@@ -181,7 +182,9 @@ func (a *auditor) acquire(r *run) {
 	}
 }
 
-func (s *stock) excess() string { return fmt.Sprintf("%s: %d in use, of %d", s.name, s.taken, s.has) }
+func (s *resource) excess() string {
+	return fmt.Sprintf("%s: %d in use, of %d", s.name, s.taken, s.has)
+}
 
 // sharedGPUs finds more shards or MPS in use than the GPUs hold that are not in use whole.
 func (n *node) sharedGPUs() string {
@@ -191,7 +194,7 @@ func (n *node) sharedGPUs() string {
 	}
 	for _, name := range []string{"shard", "mps"} {
 		parts := n.gres[name]
-		if parts != nil && parts.taken > max(gpus.has-gpus.taken, 0)*((parts.has+gpus.has-1)/gpus.has) {
+		if parts != nil && parts.taken > max(gpus.has-gpus.taken, 0)*ceil.Div(parts.has, gpus.has) {
 			return fmt.Sprintf("%s: %d in use, beside %d of its %d GPUs", parts.name, parts.taken, gpus.taken, gpus.has)
 		}
 	}

@@ -56,7 +56,8 @@ func (t *targets) stop(r *run) {
 	}
 }
 
-// isAlone reports whether no namesake still runs that did when the job became eligible. Later ones may overtake it.
+// isAlone reports whether the jobs of the same user and name that ran when this one became eligible have all ended.
+// Jobs that were submitted later may still overtake it.
 func (t *targets) isAlone(r *run) bool {
 	running := t.running[singletonOf(r.job)]
 	freed := r.job.Eligible.Or(forever)
@@ -91,10 +92,10 @@ func (a *auditor) enter(j *job) {
 		a.skip("the limits on submissions, for jobs that name several QOS")
 		return
 	}
-	if ceilings := a.submitCeilings(j); len(ceilings) > 0 && left > j.Submit {
+	if uses := a.submitLimits(j); len(uses) > 0 && left > j.Submit {
 		a.at(j.Submit, submitting, func() {
-			j.submitted = ceilings
-			a.count(j, j.Submit, ceilings, nil, +1)
+			j.submitted = uses
+			a.count(j, j.Submit, uses, nil, +1)
 		})
 		a.at(left, ending, func() { a.uncountSubmission(j, left) })
 	}

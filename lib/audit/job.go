@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -26,8 +27,8 @@ type job struct {
 	needs     needs
 	gres      map[string]int64 // Asked for on each node.
 	licenses  map[string]int64
-	submitted []ceiling // The caps on submissions that it counts towards.
-	standing
+	submitted []limitUse // The caps on submissions that it counts towards.
+	jobAccounting
 	changes
 }
 
@@ -43,7 +44,7 @@ type run struct {
 	depth     int64 // How many jobs may hold each of its CPUs, if more than one.
 	resized   bool  // It continues an earlier run with another size.
 	claims    []claim
-	ceilings  []ceiling
+	limits    []limitUse
 }
 
 func (a *auditor) takeJob(record *trace.Job) (err error) {
@@ -53,7 +54,7 @@ func (a *auditor) takeJob(record *trace.Job) (err error) {
 	if !strings.Contains(record.QOS, ",") { // Any other QOS that it ran under came from an update.
 		submitted.QOS = ""
 	}
-	j := &job{Job: *record, standing: a.standingOf(record, &submitted)}
+	j := &job{Job: *record, jobAccounting: a.accountingOf(record, &submitted)}
 	j.modelled = j.Simulated && (a.header.Simulation == nil || a.header.Simulation.Engine != "slurm")
 	if !j.modelled {
 		j.slack = realSlack
@@ -159,7 +160,7 @@ func (a *auditor) newRun(j *job, part trace.Attempt, resized bool) (*run, error)
 	if err := a.place(r, cluster.SplitWords(name)); err != nil {
 		return nil, err
 	}
-	return r, a.stake(r)
+	return r, a.listClaims(r)
 }
 
 func (a *auditor) checkStart(r *run) {
@@ -186,7 +187,7 @@ func (a *auditor) checkRunTime(r *run) {
 	ran := r.End - r.Start - r.Suspended.Or(0)
 	limit := max(j.Limit().Or(units.Unlimited), j.limitSetAt.Or(0)-r.Start)
 	if !a.textbook { // Slurm keeps limits in whole minutes.
-		limit = (limit + units.Minute - 1) / units.Minute * units.Minute
+		limit = ceil.To(limit, units.Minute)
 	}
 	if ran > limit+a.overTime(r) {
 		a.report(RunTime, j, r.End, "runs for %d s, past its limit of %s s", ran, j.TimeLimit)
@@ -206,7 +207,7 @@ func (a *auditor) overTime(r *run) int64 {
 
 // start plays the beginning of an attempt, and plans its changes of size and its end.
 func (a *auditor) start(j *job, attempt trace.Attempt) error {
-	j.standing = a.standingOf(&j.Job, &attempt.Alloc)
+	j.jobAccounting = a.accountingOf(&j.Job, &attempt.Alloc)
 	resized := false
 	for part := range attempt.Sizes() {
 		r, err := a.newRun(j, part, resized)
@@ -230,16 +231,16 @@ func (a *auditor) start(j *job, attempt trace.Attempt) error {
 
 // hold has a run take its resources until it ends.
 func (a *auditor) hold(r *run) {
-	r.ceilings = a.runningCeilings(r)
+	r.limits = a.runningLimits(r)
 	if r.End <= r.Start { // It held nothing.
 		return
 	}
 	a.acquire(r)
-	a.count(r.job, r.Start, r.ceilings, r.nodes, +1)
+	a.count(r.job, r.Start, r.limits, r.nodes, +1)
 	a.targets.start(r)
 	a.at(r.End, ending, func() {
 		r.release()
-		a.count(r.job, r.End, r.ceilings, r.nodes, -1)
+		a.count(r.job, r.End, r.limits, r.nodes, -1)
 		a.targets.stop(r)
 	})
 }

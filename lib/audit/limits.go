@@ -27,20 +27,20 @@ type counter struct {
 	exempt, exemptAt int64
 }
 
-// ceiling is a limit that a job counts towards.
-type ceiling struct {
+// limitUse is a limit that a job counts towards.
+type limitUse struct {
 	counterKey
 	rule   Rule
 	amount int64
 	limit  opt.Int // Absent where another limit takes precedence for this job.
 }
 
-// limitList gathers a job's ceilings. Of each kind of limit on each thing, the first one set wins.
+// limitList gathers a job's limits. Of each kind of limit on each thing, the first one set wins.
 type limitList struct {
-	amounts  cluster.TRES
-	settled  map[[2]string]bool
-	ceilings []ceiling
-	perJob   []ceiling
+	amounts cluster.TRES
+	settled map[[2]string]bool
+	shared  []limitUse
+	perJob  []limitUse
 }
 
 // withCount returns TRES limits together with one on a count.
@@ -57,7 +57,7 @@ func withCount(tres cluster.TRES, thing string, limit opt.Int) cluster.TRES {
 // later ones.
 func (l *limitList) add(kind string, settles bool, owner, member string, limits cluster.TRES) {
 	for _, thing := range namesIn(limits) {
-		c := ceiling{counterKey: counterKey{owner, member, thing}, rule: Limit, amount: l.amounts[thing]}
+		c := limitUse{counterKey: counterKey{owner, member, thing}, rule: Limit, amount: l.amounts[thing]}
 		if !l.settled[[2]string{kind, thing}] {
 			c.limit = opt.Of(limits[thing])
 			l.settled[[2]string{kind, thing}] = settles
@@ -67,7 +67,7 @@ func (l *limitList) add(kind string, settles bool, owner, member string, limits 
 		case kind == "job":
 			l.perJob = append(l.perJob, c)
 		default:
-			l.ceilings = append(l.ceilings, c)
+			l.shared = append(l.shared, c)
 		}
 	}
 }
@@ -106,7 +106,7 @@ func (a *auditor) limitsOf(j *job, p *partition, amounts cluster.TRES) *limitLis
 	}
 	// An inherited limit and the one that hides it share a counter, which must count the job once.
 	seen := map[counterKey]bool{}
-	l.ceilings = slices.DeleteFunc(l.ceilings, func(c ceiling) (again bool) {
+	l.shared = slices.DeleteFunc(l.shared, func(c limitUse) (again bool) {
 		again, seen[c.counterKey] = seen[c.counterKey], true
 		return again
 	})
@@ -129,29 +129,29 @@ func (a *auditor) noteUsageLimits(limits *cluster.Limits) {
 	}
 }
 
-func (a *auditor) submitCeilings(j *job) []ceiling {
+func (a *auditor) submitLimits(j *job) []limitUse {
 	if !a.enforced {
 		return nil
 	}
-	return a.limitsOf(j, a.partitions[cmp.Or(j.Partition, a.defaultPartition)], cluster.TRES{jobsSubmitted: 1}).ceilings
+	return a.limitsOf(j, a.partitions[cmp.Or(j.Partition, a.defaultPartition)], cluster.TRES{jobsSubmitted: 1}).shared
 }
 
-// runningCeilings checks the limits on one job, and returns those that it shares with others.
-func (a *auditor) runningCeilings(r *run) (ceilings []ceiling) {
+// runningLimits checks the limits on one job, and returns those that it shares with others.
+func (a *auditor) runningLimits(r *run) (uses []limitUse) {
 	j := r.job
 	a.checkPartitionLimits(r)
 	if throttle := j.ArrayLimit.Or(0); throttle > 0 && j.ArrayID.IsSet() {
-		ceilings = append(ceilings,
-			ceiling{counterKey{"array " + j.ArrayID.String(), "", jobsRunning}, Throttle, 1, j.ArrayLimit})
+		uses = append(uses,
+			limitUse{counterKey{"array " + j.ArrayID.String(), "", jobsRunning}, Throttle, 1, j.ArrayLimit})
 	}
 	if !a.enforced {
-		return ceilings
+		return uses
 	}
 	l := a.limitsOf(j, r.partition, r.amounts())
 	for _, c := range l.perJob {
-		a.checkCeiling(j, r.Start, c, c.amount)
+		a.checkLimit(j, r.Start, c, c.amount)
 	}
-	return append(ceilings, l.ceilings...)
+	return append(uses, l.shared...)
 }
 
 // amounts returns the least that a run held, by the names of limits.
@@ -192,7 +192,7 @@ func (a *auditor) checkPartitionLimits(r *run) {
 	}
 	check := func(flag, thing string, amount int64, limit opt.Int) {
 		if j.qos == nil || !j.qos.Flags.Has(flag) {
-			a.checkCeiling(j, r.Start, ceiling{counterKey: counterKey{"partition " + p.Name, " for one job", thing},
+			a.checkLimit(j, r.Start, limitUse{counterKey: counterKey{"partition " + p.Name, " for one job", thing},
 				rule: Limit, limit: limit}, amount)
 		}
 	}
@@ -200,15 +200,15 @@ func (a *auditor) checkPartitionLimits(r *run) {
 	check("PartitionMaxNodes", nodesHeld, int64(len(r.nodes)), p.MaxNodes)
 }
 
-func (a *auditor) checkCeiling(j *job, at int64, c ceiling, total int64) {
+func (a *auditor) checkLimit(j *job, at int64, c limitUse, total int64) {
 	if total > c.limit.Or(total) {
 		a.report(c.rule, j, at, "%s%s allows %s=%s, and this makes %d", c.owner, c.member, c.thing, c.limit, total)
 	}
 }
 
 // count adds a job to its counters, or with a sign of -1 takes it off.
-func (a *auditor) count(j *job, at int64, ceilings []ceiling, nodes []*node, sign int) {
-	for _, c := range ceilings {
+func (a *auditor) count(j *job, at int64, uses []limitUse, nodes []*node, sign int) {
+	for _, c := range uses {
 		tally := a.counters[c.counterKey]
 		if tally == nil {
 			tally = &counter{nodes: map[*node]int{}}
@@ -227,7 +227,7 @@ func (a *auditor) count(j *job, at int64, ceilings []ceiling, nodes []*node, sig
 		case sign > 0 && !c.limit.IsSet():
 			tally.exempt += tally.total - before
 		case sign > 0:
-			a.checkCeiling(j, at, c, tally.total-tally.exempt)
+			a.checkLimit(j, at, c, tally.total-tally.exempt)
 		case tally.total == 0:
 			delete(a.counters, c.counterKey)
 		}

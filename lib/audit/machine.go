@@ -16,18 +16,18 @@ type machine struct {
 	leaves           []map[*node]bool // The nodes of each leaf switch.
 	textbook         bool             // The policy enforces no limits on users and accounts.
 	flat             bool             // There are no nodes, partitions or limits, but at most a pool.
-	cpus             *stock           // All of them; nil where the trace has no machine.
+	cpus             *resource        // All of them; nil where the trace has no machine.
 	inventory        cluster.Inventory
 	nodes            []*node // Empty on a flat machine.
 	sites            map[string]string
-	licenses         map[string]*stock
+	licenses         map[string]*resource
 	partitions       map[string]*partition
 	defaultPartition string
 	accounting
 }
 
-// stock is an amount of something, and how much of it is taken.
-type stock struct {
+// resource is an amount of something, and how much of it is taken.
+type resource struct {
 	name       string
 	has, taken int64
 }
@@ -36,12 +36,12 @@ type node struct {
 	name     string
 	features cluster.Words
 	threads  int64 // Of a core.
-	cpus     stock
-	memory   *stock            // Nil where it is not consumed.
-	gres     map[string]*stock // By name, and by name:type.
+	cpus     resource
+	memory   *resource            // Nil where it is not consumed.
+	gres     map[string]*resource // By name, and by name:type.
 	service  trace.Service
-	lastUp   int64             // For a node that is out of service, or has come back.
-	shared   map[string]*stock // By partition: its CPUs, once for each job that may share one.
+	lastUp   int64                // For a node that is out of service, or has come back.
+	shared   map[string]*resource // By partition: its CPUs, once for each job that may share one.
 	runs     []*run
 }
 
@@ -59,7 +59,7 @@ func (a *auditor) readMachine(m *cluster.Machine) (err error) {
 	}
 	switch {
 	case m.Pool != nil:
-		a.cpus = &stock{name: "the pool's CPUs", has: m.Pool.CPUs}
+		a.cpus = &resource{name: "the pool's CPUs", has: m.Pool.CPUs}
 	case len(m.Nodes) == 0:
 		a.cpus = nil
 		a.skip("capacity, placement and outages: the trace has no machine")
@@ -68,7 +68,7 @@ func (a *auditor) readMachine(m *cluster.Machine) (err error) {
 		a.inventory, a.nodes = cluster.Inventory{}, nil
 		return nil
 	}
-	if a.licenses, err = stocksOf(a.settings.Licenses, "the cluster's licenses for "); err != nil {
+	if a.licenses, err = resourcesOf(a.settings.Licenses, "the cluster's licenses for "); err != nil {
 		return fmt.Errorf("licenses: %w", err)
 	}
 	a.sites = map[string]string{}
@@ -96,17 +96,17 @@ func (m *machine) readNodes(from *cluster.Machine) (err error) {
 	if m.inventory, err = from.Inventory(); err != nil {
 		return err
 	}
-	m.cpus = &stock{name: "the machine's CPUs"}
+	m.cpus = &resource{name: "the machine's CPUs"}
 	for _, host := range m.inventory.Hosts {
 		n := &node{name: host.Name, features: host.Features, threads: host.Threads(), service: trace.Up, lastUp: -forever}
-		n.cpus = stock{name: host.Name + "'s CPUs", has: host.CPUs}
+		n.cpus = resource{name: host.Name + "'s CPUs", has: host.CPUs}
 		if host.State != "" {
 			n.service = trace.Service(strings.ToLower(host.State))
 		}
 		if memory, known := host.UsableMemory().Get(); known && m.settings.CountsMemory() {
-			n.memory = &stock{name: host.Name + "'s MiB of memory", has: memory}
+			n.memory = &resource{name: host.Name + "'s MiB of memory", has: memory}
 		}
-		if n.gres, err = stocksOf(host.Gres, host.Name+"'s "); err != nil {
+		if n.gres, err = resourcesOf(host.Gres, host.Name+"'s "); err != nil {
 			return fmt.Errorf("node %s: %w", host.Name, err)
 		}
 		m.nodes = append(m.nodes, n)
@@ -126,28 +126,28 @@ func countsOf(list string) (map[string]int64, error) {
 	return counts, nil
 }
 
-func stocksOf(list, owner string) (map[string]*stock, error) {
+func resourcesOf(list, owner string) (map[string]*resource, error) {
 	counts, err := countsOf(list)
-	stocks := map[string]*stock{}
+	resources := map[string]*resource{}
 	for name, count := range counts {
-		stocks[name] = &stock{name: owner + name, has: count}
+		resources[name] = &resource{name: owner + name, has: count}
 	}
-	resources, _ := cluster.ParseResources(strings.ToLower(list)) // countsOf has reported a bad list.
-	for name, stock := range stocks {
-		if slices.ContainsFunc(resources,
+	listed, _ := cluster.ParseResources(strings.ToLower(list)) // countsOf has reported a bad list.
+	for name, resource := range resources {
+		if slices.ContainsFunc(listed,
 			func(r cluster.Resource) bool { return r.NoConsume && strings.HasPrefix(name+":", r.Name+":") }) {
-			stock.has = forever
+			resource.has = forever
 		}
 	}
-	return stocks, err
+	return resources, err
 }
 
-// stockOf finds a resource, adding an empty stock for one that its owner lacks.
-func stockOf(stocks map[string]*stock, name, owner string) *stock {
-	if stocks[name] == nil {
-		stocks[name] = &stock{name: owner + name}
+// resourceOf finds a resource, and adds an empty one where its owner lacks it.
+func resourceOf(resources map[string]*resource, name, owner string) *resource {
+	if resources[name] == nil {
+		resources[name] = &resource{name: owner + name}
 	}
-	return stocks[name]
+	return resources[name]
 }
 
 func (m *machine) readPartitions(partitions []cluster.Partition) error {

@@ -172,7 +172,7 @@ func (r *reservation) coresHeld(starting *run, inside bool) (cores int64) {
 			isInside := slices.Contains(cluster.SplitWords(other.job.Reservation), r.Name)
 			isBound := other.Start >= r.Start && other.Start > r.Created.Or(-1) &&
 				(isInside || other.job.Reservation == "" && !r.has("MAGNETIC"))
-			i := slices.IndexFunc(other.claims, func(c claim) bool { return c.stock == &n.cpus })
+			i := slices.IndexFunc(other.claims, func(c claim) bool { return c.resource == &n.cpus })
 			if i >= 0 && isBound && isInside == inside {
 				cpus += other.claims[i].amount
 			}

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/internal/sim/lifecycle"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -76,7 +77,7 @@ func New(loop *sim.Loop, options Options) (sim.Model, error) {
 func (m *model) Next() int64 {
 	next := min(m.life.Next(), m.backlog.nextOffer())
 	if tick := m.calendar.next(); tick != sim.Never {
-		return min(next, (tick+ticksPerSecond-1)/ticksPerSecond)
+		return min(next, ceil.Div(tick, ticksPerSecond))
 	}
 	return next
 }

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -68,9 +69,9 @@ type piece struct {
 
 func newPicture(use *usage) *picture {
 	hosts := len(use.hardware.hosts)
-	perRow := (hosts + maxRows - 1) / maxRows
+	perRow := ceil.Div(hosts, maxRows)
 	return &picture{
-		use: use, perRow: perRow, levels: newLevels(use.from, (hosts+perRow-1)/perRow*rowChannels), drainAt: map[int]int64{},
+		use: use, perRow: perRow, levels: newLevels(use.from, ceil.Div(hosts, perRow)*rowChannels), drainAt: map[int]int64{},
 	}
 }
 

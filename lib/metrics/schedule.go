@@ -8,8 +8,8 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// NoOutcome stands in for the state of a job that has none.
-const NoOutcome trace.State = "NO_OUTCOME"
+// noOutcome stands in for the state of a job that has none.
+const noOutcome trace.State = "NO_OUTCOME"
 
 // schedule accumulates a Schedule.
 type schedule struct {
@@ -138,7 +138,7 @@ func stateOf(outcome *trace.Outcome) trace.State {
 	case outcome.Start.IsSet():
 		return trace.Running
 	}
-	return NoOutcome
+	return noOutcome
 }
 
 func (s *schedule) addStart(job *trace.Job, outcome *trace.Outcome, f fate) {

@@ -57,7 +57,7 @@ func (d *Database) begin(header *trace.Header) error {
 	}
 	if err == nil {
 		_, err = d.db.Exec("INSERT INTO runs VALUES (?, ?, ?, NULL)", d.run,
-			text(cmp.Or(header.Run, new(trace.Run)).Name), string(Running))
+			text(cmp.Or(header.Run, new(trace.Run)).Name), string(running))
 	}
 	if err != nil {
 		return errors.Join(d.blame(err), d.db.Close())
@@ -117,7 +117,7 @@ func text(s string) sql.NullString { return sql.NullString{String: s, Valid: s !
 func number(n opt.Int) sql.NullInt64 { return sql.NullInt64{Int64: n.Or(0), Valid: n.IsSet()} }
 
 // save writes what has changed on the board.
-func (d *Database) save(b *board, status Status, now int64) error {
+func (d *Database) save(b *board, status runStatus, now int64) error {
 	tx, err := d.db.Begin()
 	if err != nil {
 		return d.blame(err)

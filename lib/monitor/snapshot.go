@@ -16,19 +16,19 @@ const (
 
 // snapshot is what the page shows. Nothing changes it, so the server needs no lock that could hold the run up.
 type snapshot struct {
-	Status   Status  `json:"status"`
-	Error    string  `json:"error"` // Why the run failed.
-	Stuck    bool    `json:"stuck"` // Jobs wait for something that the page switched off.
-	Time     int64   `json:"time"`
-	Pace     float64 `json:"pace"`
-	Policy   string  `json:"policy"`
-	IsGrid   bool    `json:"grid"`
-	HasNodes bool    `json:"has_nodes"` // The model places jobs on nodes, so it heeds their switches.
-	Total    group   `json:"total"`
-	Groups   []group `json:"groups"`
-	Unplaced group   `json:"unplaced"`
-	Down     string  `json:"down"` // Host lists.
-	Drained  string  `json:"drained"`
+	Status   runStatus `json:"status"`
+	Error    string    `json:"error"` // Why the run failed.
+	Stuck    bool      `json:"stuck"` // Jobs wait for something that the page switched off.
+	Time     int64     `json:"time"`
+	Pace     float64   `json:"pace"`
+	Policy   string    `json:"policy"`
+	IsGrid   bool      `json:"grid"`
+	HasNodes bool      `json:"has_nodes"` // The model places jobs on nodes, so it heeds their switches.
+	Total    group     `json:"total"`
+	Groups   []group   `json:"groups"`
+	Unplaced group     `json:"unplaced"`
+	Down     string    `json:"down"` // Host lists.
+	Drained  string    `json:"drained"`
 
 	Transfers int64      `json:"transfers"`
 	Bytes     int64      `json:"bytes"`
@@ -50,11 +50,11 @@ type tally struct {
 	Count   int64  `json:"count"`
 }
 
-func (w *watcher) snapshot(status Status) *snapshot {
+func (w *watcher) snapshot(status runStatus) *snapshot {
 	b := w.board
 	simulation := cmp.Or(w.loop.Trace.Header.Simulation, new(trace.Simulation))
 	s := &snapshot{
-		Status: status, Stuck: w.stuck && status == Paused, Time: max(w.clock, w.loop.Now()), Pace: w.Server.pace,
+		Status: status, Stuck: w.stuck && status == paused, Time: max(w.clock, w.loop.Now()), Pace: w.Server.pace,
 		Policy: simulation.Policy, IsGrid: b.isGrid, HasNodes: len(b.nodes) > 0 && !simulation.Flat,
 		Total: b.total, Groups: []group{}, Unplaced: b.unplaced, Down: b.nodesIn(trace.Down), Drained: b.nodesIn(trace.Drain),
 		Events: append([]switched{}, b.lastEvents...), Waiting: append([]switched{}, w.switches...),

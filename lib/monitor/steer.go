@@ -30,7 +30,7 @@ func (w *watcher) steer(next int64) []trace.Event {
 	}
 	for w.err == nil && w.ctx.Err() == nil {
 		if server.paused {
-			w.show(Paused)
+			w.show(paused)
 			w.listen(time.Hour)
 			continue
 		}

@@ -18,19 +18,19 @@ const (
 	maxUnsaved = 50_000
 )
 
-// Status is how far a run has got.
-type Status string
+// runStatus is how far a run has got.
+type runStatus string
 
 // The statuses.
 const (
-	Running  Status = "running"
-	Paused   Status = "paused"
-	Finished Status = "finished"
-	Stopped  Status = "stopped" // Early, as it was asked to.
-	Failed   Status = "failed"
+	running  runStatus = "running"
+	paused   runStatus = "paused"
+	finished runStatus = "finished"
+	stopped  runStatus = "stopped" // Early, as it was asked to.
+	failed   runStatus = "failed"
 )
 
-func (s Status) isOver() bool { return s != Running && s != Paused }
+func (s runStatus) isOver() bool { return s != running && s != paused }
 
 // Watch is where runs are shown. Either part may be nil.
 type Watch struct {
@@ -92,7 +92,7 @@ func (w Watch) begin(ctx context.Context, loop *sim.Loop) (*watcher, error) {
 func (w *watcher) Changed(record trace.Record) {
 	w.board.take(record)
 	if len(w.board.unsaved) >= maxUnsaved {
-		w.show(Running)
+		w.show(running)
 	}
 }
 
@@ -112,11 +112,11 @@ func (w *watcher) showSoon() { w.shownAt = time.Time{} }
 
 func (w *watcher) showIfDue() {
 	if time.Since(w.shownAt) >= showEvery {
-		w.show(Running)
+		w.show(running)
 	}
 }
 
-func (w *watcher) show(status Status) {
+func (w *watcher) show(status runStatus) {
 	if w.Database != nil && w.err == nil {
 		w.err = w.Database.save(w.board, status, max(w.clock, w.loop.Now()))
 	}
@@ -130,11 +130,11 @@ func (w *watcher) finish(failure error) error {
 	w.failure = failure
 	switch {
 	case failure != nil:
-		w.show(Failed)
+		w.show(failed)
 	case w.loop.Stopped():
-		w.show(Stopped)
+		w.show(stopped)
 	default:
-		w.show(Finished)
+		w.show(finished)
 	}
 	if w.Database != nil {
 		return cmp.Or(w.err, w.Database.end())

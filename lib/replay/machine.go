@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -56,7 +57,7 @@ func spreadPool(m *cluster.Machine, remarks *remark.Log) error {
 	if cpus < 1 || cpus > lab.MaxNodes*maxCPUsPerNode {
 		return fmt.Errorf("real Slurm can stand in for a flat machine of 1 to %d CPUs, not %d", lab.MaxNodes*maxCPUsPerNode, cpus)
 	}
-	size := min((cpus+poolNodes-1)/poolNodes, maxCPUsPerNode)
+	size := min(ceil.Div(cpus, poolNodes), maxCPUsPerNode)
 	m.Pool = nil
 	m.Switches = nil
 	m.Nodes = []cluster.Node{{Names: fmt.Sprintf("n[1-%d]", cpus/size), CPUs: size}}
@@ -71,7 +72,7 @@ func spreadPool(m *cluster.Machine, remarks *remark.Log) error {
 	m.Settings.SelectTypeParameters = cluster.Words{"CR_CPU"}
 	m.Settings.TopologyPlugin = ""
 	remarks.Sayf("Slurm needs nodes, so the flat machine is played as %s of up to %s",
-		remark.Plural((cpus+size-1)/size, "node"), remark.Plural(size, "CPU"))
+		remark.Plural(ceil.Div(cpus, size), "node"), remark.Plural(size, "CPU"))
 	return nil
 }
 

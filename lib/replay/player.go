@@ -9,6 +9,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/replay/lab"
@@ -102,7 +103,7 @@ func (p *player) start(loop *sim.Loop) (_ sim.Model, err error) {
 	}
 	// After a slow boot the whole replay moves, by whole minutes so that backfill rounds alike.
 	if late := p.now() + p.warmUpTime() + 10 - p.survey.first; late > 0 {
-		p.shift += (late + units.Minute - 1) / units.Minute * units.Minute
+		p.shift += ceil.To(late, units.Minute)
 	}
 	return p, nil
 }

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/replay/internal/sandbox"
 )
@@ -59,7 +60,7 @@ func (p *player) script(jobs []*job) string {
 
 // steps lists what a job has left to do, each step as milliseconds of work and the nodes to shrink to afterwards.
 func (p *player) steps(j *job, done int64) string {
-	milliseconds := func(seconds int64) int64 { return (seconds*1000 + int64(p.Rate) - 1) / int64(p.Rate) }
+	milliseconds := func(seconds int64) int64 { return ceil.Div(seconds*1000, int64(p.Rate)) }
 	var steps string
 	for _, resize := range j.Resizes {
 		if done < resize.After && resize.After < j.runTime && !p.flat {

@@ -2,6 +2,8 @@ package report
 
 import (
 	"math"
+
+	"github.com/jobtrace/jobtrace/internal/ceil"
 )
 
 // at returns a value, or NaN past the end.
@@ -26,7 +28,7 @@ func extent(all ...Series) (low, high float64) {
 
 // coarsened returns the chart with neighbours averaged, so that it has at most so many steps.
 func (s TimeSeries) coarsened(most int) TimeSeries {
-	group := (s.length() + most - 1) / most
+	group := ceil.Div(s.length(), most)
 	if group <= 1 {
 		return s
 	}

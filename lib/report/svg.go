@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/jobtrace/jobtrace/internal/ceil"
 )
 
 // The sizes of charts, in pixels.
@@ -194,7 +196,7 @@ func (s Scatter) html(p *page) {
 		at := y.place(level)
 		p.printf(`<path class="diagonal" d="M%.1f %.1fH%.1f"/><text class="end" x="%.1f" y="%.1f">%s</text>`, x.from, at, x.to, x.to, at-4, s.LevelLabel)
 	}
-	every := max((len(s.Points)+maxPoints-1)/maxPoints, 1)
+	every := max(ceil.Div(len(s.Points), maxPoints), 1)
 	draw := func(points []Point, class string, radius int) {
 		for i := 0; i < len(points); i += every {
 			if point := points[i]; !math.IsNaN(point.X+point.Y) && !math.IsInf(point.X+point.Y, 0) {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
@@ -138,7 +139,7 @@ func (o *original) rates(byHour [][]*trace.Job) []float64 {
 	seen := o.last/units.Hour - first + 1
 	for i := range cycle {
 		hour := (first + i) % cycle
-		rates[hour] = float64(len(byHour[hour])) / float64((seen-i+cycle-1)/cycle)
+		rates[hour] = float64(len(byHour[hour])) / float64(ceil.Div(seen-i, cycle))
 	}
 	return rates
 }

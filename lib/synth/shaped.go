@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -80,7 +81,7 @@ func (s *shaped) workload(options Options) (*workload, error) {
 	}
 	cpusPerNode := max(nodeCPUs, s.cpusPerTask*max(s.tasksPerNode, 1))
 	perNode := cmp.Or(s.tasksPerNode, cpusPerNode/s.cpusPerTask)
-	needed := (s.tasks + perNode - 1) / perNode
+	needed := ceil.Div(s.tasks, perNode)
 	nodes := cmp.Or(options.Nodes, max(16, needed, min(4*needed, 1024)))
 	if nodes < needed {
 		return nil, fmt.Errorf("%d tasks at %d a node need %d nodes, but the machine has %d", s.tasks, perNode, needed, nodes)
@@ -100,7 +101,7 @@ func (s *shaped) gap() float64 { return s.varyStep(s.dice, s.step) }
 func (s *shaped) fill(job *trace.Job) {
 	duration := roundWithin(s.vary(s.dice, s.duration), 1, units.Year)
 	job.User, job.Partition = s.users[s.drawn%len(s.users)], plainPartition
-	job.Duration, job.TimeLimit = opt.Of(duration), opt.Of((duration+units.Minute-1)/units.Minute*units.Minute)
+	job.Duration, job.TimeLimit = opt.Of(duration), opt.Of(ceil.To(duration, units.Minute))
 	job.Tasks = opt.Of(roundWithin(s.vary(s.dice, s.tasks), 1, s.maxTasks))
 	job.CPUsPerTask = opt.Of(s.cpusPerTask)
 	job.TasksPerNode = opt.Positive(s.tasksPerNode)

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -82,7 +83,7 @@ func (s *shape) tasksExplain(nodes int64) bool {
 		return false
 	}
 	each := s.Site.nodes(s.row.Nodelist).cpus / max(s.nodes, 1)
-	return nodes == 1 || each > 0 && ceilDiv(s.job.RequestedCPUs(), each) >= nodes
+	return nodes == 1 || each > 0 && ceil.Div(s.job.RequestedCPUs(), each) >= nodes
 }
 
 // hasScript reports whether the job may have had options that its row does not show.
@@ -153,7 +154,7 @@ func (s *shape) reconcileCPUs() {
 	}
 	job, wanted, on := s.job, s.wantedCPUs(), s.Site.nodes(s.row.Nodelist)
 	if used := job.ThreadsPerCore.Or(on.threads); used < on.threads {
-		wanted = ceilDiv(wanted, used) * on.threads
+		wanted = ceil.Div(wanted, used) * on.threads
 	}
 	wholeCores := on.threads > 1 && !job.ThreadsPerCore.IsSet() && s.cpus == wanted*on.threads
 	switch {
@@ -212,5 +213,3 @@ func (s *shape) askForHeldCPUs() {
 	}
 	setCPUs(job, s.cpus)
 }
-
-func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }

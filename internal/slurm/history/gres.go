@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 )
@@ -102,7 +103,7 @@ func (s *shape) askFor(totals []cluster.Resource, nodes int64) {
 			}
 			continue
 		}
-		resource.Count = ceilDiv(resource.Count, nodes)
+		resource.Count = ceil.Div(resource.Count, nodes)
 		perNode = append(perNode, resource)
 	}
 	job.Gres = cluster.FormatResources(perNode)

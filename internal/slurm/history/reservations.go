@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
@@ -73,7 +74,7 @@ func (s *Site) WriteReservations(all []Reservation, out trace.Sink, remarks *rem
 // setReservedPart gives a reservation its cores and GRES, if what it holds is less than its nodes.
 func (s *Site) setReservedPart(r *trace.Reservation, held Resources) {
 	if on, cpus := s.nodes(r.Nodes), held.CPUs.Or(0); cpus > 0 && cpus < on.cpus {
-		r.Cores, r.Gres = opt.Of(ceilDiv(cpus, on.threads)), held.Gres
+		r.Cores, r.Gres = opt.Of(ceil.Div(cpus, on.threads)), held.Gres
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/lib/opt"
 )
 
@@ -29,7 +30,7 @@ func (u *Use) microseconds() int64 {
 func (u *Use) peak() int64 {
 	const mib, maxBytes = 1 << 20, 1 << 60
 	all := max(float64(u.AllTasks), float64(u.MeanTask)*float64(u.Tasks))
-	return (max(u.LargestTask, int64(min(all/float64(max(u.Nodes, 1)), maxBytes))) + mib - 1) / mib
+	return ceil.Div(max(u.LargestTask, int64(min(all/float64(max(u.Nodes, 1)), maxBytes))), mib)
 }
 
 // SetUse records a job's use from its own figures and its steps'. The job's CPU time, where it has one, includes theirs.

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -135,7 +136,7 @@ func (f field) parseInt(text string) (opt.Int, error) {
 	return opt.Of(n), err
 }
 
-func ceilMinutes(seconds int64) int64 { return (seconds + units.Minute - 1) / units.Minute }
+func ceilMinutes(seconds int64) int64 { return ceil.Div(seconds, units.Minute) }
 
 func parseBool(text string) (bool, error) {
 	switch strings.ToLower(text) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/internal/codec"
 	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/internal/schema"
@@ -116,7 +117,7 @@ func (n *numbering) chooseOffset() error {
 	for step < own.next && step < codec.MaxInteger/100 {
 		step *= 10
 	}
-	own.offset = (n.earlier + step - 1) / step * step
+	own.offset = ceil.To(n.earlier, step)
 	if own.offset+own.next > codec.MaxInteger {
 		return errors.New("the traces share job ids that are too large to be moved apart")
 	}

@@ -10,15 +10,15 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// PriorityScope is the names that Options.Priority may use beside a job's request: the present
+// priorityScope is the names that Options.Priority may use beside a job's request: the present
 // time, and the seconds since the job became eligible.
-var PriorityScope = query.Scope{Variables: []string{"now", "age"}}
+var priorityScope = query.Scope{Variables: []string{"now", "age"}}
 
 func (o *Options) compilePriority() (*query.Expr, error) {
 	if o.Priority == "" {
 		return nil, nil
 	}
-	scope := PriorityScope
+	scope := priorityScope
 	scope.Seed = o.Seed
 	formula, err := scope.Formula(o.Priority)
 	if err != nil {

@@ -26,8 +26,8 @@ import (
 	"github.com/jobtrace/jobtrace/lib/sim"
 )
 
-// Protocol is the version of the conversation.
-const Protocol = 1
+// protocolVersion is the version of the conversation.
+const protocolVersion = 1
 
 // defaultTimeout is how long a program may take over one answer.
 const defaultTimeout = 30 * time.Second
@@ -77,16 +77,16 @@ func Start[View, Decision any](ctx context.Context, command string, options Opti
 }
 
 func (p *Program[View, Decision]) greet(role string) error {
-	line, err := p.ask(greeting{Protocol, role})
+	line, err := p.ask(greeting{protocolVersion, role})
 	if err != nil {
 		return err
 	}
 	var answer greeting
 	switch err := json.Unmarshal(line, &answer); {
 	case err != nil || answer.Protocol == 0:
-		return fmt.Errorf(`answered the greeting with %.80q instead of {"protocol":%d}`, line, Protocol)
-	case answer.Protocol != Protocol:
-		return fmt.Errorf("speaks protocol %d, and this jobtrace speaks %d", answer.Protocol, Protocol)
+		return fmt.Errorf(`answered the greeting with %.80q instead of {"protocol":%d}`, line, protocolVersion)
+	case answer.Protocol != protocolVersion:
+		return fmt.Errorf("speaks protocol %d, and this jobtrace speaks %d", answer.Protocol, protocolVersion)
 	case answer.Role != "" && answer.Role != role:
 		return fmt.Errorf("says that its role is %.40q", answer.Role)
 	}

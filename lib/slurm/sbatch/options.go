@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -203,7 +204,7 @@ func memory(name string, field func(*trace.Job) *opt.Int) option {
 
 // limit makes an option that Slurm rounds up to minutes, and for which 0 is no limit.
 func limit(name string, letter byte, field func(*trace.Job) *opt.Int) option {
-	minutes := func(seconds int64) int64 { return (seconds + units.Minute - 1) / units.Minute }
+	minutes := func(seconds int64) int64 { return ceil.Div(seconds, units.Minute) }
 	return option{name: name, letter: letter,
 		set: func(r *request, value string) error {
 			seconds, err := units.ParseLimit(value)

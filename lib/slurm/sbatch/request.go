@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
@@ -41,7 +42,7 @@ func (r *request) finish() {
 	if gpus := r.RequestedGPUs(); gpus > 0 {
 		r.Tasks = opt.Of(min(min(gpus, maxTasks)*each, maxTasks))
 	} else if tasks, given := r.Tasks.Get(); given {
-		r.GPUs = opt.Of((tasks + each - 1) / each)
+		r.GPUs = opt.Of(ceil.Div(tasks, each))
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/montanaflynn/stats"
+
+	"github.com/jobtrace/jobtrace/internal/ceil"
 )
 
 const (
@@ -71,7 +73,7 @@ func (o *optimizer) explore(points int) error {
 	blind := min(max(int(blindShare*float64(points)), len(o.Keys)+2), points)
 	err := o.run(requests(o.untried(o.latinHypercube(blind)), 0, 1))
 	for rounds := guidedRounds; rounds > 0 && err == nil && len(o.tried) < points; rounds-- {
-		count := (points - len(o.tried) + rounds - 1) / rounds
+		count := ceil.Div(points-len(o.tried), rounds)
 		err = o.run(requests(o.propose(count), 0, 1))
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/format/internal/cstruct"
@@ -74,7 +75,7 @@ func (v variant) toJob(r *record, job *trace.Job) {
 		job.Nodes = job.Tasks
 	}
 	if each := max(r.CPUsPerTask, 1); r.Tasks <= 0 && r.MinCPUs > 0 {
-		job.Tasks = opt.Of((r.MinCPUs + each - 1) / each)
+		job.Tasks = opt.Of(ceil.Div(r.MinCPUs, each))
 	}
 	if mib, perCPU, set := cstruct.Memory(r.Memory); set && perCPU {
 		job.MemPerCPU = opt.Positive(mib)
@@ -92,7 +93,7 @@ func (v variant) recordOf(job *trace.Job) record {
 	r.ID = job.ID
 	r.Submit = job.Submit
 	r.Duration = job.Duration.Or(0)
-	r.Limit = (job.TimeLimit.Or(0) + unit - 1) / unit
+	r.Limit = ceil.Div(job.TimeLimit.Or(0), unit)
 	r.User = job.User
 	r.QOS = job.QOS
 	r.Partition = job.Partition
@@ -105,13 +106,13 @@ func (v variant) recordOf(job *trace.Job) record {
 	case v.tasksAre == countsTasks:
 		r.Tasks, r.CPUsPerTask = job.TaskCount(), job.CPUsPerTask.Or(1)
 		if nodes.IsSet() && r.TasksPerNode == 0 && !v.extended { // The only way to say how many nodes.
-			r.TasksPerNode = (r.Tasks + nodes.Or(1) - 1) / nodes.Or(1)
+			r.TasksPerNode = ceil.Div(r.Tasks, nodes.Or(1))
 		}
 	case v.extended:
 		r.CPUsPerTask, r.MinCPUs = job.CPUsPerTask.Or(unset), cpus
 	default:
 		r.Tasks = nodes.Or(1)
-		r.CPUsPerTask = (cpus + r.Tasks - 1) / r.Tasks
+		r.CPUsPerTask = ceil.Div(cpus, r.Tasks)
 	}
 	if v.extended {
 		r.extend(job)
@@ -131,7 +132,7 @@ func (r *record) extend(job *trace.Job) {
 
 func nodesOf(job *trace.Job) opt.Int {
 	if each := job.TasksPerNode.Or(0); each > 0 && !job.Nodes.IsSet() {
-		return opt.Of((job.TaskCount() + each - 1) / each)
+		return opt.Of(ceil.Div(job.TaskCount(), each))
 	}
 	return opt.Positive(job.Nodes.Or(job.Alloc.Nodes.Or(0)))
 }

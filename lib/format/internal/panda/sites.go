@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -247,7 +248,7 @@ func (d *demand) peak() (peak int64) {
 func (r *reader) inferSites() error {
 	for _, name := range slices.Sorted(maps.Keys(r.demands)) {
 		cores := max(r.demands[name].widest, hostCores)
-		hosts := hostGroup{Units: amount((r.demands[name].peak() + cores - 1) / cores), Cores: amount(cores)}
+		hosts := hostGroup{Units: amount(ceil.Div(r.demands[name].peak(), cores)), Cores: amount(cores)}
 		if err := r.addHosts(name, len(r.machine.Sites), []hostGroup{hosts}); err != nil {
 			return fmt.Errorf("queue %s: %w", name, err)
 		}

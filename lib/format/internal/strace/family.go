@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -180,7 +181,7 @@ func (f *family) finish() (unended int64, err error) {
 }
 
 func (f *family) describeJob() *trace.Job {
-	job, duration := &f.job, (f.last-f.first+1e6-1)/1e6
+	job, duration := &f.job, ceil.Div(f.last-f.first, 1e6)
 	job.Submit = f.first / 1e6
 	job.Duration = opt.Of(duration)
 	job.ExitCode = f.root.ExitCode

@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -58,7 +59,7 @@ func (e *Engine) nodesOf(job *Job) int64 {
 	if observed := job.ticket.Observed; observed != nil {
 		first = job.ticket.Nodes.Or(observed.Alloc.Nodes.Or(1))
 	}
-	return (max(first, 1)*job.Placement.CPUs + job.CPUs - 1) / job.CPUs
+	return ceil.Div(max(first, 1)*job.Placement.CPUs, job.CPUs)
 }
 
 // shrunk returns a job's placement on at most so many nodes.

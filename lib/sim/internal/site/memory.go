@@ -3,6 +3,7 @@ package site
 import (
 	"math"
 
+	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"
 )
 
@@ -25,13 +26,13 @@ func (s *Site) setMemory(r *nodeselect.Request, w resources, p *Partition) bool 
 		caps = s.JobDefaults
 	}
 	if limit := caps.MaxMemPerCPU.Or(0); limit > 0 && r.MemPerCPU > limit {
-		times := min((r.MemPerCPU+limit-1)/limit, math.MaxInt16)
+		times := min(ceil.Div(r.MemPerCPU, limit), math.MaxInt16)
 		r.CPUsPerTask *= times
 		r.CPUs *= times
 		r.NodeCPUs *= times
 		r.MemPerCPU /= times
 	} else if limit > 0 {
-		s.backWithCPUs(r, min((r.MemPerNode+limit-1)/limit, math.MaxInt16))
+		s.backWithCPUs(r, min(ceil.Div(r.MemPerNode, limit), math.MaxInt16))
 	}
 	limit := caps.MaxMemPerNode.Or(0)
 	return limit == 0 || r.MemPerNode <= limit && r.MemPerCPU <= limit/max(r.NodeCPUs, 1)
@@ -44,10 +45,10 @@ func (s *Site) backWithCPUs(r *nodeselect.Request, cpus int64) {
 	switch {
 	case cpus <= max(r.TasksPerNode, 1)*r.CPUsPerTask:
 	case r.TasksPerNode > 0:
-		r.CPUsPerTask = (cpus + r.TasksPerNode - 1) / r.TasksPerNode
+		r.CPUsPerTask = ceil.Div(cpus, r.TasksPerNode)
 		r.CPUs, r.NodeCPUs = r.Tasks*r.CPUsPerTask, r.TasksPerNode*r.CPUsPerTask
 	case s.Since("24.11"):
-		r.CPUsPerTask = (cpus*nodes + r.Tasks - 1) / r.Tasks
+		r.CPUsPerTask = ceil.Div(cpus*nodes, r.Tasks)
 		r.CPUs = r.Tasks * r.CPUsPerTask
 		r.NodeCPUs = r.CPUs / nodes
 	default:
