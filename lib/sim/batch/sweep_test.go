@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/jobtrace/jobtrace/internal/editor"
@@ -48,7 +49,8 @@ func TestSweep(t *testing.T) {
 		check("window", func(t *testing.T) {
 			t.Log("cut at", stop)
 			window := edited(t, whole, editor.Window(units.At(stop), units.Moment{}, batch.Rerun))
-			if bytes.Contains(window, []byte(`"digest":"`)) {
+			ran := slices.ContainsFunc(simtest.Records[*trace.Job](window), func(job *trace.Job) bool { return job.Start.IsSet() })
+			if ran && bytes.Contains(window, []byte(`"digest":"`)) { // A run in which no job starts is an error.
 				sameSchedule(t, window, run(t, window, options, sim.Options{}))
 			}
 		})

@@ -40,9 +40,6 @@ type calendar interface {
 	book(b *booking, from int64)
 	// moveUp is book for a job that has a booking, and reports whether it moved.
 	moveUp(b *booking, from int64) bool
-	// depth is how many bookings move up when something is freed. The others only get moveToNow.
-	depth() int
-	moveToNow(b *booking) bool
 	cancel(b *booking)
 	// restore takes a booking from a checkpoint, and reports whether it could.
 	restore(b *booking, saved simstate.Booking) bool
@@ -243,20 +240,13 @@ func (c *Conservative) compress() (err error) {
 		}
 		if b.start <= from {
 			b.tried = false
-		} else if c.move(i, from) {
+		} else if c.calendar.moveUp(b, from) {
 			c.moves++
 			b.moved, c.settled = c.moves, false
 		}
 	}
 	c.bookNearDeferred()
 	return nil
-}
-
-func (c *Conservative) move(i int, from int64) bool {
-	if i < c.calendar.depth() {
-		return c.calendar.moveUp(c.booked[i], from)
-	}
-	return c.calendar.moveToNow(c.booked[i])
 }
 
 // rebookImpossible finds new places, in order, for the jobs that have lost theirs.

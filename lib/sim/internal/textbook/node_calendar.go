@@ -11,10 +11,6 @@ import (
 	"github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
 )
 
-// nodeDepth is how many bookings on nodes an end moves up. Moving all would cost a search of every node for each job at each end.
-// The others keep their bookings, and start earlier when they can do so at once.
-const nodeDepth = 100
-
 // nodeCalendar is the calendar of nodes, where a booking also fixes the job's nodes.
 type nodeCalendar struct {
 	*Nodes
@@ -23,7 +19,6 @@ type nodeCalendar struct {
 	// A job that has been tried can move only onto a node that has had something freed:
 	// since the last compression began, and since the one before.
 	freed, freedLately nodeset.Set
-	misfits            map[*slurmctld.Request]bool // They cannot start now, in this compression.
 }
 
 func newNodeCalendar(nodes *Nodes, checkpoint *cluster.Checkpoint) *nodeCalendar {
@@ -33,7 +28,6 @@ func newNodeCalendar(nodes *Nodes, checkpoint *cluster.Checkpoint) *nodeCalendar
 		Nodes:       nodes,
 		freed:       nodeset.Of(count, freed),
 		freedLately: nodeset.New(count),
-		misfits:     map[*slurmctld.Request]bool{},
 	}
 }
 
@@ -56,8 +50,6 @@ func (c *nodeCalendar) alike(a, b *engine.Job) bool {
 	return slices.Equal(c.Requests(a), c.Requests(b))
 }
 
-func (*nodeCalendar) depth() int { return nodeDepth }
-
 func (c *nodeCalendar) book(b *booking, from int64) {
 	b.start, b.plan, b.tried = sim.Never, plan{}, true
 	for _, request := range c.Requests(b.job) {
@@ -68,38 +60,19 @@ func (c *nodeCalendar) book(b *booking, from int64) {
 	c.take(&b.plan)
 }
 
-func (c *nodeCalendar) moveUp(b *booking, from int64) bool {
+func (c *nodeCalendar) moveUp(b *booking, from int64) (moved bool) {
 	worthTrying := !b.tried || slices.ContainsFunc(b.plan.placement.Shares, func(s engine.Share) bool {
 		return c.freedLately.Has(int(s.Node))
 	}) ||
 		slices.ContainsFunc(c.Requests(b.job), func(r *slurmctld.Request) bool { return c.mayHaveGained(r, b.start) })
 	b.tried = true
-	return worthTrying && c.moveBefore(b, from, b.start)
-}
-
-func (c *nodeCalendar) moveToNow(b *booking) bool {
-	now := c.engine.Now()
-	b.tried = false
-	mayFit := func(request *slurmctld.Request) bool {
-		if c.misfits[request] {
-			return false
-		}
-		fits := c.mayHaveGained(request, now+1)
-		if fits {
-			_, fits = c.place(request, now, nil)
-		}
-		c.misfits[request] = !fits
-		return fits
+	if !worthTrying {
+		return false
 	}
-	return slices.ContainsFunc(c.Requests(b.job), mayFit) && c.moveBefore(b, now, now+1)
-}
-
-// moveBefore gives a booking the first start between two times, if there is one.
-func (c *nodeCalendar) moveBefore(b *booking, from, before int64) (moved bool) {
 	old := b.plan
 	c.giveBack(&old)
 	for _, request := range c.Requests(b.job) {
-		if p, found := c.earliest(request, from, min(before, b.start)); found {
+		if p, found := c.earliest(request, from, b.start); found {
 			b.start, b.plan, moved = p.start, p, true
 		}
 	}
@@ -191,7 +164,6 @@ func (c *nodeCalendar) takeChange() change {
 	if taken != noChange {
 		copy(c.freedLately, c.freed)
 		clear(c.freed)
-		clear(c.misfits)
 	}
 	return taken
 }

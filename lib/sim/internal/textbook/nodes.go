@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
@@ -32,10 +31,10 @@ type Nodes struct {
 	fits   map[*slurmctld.Request]bool
 	fitsIn [3]int64
 
-	open             nodeset.Set
-	row, rows, times []int64
-	rooms            []engine.Share
-	room             engine.Share
+	open      nodeset.Set
+	row, rows []int64
+	rooms     []engine.Share
+	search    search
 }
 
 // plan is resources over a stretch of time.
@@ -49,7 +48,7 @@ type plan struct {
 func NewNodes(e *engine.Engine, allocator *slurmctld.Allocator) *Nodes {
 	hardware := e.Hardware
 	n := &Nodes{Allocator: allocator, engine: e, licenses: newTimeline(e.Free.Licenses), cpus: profile{{0, hardware.CPUs}},
-		open: nodeset.New(len(hardware.Nodes)), fits: map[*slurmctld.Request]bool{}}
+		open: nodeset.New(len(hardware.Nodes)), search: search{withheld: nodeset.New(len(hardware.Nodes))}, fits: map[*slurmctld.Request]bool{}}
 	for i := range hardware.Nodes {
 		n.nodes = append(n.nodes, newTimeline(n.rowOf(&hardware.Nodes[i].Usable)))
 	}
@@ -205,7 +204,7 @@ func (n *Nodes) place(request *slurmctld.Request, at int64, withheld nodeset.Set
 	n.rooms, n.rows = n.rooms[:0], n.rows[:0]
 	for node := range n.open.All {
 		line := &n.nodes[node]
-		if isNow && n.engine.Free.CPUs[node] <= 0 || !isNow && line.row(line.stepAt(at))[cpusColumn] <= 0 {
+		if isNow && !n.offersAtPresent(request, node) || !isNow && line.row(line.stepAt(at))[cpusColumn] <= 0 {
 			continue
 		}
 		n.row = line.least(at, end, n.row)
@@ -222,6 +221,15 @@ func (n *Nodes) place(request *slurmctld.Request, at int64, withheld nodeset.Set
 	}
 	placement, fits := n.Select(request, at, n.rooms)
 	return plan{request, at, end, placement}, fits
+}
+
+func (n *Nodes) offersAtPresent(request *slurmctld.Request, node int) bool {
+	free, room := n.engine.Free, &n.search.room
+	if free.CPUs[node] <= 0 {
+		return false
+	}
+	room.Node, room.CPUs, room.Memory, room.Gres = int32(node), free.CPUs[node], free.Memory[node], free.Gres[node]
+	return n.Offers(request, room)
 }
 
 // capAtPresent lowers a node's row to what is really free, since a job may outlast its expected end.
@@ -241,54 +249,4 @@ func covers(free, needed []int64) bool {
 		}
 	}
 	return true
-}
-
-// earliest returns the first plan for a request that starts between two times.
-func (n *Nodes) earliest(request *slurmctld.Request, from, before int64) (plan, bool) {
-	if request.CPUs() > n.engine.Hardware.CPUs {
-		return plan{}, false
-	}
-	n.cpus.forget(n.engine.Now())
-	for at := from; at < before; at = n.nextChance(request, at, before) {
-		at = n.cpus.earliest(request.CPUs(), request.Span, at, sim.Never)
-		if at >= before {
-			break
-		}
-		if p, fits := n.place(request, at, nil); fits {
-			return p, true
-		}
-	}
-	return plan{}, false
-}
-
-// nextChance returns the next time worth trying for a request that did not fit. It cannot fit any sooner.
-func (n *Nodes) nextChance(request *slurmctld.Request, at, before int64) int64 {
-	next := n.NextOpening(at)
-	if request.Licenses() != nil {
-		next = min(next, n.licenses.end(n.licenses.stepAt(at)))
-	}
-	n.times = n.times[:0]
-	for node := range request.Allowed().All {
-		line := &n.nodes[node]
-		if fit := n.firstOffer(request, node, at, before); fit != sim.Never {
-			n.times = append(n.times, fit)
-			next = min(next, max(fit, line.end(line.stepAt(at))))
-		}
-	}
-	if len(n.times) < request.Nodes() {
-		return sim.Never
-	}
-	slices.Sort(n.times)
-	return max(next, n.times[request.Nodes()-1])
-}
-
-// firstOffer returns the first time between two from which a node has something for a request throughout its span.
-func (n *Nodes) firstOffer(request *slurmctld.Request, node int, from, before int64) int64 {
-	if n.engine.Free.Service[node] != trace.Up {
-		return sim.Never
-	}
-	return n.nodes[node].firstFit(from, before, request.Span, func(free []int64) bool {
-		n.room = shareOf(node, free)
-		return n.room.CPUs > 0 && n.Offers(request, &n.room)
-	})
 }

@@ -1,8 +1,6 @@
 package textbook
 
 import (
-	"math"
-
 	"github.com/jobtrace/jobtrace/internal/simstate"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
@@ -37,11 +35,6 @@ func (c *poolCalendar) take(b *booking) {
 	b.plan.end = b.start + estimate(b.job) // An update may change the estimate.
 	c.profile.add(b.start, b.plan.end, -b.job.CPUs)
 }
-
-// depth is all of them, as in the textbook.
-func (*poolCalendar) depth() int { return math.MaxInt }
-
-func (*poolCalendar) moveToNow(*booking) bool { return false }
 
 func (c *poolCalendar) moveUp(b *booking, from int64) bool {
 	if b.start == sim.Never {

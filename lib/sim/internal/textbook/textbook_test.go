@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -130,6 +131,22 @@ func TestOneNodeAgreesWithTheReference(t *testing.T) {
 		}
 		checkStarts(t, onOneNode(traceOf(jobs, cpus)), batch.Options{Policy: batch.Conservative}, referenceConservative(jobs, cpus))
 	})
+}
+
+// The times are large, so that no two jobs end in one second.
+func TestAnEarlyEndMovesUpEveryBookingOnNodes(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	jobs := make([]job, 160)
+	for i := range jobs {
+		run := 1000 + random.Int64N(100_000)
+		jobs[i] = job{0, run, run + random.Int64N(200_000), 1 + random.Int64N(8)}
+	}
+	options := batch.Options{Policy: batch.Conservative}
+	var onPool []int64
+	for _, j := range simtest.Records[*trace.Job](simulate(t, traceOf(jobs, 8), options, opt.Int{})) {
+		onPool = append(onPool, j.Start.Or(unstarted))
+	}
+	checkStarts(t, onOneNode(traceOf(jobs, 8)), options, onPool)
 }
 
 func onOneNode(input []byte) []byte {

@@ -80,20 +80,6 @@ func (t *timeline) least(from, to int64, buffer []int64) []int64 {
 	return buffer
 }
 
-// firstFit returns the first time between two from which every step is enough for a span, or sim.Never.
-func (t *timeline) firstFit(from, before, span int64, enough func(free []int64) bool) int64 {
-	start := from
-	for step := t.stepAt(from); step < len(t.times) && t.times[step] < start+span && start < before; step++ {
-		if !enough(t.row(step)) {
-			start = t.end(step)
-		}
-	}
-	if start >= before {
-		return sim.Never
-	}
-	return start
-}
-
 // end returns when a step is over.
 func (t *timeline) end(step int) int64 {
 	if step+1 == len(t.times) {
