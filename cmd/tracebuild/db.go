@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
-	"github.com/jobtrace/jobtrace/internal/infer"
 	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/slurm/acctdb"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -103,6 +102,6 @@ func (c *dbCommand) read(env *cli.Env, address acctdb.Address) (err error) {
 		}
 	}
 	return c.WriteTrace(env, func(out *trace.Writer) error {
-		return acctdb.Read(context.Background(), address, options, infer.NameOveruse(out, env.Remarks))
+		return acctdb.Read(context.Background(), address, options, out)
 	})
 }

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
-	"github.com/jobtrace/jobtrace/internal/infer"
 	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/format"
@@ -104,7 +103,7 @@ func (c *filesCommand) Run(env *cli.Env) error {
 		return c.importEach(env, importer, &found)
 	}
 	return c.WriteTrace(env, func(out *trace.Writer) error {
-		return importer.Import(infer.NameOveruse(out, env.Remarks), found.files...)
+		return importer.Import(out, found.files...)
 	})
 }
 
@@ -175,7 +174,7 @@ func (c *filesCommand) importEach(env *cli.Env, importer *format.Importer, found
 		output := cli.Output{Path: filepath.Join(c.Out, found.outputs[file])}
 		err := os.MkdirAll(filepath.Dir(output.Path), 0o777)
 		if err == nil {
-			err = output.WriteTrace(env, func(out *trace.Writer) error { return importer.Import(infer.NameOveruse(out, env.Remarks), file) })
+			err = output.WriteTrace(env, func(out *trace.Writer) error { return importer.Import(out, file) })
 		}
 		if err != nil {
 			failures = append(failures, err)

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
-	"github.com/jobtrace/jobtrace/internal/infer"
 	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/internal/slurm/slurmsite"
 	"github.com/jobtrace/jobtrace/lib/cluster"
@@ -47,7 +46,7 @@ func (c *sacctCommand) Run(env *cli.Env) error {
 		env.Remarks.Sayf("warning: PrivateData hides other users' jobs from all but operators; if you are not one, the trace has only your own")
 	}
 	query.Remarks, query.Progress = env.Remarks, env.Progress("slices")
-	return c.WriteTrace(env, func(out *trace.Writer) error { return query.Write(ctx, infer.NameOveruse(out, env.Remarks)) })
+	return c.WriteTrace(env, func(out *trace.Writer) error { return query.Write(ctx, out) })
 }
 
 func (c *sacctCommand) query(now time.Time) (query sacct.Query, err error) {

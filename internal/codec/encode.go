@@ -24,6 +24,8 @@ func appendMembers(out []byte, o Object, probes []probe) (_ []byte, err error) {
 		}
 		if n := word ^ p.zero; n < p.plainBelow {
 			out = appendNumbered(out, &p.field.key, n)
+		} else if p.field.Form == Text {
+			out = AppendString(p.field.key.appendTo(out), *o.Text(p.field))
 		} else if p.field != last {
 			last = p.field
 			if out, err = AppendValue(last.key.appendTo(out), o, last); err != nil {

@@ -8,7 +8,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/jobtrace/jobtrace/internal/infer"
-	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -95,18 +94,5 @@ func TestOnlyDefaultsGiveWayToTheRecord(t *testing.T) {
 			}
 			return err
 		})
-	}
-}
-
-func TestAnImpossibleRecordIsNamed(t *testing.T) {
-	for cpus, impossible := range map[int]bool{7: true, 8: false} {
-		var said string
-		lines := []string{fmt.Sprintf(`{"type":"pool","cpus":%d}`, cpus), run(1, 0, 100, "", `"tasks":4`), run(2, 50, 150, "", `"tasks":4`)}
-		eachTrace(t, lines, func(history *trace.Trace) error {
-			return history.WriteAll(infer.NameOveruse(new(trace.Buffer), remark.New(func(line string) { said = line })))
-		})
-		if strings.Contains(said, "jobs hold 8 CPUs, and 7 exist") != impossible || said != "" && !impossible {
-			t.Errorf("on %d CPUs it said %q", cpus, said)
-		}
 	}
 }

@@ -57,7 +57,6 @@ func (t *timeline[T]) play(moment int64, apply func(at int64, what T, starts boo
 type gauge struct {
 	largest     int64 // For one job.
 	inUse, peak int64
-	peakAt      int64
 	work        float64
 	timeline    timeline[int64]
 }
@@ -73,14 +72,12 @@ func (g *gauge) add(job *trace.Job, amount int64) {
 	}
 }
 
-func (g *gauge) apply(at, amount int64, starts bool) {
+func (g *gauge) apply(_, amount int64, starts bool) {
 	if !starts {
 		amount = -amount
 	}
 	g.inUse += amount
-	if g.inUse > g.peak {
-		g.peak, g.peakAt = g.inUse, at
-	}
+	g.peak = max(g.peak, g.inUse)
 }
 
 func (g *gauge) finish() { g.timeline.play(sim.Never, g.apply) }

@@ -25,7 +25,8 @@ type Sorter struct {
 	Budget int
 
 	data     []byte // The items as a run has them: two sizes, the key and the value.
-	unsorted bool   // They are not in order.
+	moved    bool   // The entries are not in the order of the data.
+	unsorted bool   // The entries are not in the order of their keys.
 	entries  []entry
 	file     *os.File // All runs, back to back.
 	written  int64
@@ -43,26 +44,46 @@ func Key(key []byte, n int64) []byte { return binary.BigEndian.AppendUint64(key,
 // Add copies a key and its value.
 func (s *Sorter) Add(key, value []byte) error {
 	start := len(s.data)
-	if !s.unsorted && len(s.entries) > 0 {
-		last := s.entries[len(s.entries)-1]
-		s.unsorted = bytes.Compare(s.data[last.key:last.value], key) > 0
-	}
 	s.data = binary.AppendUvarint(binary.AppendUvarint(s.data, uint64(len(key))), uint64(len(key)+len(value)))
 	at := len(s.data)
 	s.data = append(append(s.data, key...), value...)
 	s.entries = append(s.entries, entry{int32(start), int32(at), int32(at + len(key)), int32(len(s.data))})
+	if !s.unsorted {
+		s.settleLast(key)
+	}
 	if len(s.data) < cmp.Or(s.Budget, defaultBudget) {
 		return nil
 	}
 	return s.writeRun()
 }
 
+// settleLast moves the newest entry to its place if that is near, as it is in a history that is almost in order.
+func (s *Sorter) settleLast(key []byte) {
+	const nearby = 64
+	last := len(s.entries) - 1
+	place := last
+	for place > 0 && bytes.Compare(s.keyOf(s.entries[place-1]), key) > 0 {
+		place--
+		if last-place > nearby {
+			s.moved, s.unsorted = true, true
+			return
+		}
+	}
+	if place < last {
+		newest := s.entries[last]
+		copy(s.entries[place+1:], s.entries[place:last])
+		s.entries[place], s.moved = newest, true
+	}
+}
+
+func (s *Sorter) keyOf(e entry) []byte { return s.data[e.key:e.value] }
+
 func (s *Sorter) sort() {
 	if !s.unsorted {
 		return
 	}
 	slices.SortFunc(s.entries, func(a, b entry) int {
-		return cmp.Or(bytes.Compare(s.data[a.key:a.value], s.data[b.key:b.value]), int(a.key-b.key))
+		return cmp.Or(bytes.Compare(s.keyOf(a), s.keyOf(b)), int(a.key-b.key))
 	})
 }
 
@@ -76,20 +97,20 @@ func (s *Sorter) writeRun() error {
 		s.file = file
 	}
 	s.sort()
-	if first := s.entries[0]; len(s.runs) == 0 || bytes.Compare(s.data[first.key:first.value], s.lastKey) < 0 {
+	if len(s.runs) == 0 || bytes.Compare(s.keyOf(s.entries[0]), s.lastKey) < 0 {
 		s.runs = append(s.runs, &run{number: len(s.runs), start: s.written})
 	}
-	last := s.entries[len(s.entries)-1]
 	s.written += int64(len(s.data))
-	s.lastKey = append(s.lastKey[:0], s.data[last.key:last.value]...)
+	s.lastKey = append(s.lastKey[:0], s.keyOf(s.entries[len(s.entries)-1])...)
 	s.runs[len(s.runs)-1].end = s.written
 	err := s.writeItems()
-	s.data, s.entries, s.unsorted = s.data[:0], s.entries[:0], false
+	s.data, s.entries = s.data[:0], s.entries[:0]
+	s.moved, s.unsorted = false, false
 	return spillError(err)
 }
 
 func (s *Sorter) writeItems() error {
-	if !s.unsorted {
+	if !s.moved {
 		_, err := s.file.Write(s.data)
 		return err
 	}
@@ -147,7 +168,7 @@ func (s *Sorter) merge() ([]byte, error) {
 			heap.Pop(&s.runs)
 		case err != nil:
 			return nil, spillError(err)
-		default:
+		case len(s.runs) > 1:
 			heap.Fix(&s.runs, 0)
 		}
 		s.given = nil

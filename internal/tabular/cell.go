@@ -16,7 +16,7 @@ func Trim(cell string) string {
 
 // IsAbsent reports whether a cell that should hold a number or a time says that there is none.
 func IsAbsent(cell string) bool {
-	if cell == "" || cell[0]-'0' <= 9 {
+	if cell == "" || cell[0]-'0' <= 9 || len(cell) > len("unknown") {
 		return cell == ""
 	}
 	return slices.ContainsFunc(absentWords, func(word string) bool {

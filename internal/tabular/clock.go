@@ -23,6 +23,9 @@ type Clock struct {
 	counting  counting
 	// The zone's offset holds for these wall-clock times, counted as if in UTC.
 	offset, from, until int64
+	// The latest date in ISO form, and its midnight. Most times have the date of the one before.
+	date     string
+	midnight int64
 }
 
 // counting is what a file's bare numbers mean as times.
@@ -43,7 +46,7 @@ func (f *File) Clock() *Clock {
 
 // Parse reads Unix seconds or a date in any common spelling.
 func (c *Clock) Parse(cell string) (int64, error) {
-	wall, ok := isoSeconds(cell)
+	wall, ok := c.isoSeconds(cell)
 	if ok {
 		return c.check(c.fromWall(wall), cell)
 	}
@@ -120,7 +123,7 @@ func digitsSeconds(cell string) (int64, bool) {
 }
 
 // isoSeconds reads Slurm's own spelling quickly, as if it were UTC.
-func isoSeconds(s string) (int64, bool) {
+func (c *Clock) isoSeconds(s string) (int64, bool) {
 	if len(s) != 19 || s[4] != '-' || s[7] != '-' || s[10] != 'T' && s[10] != ' ' || s[13] != ':' || s[16] != ':' {
 		return 0, false
 	}
@@ -130,8 +133,15 @@ func isoSeconds(s string) (int64, bool) {
 		valid = valid && high <= 9 && low <= 9
 		return int(high)*10 + int(low)
 	}
-	wall, ok := wallSeconds(two(0)*100+two(2), two(5), two(8), two(11), two(14), two(17))
-	return wall, ok && valid
+	if s[:10] != c.date {
+		midnight, exists := wallSeconds(two(0)*100+two(2), two(5), two(8), 0, 0, 0)
+		if !exists || !valid {
+			return 0, false
+		}
+		c.date, c.midnight = s[:10], midnight
+	}
+	hour, minute, second := two(11), two(14), two(17)
+	return c.midnight + int64(hour*units.Hour+minute*units.Minute+second), valid && hour <= 23 && minute <= 59 && second <= 60
 }
 
 func wallSeconds(year, month, day, hour, minute, second int) (int64, bool) {

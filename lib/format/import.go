@@ -38,14 +38,7 @@ func (im *Importer) Import(out trace.Sink, files ...*File) error {
 }
 
 func (im *Importer) write(out trace.Sink, files []*File) error {
-	if len(files) == 1 && files[0].Format.InOrder && im.Adjust == nil {
-		stream := inOrder{out: out}
-		if err := im.read(files, &stream); err != nil {
-			return err
-		}
-		return stream.finish()
-	}
-	merger := merge.Merger{Remarks: im.Remarks, Adjust: im.Adjust}
+	merger := merge.Merger{Remarks: im.Remarks, Adjust: im.Adjust, NamesOveruse: true}
 	defer merger.Close()
 	for _, group := range groups(files) {
 		if err := im.read(group, &merger); err != nil {
@@ -127,48 +120,4 @@ func (im *Importer) open(file *File) (*foreign.Input, error) {
 	err := file.begin()
 	in.Reader = file.content
 	return in, err
-}
-
-// inOrder passes on a file that needs no sort. It holds the head back until the timeline
-// begins, because the format's own header replaces the default one.
-type inOrder struct {
-	out   trace.Sink
-	head  trace.Trace
-	began bool
-}
-
-func (s *inOrder) Write(record trace.Record) error {
-	switch r := record.(type) {
-	case *trace.End:
-		return nil
-	case *trace.Header:
-		if !s.began {
-			s.head.Header = *r
-			return nil
-		}
-	case cluster.Part:
-		if !s.began {
-			s.head.Machine.Add(r)
-			return nil
-		}
-	}
-	if err := s.begin(); err != nil {
-		return err
-	}
-	return s.out.Write(record)
-}
-
-func (s *inOrder) begin() error {
-	if s.began {
-		return nil
-	}
-	s.began, s.head.Header.Version, s.head.Header.Sorted = true, trace.Version, true
-	return s.head.WriteHead(s.out)
-}
-
-func (s *inOrder) finish() error {
-	if err := s.begin(); err != nil {
-		return err
-	}
-	return s.out.Write(&trace.End{})
 }

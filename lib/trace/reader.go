@@ -102,7 +102,7 @@ func (r *Reader) read() (Record, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", r.name, err)
 		}
-		r.lines = input.NewLines(input.UncheckedText(content))
+		r.lines = input.NewLines(input.Text(content))
 	}
 	for {
 		line, err := r.lines.Next()

@@ -89,16 +89,7 @@ func (s *Spool) decode(text []byte, origin Origin) (Record, error) {
 // CopyTo is Copy from the spool, for jobs whose ids and order have been checked already.
 // A Writer gets them as the lines that they are kept in, which spares decoding and encoding them again.
 func (s *Spool) CopyTo(sink Sink) error {
-	last := sink
-	tap, isTap := sink.(*Tap)
-	if isTap {
-		last = tap.Next
-	}
-	writer, isWriter := last.(*Writer)
-	see := SinkFunc(func(record Record) error {
-		tap.See(record)
-		return nil
-	})
+	writer, isWriter := sink.(*Writer)
 	for {
 		text, origin, err := s.nextText()
 		if err != nil {
@@ -106,9 +97,6 @@ func (s *Spool) CopyTo(sink Sink) error {
 		}
 		if isWriter && writer.open && len(text) <= input.MaxLine && bytes.HasPrefix(text, []byte(jobOpening)) {
 			err = writer.writeText(text)
-			if err == nil && isTap && tap.WantsJobs() {
-				err = s.decodeTo(see, text, origin)
-			}
 		} else {
 			err = s.decodeTo(sink, text, origin)
 		}

@@ -154,7 +154,8 @@ func (c *Converter) parseLine(text, name string, submit int64) *trace.Job {
 }
 
 func (c *Converter) setNames(job *trace.Job, row *Row) {
-	job.ID, job.Name, job.User, job.Account = row.number(), row.Name, row.User, cmp.Or(row.Account, job.Account)
+	job.ID, job.Name, job.User = row.number(), row.Name, row.User
+	job.Account = cmp.Or(row.Account, job.Account)
 	if !isListed(row.Partition, job.Partition) || !c.Site.hasPartitions(job.Partition) {
 		job.Partition = cmp.Or(row.Partition, job.Partition)
 	}

@@ -12,7 +12,7 @@ import (
 
 // SetLabel reads a job as Slurm shows it: 12, the task 12_3, the tasks 12_[4-9%2] or the component 12+1.
 func (r *Row) SetLabel(label string, parseID func(string) (int64, error)) error {
-	at := strings.IndexAny(label, "_+")
+	at := strings.IndexFunc(label, func(c rune) bool { return c == '_' || c == '+' })
 	if at < 0 || strings.ContainsAny(label, "eE") {
 		id, err := parseID(label)
 		if !r.ID.IsSet() {

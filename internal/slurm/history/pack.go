@@ -6,7 +6,6 @@ import (
 	"math/bits"
 
 	"github.com/jobtrace/jobtrace/lib/opt"
-	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 // A row is kept between its reading and its turn as these numbers, texts and flags.
@@ -90,7 +89,8 @@ func (r *Row) unpack(data []byte) {
 		at += 8
 		return int64(binary.LittleEndian.Uint64(data[at-8:]))
 	}
-	*r = Row{Origin: trace.Origin{Line: next()}}
+	*r = Row{}
+	r.Origin.Line = next()
 	numbers, texts, flags := r.numbers(), r.texts(), r.flags()
 	for ; present != 0; present &= present - 1 {
 		switch i := bits.TrailingZeros64(present); {

@@ -20,13 +20,12 @@ var states = []struct {
 
 // ParseState reads a state's name or code, as in CANCELLED by 1001, OUT_OF_ME+ or CD.
 func ParseState(cell string) (trace.State, error) {
-	word, _, _ := strings.Cut(cell, " by ")
 	for _, known := range states {
-		if word == string(known.state) {
+		if rest, named := strings.CutPrefix(cell, string(known.state)); named && (rest == "" || strings.HasPrefix(rest, " by ")) {
 			return known.state, nil
 		}
 	}
-	word, _, _ = strings.Cut(strings.ToUpper(strings.Join(strings.Fields(cell), " ")), " B")
+	word, _, _ := strings.Cut(strings.ToUpper(strings.Join(strings.Fields(cell), " ")), " B")
 	word, cut := strings.CutSuffix(strings.ReplaceAll(word, " ", "_"), "+")
 	word = strings.TrimSuffix(word, "_")
 	for _, known := range states {

@@ -261,7 +261,8 @@ func (r *textReader) keep(cells []string, line int64) error {
 		return nil
 	}
 	err := r.flush()
-	r.waiting, r.job, r.jobUse, r.jobLabel, r.jobLine = true, r.parser.row, r.parser.use, label, line
+	r.job = r.parser.row
+	r.waiting, r.jobUse, r.jobLabel, r.jobLine = true, r.parser.use, label, line
 	return err
 }
 

@@ -26,7 +26,10 @@ type Merger struct {
 	Remarks *remark.Log
 	// Adjust, if set, may change the merged header and machine before they are written.
 	Adjust func(*trace.Header, *cluster.Machine)
+	// NamesOveruse asks for a remark if the recorded jobs hold more CPUs at once than the machine has.
+	NamesOveruse bool
 
+	held    heldCPUs
 	sorter  trace.CheckedSorter
 	head    head
 	ids     numbering
@@ -48,6 +51,9 @@ func (m *Merger) Write(record trace.Record) error {
 	switch r := record.(type) {
 	case *trace.Job:
 		m.current.hasJobs = true
+		if m.NamesOveruse {
+			m.held.add(r)
+		}
 		if !m.ids.note(r, m.current.holding) {
 			m.current.holding = true
 		}
@@ -95,6 +101,7 @@ func (m *Merger) Finish(out trace.Sink) error {
 	if m.Adjust != nil {
 		m.Adjust(&merged.Header, &merged.Machine)
 	}
+	m.held.nameOveruse(&merged.Machine, m.Remarks)
 	if err := merged.WriteHead(out); err != nil {
 		return err
 	}

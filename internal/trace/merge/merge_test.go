@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -9,6 +10,9 @@ import (
 
 	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/internal/testenv"
+	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
@@ -107,4 +111,21 @@ func TestEachJobStillDependsOnTheSameJob(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAnImpossibleRecordIsNamed(t *testing.T) {
+	for cpus, impossible := range map[int64]bool{7: true, 8: false} {
+		var said string
+		merger := Merger{Remarks: remark.New(func(line string) { said = line }), NamesOveruse: true}
+		run := func(id, start, end int64) *trace.Job {
+			return &trace.Job{ID: id, Tasks: opt.Of(4), Outcome: trace.Outcome{Start: opt.Of(start), End: opt.Of(end)}}
+		}
+		records := []trace.Record{&cluster.Pool{CPUs: cpus}, run(3, 3600, 9000), run(1, 0, 3601), run(2, 50, 7200)}
+		if err := errors.Join(trace.Copy(&merger, &trace.Buffer{Records: records}), merger.Finish(new(trace.Buffer))); err != nil {
+			t.Fatal(err)
+		}
+		if strings.Contains(said, "jobs hold 8 CPUs, and 7 exist") != impossible || said != "" && !impossible {
+			t.Errorf("on %d CPUs it said %q", cpus, said)
+		}
+	}
 }

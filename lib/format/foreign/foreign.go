@@ -27,8 +27,6 @@ type Format struct {
 	ReadAll func(ins []*Input, out trace.Sink) error
 	// Rotated formats may come as thousands of files. Each is opened only when it is read, and has Input.Rewind.
 	Rotated bool
-	// InOrder formats write their timeline in order, so that a single file streams without a sort.
-	InOrder bool
 }
 
 // Input is a file to import, already decompressed, and how to read it.

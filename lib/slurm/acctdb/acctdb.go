@@ -5,7 +5,6 @@ package acctdb
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/trace/merge"
 )
 
 // Options say what to read.
@@ -39,7 +39,7 @@ func Read(ctx context.Context, address Address, options Options, out trace.Sink)
 	if err != nil {
 		return err
 	}
-	h := &reader{Options: options, session: s}
+	h := &reader{Options: options, session: s, records: merge.Merger{Remarks: options.Remarks, NamesOveruse: true}}
 	defer h.jobs.Close()
 	defer h.records.Close()
 	err = h.fetch()
@@ -50,7 +50,7 @@ func Read(ctx context.Context, address Address, options Options, out trace.Sink)
 	if err := h.assemble(); err != nil {
 		return err
 	}
-	return trace.Copy(out, &h.records)
+	return h.records.Finish(out)
 }
 
 // reader is one import in progress.
@@ -69,7 +69,7 @@ type reader struct {
 	licenses     []cluster.Resource // Those that the database serves.
 	knownTRES    history.Memo[history.Resources]
 	jobs         history.Assembler
-	records      trace.Sorter
+	records      merge.Merger
 }
 
 // fetch does all that needs the connection.
@@ -126,7 +126,7 @@ func (h *reader) assemble() error {
 	machine.Usage = h.usage
 	h.accounting.assigner.Keep(machine)
 	head := trace.Trace{Header: h.window.header(h.Cluster), Machine: *machine}
-	return errors.Join(head.WriteHead(&h.records), h.records.Write(&trace.End{}))
+	return head.WriteHead(&h.records)
 }
 
 func (h *reader) clusterTable(kind string) (table, error) {

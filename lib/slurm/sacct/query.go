@@ -78,7 +78,7 @@ func (q *Query) Write(ctx context.Context, out trace.Sink) error {
 }
 
 func (q *Query) convert(ctx context.Context, printed io.Reader, out trace.Sink) error {
-	merger := merge.Merger{Remarks: q.Remarks}
+	merger := merge.Merger{Remarks: q.Remarks, NamesOveruse: true}
 	defer merger.Close()
 	reader := sacctfile.Reader{SkipBad: q.SkipBad, Machine: q.Machine}
 	around := surroundings{Query: q, out: &merger}

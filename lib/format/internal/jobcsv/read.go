@@ -13,8 +13,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jszwec/csvutil"
-
 	"github.com/jobtrace/jobtrace/internal/depend"
 	"github.com/jobtrace/jobtrace/internal/schema"
 	"github.com/jobtrace/jobtrace/internal/slurm/history"
@@ -42,15 +40,19 @@ type reader struct {
 	clock   *tabular.Clock
 	numbers tabular.Numbers
 	spans   tabular.Spans
+	row     row
+	common  []commonField
 	// others are the fields that are set from their columns as they are.
-	others    []otherField
-	hasStart  bool
-	limitUnit float64
-	bareUnit  string // Of time limits whose column does not name one.
-	converter history.Converter
-	options   trace.Job // Of the current row.
-	limits    tabular.UnitCheck
-	ids       idMaker
+	others        []otherField
+	hasStart      bool
+	plainDuration int // The column of run times, unless it names a unit; else -1.
+	limitUnit     float64
+	bareUnit      string // Of time limits whose column does not name one.
+	converter     history.Converter
+	history       history.Row // The current one,
+	options       trace.Job   // and its options.
+	limits        tabular.UnitCheck
+	ids           idMaker
 
 	bareLimit, bareLimits, bareMemory bool
 }
@@ -98,22 +100,19 @@ func (r *reader) read(out trace.Sink) error {
 	}
 	r.converter = history.Converter{Site: site, Remarks: in.Remarks}
 	table := in.Text().Table(r.header)
-	decoder, err := csvutil.NewDecoder(table, r.plan()...)
-	if err != nil {
-		return fmt.Errorf("%s: %w", in.Name, err)
-	}
-	row := r.newRow()
+	r.row = r.newRow()
+	r.plan()
 	var job trace.Job
 	for {
-		err := decoder.Decode(&row)
+		cells, err := table.Read()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if bad, isBad := errors.AsType[*csvutil.DecodeError](err); isBad {
-			err = in.BadRow(table.Line, fmt.Errorf("%s: %w", r.header.Names[r.mapping[bad.Field].column], bad.Err))
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
-		} else if err = r.convert(&row, decoder.Record(), &job); err != nil {
-			err = in.BadRow(table.Line, err)
+		}
+		if bad := r.convert(cells, &job); bad != nil {
+			err = in.BadRow(table.Line, bad)
 		} else {
 			job.Origin = trace.Origin{File: in.Name, Line: table.Line}
 			err = out.Write(&job)
@@ -154,6 +153,10 @@ func (r *reader) readHeader() (err error) {
 	r.spans.Numbers = r.numbers
 	r.clock.Numbers, r.clock.Relative = r.numbers, true
 	r.hasStart = r.mapping.has("start")
+	r.plainDuration = -1
+	if duration, has := r.mapping["duration"]; has && duration.unit == 0 {
+		r.plainDuration = duration.column
+	}
 	r.limitUnit = r.mapping["time_limit"].unit
 	if r.limitUnit == 0 || in.LimitUnit != "" {
 		r.limitUnit = float64(tabular.SecondsIn(r.bareUnit))
@@ -174,14 +177,13 @@ func firstLineAs(in *foreign.Input, head []byte, whole bool) *tabular.Header {
 	return header
 }
 
-// plan returns the header under which the decoder fills a row, and notes the columns that are read apart or not at all.
-func (r *reader) plan() []string {
-	names := make([]string, len(r.header.Names))
+// plan notes the columns that fill a row, and those that are read apart or not at all.
+func (r *reader) plan() {
 	var guessed, unused []string
 	for _, field := range slices.Sorted(maps.Keys(r.mapping)) {
 		column := r.mapping[field].column
 		if known, isField := jobFields()[field]; isCommon(field) {
-			names[column] = field
+			r.common = append(r.common, r.row.field(field, column))
 		} else if isField {
 			r.others = append(r.others, otherField{field, &known, column})
 		} else {
@@ -192,10 +194,9 @@ func (r *reader) plan() []string {
 		}
 	}
 	for column, name := range r.header.Names {
-		if names[column] != "" {
+		if slices.ContainsFunc(r.common, func(c commonField) bool { return c.column == column }) {
 			continue
 		}
-		names[column] = "column " + strconv.Itoa(column)
 		if slices.ContainsFunc(r.others, func(o otherField) bool { return o.column == column }) {
 			continue
 		}
@@ -211,30 +212,32 @@ func (r *reader) plan() []string {
 	if len(unused) > 0 {
 		r.in.Remarks.Sayf("%s: columns not used: %s", r.in.Name, remark.List(unused))
 	}
-	return names
 }
 
-func (r *reader) convert(row *row, cells []string, job *trace.Job) error {
-	var h history.Row
-	if err := row.toHistory(&h, r.hasStart); err != nil {
+func (r *reader) convert(cells []string, job *trace.Job) error {
+	if err := r.fillRow(cells); err != nil {
 		return err
 	}
-	if err := cmp.Or(r.ids.set(&h, row.ID, r.numbers), h.Check(r.clock.ComesTwice)); err != nil {
+	row, h := &r.row, &r.history
+	if err := row.toHistory(h, r.hasStart); err != nil {
+		return err
+	}
+	if err := cmp.Or(r.ids.set(h, row.ID, r.numbers), h.Check(r.clock.ComesTwice)); err != nil {
 		return err
 	}
 	if max(h.Start.Or(0), h.End.Or(0)) > units.MaxTime {
 		return errors.New("the job ends after the year 9999")
 	}
-	if err := r.weighSpans(&h, cells); err != nil {
+	if err := r.weighSpans(h, cells); err != nil {
 		return err
 	}
 	// The other columns weigh in as options, and then stand as they are written.
-	r.options = row.options()
+	row.setOptions(&r.options)
 	h.Options = &r.options
 	if err := r.setOthers(h.Options, cells); err != nil {
 		return err
 	}
-	r.converter.Job(job, &h)
+	r.converter.Job(job, h)
 	if job.DurationIs == trace.Guess && row.Duration.value.Or(0) > 0 {
 		job.Duration = row.Duration.value
 	}
@@ -257,10 +260,10 @@ func (r *reader) weighSpans(h *history.Row, cells []string) error {
 	if h.Start.IsSet() && h.End.IsSet() {
 		run = opt.Of(h.End.Or(0) - h.Start.Or(0))
 	}
-	if duration, has := r.mapping["duration"]; has && duration.unit == 0 {
-		again, err := r.spans.Settle(cells[duration.column], 1, run)
+	if duration := r.plainDuration; duration >= 0 {
+		again, err := r.spans.Settle(cells[duration], 1, run)
 		if again {
-			err = fmt.Errorf("by its start and end, %q is a spreadsheet's way to write a span; save spans as HH:MM:SS", cells[duration.column])
+			err = fmt.Errorf("by its start and end, %q is a spreadsheet's way to write a span; save spans as HH:MM:SS", cells[duration])
 		}
 		if err != nil {
 			return err

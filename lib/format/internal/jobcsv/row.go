@@ -22,14 +22,14 @@ type cell struct {
 	plainUpTo int64
 }
 
-// UnmarshalCSV reads the cell.
-func (c *cell) UnmarshalCSV(data []byte) error {
+func (c *cell) read(written string) error {
 	c.value = opt.Int{}
-	if n, plain := tabular.Digits(string(data)); plain && n > 0 && n <= c.plainUpTo {
-		c.value = opt.Of(n)
-		return nil
+	if c.plainUpTo > 0 {
+		if n, plain := tabular.Digits(written); plain && n > 0 && n <= c.plainUpTo {
+			c.value = opt.Of(n)
+			return nil
+		}
 	}
-	written := string(data)
 	if tabular.IsAbsent(written) {
 		return nil
 	}
@@ -44,35 +44,88 @@ func (c *cell) positive() opt.Int { return opt.Positive(c.value.Or(0)) }
 
 // row holds the fields in commonNames.
 type row struct {
-	ID        string `csv:"id"`
-	Name      string `csv:"name"`
-	User      string `csv:"user"`
-	Account   string `csv:"account"`
-	Partition string `csv:"partition"`
-	QOS       string `csv:"qos"`
-	State     string `csv:"state"`
-	Nodelist  string `csv:"nodelist"`
+	ID        string
+	Name      string
+	User      string
+	Account   string
+	Partition string
+	QOS       string
+	State     string
+	Nodelist  string
 
-	Submit    cell `csv:"submit"`
-	Eligible  cell `csv:"eligible"`
-	Start     cell `csv:"start"`
-	End       cell `csv:"end"`
-	Wait      cell `csv:"wait"`
-	Duration  cell `csv:"duration"`
-	TimeLimit cell `csv:"time_limit"`
+	Submit    cell
+	Eligible  cell
+	Start     cell
+	End       cell
+	Wait      cell
+	Duration  cell
+	TimeLimit cell
 
-	Nodes        cell `csv:"nodes"`
-	CPUs         cell `csv:"cpus"`
-	AllocNodes   cell `csv:"alloc.nodes"`
-	AllocCPUs    cell `csv:"alloc.cpus"`
-	Tasks        cell `csv:"tasks"`
-	CPUsPerTask  cell `csv:"cpus_per_task"`
-	TasksPerNode cell `csv:"tasks_per_node"`
-	GPUs         cell `csv:"gpus"`
-	Memory       cell `csv:"memory"`
-	MemPerNode   cell `csv:"mem_per_node"`
-	MemPerCPU    cell `csv:"mem_per_cpu"`
-	ExitCode     cell `csv:"exit_code"`
+	Nodes        cell
+	CPUs         cell
+	AllocNodes   cell
+	AllocCPUs    cell
+	Tasks        cell
+	CPUsPerTask  cell
+	TasksPerNode cell
+	GPUs         cell
+	Memory       cell
+	MemPerNode   cell
+	MemPerCPU    cell
+	ExitCode     cell
+}
+
+// commonField is a column, and the text or the number of a row that it fills.
+type commonField struct {
+	column int
+	text   *string
+	number *cell
+}
+
+func (r *row) field(name string, column int) commonField {
+	texts := map[string]*string{
+		"id":        &r.ID,
+		"name":      &r.Name,
+		"user":      &r.User,
+		"account":   &r.Account,
+		"partition": &r.Partition,
+		"qos":       &r.QOS,
+		"state":     &r.State,
+		"nodelist":  &r.Nodelist,
+	}
+	numbers := map[string]*cell{
+		"submit":         &r.Submit,
+		"eligible":       &r.Eligible,
+		"start":          &r.Start,
+		"end":            &r.End,
+		"wait":           &r.Wait,
+		"duration":       &r.Duration,
+		"time_limit":     &r.TimeLimit,
+		"nodes":          &r.Nodes,
+		"cpus":           &r.CPUs,
+		"alloc.nodes":    &r.AllocNodes,
+		"alloc.cpus":     &r.AllocCPUs,
+		"tasks":          &r.Tasks,
+		"cpus_per_task":  &r.CPUsPerTask,
+		"tasks_per_node": &r.TasksPerNode,
+		"gpus":           &r.GPUs,
+		"memory":         &r.Memory,
+		"mem_per_node":   &r.MemPerNode,
+		"mem_per_cpu":    &r.MemPerCPU,
+		"exit_code":      &r.ExitCode,
+	}
+	return commonField{column, texts[name], numbers[name]}
+}
+
+func (r *reader) fillRow(cells []string) error {
+	for _, field := range r.common {
+		if field.text != nil {
+			*field.text = cells[field.column]
+		} else if err := field.number.read(cells[field.column]); err != nil {
+			return fmt.Errorf("%s: %w", r.header.Names[field.column], err)
+		}
+	}
+	return nil
 }
 
 func (r *reader) newRow() row {
@@ -218,12 +271,9 @@ func (r *row) cpus() opt.Int {
 	return cmp.Or(r.CPUs.positive(), opt.Positive(min(min(tasks, math.MaxInt32)*max(r.CPUsPerTask.value.Or(1), 1), math.MaxInt32)))
 }
 
-// options returns the counts that say how the job's CPUs divide into tasks.
-func (r *row) options() trace.Job {
-	return trace.Job{
-		Nodes:        r.Nodes.positive(),
-		Tasks:        r.Tasks.positive(),
-		CPUsPerTask:  r.CPUsPerTask.positive(),
-		TasksPerNode: r.TasksPerNode.positive(),
-	}
+// setOptions gives a job only the counts that say how its CPUs divide into tasks.
+func (r *row) setOptions(job *trace.Job) {
+	*job = trace.Job{}
+	job.Nodes, job.Tasks = r.Nodes.positive(), r.Tasks.positive()
+	job.CPUsPerTask, job.TasksPerNode = r.CPUsPerTask.positive(), r.TasksPerNode.positive()
 }
