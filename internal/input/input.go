@@ -67,6 +67,12 @@ func (u *unpacker) damaged(cause error) error {
 	return fmt.Errorf("the %s data is cut short or corrupt (%s)", u.format, cause.Error())
 }
 
-// Text returns r's text as UTF-8, by its byte-order mark if it has one.
-// A stray byte stays as it is, and becomes U+FFFD when a trace is written.
-func Text(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
+// Text returns r's text as UTF-8. It honours a byte-order mark, and a stray byte becomes U+FFFD.
+func Text(r io.Reader) io.Reader {
+	return transform.NewReader(r, transform.Chain(unicode.BOMOverride(transform.Nop), unicode.UTF8.NewDecoder()))
+}
+
+// UncheckedText is Text that keeps stray bytes. It is faster, and enough for jobs, whose bytes the trace's reader and writer check.
+func UncheckedText(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}

@@ -50,6 +50,7 @@ func TestEveryFormReadsAlike(t *testing.T) {
 		"no last end":     "a\n\né",
 		"CRLF":            "a\r\n\r\né\r\n",
 		"CR":              "a\r\ré\r",
+		"mixed ends":      "a\r\r\né\n",
 		"marks":           "\ufeffa\n\n\ufeffé\n",
 		"UTF-16 LE":       "\xff\xfea\x00\n\x00\n\x00\xe9\x00",
 		"UTF-16 BE":       "\xfe\xff\x00a\x00\n\x00\n\x00\xe9",

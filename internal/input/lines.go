@@ -11,13 +11,12 @@ const MaxLine = 16 << 20
 
 var errLongLine = errors.New("the line is longer than the limit of 16 MiB")
 
-// Lines reads lines that end in LF, CRLF or, in a file with no LF, CR.
+// Lines reads lines that end in LF, CRLF or CR.
 type Lines struct {
 	source     io.Reader
 	buffer     []byte
 	start, end int
-	separator  byte
-	settled    bool // The separator is known.
+	afterCR    bool // The last byte read was a CR.
 	err        error
 	// Number counts from 1. It is the line last returned, or the one that failed.
 	Number int64
@@ -27,7 +26,7 @@ type Lines struct {
 
 // NewLines returns a reader of source's lines.
 func NewLines(source io.Reader) *Lines {
-	return &Lines{source: source, buffer: make([]byte, 128<<10), separator: '\n'}
+	return &Lines{source: source, buffer: make([]byte, 128<<10)}
 }
 
 // Next returns a line without its end, valid until the next call, or io.EOF.
@@ -35,17 +34,12 @@ func (l *Lines) Next() ([]byte, error) {
 	l.Number++
 	for searched := 0; ; {
 		unread := l.buffer[l.start:l.end]
-		if i := bytes.IndexByte(unread[searched:], l.separator); i >= 0 {
+		if i := bytes.IndexByte(unread[searched:], '\n'); i >= 0 {
 			l.start += searched + i + 1
-			l.settled = true
 			return trimLine(unread[:searched+i])
 		}
-		if !l.settled && len(unread) > 0 && bytes.IndexByte(unread[:len(unread)-1], '\r') >= 0 {
-			l.separator, l.settled, searched = '\r', true, 0
-			continue
-		}
 		switch {
-		case len(unread) > MaxLine+1:
+		case len(unread) > MaxLine:
 			return nil, errLongLine
 		case errors.Is(l.err, io.EOF) && len(unread) > 0:
 			l.start, l.Unended = l.end, true
@@ -70,13 +64,27 @@ func (l *Lines) fill() {
 	}
 	var n int
 	n, l.err = l.source.Read(l.buffer[l.end:])
-	l.end += n
+	l.end += len(l.endWithLF(l.buffer[l.end : l.end+n]))
+}
+
+// endWithLF makes each line end an LF, in place.
+func (l *Lines) endWithLF(text []byte) []byte {
+	if !l.afterCR && bytes.IndexByte(text, '\r') < 0 {
+		return text
+	}
+	kept := text[:0]
+	for _, c := range text {
+		if c == '\r' {
+			kept = append(kept, '\n')
+		} else if c != '\n' || !l.afterCR {
+			kept = append(kept, c)
+		}
+		l.afterCR = c == '\r'
+	}
+	return kept
 }
 
 func trimLine(line []byte) ([]byte, error) {
-	if last := len(line) - 1; last >= 0 && line[last] == '\r' {
-		line = line[:last]
-	}
 	if len(line) > MaxLine {
 		return nil, errLongLine
 	}

@@ -88,7 +88,7 @@ func (f *File) decode(source io.Reader) (*bufio.Reader, error) {
 	if err := f.recognise(raw, true); err != nil || f.Format != nil && f.Format.Binary {
 		return raw, err
 	}
-	text := bufio.NewReaderSize(input.Text(raw), headSize)
+	text := bufio.NewReaderSize(input.UncheckedText(raw), headSize)
 	if err := f.recognise(text, false); err != nil || f.Format != nil {
 		return text, err
 	}

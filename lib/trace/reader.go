@@ -102,7 +102,7 @@ func (r *Reader) read() (Record, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", r.name, err)
 		}
-		r.lines = input.NewLines(input.Text(content))
+		r.lines = input.NewLines(input.UncheckedText(content))
 	}
 	for {
 		line, err := r.lines.Next()
@@ -112,7 +112,7 @@ func (r *Reader) read() (Record, error) {
 			}
 			return nil, r.locate(err)
 		}
-		if len(line) == 0 || line[0] != '{' && len(bytes.Trim(line, " \t\r")) == 0 {
+		if len(line) == 0 || line[0] != '{' && len(bytes.Trim(line, " \t")) == 0 {
 			continue
 		}
 		record, err := r.decoder.Decode(line)

@@ -84,7 +84,7 @@ func uncomment(text string) string {
 			break
 		}
 	}
-	return strings.TrimRight(strings.ReplaceAll(text, `\#`, "#"), " \t\r")
+	return strings.TrimRight(strings.ReplaceAll(text, `\#`, "#"), " \t")
 }
 
 // statements drops comments and joins each line that ends in a backslash to the next.

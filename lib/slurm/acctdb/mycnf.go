@@ -46,7 +46,7 @@ func readOptionFile(path string) (a Address, err error) {
 	fields := map[string]*string{
 		"host": &a.host, "port": &a.port, "socket": &a.socket, "user": &a.user, "password": &a.password, "database": &a.database,
 	}
-	lines := input.NewLines(input.Text(file))
+	lines := input.NewLines(input.UncheckedText(file))
 	for applies := false; ; {
 		text, err := lines.Next()
 		if errors.Is(err, io.EOF) {
