@@ -58,7 +58,7 @@ func (p *pseudonyms) ruleFor(holder, field string) (_ rule, known bool) {
 		return p.reason, true
 	// These hold numbers, Slurm's words or ours.
 	case "state", "suspend_exc_states", "flags", "preempt_mode", "oversubscribe",
-		"dependency", "unmodelled", "gres_flags", "cpus_per_node", "jobs",
+		"dependency", "unmodelled", "gres_flags", "cpus_per_node", "gpus_per_node", "jobs",
 		"evict_as", "digest", "method", "pinned", "signal", "source", "engine", "options", "inferred", "gpu_sockets":
 		return nil, true
 	}

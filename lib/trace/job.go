@@ -160,6 +160,8 @@ type Alloc struct {
 	Gres      string  `json:"gres"`
 	// CPUsPerNode follows the nodelist, as in 8(x2),4. It is given only where nodes differ.
 	CPUsPerNode string `json:"cpus_per_node"`
+	// GPUsPerNode is a list of the same form. A snapshot gives it where the request leaves the division open.
+	GPUsPerNode string `json:"gpus_per_node"`
 	Extra       opt.Extra
 }
 

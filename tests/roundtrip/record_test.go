@@ -125,6 +125,10 @@ func (r *run) takeSnapshots(ctx context.Context) error {
 	if *keep != "" {
 		_, err := r.save(ctx, "jobs.txt", "scontrol", "-d", "show", "job")
 		failures = append(failures, err)
+		if withJSON {
+			_, err = r.save(ctx, "jobs.json", "squeue", "--json", "--states=all")
+			failures = append(failures, err)
+		}
 	}
 	return errors.Join(failures...)
 }

@@ -43,7 +43,8 @@ func (m *Machine) selection(r *Request, gone rank) Selection {
 }
 
 // SelectOn returns the selection of a job that is known to hold so many CPUs of each of some nodes, which are in order.
-func (m *Machine) SelectOn(r *Request, nodes []int, cpus []int64) Selection {
+// Its GPUs on each are nil where they are not known.
+func (m *Machine) SelectOn(r *Request, nodes []int, cpus, gpus []int64) Selection {
 	m.clearPicks()
 	m.isFirstPass = false
 	for i, node := range nodes {
@@ -51,7 +52,9 @@ func (m *Machine) SelectOn(r *Request, nodes []int, cpus []int64) Selection {
 		if !m.CountsThreads {
 			pick.cpus = max(m.kindOfNode(node).cpusFor(r, cpus[i]), 1)
 		}
-		if r.CPUsPerGPU > 0 {
+		if gpus != nil {
+			pick.gpus = min(pick.gpus, gpus[i])
+		} else if r.CPUsPerGPU > 0 {
 			pick.gpus = min(pick.gpus, max(pick.cpus/r.CPUsPerGPU, 1))
 		}
 		m.picks = append(m.picks, pick)
@@ -60,9 +63,9 @@ func (m *Machine) SelectOn(r *Request, nodes []int, cpus []int64) Selection {
 	return m.sharePicks(r, noneEnded)
 }
 
-// gpusByChoice returns the most GPUs that each picked node gives, where the order of the picks decides that (gres_sched_add).
+// gpusByChoice returns the GPUs of a total that each node is picked for, each giving all that it can in its turn (gres_sched_add).
 func (m *Machine) gpusByChoice(r *Request) map[int]int64 {
-	if !m.GPUsByChoice || len(m.picks) == 1 || r.GPUs.Count == 0 || r.GPUsPerTask > 0 {
+	if len(m.picks) == 1 || r.GPUs.Count == 0 || r.GPUsPerTask > 0 {
 		return nil
 	}
 	most, left := map[int]int64{}, r.GPUs.Count
@@ -91,13 +94,16 @@ func (m *Machine) dealGPUs(r *Request) {
 func (m *Machine) shareGPUs(r *Request, most map[int]int64, gone rank) {
 	m.closeOffers = append(m.closeOffers[:0], m.picks...)
 	offered := m.closeOffers
-	for i := 0; most != nil && i < len(m.picks); i++ {
+	for i := 0; m.GPUsByChoice && most != nil && i < len(m.picks); i++ {
 		m.picks[i].gpus = most[m.picks[i].node]
 	}
 	m.dealGPUs(r)
 	for i := range m.picks {
 		pick := &m.picks[i]
 		gpus := pick.gpus
+		if most != nil && !m.GPUsByChoice { // The CPUs follow the choice even so.
+			gpus = most[pick.node]
+		}
 		if m.KeepsOfferedCPUs && r.GPUs.Count > 0 {
 			gpus = min(offered[i].gpus, r.maxNodeGPUs())
 			gpus -= gpus % max(r.GPUsPerTask, 1)

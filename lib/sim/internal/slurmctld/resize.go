@@ -38,7 +38,7 @@ func (c *Controller) placeShrunk(o *site.Option, candidates nodeset.Set, cpus in
 	if len(idle) < cpus {
 		return nodeselect.Selection{}, false
 	}
-	return c.Machine.SelectOn(&o.Request, idle[:cpus], slices.Repeat([]int64{1}, cpus)), true
+	return c.Machine.SelectOn(&o.Request, idle[:cpus], slices.Repeat([]int64{1}, cpus), nil), true
 }
 
 func nodesOf(shares []engine.Share) (nodes nodeset.Sparse) {

@@ -107,7 +107,8 @@ func (c *Controller) placeAsRecorded(o *site.Option, then *trace.Outcome) (nodes
 	if err != nil {
 		cpus = c.spreadCPUs(then.Alloc.CPUs.Or(o.CPUs), nodes, then.State == trace.Suspended || o.Rows > 1)
 	}
-	return c.Machine.SelectOn(c.Machine.OfTypes(&o.Request, then.Alloc.Gres), nodes, cpus), true
+	gpus, _ := cpulist.Parse(then.Alloc.GPUsPerNode, len(nodes)) // Without a list they are dealt anew.
+	return c.Machine.SelectOn(c.Machine.OfTypes(&o.Request, then.Alloc.Gres), nodes, cpus, gpus), true
 }
 
 // spreadCPUs deals a total over nodes as evenly as their free CPUs allow, since records seldom say how it was divided.

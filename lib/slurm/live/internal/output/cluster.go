@@ -105,6 +105,7 @@ func (c *Cluster) Settle() error {
 		c.dropInherited()
 	}
 	c.learnGPUDefaults()
+	c.learnDefaultMemory()
 	site, err := history.NewSite(&c.Machine)
 	if err != nil {
 		return err
@@ -130,11 +131,10 @@ func (c *Cluster) learnGPUDefaults() {
 	}
 	site := c.settings().JobDefaults
 	for _, job := range c.Jobs {
-		i := slices.IndexFunc(c.Partitions, func(p cluster.Partition) bool { return p.Name == job.Partition })
-		if i < 0 {
+		p := c.partition(job.Partition)
+		if p == nil {
 			continue
 		}
-		p := &c.Partitions[i]
 		if job.hasDefaultCPUs && job.CPUsPerGPU != site.DefCPUPerGPU {
 			p.DefCPUPerGPU = cmp.Or(p.DefCPUPerGPU, job.CPUsPerGPU)
 		}
@@ -142,6 +142,28 @@ func (c *Cluster) learnGPUDefaults() {
 			p.DefMemPerGPU = cmp.Or(p.DefMemPerGPU, job.MemPerGPU)
 		}
 	}
+}
+
+// learnDefaultMemory takes DefMemPerCPU from the jobs that got it, where the configuration is missing.
+// Otherwise it would pass for their own request, and override DefMemPerGPU.
+func (c *Cluster) learnDefaultMemory() {
+	if c.Has(Config) {
+		return
+	}
+	for _, job := range c.Jobs {
+		p := c.partition(job.Partition)
+		if p != nil && job.leftMemoryOpen && job.row.MemPerCPU.Or(0) > 0 && !cmp.Or(p.DefMemPerCPU, p.DefMemPerNode).IsSet() {
+			settings := c.settings()
+			settings.DefMemPerCPU = cmp.Or(settings.DefMemPerCPU, job.row.MemPerCPU)
+		}
+	}
+}
+
+func (c *Cluster) partition(name string) *cluster.Partition {
+	if i := slices.IndexFunc(c.Partitions, func(p cluster.Partition) bool { return p.Name == name }); i >= 0 {
+		return &c.Partitions[i]
+	}
+	return nil
 }
 
 // settleSettings assumes the usual ones where the configuration is missing, because Slurm's

@@ -21,11 +21,13 @@ type Job struct {
 	row         *history.Row // Until it is settled; Job has only its options and state by then.
 	remainder   string       // The tasks of its array that it stands for.
 	cpusPerNode string
+	gpusPerNode string
 	due         opt.Int // When it reaches its limit.
 	lastSuspend int64   // When it was last suspended or resumed,
 	ranBefore   int64   // and how long it had run by then.
 	// Its CPUs or memory for each GPU are a default of its partition or site.
 	hasDefaultCPUs, hasDefaultMemory bool
+	leftMemoryOpen                   bool // It is known that it asked for no memory.
 }
 
 // IsActive reports whether the job has yet to end.
@@ -48,6 +50,7 @@ type reported struct {
 	sharing                                  string // What it is exclusive to: node, user, mcs or topo.
 	arrayTasks, submitLine                   string
 	cpusByNode                               []int64 // Or cores, in proportion.
+	gresByNode                               []string
 }
 
 func (c *Cluster) add(r *reported) error {
@@ -134,7 +137,7 @@ func (j *Job) settle(now int64, converter *history.Converter) {
 	}
 	row.Options, j.row = &options, nil
 	converter.Job(&j.Job, row)
-	j.Alloc.CPUsPerNode = j.cpusPerNode
+	j.Alloc.CPUsPerNode, j.Alloc.GPUsPerNode = j.cpusPerNode, j.gpusPerNode
 	if j.IsActive() {
 		for _, option := range cluster.SplitWords(j.Unmodelled) {
 			remarks.Count(1, "job", "submitted with "+option+", which is not modelled")

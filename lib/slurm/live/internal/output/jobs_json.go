@@ -77,6 +77,7 @@ type jobJSON struct {
 	ArrayLimit     slurmjson.Number   `json:"array_max_tasks"`
 	HetID          slurmjson.Number   `json:"het_job_id"`
 	HetOffset      slurmjson.Number   `json:"het_job_offset"`
+	GresByNode     []string           `json:"gres_detail"`
 	Resources      json.RawMessage    `json:"job_resources"`
 }
 
@@ -106,6 +107,7 @@ func (c *Cluster) addJob(j *jobJSON) error {
 		sharing:     sharingOf(strings.Join(j.Exclusive, ""), strings.Join(j.Shared, "")),
 	}
 	job.Job.Job = j.request()
+	job.leftMemoryOpen = len(j.Flags) > 0 && !j.hasFlag("EXACT_MEMORY_REQUESTED", "JOB_MEM_SET")
 	job.Outcome = trace.Outcome{
 		Reason:   string(j.Reason),
 		Nodelist: string(j.Nodes),
@@ -116,7 +118,7 @@ func (c *Cluster) addJob(j *jobJSON) error {
 	job.lastSuspend = j.LastSuspend.Or(0)
 	job.ranBefore = j.RanBefore.Or(0)
 	if j.NodeCount.Or(0) > 1 {
-		job.cpusByNode = cpusByNodeOf(j.Resources)
+		job.cpusByNode, job.gresByNode = cpusByNodeOf(j.Resources), j.GresByNode
 	}
 	job.noteOthers(map[string]opt.Int{
 		"--tmp":               j.Disk.Int,

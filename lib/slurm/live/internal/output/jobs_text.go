@@ -79,8 +79,8 @@ func reportedIn(r *record) *reported {
 		memPerGres:  r.text("MemPerTres"),
 		tasksPerGPU: r.number("NtasksPerTRES"),
 		sharing:     sharingOf(r.text("Exclusive"), r.text("OverSubscribe")),
-		cpusByNode:  cpusByNodeIn(r),
 	}
+	job.cpusByNode, job.gresByNode = sharesIn(r)
 	job.Job.Job = trace.Job{
 		ID:             r.number("JobId").Or(0),
 		User:           userOf(r.text("UserId")),
@@ -176,8 +176,8 @@ func nonZero(n int64) opt.Int {
 	return opt.Of(n)
 }
 
-// cpusByNodeIn reads what scontrol -d adds: Nodes=n[1-2] CPU_IDs=0-3,8.
-func cpusByNodeIn(r *record) (counts []int64) {
+// sharesIn reads what scontrol -d adds: Nodes=n[1-2] CPU_IDs=0-3,8 Mem=1000 GRES=gpu:1(IDX:0).
+func sharesIn(r *record) (counts []int64, gres []string) {
 	for i, p := range r.pairs {
 		if p.key != "CPU_IDs" || i == 0 {
 			continue
@@ -185,13 +185,16 @@ func cpusByNodeIn(r *record) (counts []int64) {
 		nodes, err := hostlist.Expand(r.pairs[i-1].value)
 		cpus, errCPUs := hostlist.Expand("[" + p.value + "]")
 		if err != nil || errCPUs != nil || len(counts) > hostlist.MaxHosts {
-			return nil // The allocation's totals still stand.
+			return nil, nil // The allocation's totals still stand.
 		}
 		for range nodes {
 			counts = append(counts, int64(len(cpus)))
+			if at := i + 2; at < len(r.pairs) && r.pairs[at].key == "GRES" {
+				gres = append(gres, r.pairs[at].value)
+			}
 		}
 	}
-	return counts
+	return counts, gres
 }
 
 // PlanFormat makes squeue print the subject Plans.

@@ -2,6 +2,7 @@ package output
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -159,6 +160,9 @@ func (r *reported) fillRow(c *Cluster) error {
 	if r.MemPerGPU.IsSet() && r.MemPerNode == r.MemPerGPU { // Newer JSON repeats it there.
 		r.MemPerNode = opt.Of(0)
 	}
+	if !r.Tasks.IsSet() && r.Nodes.Or(0) > requested.Nodes.Or(r.Nodes.Or(0)) {
+		requested.CPUs = opt.Int{} // They are those of the fewer nodes that Slurm had estimated.
+	}
 	requested.Nodes = cmp.Or(r.Nodes, requested.Nodes)
 	r.row = &history.Row{
 		ID: opt.Of(r.ID), ArrayID: r.ArrayID, ArrayTask: r.ArrayTask,
@@ -178,6 +182,7 @@ func (r *reported) fillRow(c *Cluster) error {
 		allocated.CPUs, allocated.Nodes = cmp.Or(allocated.CPUs, r.cpus), cmp.Or(allocated.Nodes, r.nodeCount)
 		r.row.Nodelist, r.row.Allocated = r.Nodelist, allocated
 		r.cpusPerNode = unevenCPUs(r.cpusByNode, allocated.CPUs.Or(0))
+		r.gpusPerNode = r.dividedGPUs()
 	} else if !r.Tasks.IsSet() {
 		r.row.Requested.CPUs = cmp.Or(requested.CPUs, r.cpus)
 	}
@@ -209,4 +214,19 @@ func unevenCPUs(counts []int64, total int64) string {
 		counts[i] *= total / sum
 	}
 	return cpulist.Format(counts)
+}
+
+// dividedGPUs lists the GPUs on each node of a job that asked for a total, or returns "".
+func (r *reported) dividedGPUs() string {
+	if len(r.gresByNode) < 2 || !cmp.Or(r.GPUs, r.GPUsPerTask).IsSet() {
+		return ""
+	}
+	counts := make([]int64, len(r.gresByNode))
+	for i, list := range r.gresByNode {
+		counts[i] = cluster.CountGPUs(list)
+	}
+	if slices.Contains(counts, 0) { // The controller forgets them when the job ends.
+		return ""
+	}
+	return cmp.Or(cpulist.Format(counts), fmt.Sprintf("%d(x%d)", counts[0], len(counts)))
 }
