@@ -75,6 +75,29 @@ func testLogins(t *testing.T, s *mariadb.Server) {
 	must(t, Read(context.Background(), address, Options{}, new(trace.Buffer)))
 }
 
+func TestOptionFilesIncludeOthers(t *testing.T) {
+	folder := t.TempDir()
+	for name, text := range map[string]string{
+		"my.cnf":     "[client]\nuser=first\n!include @/gone\n!include\t@/a secret\nhost=db\n!includedir @/d\n",
+		"a secret":   "[client]\npassword=pw\n[mysqld]\nuser=mysql\n",
+		"d/1.cnf":    "[client]\nport=1\nuser=reader\n",
+		"d/2.cnf":    "[client]\nport=2\n",
+		"d/3.cnf~":   "[client]\nport=3\n",
+		"circle.cnf": "!include @/circle.cnf\n",
+	} {
+		path := filepath.Join(folder, name)
+		must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		must(t, os.WriteFile(path, []byte(strings.ReplaceAll(text, "@", folder)), 0o600))
+	}
+	got, err := Address{}.WithOptionFile(filepath.Join(folder, "my.cnf"))
+	must(t, err)
+	if found := []string{got.user, got.password, got.host, got.port}; strings.Join(found, " ") != "reader pw db 2" {
+		t.Errorf("got %q", found)
+	}
+	_, err = Address{}.WithOptionFile(filepath.Join(folder, "circle.cnf"))
+	contains(t, err, "include one another")
+}
+
 func testTLS(t *testing.T, s *mariadb.Server, authority string) {
 	s.Exec(t, "", `CREATE USER careful IDENTIFIED BY 'pw' REQUIRE SSL; GRANT SELECT ON final.* TO careful`)
 	host, port, _ := strings.Cut(s.Address, ":")

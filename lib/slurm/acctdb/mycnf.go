@@ -18,8 +18,8 @@ import (
 // WithOptionFile fills in what the address leaves out from the [client], [mysql] and [tracebuild]
 // groups of a MySQL option file such as ~/.my.cnf.
 func (a Address) WithOptionFile(path string) (Address, error) {
-	own, err := readOptionFile(path)
-	if err != nil {
+	var own Address
+	if err := own.readOptionFile(path, 0); err != nil {
 		return a, err
 	}
 	if a.user == "" || own.user == "" || a.user == own.user {
@@ -37,10 +37,10 @@ func (a Address) WithOptionFile(path string) (Address, error) {
 
 var clientGroups = cluster.Words{"[client]", "[mysql]", "[client-server]", "[client-mariadb]", "[mariadb-client]", "[tracebuild]"}
 
-func readOptionFile(path string) (a Address, err error) {
+func (a *Address) readOptionFile(path string, depth int) error {
 	file, err := os.Open(path)
 	if err != nil {
-		return a, err
+		return err
 	}
 	defer func() { _ = file.Close() }() // It was only read.
 	fields := map[string]*string{
@@ -50,13 +50,17 @@ func readOptionFile(path string) (a Address, err error) {
 	for applies := false; ; {
 		text, err := lines.Next()
 		if errors.Is(err, io.EOF) {
-			return a, nil
+			return nil
 		} else if err != nil {
-			return a, fmt.Errorf("%s:%d: %w", path, lines.Number, err)
+			return fmt.Errorf("%s:%d: %w", path, lines.Number, err)
 		}
 		key, value, _ := strings.Cut(string(text), "=")
 		key = strings.ToLower(strings.TrimSpace(key))
 		switch {
+		case strings.HasPrefix(key, "!include"):
+			if err := a.include(strings.TrimSpace(string(text)), depth+1); err != nil {
+				return fmt.Errorf("%s:%d: %w", path, lines.Number, err)
+			}
 		case strings.HasPrefix(key, "["):
 			applies = clientGroups.Has(key[:strings.Index(key, "]")+1])
 		case applies && fields[key] != nil:
@@ -65,6 +69,26 @@ func readOptionFile(path string) (a Address, err error) {
 			a.tls.set(key, optionValue(value))
 		}
 	}
+}
+
+// include follows "!include FILE" or "!includedir FOLDER". Like MySQL's clients it passes over a file
+// that is missing or is closed to this user, as the server's own are.
+func (a *Address) include(directive string, depth int) error {
+	const maxDepth = 10
+	if depth > maxDepth {
+		return errors.New("the option files include one another")
+	}
+	word := strings.Fields(directive)[0]
+	paths := []string{strings.TrimSpace(directive[len(word):])}
+	if word == "!includedir" {
+		paths, _ = filepath.Glob(filepath.Join(paths[0], "*.cnf")) // A bad pattern matches nothing.
+	}
+	for _, path := range paths {
+		if err := a.readOptionFile(path, depth); err != nil && !errors.Is(err, os.ErrNotExist) && !errors.Is(err, os.ErrPermission) {
+			return err
+		}
+	}
+	return nil
 }
 
 var optionEscapes = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\'`, `'`, `\s`, " ", `\t`, "\t", `\n`, "\n")
@@ -85,7 +109,7 @@ func optionValue(text string) string {
 	return optionEscapes.Replace(strings.TrimSpace(text))
 }
 
-// tlsFiles are the TLS options of slurmdbd.conf or an option file.
+// tlsFiles are the TLS options of slurmdbd.conf or an option file. Any of them turns TLS on.
 type tlsFiles struct {
 	ca, caFolder, cert, key string
 	required, checkName     bool
