@@ -69,12 +69,13 @@ func (s *Scheduler) walkAhead() {
 
 // catchUp considers the backlog's entries for as long as the last of them may start.
 func (s *Scheduler) catchUp(last *slurmctld.Entry, isWanted bool) {
+	isWithinLimits := !isWanted && !s.isKnownHopeless(last.Line) && s.isWithinLimits(last) // No earlier entry starts, so this lasts.
 	for s.exit == 0 && !s.backlog.isEmpty() {
 		switch {
 		case !isWanted && s.isOutOfReach():
 			s.wasOutOfReach = true
 			s.exit = NoneCanStart
-		case isWanted || s.mayStart(last):
+		case isWanted || isWithinLimits && s.mayFit(last):
 			s.consider(s.takePutOff())
 		default:
 			return
@@ -124,18 +125,18 @@ func (s *Scheduler) anyMayStart(walk *slurmctld.Walk) bool {
 }
 
 // mayStart reports false only if neither an entry nor a later one of its line can start in this round.
-func (s *Scheduler) mayStart(e *slurmctld.Entry) bool {
-	c, class := s.c, s.classOf(e)
-	if class.isHopeless && !e.InReservation() {
-		return false
-	}
-	if c.LeftOut(e.Line) || c.LicensesShort(e.Line) || e.Rules.CheckResources(e.Least, nil, e.MinSpan) != "" {
-		return false
-	}
+func (s *Scheduler) mayStart(e *slurmctld.Entry) bool { return s.isWithinLimits(e) && s.mayFit(e) }
+
+func (s *Scheduler) isWithinLimits(e *slurmctld.Entry) bool {
+	return !s.c.LeftOut(e.Line) && !s.c.LicensesShort(e.Line) && e.Rules.CheckResources(e.Least, nil, e.MinSpan) == ""
+}
+
+func (s *Scheduler) mayFit(e *slurmctld.Entry) bool {
+	class := s.classOf(e)
 	if e.InReservation() { // Then the answer is not the class's.
 		return s.leewayNow(e.Line, class) >= 0
 	}
-	if s.useUpLeeway(class) < 0 {
+	if !class.isHopeless && s.useUpLeeway(class) < 0 {
 		class.leeway = s.leewayNow(e.Line, class)
 		class.isHopeless = class.leeway < 0
 	}

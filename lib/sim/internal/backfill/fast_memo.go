@@ -80,7 +80,7 @@ func (h *search) answer(q question, isOrdinary bool) answer {
 			return *like // A like job has just been dropped.
 		}
 	}
-	a := answer{question: q, outcome: h.runFast(), holdsUntil: -1, slotsUntil: -1, holders: h.machine.Version()}
+	a := answer{question: q, outcome: h.runFast(q.class), holdsUntil: -1, slotsUntil: -1, holders: h.machine.Version()}
 	a.Forecast, a.counts = h.Forecast, h.counts
 	if a.outcome != dropped && h.firstTry > h.now && h.machine.BoundedWillRun && !h.machine.BusyNodesFirst {
 		a.ignoresUpTo = h.firstTry

@@ -7,8 +7,7 @@ import (
 )
 
 // runFast is run, less the tries that are sure to fail.
-func (h *search) runFast() outcome {
-	class := h.classOf(h.e)
+func (h *search) runFast(class *class) outcome {
 	isThorough := h.fallsBack && h.triesEverySlot(h.e)
 	if isThorough && h.neverCounts(class) {
 		return dropped

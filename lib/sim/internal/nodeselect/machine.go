@@ -58,6 +58,7 @@ type layout struct {
 	All        nodeset.Set
 	kinds      []kind
 	kindOf     []int32
+	byWeight   []nodeset.Set // The lightest nodes first.
 	allowed    []nodeset.Set // See intern.
 	rowChanges int64         // In any view.
 	views      int
@@ -127,6 +128,7 @@ func NewMachine(hardware *engine.Hardware, options Options) *Machine {
 		l.All.Put(node, true)
 	}
 	l.sortKinds()
+	l.groupByWeight()
 	return l.NewView()
 }
 

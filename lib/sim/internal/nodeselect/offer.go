@@ -239,7 +239,7 @@ func (m *Machine) gather(r *Request, candidates nodeset.Set, gone rank) []offer 
 	return m.offers
 }
 
-// mayOffer leaves out candidates that are known to offer nothing, and returns nil if too few remain.
+// mayOffer leaves out candidates that are known to offer nothing or not to be chosen, and returns nil if too few remain.
 func (m *Machine) mayOffer(r *Request, candidates nodeset.Set, gone rank) nodeset.Set {
 	if gone == allEnded {
 		return candidates
@@ -255,6 +255,8 @@ func (m *Machine) mayOffer(r *Request, candidates nodeset.Set, gone rank) nodese
 		return nil
 	case r.leastOffer > r.NodeCPUs:
 		return candidates // Offers that are too small to be of use still sway the choice.
+	case m.takesOneByTree(r):
+		m.Tree.keepFirstChoice(m.vacant, m.byWeight)
 	}
 	return m.vacant
 }

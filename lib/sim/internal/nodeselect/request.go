@@ -2,6 +2,7 @@ package nodeselect
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -125,6 +126,19 @@ func (l *layout) sortKinds() {
 	}
 }
 
+func (l *layout) groupByWeight() {
+	groups := map[int64]nodeset.Set{}
+	for _, k := range l.kinds {
+		if groups[k.weight] == nil {
+			groups[k.weight] = l.NewSet()
+		}
+		groups[k.weight].Or(k.nodes)
+	}
+	for _, weight := range slices.Sorted(maps.Keys(groups)) {
+		l.byWeight = append(l.byWeight, groups[weight])
+	}
+}
+
 // Complete readies a request for use, and returns what it would be given on the empty machine, if that can hold it.
 // It changes no set in place, so requests may share theirs.
 func (m *Machine) Complete(r *Request) (Selection, bool) {
@@ -198,10 +212,13 @@ func (r *Request) boundOffers() {
 	r.leastOffer = max(r.leastOffer, r.CPUs-int64(r.MaxNodes-1)*r.largestOffer)
 }
 
-// picksByBestFit reports whether no option or setting gives the request a method of its own, but for a torus.
-func (m *Machine) picksByBestFit(r *Request) bool {
-	return !r.Contiguous && !r.LeastLoaded && !r.Spread && m.Tree == nil && !m.BusyNodesFirst && (!m.PackSerialAtEnd || r.CPUs > 1)
+// hasNoOwnMethod reports whether no option or setting overrules the topology's way to choose nodes.
+func (m *Machine) hasNoOwnMethod(r *Request) bool {
+	return !r.Contiguous && !r.LeastLoaded && !r.Spread && !m.BusyNodesFirst && (!m.PackSerialAtEnd || r.CPUs > 1)
 }
+
+// picksByBestFit reports whether a request's nodes are chosen by best fit, or else on a torus.
+func (m *Machine) picksByBestFit(r *Request) bool { return m.Tree == nil && m.hasNoOwnMethod(r) }
 
 // takesWholeByBestFit reports whether the request is for whole nodes, chosen by best fit or as a brick alone.
 func (m *Machine) takesWholeByBestFit(r *Request) bool {

@@ -24,19 +24,10 @@ func (m *Machine) Fits(r *Request, candidates nodeset.Set) bool {
 		return m.fitsAfter(r, candidates, noneEnded)
 	}
 	// select/linear knows no weights: it is offered ever heavier nodes until the job fits (_pick_best_nodes).
-	weights := make([]int64, len(m.kinds))
-	for i, k := range m.kinds {
-		weights[i] = k.weight
-	}
-	slices.Sort(weights)
 	offered := m.NewSet()
 	offered.Or(r.Required)
-	for _, weight := range slices.Compact(weights) {
-		for _, k := range m.kinds {
-			if k.weight == weight {
-				offered.Or(k.nodes)
-			}
-		}
+	for _, group := range m.byWeight {
+		offered.Or(group)
 		offered.SetAnd(offered, candidates)
 		if m.fitsAfter(r, offered, noneEnded) {
 			return true

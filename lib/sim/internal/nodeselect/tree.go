@@ -124,6 +124,10 @@ func (t *Tree) adoptStrays(nodes int) {
 }
 
 func (t *Tree) pick(p *picker, offers []offer) {
+	if len(offers) == 1 {
+		p.takeFrom(offers)
+		return
+	}
 	top := t.top(p, offers)
 	if top == nil {
 		return

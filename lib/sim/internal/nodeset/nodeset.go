@@ -122,6 +122,14 @@ func (s Set) Covers(other Set) bool {
 	return true
 }
 
+// First returns the lowest node, or -1.
+func (s Set) First() int {
+	for node := range s.All {
+		return node
+	}
+	return -1
+}
+
 // All yields the nodes in order.
 func (s Set) All(yield func(node int) bool) {
 	for i, word := range s {
