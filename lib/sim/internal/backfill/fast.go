@@ -58,7 +58,7 @@ func (s *Scheduler) walkAhead() {
 			s.exit = EndOfQueue
 		case e == nil:
 			s.exit = NoneCanStart
-		case s.caps == nil && s.tested < s.maxJobTest && s.isOut(e.Line):
+		case s.tested < s.maxJobTest && s.isOut(e.Line):
 			walk.SkipLine()
 		default:
 			s.putOff(e)
@@ -110,7 +110,10 @@ func (s *Scheduler) noteStart(r *slurmctld.Run, span int64) {
 }
 
 // isOut reports whether the pass would pass over the rest of a line. Both causes last to its end.
-func (s *Scheduler) isOut(l *slurmctld.Line) bool { return s.quotas.bookedUp(l) || s.c.LeftOut(l) }
+// A pass that counts its caps must see a quota being hit.
+func (s *Scheduler) isOut(l *slurmctld.Line) bool {
+	return s.caps == nil && s.quotas.bookedUp(l) || s.c.LeftOut(l)
+}
 
 // anyMayStart reports false only if no job in the rest of a walk can start in this round.
 func (s *Scheduler) anyMayStart(walk *slurmctld.Walk) bool {

@@ -20,12 +20,16 @@ type stats struct {
 	b *backfill.Scheduler
 
 	countedTo, sampledAt int64
+	looksLeft int64
 	unassigned           float64                   // Seconds of waiting since the last sample that found any.
 	sample, waiting      map[string]*trace.Waiting // By reason: the last such sample, and the sums.
 
 	passes, sampledPass int64
 	caps                map[string]int64
 }
+
+// looksPerEvent is how many jobs the samples may look at for each second in which something happens.
+const looksPerEvent = 4
 
 func newStats(c *slurmctld.Controller, b *backfill.Scheduler) *stats {
 	s := &stats{c: c, b: b, countedTo: c.Now(), sampledAt: c.Now(),
@@ -59,9 +63,11 @@ func (s *stats) catchUp() {
 	waiting := jobs - s.c.Engine.Started()
 	s.unassigned += float64(waiting * (now - s.countedTo))
 	s.countedTo = now
-	// A sample looks at every job, so the seconds between two samples are twice the number of jobs.
-	if waiting > 0 && now-s.sampledAt >= min(max(2*jobs, 30), units.Hour) {
+	// A sample looks at every job, so the more jobs there are, the more time and events lie between two.
+	s.looksLeft += looksPerEvent
+	if waiting > 0 && s.looksLeft > 0 && now-s.sampledAt >= min(max(2*jobs, 30), units.Hour) {
 		s.sampledAt = now
+		s.looksLeft -= jobs
 		s.takeSample()
 		s.assign()
 	}
