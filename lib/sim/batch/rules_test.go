@@ -208,6 +208,11 @@ func TestLimits(t *testing.T) {
 			set QOS.high.Flags=OverPartQOS
 			0 5/30 whole=1 -> 0 n1
 			1 5/30 whole=1 qos=high -> PENDING QOSMaxWallDurationPerJobLimit`,
+		"backfill counts only the minutes until a job's deadline": `
+			set QOS.low.GrpTRESRunMins=cpu=80
+			0 30/30 whole=3 -> 0 n[1-3]
+			1 10/10 whole=4 -> 30 n[1-4]
+			2 5/25 whole=1 time_min=5 deadline=20 qos=low -> 2 n4`,
 		"a job counts against a limit that is overridden for it": `
 			set Account.phys.GrpJobs=1
 			set QOS.high.GrpJobs=5

@@ -51,7 +51,7 @@ func members(pairs []string) string {
 		switch key {
 		case "whole":
 			key = `exclusive":true,"nodes`
-		case "submit", "begin", "cancel", "time", "created", "eligible", "start", "end":
+		case "submit", "begin", "cancel", "time", "created", "eligible", "start", "end", "deadline":
 			value = strconv.Itoa(simtest.Epoch + int(60*number))
 		case "duration", "time_limit", "time_min":
 			value = strconv.Itoa(int(60 * number))

@@ -131,7 +131,7 @@ func (s *Scheduler) anyMayStart(walk *slurmctld.Walk) bool {
 func (s *Scheduler) mayStart(e *slurmctld.Entry) bool { return s.isWithinLimits(e) && s.mayFit(e) }
 
 func (s *Scheduler) isWithinLimits(e *slurmctld.Entry) bool {
-	return !s.c.LeftOut(e.Line) && !s.c.LicensesShort(e.Line) && e.Rules.CheckResources(e.Least, nil, e.MinSpan) == ""
+	return !s.c.LeftOut(e.Line) && !s.c.LicensesShort(e.Line) && e.Rules.CheckResources(e.Least, nil, e.LeastSpan) == ""
 }
 
 func (s *Scheduler) mayFit(e *slurmctld.Entry) bool {

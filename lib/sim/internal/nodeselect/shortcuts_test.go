@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
@@ -23,14 +24,40 @@ func drawMachine(t *testing.T, random *rand.Rand) *Machine {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return NewMachine(hardware, Options{CountsMemory: true, Linear: random.IntN(9) == 0, WindowStep: int64(random.IntN(5) / 4 * 500),
+	return NewMachine(hardware, Options{Tree: drawTree(t, random, hardware), CountsMemory: true, Linear: random.IntN(9) == 0, WindowStep: int64(random.IntN(5) / 4 * 500),
 		BoundedWillRun: random.IntN(2) == 0, ExactWillRun: random.IntN(2) == 0})
+}
+
+// drawTree returns up to five leaves below one switch, or more often nil.
+func drawTree(t *testing.T, random *rand.Rand, hardware *engine.Hardware) *Tree {
+	t.Helper()
+	if random.IntN(3) > 0 {
+		return nil
+	}
+	members := make([][]string, min(1+random.IntN(5), len(hardware.Nodes)))
+	for i, node := range hardware.Nodes {
+		leaf := i * len(members) / len(hardware.Nodes)
+		members[leaf] = append(members[leaf], node.Name)
+	}
+	var switches []cluster.Switch
+	for i, names := range members {
+		switches = append(switches, cluster.Switch{Name: fmt.Sprint("s", i), Nodes: strings.Join(names, ",")})
+	}
+	tree, err := NewTree(hardware, append(switches, cluster.Switch{Name: "root", Switches: fmt.Sprintf("s[0-%d]", len(members)-1)}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	tree.CountsCPUs, tree.NearerMustFit = random.IntN(2) == 0, random.IntN(2) == 0
+	return tree
 }
 
 func drawRequest(m *Machine, random *rand.Rand, nodes int, whole bool) *Request {
 	cpus := []int{nodes * nodeCPUs, nodes*nodeCPUs - random.IntN(nodeCPUs), nodes + random.IntN(4)}[random.IntN(3)]
 	r := &Request{MinNodes: nodes, WantNodes: nodes, MaxNodes: nodes, Tasks: int64(cpus), CPUs: int64(cpus), CPUsPerTask: 1, NodeCPUs: 1,
 		MemPerCPU: 500 << random.IntN(2), Whole: whole || m.Linear, Allowed: m.All}
+	if nodes == 1 && random.IntN(2) == 0 {
+		r.NodeCPUs = r.CPUs
+	}
 	if _, fits := m.Complete(r); !fits {
 		return nil
 	}

@@ -51,14 +51,6 @@ func (s Set) SetAtMost(among Set, values []int64, limit int64) int {
 	return setAtMost(s, among, values, limit)
 }
 
-// SetAndNot makes s the nodes of a that are not in b.
-func (s Set) SetAndNot(a, b Set) {
-	a, b = a[:len(s)], b[:len(s)]
-	for i := range s {
-		s[i] = a[i] &^ b[i]
-	}
-}
-
 // SharesAtLeast reports whether so many of the nodes are also in the other.
 func (s Set) SharesAtLeast(count int, other Set) bool {
 	const step = 256 // Words between two looks at the count.

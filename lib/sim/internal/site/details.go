@@ -99,6 +99,7 @@ type Option struct {
 	Limit     opt.Int // Absent for none.
 	Span      int64   // The limit, or a year.
 	MinSpan   int64   // What backfill plans for: less, if the job has a minimum time.
+	LeastSpan int64   // It never starts with a shorter limit.
 	Wanted    limits.Amounts
 	Terms     priority.Terms
 	// Preferred is the same on the nodes that the job prefers, or nil. That is tried first, and only for a start now.
@@ -251,12 +252,14 @@ func (s *Site) partitionBar(d *Details, o *Option) string {
 func (s *Site) completeOption(d *Details, o *Option, bar string) {
 	o.Span = min(o.Limit.Or(units.Year), units.Year)
 	o.MinSpan = min(o.Span, d.timeMin.Or(o.Span))
+	o.LeastSpan = o.MinSpan
 	checked := o.MinSpan
 	if d.AdminLimit {
 		checked = min(checked, o.Rules.MaxWall.Or(checked))
 	}
-	if d.hasDeadline { // Backfill then plans for the whole limit.
+	if d.hasDeadline { // Backfill then plans for the whole limit, and the start cuts it short.
 		o.MinSpan = o.Span
+		o.LeastSpan = min(o.LeastSpan, d.LeastLimit())
 	}
 	o.Wanted = o.amounts
 	if d.LicenseCounts != nil {

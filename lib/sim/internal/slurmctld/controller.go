@@ -52,7 +52,6 @@ type Controller struct {
 	Loop   *sim.Loop
 	Engine *engine.Engine
 	Up     nodeset.Set // Nodes that take jobs.
-	AllUp  bool
 
 	Queue        Queue
 	Reservations Reservations
@@ -172,7 +171,6 @@ func (c *Controller) noteService() {
 	for node, service := range c.Engine.Free.Service {
 		c.Up.Put(node, service == trace.Up)
 	}
-	c.AllUp = c.Up.Covers(c.Machine.All)
 }
 
 func (c *Controller) amended(record trace.Event) {
