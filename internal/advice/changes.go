@@ -120,7 +120,7 @@ func otherPartitions(job *trace.Job, machine *cluster.Machine) (changes []change
 
 func otherQOS(job *trace.Job, machine *cluster.Machine) (changes []change) {
 	for _, qos := range machine.QOS {
-		if qos.Name != cmp.Or(job.QOS, job.Alloc.QOS, "normal") {
+		if qos.Name != cmp.Or(job.QOS, job.Alloc.QOS, cluster.NormalQOS) {
 			changes = append(changes, change{"--qos=" + qos.Name, func(j *trace.Job) { j.QOS = qos.Name }})
 		}
 	}

@@ -196,13 +196,7 @@ func (e *estimator) addJob(job *trace.Job) error {
 	ready := max(job.Submit, job.Begin.Or(0), job.Eligible.Or(0))
 	// Without an eligible time, nothing tells how much of its wait was for the scheduler.
 	waits := !job.Held && (job.Eligible.IsSet() || job.Dependency == "" && !job.ArrayLimit.IsSet()) && job.Reservation == ""
-	attempts := slices.Clone(job.Attempts)
-	if start, started := job.Start.Get(); started {
-		attempts = append(attempts, trace.Attempt{
-			Start: start, End: job.End.Or(never), Nodelist: job.Nodelist, Alloc: job.Alloc, Resized: job.Resized,
-		})
-	}
-	for _, attempt := range attempts {
+	for _, attempt := range job.Runs(never) {
 		hosts, err := e.addRun(job, name, attempt)
 		if err != nil {
 			return err

@@ -82,7 +82,7 @@ func (l *ledger) record(job *trace.Job) {
 		r.end = job.Submit
 	}
 	start, started := job.Start.Get()
-	if started && job.End.IsSet() && job.State != trace.Running && job.State != trace.Suspended {
+	if started && job.End.IsSet() && !job.State.InProgress() {
 		r.runTime = opt.Of(r.end - start - job.Suspended.Or(0))
 	}
 	l.find(strconv.FormatInt(job.ID, 10)).record = r

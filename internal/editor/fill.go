@@ -68,7 +68,7 @@ type demand struct {
 func (d *demand) add(job *trace.Job) {
 	d.first, d.last = min(d.first, job.Submit), max(d.last, job.Submit)
 	d.highest = max(d.highest, highestNumber(job))
-	for _, name := range cluster.SplitWords(cmp.Or(job.QOS, "normal")) {
+	for _, name := range cluster.SplitWords(cmp.Or(job.QOS, cluster.NormalQOS)) {
 		d.qos[name] = true
 	}
 	d.hasOutcomes = d.hasOutcomes || job.Start.IsSet()

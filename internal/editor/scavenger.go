@@ -22,7 +22,7 @@ func admit(s *subject, filler *trace.Job, usedQOS []string) {
 	} else {
 		filler.Partition = cmp.Or(filler.Partition, allPartitions(m))
 		filler.QOS = cmp.Or(filler.QOS, scavenger)
-		if !hasQOS(m, filler.QOS) && !slices.Contains(usedQOS, filler.QOS) {
+		if m.FindQOS(filler.QOS) == nil && !slices.Contains(usedQOS, filler.QOS) {
 			addScavengerQOS(s, filler.QOS, usedQOS)
 		}
 	}
@@ -45,8 +45,8 @@ func addAssociation(m *cluster.Machine, filler *trace.Job) {
 	if !slices.ContainsFunc(m.Associations, func(a cluster.Association) bool { return a.Account == filler.Account }) {
 		m.Add(&cluster.Association{Account: filler.Account, Shares: opt.Of(0)})
 	}
-	qos := cmp.Or(filler.QOS, "normal")
-	if filler.QOS == "" && len(m.QOS) > 0 && !hasQOS(m, qos) {
+	qos := cmp.Or(filler.QOS, cluster.NormalQOS)
+	if filler.QOS == "" && len(m.QOS) > 0 && m.FindQOS(qos) == nil {
 		qos = m.QOS[0].Name
 	}
 	m.Add(&cluster.Association{
@@ -56,7 +56,7 @@ func addAssociation(m *cluster.Machine, filler *trace.Job) {
 
 func addScavengerPartition(s *subject, list string) {
 	name, _, _ := strings.Cut(list, ",")
-	if slices.ContainsFunc(s.Machine.Partitions, func(p cluster.Partition) bool { return p.Name == name }) {
+	if s.Machine.FindPartition(name) != nil {
 		return
 	}
 	s.Machine.Add(&cluster.Partition{
@@ -66,10 +66,6 @@ func addScavengerPartition(s *subject, list string) {
 		PreemptMode:  cluster.Words{"REQUEUE"},
 	})
 	s.remarks.Sayf("added the partition %s over all nodes, whose jobs the higher tiers preempt and requeue", name)
-}
-
-func hasQOS(m *cluster.Machine, name string) bool {
-	return slices.ContainsFunc(m.QOS, func(qos cluster.QOS) bool { return strings.EqualFold(qos.Name, name) })
 }
 
 func addScavengerQOS(s *subject, name string, usedQOS []string) {

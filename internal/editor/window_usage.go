@@ -10,18 +10,8 @@ import (
 
 // charge adds all of a job's runs to the ledger.
 func charge(ledger *cluster.UsageLedger, job *trace.Job) {
-	for i := range job.Attempts {
-		chargeAttempt(ledger, job, &job.Attempts[i])
-	}
-	if start, ran := job.Start.Get(); ran {
-		last := trace.Attempt{
-			Start:     start,
-			End:       job.End.Or(ledger.Until),
-			Suspended: job.Suspended,
-			Alloc:     job.Alloc,
-			Resized:   job.Resized,
-		}
-		chargeAttempt(ledger, job, &last)
+	for _, attempt := range job.Runs(ledger.Until) {
+		chargeAttempt(ledger, job, &attempt)
 	}
 }
 

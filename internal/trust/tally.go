@@ -28,12 +28,7 @@ type Pairing struct {
 
 // PairingOf returns the pairing for a trace.
 func PairingOf(header *trace.Header) Pairing {
-	warmStart := header.AsOf
-	stopped := header.Simulation != nil && header.Simulation.Stopped
-	if stopped { // The stop has taken the warm start's place in the header.
-		warmStart = header.From
-	}
-	return Pairing{warmStart.Or(math.MinInt64), stopped}
+	return Pairing{header.WarmStart().Or(math.MinInt64), header.IsStopped()}
 }
 
 // Standing is how a job's two outcomes relate.

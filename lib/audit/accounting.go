@@ -77,7 +77,7 @@ func (s *jobAccounting) defaultQOS() string {
 			break
 		}
 	}
-	return "normal"
+	return cluster.NormalQOS
 }
 
 // qosOf returns the QOS that bind a job in a partition, the one whose limits win first.

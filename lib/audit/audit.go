@@ -152,14 +152,10 @@ func (a *auditor) report(rule Rule, job *job, at int64, format string, args ...a
 
 // judges is false for what a simulation was handed at a warm start, and did not decide.
 func (a *auditor) judges(job *job, at int64) bool {
-	simulation := a.header.Simulation
-	if simulation == nil {
+	if a.header.Simulation == nil {
 		return true
 	}
-	warm := a.header.AsOf
-	if simulation.Stopped { // The stop has taken the warm start's place in the header.
-		warm = a.header.From
-	}
+	warm := a.header.WarmStart()
 	handed := warm.IsSet() && job.Submit <= warm.Or(0)
 	return !handed || job.Simulated && at > warm.Or(0)
 }

@@ -104,7 +104,7 @@ func (a *auditor) enter(j *job) {
 func (a *auditor) remember(j *job, left int64) {
 	id := j.ID
 	t := target{started: left, left: left, failed: j.State != trace.Completed && j.State != ""}
-	if attempts := attemptsOf(j); len(attempts) > 0 {
+	if attempts := j.Runs(forever); len(attempts) > 0 {
 		t.started = attempts[0].Start
 	}
 	a.targets.jobs[id] = t

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/jobtrace/jobtrace/internal/ceil"
@@ -72,7 +71,7 @@ func (a *auditor) takeJob(record *trace.Job) (err error) {
 	}
 	a.checkAccounted(j)
 	a.enter(j)
-	for _, attempt := range attemptsOf(j) {
+	for _, attempt := range j.Runs(forever) {
 		a.at(attempt.Start, starting, func() {
 			if err := a.start(j, attempt); err != nil {
 				a.failure = cmp.Or(a.failure, j.Errorf("%w", err))
@@ -80,17 +79,6 @@ func (a *auditor) takeJob(record *trace.Job) (err error) {
 		})
 	}
 	return nil
-}
-
-// attemptsOf includes the last attempt. One that has not ended runs for ever.
-func attemptsOf(j *job) []trace.Attempt {
-	if !j.Start.IsSet() {
-		return j.Attempts
-	}
-	return append(slices.Clip(j.Attempts), trace.Attempt{
-		Start: j.Start.Or(0), End: j.End.Or(forever), State: j.State, Nodelist: j.Nodelist,
-		Suspended: j.Suspended, Alloc: j.Alloc, Resized: j.Resized, GridOutcome: j.GridOutcome,
-	})
 }
 
 // leftAt returns when a job left the system, or forever.
@@ -108,16 +96,15 @@ func (j *job) leftAt() int64 {
 }
 
 func (a *auditor) checkAccounted(j *job) {
-	simulation := a.header.Simulation
-	stopped := simulation != nil && simulation.Stopped
+	stopped := a.header.IsStopped()
 	if stopped && j.Submit >= a.header.AsOf.Or(0) && !j.Start.IsSet() {
 		return // The simulation did not reach it.
 	}
-	if fault := faultOf(j, simulation != nil, stopped); fault != "" {
+	if fault := faultOf(j, a.header.Simulation != nil, stopped); fault != "" {
 		a.report(Accounted, j, max(j.Submit, j.Start.Or(a.header.AsOf.Or(0)+1)), "%s", fault)
 	}
 	previousEnd := int64(0)
-	for _, attempt := range attemptsOf(j) {
+	for _, attempt := range j.Runs(forever) {
 		if attempt.Start < previousEnd || attempt.End < attempt.Start {
 			a.report(Accounted, j, attempt.Start, "has attempts that overlap or run backwards")
 		}
@@ -127,7 +114,7 @@ func (a *auditor) checkAccounted(j *job) {
 
 func faultOf(j *job, simulated, stopped bool) string {
 	started, state := j.Start.IsSet(), string(j.State)
-	inProgress := j.State == trace.Running || j.State == trace.Suspended
+	inProgress := j.State.InProgress()
 	switch {
 	case !j.HasOutcome():
 		return "has no outcome"

@@ -22,7 +22,7 @@ func (a *auditor) takeUpdate(update trace.JobUpdate) {
 	if j == nil {
 		return
 	}
-	running := slices.ContainsFunc(attemptsOf(j), func(r trace.Attempt) bool {
+	running := slices.ContainsFunc(j.Runs(forever), func(r trace.Attempt) bool {
 		return r.Start < update.Time && update.Time < r.End
 	})
 	if running || a.qos[strings.ToLower(update.QOS)] == nil {

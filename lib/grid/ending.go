@@ -23,8 +23,7 @@ func (a *attempt) end(m *model, state trace.State) {
 		m.finish(j)
 		return
 	}
-	attempts := append(slices.Clip(j.Attempts), trace.Attempt{Start: j.Start.Or(0), End: j.End.Or(0), State: j.State,
-		Nodelist: j.Nodelist, GridOutcome: j.GridOutcome})
+	attempts := j.Runs(0)
 	j.SetOutcome(trace.Outcome{State: trace.Pending, Attempts: attempts, Restarts: opt.Of(int64(len(attempts)))})
 	m.life.Requeue(&j.life)
 	m.loop.Changed(&j.Job)

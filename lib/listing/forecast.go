@@ -31,7 +31,7 @@ var forecastView = &view{
 
 // isSimulatedSnapshot goes by the source, because a window of history and a resumed run start warm too.
 func isSimulatedSnapshot(h *trace.Header) bool {
-	return h.Source == "qsnap" && h.AsOf.IsSet() && h.Simulation != nil && !h.Simulation.Stopped
+	return h.Source == "qsnap" && h.AsOf.IsSet() && h.Simulation != nil && !h.IsStopped()
 }
 
 // forecasts gathers the draws of each run. A snapshot is no larger than a queue, so they are held in memory.

@@ -62,7 +62,7 @@ func queueRows(l *Listing, t *trace.Trace, emit func(trace.Record) error) error 
 }
 
 func isActive(state trace.State) bool {
-	return state == trace.Pending || state == trace.Running || state == trace.Suspended
+	return state.IsActive()
 }
 
 func queuedOf(job *trace.Job, now int64) *trace.Queued {
@@ -80,7 +80,7 @@ func queuedOf(job *trace.Job, now int64) *trace.Queued {
 // pendingRows leaves out the jobs that run, as sprio does.
 func pendingRows(l *Listing, t *trace.Trace, emit func(trace.Record) error) error {
 	return l.recordsOf(t, func(record trace.Record) error {
-		if state := record.(*trace.Queued).State; state == trace.Running || state == trace.Suspended {
+		if state := record.(*trace.Queued).State; state.InProgress() {
 			l.running++
 			return nil
 		}

@@ -81,7 +81,7 @@ func NewCollector(header *trace.Header, machine *cluster.Machine, options Option
 	}
 	c := &Collector{
 		header: *header, machine: machine, options: options, hardware: hardware, trust: trust.NewTally(header),
-		accounts: defaultAccounts(machine.Associations), roster: rosterFor(options.Roster, header),
+		accounts: machine.DefaultAccounts(), roster: rosterFor(options.Roster, header),
 		own: membership{keys: make([]key, len(options.By)), passes: make([]bool, len(options.Metrics))},
 	}
 	for _, metric := range options.Metrics {
@@ -194,7 +194,7 @@ func (c *Collector) addJob(job *trace.Job) error {
 	switch {
 	case job.Observed != nil:
 		// A snapshot knows nothing past its own moment, so a simulation from it is a forecast.
-		c.replaced = c.replaced || max(job.Observed.Start.Or(-1), job.Observed.End.Or(-1)) > warmStart(&c.header).Or(-1)
+		c.replaced = c.replaced || max(job.Observed.Start.Or(-1), job.Observed.End.Or(-1)) > c.header.WarmStart().Or(-1)
 		return c.observed.add(job, job.Observed, m, added)
 	case c.header.Simulation != nil && !job.Simulated: // It ended before a warm start.
 		return c.observed.add(job, &job.Outcome, m, added)

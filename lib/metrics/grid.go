@@ -170,9 +170,7 @@ func (c *gridCollector) addLast(job *trace.Job, ready int64) {
 		}
 		return
 	}
-	last := trace.Attempt{
-		Start: start, End: job.End.Or(max(start, c.header.AsOf.Or(0))), State: job.State, GridOutcome: job.GridOutcome,
-	}
+	last := job.LastAttempt(max(start, c.header.AsOf.Or(0)))
 	site, failure := c.addAttempt(job, &last, ready)
 	site.Jobs++
 	if failure != nil {
@@ -192,7 +190,7 @@ func (c *gridCollector) addAttempt(job *trace.Job, a *trace.Attempt, ready int64
 	site, staging := c.site(cmp.Or(a.Site, job.Queue)), cmp.Or(a.Staging, &noStaging)
 	cpus := float64(job.CPUs())
 	held, wasted := cpus*float64(a.End-a.Start), 0.0
-	if a.State != trace.Completed && a.State != trace.Running && a.State != trace.Suspended && a.State != "" {
+	if a.State != trace.Completed && !a.State.InProgress() && a.State != "" {
 		wasted = held
 		if a.Staging != nil {
 			wasted = cpus * staging.Compute

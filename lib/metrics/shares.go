@@ -39,17 +39,6 @@ func newShareTally(associations []cluster.Association) *shareTally {
 	return t
 }
 
-// defaultAccounts returns the account under which each user's jobs run if they name none.
-func defaultAccounts(associations []cluster.Association) map[string]string {
-	defaults := map[string]string{}
-	for _, a := range associations {
-		if a.User != "" && (a.Default || defaults[a.User] == "") {
-			defaults[a.User] = a.Account
-		}
-	}
-	return defaults
-}
-
 func (t *shareTally) add(job *trace.Job, cpuSeconds float64) {
 	if len(t.children) == 0 {
 		return

@@ -64,7 +64,7 @@ const (
 
 func aboutOf(header *trace.Header, simulated, anyOutcome bool) About {
 	about := About{
-		Header: *header, Stopped: stopOf(header), Source: header.Source,
+		Header: *header, Stopped: header.StoppedAt(), Source: header.Source,
 		Kind: Requests, Changes: header.Changes, Stale: header.Stale && anyOutcome,
 	}
 	if run := header.Run; run != nil {
@@ -82,22 +82,6 @@ func aboutOf(header *trace.Header, simulated, anyOutcome bool) About {
 		about.Kind = History
 	}
 	return about
-}
-
-// stopOf returns when a simulation was ended early, if it was.
-func stopOf(header *trace.Header) opt.Int {
-	if header.Simulation == nil || !header.Simulation.Stopped {
-		return opt.Int{}
-	}
-	return header.AsOf
-}
-
-// warmStart returns the moment up to which a simulation was handed its outcomes, if it was.
-func warmStart(header *trace.Header) opt.Int {
-	if stopOf(header).IsSet() { // The stop has taken its place in the header.
-		return header.From
-	}
-	return header.AsOf
 }
 
 // Schedule is the metrics of one set of outcomes.

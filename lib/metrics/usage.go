@@ -58,11 +58,11 @@ func newUsage(header *trace.Header, hardware *hardware, options Options, firstSu
 		from: options.From.Or(header.From.Or(firstSubmit)),
 		to:   cmp.Or(opt.From(options.To), header.To), horizon: cmp.Or(header.To, header.AsOf),
 	}
-	if stop, known := stopOf(header).Get(); known {
+	if stop, known := header.StoppedAt().Get(); known {
 		u.horizon, u.to = header.AsOf, opt.Of(min(stop, u.to.Or(stop)))
 	}
 	u.fixedEnd = options.To.IsSet() || header.To.IsSet()
-	u.warmStart = warmStart(header)
+	u.warmStart = header.WarmStart()
 	u.levels = newLevels(u.from, savedPower+1)
 	u.kinds = newKindTally(hardware.hosts, u.from)
 	busy := func(done func(int, interval)) *busyNodes {
@@ -138,11 +138,7 @@ func (u *usage) add(job *trace.Job, outcome *trace.Outcome, picked bool) (cpuSec
 		} else if picked && end >= u.from && end <= u.to.Or(never) && job.AddedBy != trace.AddedBySplit {
 			u.ends++
 		}
-		attend(&trace.Attempt{
-			Start: start, End: end, State: outcome.State, Nodelist: outcome.Nodelist,
-			Suspended: outcome.Suspended, Alloc: outcome.Alloc,
-			Resized: outcome.Resized,
-		}, false)
+		attend(new(outcome.LastAttempt(end)), false)
 	case !picked:
 	case outcome.State == trace.Pending || outcome.State == trace.Requeued:
 		u.addWait(job, interval{since, never})

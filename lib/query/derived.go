@@ -134,7 +134,7 @@ func cpuHours(j *trace.Job, o *trace.Outcome) Value {
 		return number(schema.KindFloat, run.Number*cpus(j, o).Number/units.Hour)
 	}
 	var cpuSeconds float64
-	whole := trace.Attempt{Start: o.Start.Or(0), End: o.End.Or(0), Suspended: o.Suspended, Alloc: o.Alloc, Resized: o.Resized}
+	whole := o.LastAttempt(0)
 	for part := range whole.Sizes() {
 		seconds := max(part.End-part.Start-part.Suspended.Or(0), 0)
 		cpuSeconds += float64(seconds) * float64(part.Alloc.CPUs.Or(j.RequestedCPUs()))

@@ -106,13 +106,13 @@ func addOwners(m *cluster.Machine, s survey) {
 	}
 	qos := slices.Sorted(maps.Keys(s.qos))
 	for _, name := range qos {
-		if !slices.ContainsFunc(m.QOS, func(q cluster.QOS) bool { return strings.EqualFold(q.Name, name) }) {
+		if m.FindQOS(name) == nil {
 			m.QOS = append(m.QOS, cluster.QOS{Name: name})
 		}
 	}
 	allowed := cluster.Words(slices.Clone(qos))
-	if !allowed.Has("normal") {
-		allowed = append(allowed, "normal")
+	if !allowed.Has(cluster.NormalQOS) {
+		allowed = append(allowed, cluster.NormalQOS)
 	}
 	for _, o := range s.owners {
 		if known[o] {

@@ -73,7 +73,7 @@ func (l *Loop) applySnapshot(ticket *Ticket) {
 
 // awaitsResume reports whether a stopped simulation left a job on nodes that were still resuming, with its start ahead.
 func awaitsResume(job *trace.Job) bool {
-	return job.Simulated && job.Start.IsSet() && (job.State == trace.Running || job.State == trace.Suspended)
+	return job.Simulated && job.Start.IsSet() && job.State.InProgress()
 }
 
 func resizedBy(all []trace.Resized, moment int64) []trace.Resized {

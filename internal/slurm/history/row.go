@@ -64,7 +64,7 @@ func (r *Row) Ran() bool {
 }
 
 func (r *Row) unfinished() bool {
-	return r.State == trace.Pending || r.State == trace.Running || r.State == trace.Suspended
+	return r.State.IsActive()
 }
 
 // Check fills in what follows from the rest of the row, and reports what cannot be true.

@@ -200,7 +200,7 @@ func (c *checker) enforcement(what string) string {
 func (c *checker) knownQOS(list string) string {
 	for _, name := range cluster.SplitWords(list) {
 		name = strings.TrimLeft(name, "+-")
-		if findQOS(c.machine, name) == nil {
+		if c.machine.FindQOS(name) == nil {
 			return fmt.Sprintf("without the QOS %[1]s; also set QOS+=%[1]s", name)
 		}
 	}

@@ -80,10 +80,10 @@ func (e *missingError) Error() string {
 
 func (db *database) addQOS(c command) error {
 	for _, name := range c.names {
-		if findQOS(db.machine, name) == nil {
+		if db.machine.FindQOS(name) == nil {
 			db.machine.QOS = append(db.machine.QOS, cluster.QOS{Name: name})
 		}
-		if err := db.assignAll(findQOS(db.machine, name), c.set); err != nil {
+		if err := db.assignAll(db.machine.FindQOS(name), c.set); err != nil {
 			return err
 		}
 	}
@@ -92,7 +92,7 @@ func (db *database) addQOS(c command) error {
 
 func (db *database) checkQOS(names ...string) error {
 	for _, name := range names {
-		if findQOS(db.machine, name) == nil {
+		if db.machine.FindQOS(name) == nil {
 			return missing("QOS", name, namesOf(db.machine.QOS, func(q *cluster.QOS) string { return q.Name }))
 		}
 	}

@@ -28,14 +28,6 @@ func namesOf[T any](items []T, name func(*T) string) []string {
 	return slices.Compact(names)
 }
 
-func findPartition(m *cluster.Machine, name string) *cluster.Partition {
-	return find(m.Partitions, func(p *cluster.Partition) bool { return p.Name == name })
-}
-
-func findQOS(m *cluster.Machine, name string) *cluster.QOS {
-	return find(m.QOS, func(q *cluster.QOS) bool { return strings.EqualFold(q.Name, name) })
-}
-
 func findAccount(m *cluster.Machine, name string) *cluster.Association {
 	return find(m.Associations, func(a *cluster.Association) bool { return a.User == "" && strings.EqualFold(a.Account, name) })
 }

@@ -22,10 +22,10 @@ type command struct {
 func (l *loader) runScript(lines []line) error {
 	db := newDatabase(l.machine, &l.Assigner)
 	if len(l.machine.QOS) == 0 {
-		l.machine.QOS = []cluster.QOS{{Name: "normal"}}
+		l.machine.QOS = []cluster.QOS{{Name: cluster.NormalQOS}}
 	}
 	if root := db.root(); len(root.QOS) == 0 {
-		root.QOS = cluster.Words{"normal"}
+		root.QOS = cluster.Words{cluster.NormalQOS}
 	}
 	for _, where := range statements(lines) {
 		c, err := parseCommand(where.text)

@@ -181,12 +181,12 @@ func (s *setter) changePartition(a assignment) error {
 		name, pairs = a.value, a.more
 	}
 	if a.key == "" && a.sign == "+" {
-		if findPartition(m, name) != nil || name == "" {
+		if m.FindPartition(name) != nil || name == "" {
 			return fmt.Errorf("partition %q exists already, or has no name", name)
 		}
 		m.Partitions = append(m.Partitions, cluster.Partition{Name: name, Nodes: cluster.AllNodes})
 	}
-	p := findPartition(m, name)
+	p := m.FindPartition(name)
 	switch {
 	case p == nil:
 		return missingPartition(m, name)
@@ -240,7 +240,7 @@ func (s *setter) changeAccounting(a assignment) error {
 // grant lets everyone use the new ones among some QOS, since one that nobody may use changes nothing.
 func (s *setter) grant(names cluster.Words) {
 	for _, name := range names {
-		if findQOS(s.machine, name) != nil {
+		if s.machine.FindQOS(name) != nil {
 			continue
 		}
 		for i := range s.machine.Associations {

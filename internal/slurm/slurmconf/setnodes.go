@@ -102,7 +102,7 @@ func (s *setter) reshape(n *cluster.Node, pairs []pair) error {
 // pool returns the nodes that a count of nodes is drawn from: a partition's, else the default one's, else all.
 func (s *setter) pool(partitions cluster.Words) ([]cluster.Host, error) {
 	for _, name := range partitions {
-		if findPartition(s.machine, name) == nil {
+		if s.machine.FindPartition(name) == nil {
 			return nil, missingPartition(s.machine, name)
 		}
 	}

@@ -196,7 +196,7 @@ func (c *slurmConf) partition(where line, name string, pairs []pair) error {
 		return nil
 	case name == "":
 		return errors.New("PartitionName names no partition")
-	case findPartition(c.machine, name) != nil:
+	case c.machine.FindPartition(name) != nil:
 		return fmt.Errorf("partition %s is defined twice", name)
 	}
 	c.machine.Partitions = append(c.machine.Partitions, partition)

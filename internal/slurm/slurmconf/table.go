@@ -106,10 +106,10 @@ func (l *loader) addQOSRow(pairs []pair, dumped *cluster.Machine) error {
 	if err := l.assignAll(&qos, pairs); err != nil {
 		return err
 	}
-	if qos.Name == "" || findQOS(l.machine, qos.Name) != nil {
+	if qos.Name == "" || l.machine.FindQOS(qos.Name) != nil {
 		return fmt.Errorf("the QOS name %q is empty or repeated", qos.Name)
 	}
-	if earlier := findQOS(dumped, qos.Name); earlier != nil {
+	if earlier := dumped.FindQOS(qos.Name); earlier != nil {
 		qos.LimitFactor = cmp.Or(qos.LimitFactor, earlier.LimitFactor)
 		qos.GrpJobsAccrue = cmp.Or(qos.GrpJobsAccrue, earlier.GrpJobsAccrue)
 		qos.MaxJobsAccruePerUser = cmp.Or(qos.MaxJobsAccruePerUser, earlier.MaxJobsAccruePerUser)

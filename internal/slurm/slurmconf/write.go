@@ -118,7 +118,7 @@ func SacctmgrCommands(m *cluster.Machine) [][]string {
 	for i := range m.QOS {
 		qos := &m.QOS[i]
 		pairs := pairsOf(qos, "Name", "Preempt")
-		if qos.Name != "normal" {
+		if qos.Name != cluster.NormalQOS {
 			commands = append(commands, append([]string{"add", "qos", qos.Name}, pairs...))
 		} else if len(pairs) > 0 {
 			commands = append(commands, append([]string{"modify", "qos", qos.Name, "set"}, pairs...))

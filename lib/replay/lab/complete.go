@@ -48,7 +48,7 @@ func completed(given *cluster.Machine, remarks *remark.Log) *cluster.Machine {
 
 func defineQOS(m *cluster.Machine) (added []string) {
 	var named []string
-	defined := map[string]bool{"": true, "all": true, "normal": true}
+	defined := map[string]bool{"": true, "all": true, cluster.NormalQOS: true}
 	for _, qos := range m.QOS {
 		named = append(named, qos.Preempt...)
 		defined[strings.ToLower(qos.Name)] = true

@@ -69,7 +69,7 @@ func (h *reader) parseRun(c *cells, r *history.Row) {
 	if end == 0 && r.State == trace.Pending {
 		r.State = trace.Running
 	}
-	if end == 0 && (r.State == trace.Running || r.State == trace.Suspended) {
+	if end == 0 && r.State.InProgress() {
 		r.Elapsed = opt.Of(last - start - r.Suspended.Or(0))
 	}
 }

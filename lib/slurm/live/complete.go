@@ -11,7 +11,6 @@ import (
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/slurm/live/internal/output"
-	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
@@ -191,7 +190,7 @@ func (s *Snapshot) sayUnexplainedCPUs() {
 		busy += host.BusyCPUs
 	}
 	for _, job := range s.cluster.Jobs {
-		if job.State == trace.Running || job.State == trace.Suspended {
+		if job.State.InProgress() {
 			explained += job.CPUs()
 		}
 	}

@@ -77,14 +77,7 @@ func (e *exporter) writeRun(job *trace.Job, submit int64) error {
 	if len(job.Resized) == 0 {
 		return e.writeRow(job, submit)
 	}
-	run := trace.Attempt{
-		Start:     job.Start.Or(0),
-		End:       job.End.Or(units.MaxTime),
-		Nodelist:  job.Nodelist,
-		Suspended: job.Suspended,
-		Alloc:     job.Alloc,
-		Resized:   job.Resized,
-	}
+	run := job.LastAttempt(units.MaxTime)
 	for size := range run.Sizes() {
 		part := *job
 		part.Start = opt.Of(size.Start)

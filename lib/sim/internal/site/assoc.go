@@ -10,8 +10,6 @@ import (
 	"github.com/jobtrace/jobtrace/lib/sim/internal/priority"
 )
 
-const defaultQOS = "normal"
-
 // QOS is a quality of service, with its flags read.
 type QOS struct {
 	*cluster.QOS
@@ -106,11 +104,11 @@ func (s *Site) qosFor(name string, assoc *priority.Assoc) (qos *QOS, refusal str
 	if name == "" && len(allowed) == 1 {
 		name = allowed[0]
 	}
-	name = strings.ToLower(cmp.Or(name, defaultQOS))
+	name = strings.ToLower(cmp.Or(name, cluster.NormalQOS))
 	qos = s.qosNamed[name]
 	switch {
-	case qos == nil && (s.anyQOS || name == defaultQOS):
-		if name != defaultQOS {
+	case qos == nil && (s.anyQOS || name == cluster.NormalQOS):
+		if name != cluster.NormalQOS {
 			s.firstMissingQOS = cmp.Or(s.firstMissingQOS, name) // The same remark is made only once.
 			s.remarks.Sayf("the machine has no QOS at all, so QOS %q changes nothing, nor does any other. Add it with %s",
 				s.firstMissingQOS, s.addingQOS(s.firstMissingQOS))
@@ -139,7 +137,7 @@ func allowedQOS(m *priority.Assoc) cluster.Words {
 	if strings.ContainsAny(m.QOS[0], "+") || strings.HasPrefix(m.QOS[0], "-") {
 		allowed = slices.Clone(allowedQOS(m.Parent))
 		if allowed == nil {
-			allowed = cluster.Words{defaultQOS}
+			allowed = cluster.Words{cluster.NormalQOS}
 		}
 	}
 	for _, word := range m.QOS {

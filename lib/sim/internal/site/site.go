@@ -49,20 +49,19 @@ type Site struct {
 // New loads a machine. On a flat pool, byNode keeps track of who has each CPU, which is slower.
 func New(machine *cluster.Machine, hardware *engine.Hardware, config Config, byNode bool, remarks *remark.Log) (*Site, error) {
 	s := &Site{
-		Config:          config,
-		Hardware:        hardware,
-		Catalog:         limits.NewCatalog(hardware),
-		given:           machine,
-		remarks:         remarks,
-		partitionNamed:  map[string]*Partition{},
-		qosNamed:        map[string]*QOS{},
-		defaultAccounts: map[string]string{},
-		anyPartition:    len(machine.Partitions) == 0,
-		anyQOS:          len(machine.QOS) == 0,
-		anyAssociation:  !slices.ContainsFunc(machine.Associations, func(a cluster.Association) bool { return a.User != "" }),
-		shapes:          map[shapeKey]*Shape{},
-		rules:           map[rulesKey]*limits.Rules{},
-		details:         map[JobDesc]*Details{},
+		Config:         config,
+		Hardware:       hardware,
+		Catalog:        limits.NewCatalog(hardware),
+		given:          machine,
+		remarks:        remarks,
+		partitionNamed: map[string]*Partition{},
+		qosNamed:       map[string]*QOS{},
+		anyPartition:   len(machine.Partitions) == 0,
+		anyQOS:         len(machine.QOS) == 0,
+		anyAssociation: !slices.ContainsFunc(machine.Associations, func(a cluster.Association) bool { return a.User != "" }),
+		shapes:         map[shapeKey]*Shape{},
+		rules:          map[rulesKey]*limits.Rules{},
+		details:        map[JobDesc]*Details{},
 	}
 	s.Ledger = limits.NewLedger(s.Catalog, s.Enforces("safe"))
 	s.Formula = priority.NewMultifactor(machine, &s.Settings, len(hardware.Nodes), hardware.CPUs)
@@ -169,11 +168,7 @@ func (s *Site) maySuspend() bool {
 }
 
 func (s *Site) loadAssociations() (err error) {
-	for _, a := range s.given.Associations {
-		if _, known := s.defaultAccounts[a.User]; a.User != "" && (a.Default || !known) {
-			s.defaultAccounts[a.User] = a.Account
-		}
-	}
+	s.defaultAccounts = s.given.DefaultAccounts()
 	algorithm := priority.FairTree
 	if s.PriorityFlags.Has("DEPTH_OBLIVIOUS") {
 		algorithm = priority.DepthOblivious

@@ -32,7 +32,7 @@ type Job struct {
 
 // IsActive reports whether the job has yet to end.
 func (j *Job) IsActive() bool {
-	return j.State == trace.Pending || j.State == trace.Running || j.State == trace.Suspended
+	return j.State.IsActive()
 }
 
 // reported is a job as the controller describes it, whatever the form. The fields of
