@@ -16,6 +16,7 @@ var (
 	fencedCode  = regexp.MustCompile("(?ms)^```.*?^```")
 	inlineCode  = regexp.MustCompile("`[^`]*`")
 	localLink   = regexp.MustCompile(`\]\(([^):#]*)#?([^):]*)\)`)
+	repoPath    = regexp.MustCompile("`((?:cmd|docs|internal|lib|testdata|tests)/[\\w./-]*\\w)`")
 	heading     = regexp.MustCompile(`(?m)^#+ (.*)`)
 	notInAnchor = regexp.MustCompile(`[^\pL\pN _-]`)
 )
@@ -49,6 +50,25 @@ func TestLinks(t *testing.T) {
 		name, inManual := strings.CutPrefix(page, "docs/")
 		if inManual && page != contentsPage && !strings.Contains(prose[contentsPage], "]("+name+")") {
 			t.Errorf("%s lacks %s", contentsPage, page)
+		}
+	}
+}
+
+// TestNamedFilesExist finds each path of the repository that a page gives as code.
+func TestNamedFilesExist(t *testing.T) {
+	repo := os.DirFS(repoRoot(t))
+	for _, page := range pagesOf(t) {
+		text, err := fs.ReadFile(repo, page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if page == "CHANGELOG.md" { // It names the packages that have gone.
+			continue
+		}
+		for _, named := range repoPath.FindAllSubmatch(text, -1) {
+			if _, err := fs.Stat(repo, string(named[1])); err != nil {
+				t.Errorf("%s names %s, which does not exist", page, named[1])
+			}
 		}
 	}
 }

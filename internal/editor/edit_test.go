@@ -10,7 +10,6 @@ import (
 
 	"github.com/jobtrace/jobtrace/internal/editor"
 	"github.com/jobtrace/jobtrace/internal/testenv"
-	"github.com/jobtrace/jobtrace/lib/edit"
 	"github.com/jobtrace/jobtrace/lib/query"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -45,7 +44,7 @@ type result struct {
 	err                   error
 }
 
-func run(input string, operations ...edit.Operation) (r result) {
+func run(input string, operations ...editor.Operation) (r result) {
 	var out strings.Builder
 	remarks := remark.New(func(line string) { r.remarks += line + "\n" })
 	reader := trace.NewReader(strings.NewReader(strings.ReplaceAll(input, "'", `"`)), "in")
@@ -197,19 +196,31 @@ func TestPairs(t *testing.T) {
 	}
 }
 
+// checkReadsBack demands that an edit of one job either fails or writes a trace that can be read.
+func checkReadsBack(t *testing.T, operation editor.Operation) {
+	t.Helper()
+	var out strings.Builder
+	if editor.Apply(trace.NewWriter(&out), trace.NewReader(strings.NewReader(`{"id":1,"submit":0}`), "in"), nil, operation) != nil {
+		return
+	}
+	if err := trace.Copy(new(trace.Buffer), trace.NewReader(strings.NewReader(out.String()), "out")); err != nil {
+		t.Errorf("%v, in:\n%s", err, &out)
+	}
+}
+
 func FuzzAssignments(f *testing.F) {
 	for _, seed := range []string{"qos=high time_limit*=2", "x_a:=[1] alloc={}", "attempts=[] start=+1d nodes=n[1-2]"} {
 		f.Add(seed)
 	}
-	f.Fuzz(func(_ *testing.T, list string) {
+	f.Fuzz(func(t *testing.T, list string) {
 		pairs, _ := editor.Pairs(list)
 		for _, pair := range pairs {
 			if change, err := editor.Set(inUTC, pair); err == nil {
-				run("{'id':1,'submit':0}", editor.Modify(everyJob, change))
+				checkReadsBack(t, editor.Modify(everyJob, change))
 			}
 		}
 		if operation, err := editor.AddOutage(list, time.UTC); err == nil {
-			run("{'id':1,'submit':0}", operation)
+			checkReadsBack(t, operation)
 		}
 	})
 }

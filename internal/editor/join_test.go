@@ -57,9 +57,9 @@ func TestJoinRefusesASpreadsheetsDayNumber(t *testing.T) {
 
 func FuzzJoin(f *testing.F) {
 	f.Add("id;qos;x_a\n1;\"a\";[1]\n2_1;;")
-	f.Fuzz(func(_ *testing.T, file string) {
+	f.Fuzz(func(t *testing.T, file string) {
 		if change, err := editor.Join(inUTC, strings.NewReader(file), "f.csv"); err == nil {
-			run("{'id':1,'submit':0}", editor.Modify(everyJob, change))
+			checkReadsBack(t, editor.Modify(everyJob, change))
 		}
 	})
 }

@@ -165,10 +165,15 @@ func FuzzCompile(f *testing.F) {
 		f.Add(seed)
 	}
 	job := decode(f, sampleJob)
-	f.Fuzz(func(_ *testing.T, source string) {
-		if e, err := inUTC.Compile(source); err == nil {
-			value, _ := e.Value(job)
-			value.Readable(time.UTC)
+	f.Fuzz(func(t *testing.T, source string) {
+		e, err := inUTC.Compile(source)
+		if err != nil {
+			return
+		}
+		first, _ := e.Value(job)
+		second, _ := e.Value(job)
+		if a, b := first.Readable(time.UTC), second.Readable(time.UTC); a != b {
+			t.Errorf("%q gives %s and then %s for the same job", source, a, b)
 		}
 	})
 }
