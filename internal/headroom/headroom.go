@@ -154,8 +154,8 @@ func (f fleetTally) addNodes(machine *cluster.Machine) error {
 type hostTally struct {
 	Host
 	idle, free  tally.Mean
-	since, last int64 // The stretch that has been sampled without a gap,
-	unbroken    bool  // if there is one.
+	since, last int64 // The stretch that has been sampled without a gap.
+	unbroken    bool  // There is such a stretch.
 	windows     []slotWindow
 }
 

@@ -13,11 +13,11 @@ import (
 type step uint8
 
 const (
-	fetching step = iota // Stage-in: waiting for transfers,
-	reading              // then setting up and reading the input.
+	fetching step = iota // Stage-in: it waits for its input's transfers.
+	reading              // Stage-in: it sets up, and reads the input.
 	computing
-	writing // Stage-out: writing the output,
-	sending // then waiting for its transfer, or the log's.
+	writing // Stage-out: it writes the output.
+	sending // Stage-out: it waits for the transfer of the output or the log.
 	over
 )
 
@@ -49,7 +49,7 @@ func (m *model) start(j *job, h *host) bool {
 	a.transfers, a.pinned, a.staging.Transfers = a.space.transfers[:0], a.space.pinned[:0], a.space.moves[:0]
 	failsAtOnce := a.fate.phase == cluster.StageIn // It fails before it fetches anything.
 	if !failsAtOnce && !a.claimStorage(m) {
-		m.explain(j, reasonFull)
+		m.setReason(j, reasonFull)
 		return false
 	}
 	j.leaveQueue()

@@ -46,13 +46,13 @@ func (m *model) offerDeclined() {
 		return
 	}
 	d.changed, d.reofferAt = false, m.loop.Now()+reofferAfter
-	patience := maxDeclines
-	for left := len(d.declined); left > 0 && m.err == nil && (patience > 0 || m.running == 0); left-- {
+	declinesLeft := maxDeclines
+	for left := len(d.declined); left > 0 && m.err == nil && (declinesLeft > 0 || m.running == 0); left-- {
 		j := d.declined[0]
 		d.declined = d.declined[1:]
 		before := len(d.declined)
 		m.offer(j)
-		patience -= len(d.declined) - before
+		declinesLeft -= len(d.declined) - before
 	}
 }
 
@@ -67,7 +67,7 @@ func (m *model) offer(j *job) {
 			m.reject(j, reason)
 		} else {
 			m.backlog.stranded = append(m.backlog.stranded, j)
-			m.explain(j, reasonSiteDown)
+			m.setReason(j, reasonSiteDown)
 		}
 		return
 	}
@@ -83,9 +83,9 @@ func (m *model) offer(j *job) {
 		}
 		m.backlog.declined = append(m.backlog.declined, j)
 		if j.home != nil && m.obstacle(j, j.home, false) == reasonSiteDown {
-			m.explain(j, reasonSiteDown)
+			m.setReason(j, reasonSiteDown)
 		} else {
-			m.explain(j, reasonUnassigned)
+			m.setReason(j, reasonUnassigned)
 		}
 	case assignments[0].Reject != "":
 		m.reject(j, assignments[0].Reject)

@@ -5,8 +5,8 @@ import (
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
-// pageTicks is the time that one page of a calendar covers.
-const pageTicks = units.Minute * ticksPerSecond
+// bucketTicks is the time that one bucket of a calendar covers.
+const bucketTicks = units.Minute * ticksPerSecond
 
 // timer is something in the calendar.
 type timer interface {
@@ -20,39 +20,40 @@ type appointment struct {
 	timer timer
 }
 
-// calendar is an agenda that leaves distant appointments unsorted on their pages. Most are for
-// transfers, moments away, and would otherwise sift through the ends of all running jobs.
+// calendar is an agenda that sorts only the timers of the present minute, and keeps later ones in a bucket for each
+// minute. Most timers are for transfers that end moments later, and would otherwise sift past the ends of all running
+// jobs.
 type calendar struct {
-	near  sim.Agenda[timer]
-	pages map[int64][]appointment // By their first tick.
-	turns sim.Agenda[struct{}]    // Those ticks.
+	near         sim.Agenda[timer]
+	buckets      map[int64][]appointment // By their first tick.
+	bucketStarts sim.Agenda[struct{}]    // The first tick of each bucket.
 }
 
 func (c *calendar) add(now, tick int64, t timer) {
-	page := tick - tick%pageTicks
-	if page <= now {
+	bucket := tick - tick%bucketTicks
+	if bucket <= now {
 		c.near.Add(tick, t)
 		return
 	}
-	if c.pages == nil {
-		c.pages = map[int64][]appointment{}
+	if c.buckets == nil {
+		c.buckets = map[int64][]appointment{}
 	}
-	if c.pages[page] == nil {
-		c.turns.Add(page, struct{}{})
+	if c.buckets[bucket] == nil {
+		c.bucketStarts.Add(bucket, struct{}{})
 	}
-	c.pages[page] = append(c.pages[page], appointment{tick, t})
+	c.buckets[bucket] = append(c.buckets[bucket], appointment{tick, t})
 }
 
-// next returns the tick of the first appointment that stands, or sim.Never. That one is then first in near.
+// next returns the tick of the first timer that is still set, or sim.Never. That timer is then the first in near.
 func (c *calendar) next() int64 {
 	for {
-		switch page, tick := c.turns.Next(), c.near.Next(); {
-		case page != sim.Never && page <= tick:
-			for _, a := range c.pages[page] {
+		switch bucket, tick := c.bucketStarts.Next(), c.near.Next(); {
+		case bucket != sim.Never && bucket <= tick:
+			for _, a := range c.buckets[bucket] {
 				c.near.Add(a.tick, a.timer)
 			}
-			delete(c.pages, page)
-			c.turns.Pop()
+			delete(c.buckets, bucket)
+			c.bucketStarts.Pop()
 		case tick == sim.Never || c.near.Peek().isPending(tick):
 			return tick
 		default:

@@ -29,7 +29,7 @@ func Calibrate(t *trace.Trace, holdOut float64, seed int64, remarks *remark.Log)
 	if err := eachJob(t, c.add); err != nil {
 		return err
 	}
-	if len(c.learnt) == 0 {
+	if len(c.fitted) == 0 {
 		return errors.New("there is nothing to calibrate from: no job outside those held out really completed at one of the grid's sites")
 	}
 	c.fit(t.Machine.Sites, remarks)
@@ -51,7 +51,7 @@ type calibration struct {
 	holdOut         float64
 	seed            int64
 	histories       []siteHistory // By site number.
-	learnt, heldOut []completion
+	fitted, heldOut []completion
 	speeds          speedFit
 }
 
@@ -98,7 +98,7 @@ func (c *calibration) add(job *trace.Job) {
 		if job.HeldOut {
 			c.heldOut = append(c.heldOut, done)
 		} else {
-			c.learnt = append(c.learnt, done)
+			c.fitted = append(c.fitted, done)
 			history.addCompletion(job, observed.Staging, done)
 		}
 	}
@@ -129,7 +129,7 @@ func (c *calibration) fit(records []cluster.Site, remarks *remark.Log) {
 		speeds[i] = cmp.Or(median(c.histories[i].speeds), s.Speed, 1)
 		cores[i] = float64(max(s.Cores, 1))
 	}
-	c.speeds = fitSpeeds(c.learnt, speeds, cores)
+	c.speeds = fitSpeeds(c.fitted, speeds, cores)
 	var fitted int64
 	var unseen []string
 	for i, s := range c.sites {
@@ -155,7 +155,7 @@ func (c *calibration) fit(records []cluster.Site, remarks *remark.Log) {
 		record.QueueDelay = history.queue.delays(s.Cores)
 	}
 	remarks.Sayf("calibrated %s from %s, and held out %d; see the fit with tracestat accuracy",
-		remark.Plural(fitted, "site"), remark.Plural(int64(len(c.learnt)), "job"), len(c.heldOut))
+		remark.Plural(fitted, "site"), remark.Plural(int64(len(c.fitted)), "job"), len(c.heldOut))
 	if len(unseen) > 0 {
 		remarks.Sayf("these jobs cannot show the speed of %s, because no task ran both there and at another site; it is left as it was",
 			remark.List(unseen))

@@ -40,8 +40,8 @@ func readySince(submit int64, outcome *trace.Outcome) int64 {
 	return ready
 }
 
-// delays returns the part of the waits that the trace's own jobs do not explain, as the means of
-// equal classes. The simulation adds the waits for a full site by itself.
+// delays returns the part of the waits that the trace's own jobs do not explain, as the means of equally large
+// classes. The simulation adds the waits for a full site by itself.
 func (q *queueHistory) delays(capacity int64) []int64 {
 	slices.SortFunc(q.changes, func(a, b coreChange) int {
 		return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.cores, b.cores))

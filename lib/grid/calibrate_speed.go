@@ -16,7 +16,8 @@ type speedFit struct {
 	tasks    map[string]*task
 }
 
-// task is like jobs. A job's cost is the logarithm of its CPU time, per byte of input where that fits better.
+// task is a set of jobs that do the same work. A job's cost is the logarithm of its CPU time, per byte of input where
+// that fits better.
 type task struct {
 	perByte bool
 	cells   []cell
@@ -41,7 +42,7 @@ func fitSpeeds(jobs []completion, before, cores []float64) speedFit {
 		}
 	}
 	var shared []*task
-	groups := newPartition(len(before))
+	groups := newLinkedSites(len(before))
 	for _, name := range slices.Sorted(maps.Keys(byTask)) {
 		t := newTask(byTask[name])
 		fit.tasks[name] = t
@@ -152,18 +153,18 @@ func (f *speedFit) predictFromElsewhere(job completion) (equal, fitted float64, 
 	return math.Exp(equal/weight) * t.size(job), math.Exp(fitted/weight) * t.size(job), weight > 0
 }
 
-// partition is a union-find over site numbers.
-type partition []int
+// linkedSites is a union-find over site numbers.
+type linkedSites []int
 
-func newPartition(size int) partition {
-	p := make(partition, size)
+func newLinkedSites(size int) linkedSites {
+	p := make(linkedSites, size)
 	for i := range p {
 		p[i] = i
 	}
 	return p
 }
 
-func (p partition) root(i int) int {
+func (p linkedSites) root(i int) int {
 	for p[i] != i {
 		p[i] = p[p[i]]
 		i = p[i]
@@ -171,4 +172,4 @@ func (p partition) root(i int) int {
 	return i
 }
 
-func (p partition) join(i, j int) { p[p.root(i)] = p.root(j) }
+func (p linkedSites) join(i, j int) { p[p.root(i)] = p.root(j) }

@@ -59,7 +59,8 @@ func (m *model) viewOf(j *job) *BrokerView {
 	return view
 }
 
-// awayFrom returns the input that a site does not hold for good, and the slowest link that it needs: nil if one is lacking.
+// awayFrom returns the input of which a site has no permanent replica, and the slowest link that it needs. The link is
+// nil if some of that input cannot reach the site.
 func awayFrom(site int, groups []inputGroup) (files, bytes int64, slowest *Link) {
 	for _, p := range groups {
 		route := p.routes[site]

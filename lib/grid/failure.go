@@ -69,7 +69,7 @@ func (t *topology) addErrors(record cluster.ErrorTable, remarks *remark.Log) err
 	return nil
 }
 
-// drawFate decides how a job's next attempt fares at a site.
+// drawFate decides whether and how a job's next attempt fails at a site.
 func (m *model) drawFate(j *job, s *site) fate {
 	table := s.errors
 	if j.home == s {
@@ -117,7 +117,8 @@ func (m *model) queueDelay(j *job, s *site) int64 {
 // golden is 2^64 over the golden ratio. Multiplying by it spreads neighbouring numbers apart.
 const golden = 0x9e3779b97f4a7c15
 
-// dice depend on the seed, the job and the round alone, so that runs under different policies meet the same luck.
+// dice draws numbers that depend only on the seed, the job and the attempt, so that a job fails alike under every
+// policy.
 type dice struct{ source rand.PCG }
 
 func diceFor(seed, id, round int64) dice {

@@ -29,16 +29,16 @@ type host struct {
 	attempts                   []*attempt
 }
 
-// hostTree finds the fastest host with room. Each branch holds the most of each resource below it.
+// hostTree finds the fastest host with room. Each branch holds the largest free cores and memory of any host below it.
 type hostTree struct {
-	ranked []*host
-	most   []room // The root is at 1, and the leaves are the second half.
+	ranked  []*host
+	largest []room // The root is at 1, and the leaves are the second half.
 }
 
 // search visits the hosts below a branch that have room, in rank order, until visit returns false.
 func (t *hostTree) search(branch int, want room, visit func(*host) bool) bool {
-	switch leaves := len(t.most) / 2; {
-	case !t.most[branch].holds(want):
+	switch leaves := len(t.largest) / 2; {
+	case !t.largest[branch].holds(want):
 		return true
 	case branch >= leaves:
 		return visit(t.ranked[branch-leaves])
@@ -52,9 +52,9 @@ func (t *hostTree) first(want room) (found *host) {
 }
 
 func (t *hostTree) set(leaf int, free room) {
-	for branch := leaf; branch > 0 && t.most[branch] != free; branch /= 2 {
-		t.most[branch] = free
-		sibling := t.most[branch^1]
+	for branch := leaf; branch > 0 && t.largest[branch] != free; branch /= 2 {
+		t.largest[branch] = free
+		sibling := t.largest[branch^1]
 		free = room{max(free.cores, sibling.cores), max(free.memory, sibling.memory)}
 	}
 }
@@ -82,7 +82,7 @@ func (s *site) arrange(hosts []host) {
 	for leaves < len(hosts) {
 		leaves *= 2
 	}
-	s.hosts.most = make([]room, 2*leaves)
+	s.hosts.largest = make([]room, 2*leaves)
 	for i, h := range s.hosts.ranked {
 		h.leaf = leaves + i
 		if h.state == trace.Up {

@@ -184,8 +184,8 @@ func (m *model) remarkOn(j *job) {
 	}
 }
 
-// obstacle returns why a job cannot run at a site, or "". With ever it takes all sites and hosts
-// to be in service; without, it goes by what is in service now.
+// obstacle returns why a job cannot run at a site, or "". If ever is set, it takes all sites and hosts to be in
+// service.
 func (m *model) obstacle(j *job, s *site, ever bool) string {
 	switch {
 	case !s.fits(j.want, false):
@@ -228,8 +228,8 @@ func (m *model) whyNever(j *job) string {
 	return order[closest]
 }
 
-// explain gives a waiting job its reason, and shows it to the run's watchers if that is new.
-func (m *model) explain(j *job, reason string) {
+// setReason gives a waiting job its reason, and shows it to the run's watchers if that is new.
+func (m *model) setReason(j *job, reason string) {
 	if j.Reason != reason {
 		j.Reason = reason
 		m.loop.Changed(&j.Job)

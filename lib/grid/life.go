@@ -54,7 +54,7 @@ func (m *model) update(change *trace.JobUpdate) {
 	life.Amend(change)
 	j.limit = float64(life.Requested().TimeLimit.Or(0))
 	m.life.Reconsider(life)
-	m.explain(j, life.Reason)
+	m.setReason(j, life.Reason)
 }
 
 func (m *model) cancel(j *job, reason string) {

@@ -15,8 +15,8 @@ type link struct {
 	from, to *site
 	latency  float64
 
-	served    float64 // The count,
-	servedAt  int64   // as of this tick.
+	served    float64 // The bytes that any one transfer would have moved.
+	servedAt  int64   // The tick up to which served is counted.
 	flowing   int64
 	byEnd     sim.Agenda[*transfer] // Ordered by the count at which they end.
 	due       int64                 // The tick of the next end.

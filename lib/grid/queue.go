@@ -13,7 +13,7 @@ func (m *model) enqueue(j *job, s *site) {
 	j.queuedAt, j.Site, j.Reason = s, s.Name, ""
 	j.countQueued(+1)
 	if due := readySince(j.Submit, &j.Outcome) + m.queueDelay(j, s); due > m.loop.Now() {
-		m.explain(j, reasonQueueDelay)
+		m.setReason(j, reasonQueueDelay)
 		j.arrivesAt = min(due, units.MaxTime) * ticksPerSecond
 		m.schedule(j.arrivesAt, arrival{j})
 	} else {
@@ -29,7 +29,7 @@ func (a arrival) isPending(tick int64) bool { return tick == a.arrivesAt }
 func (a arrival) fire(m *model) {
 	s := a.queuedAt
 	a.arrivesAt = 0
-	m.explain(a.job, reasonResources)
+	m.setReason(a.job, reasonResources)
 	s.queue = append(s.queue, a.job)
 	m.markChanged(s)
 }

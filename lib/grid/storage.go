@@ -12,8 +12,8 @@ type storage struct {
 	capacity int64
 	stored   int64 // For good: datasets' replicas and finished output.
 	inUse    int64 // The copies and output of jobs under way.
-	idle     int64 // Copies that can be evicted,
-	// from the least recently used on.
+	idle     int64 // Copies that can be evicted.
+	// The idle copies form a list, from the least to the most recently used.
 	oldest, newest *replica
 }
 

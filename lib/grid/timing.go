@@ -90,7 +90,8 @@ func (t *timing) absorb(phase *float64, transfers float64) (overrun float64) {
 	return transfers - fromPhase - fromIdle
 }
 
-// fitTransfers makes room in a replay for the input that has come, and for the output on an idle link.
+// fitTransfers shortens a replayed job's measured phases by the time of its simulated transfers, so that it lasts as
+// long as it really did. The output is taken to have its link to itself.
 func (a *attempt) fitTransfers(m *model) {
 	t, j := &a.timing, a.job
 	if overrun := t.absorb(&t.stageIn, a.phaseTime(m)); overrun > 0 {

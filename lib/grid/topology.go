@@ -21,6 +21,9 @@ const (
 	maxFiles = 20_000_000
 )
 
+// worstCloseness is the end of PanDA's scale for links, which begins at 0.
+const worstCloseness = 11
+
 // minIdle is the least idle share of a site. It is below 0 where jobs use more CPU time than they were given.
 const minIdle = -0.99
 
@@ -186,7 +189,7 @@ func (t *topology) addLink(record cluster.Link) error {
 	}
 	l := &link{Link: Link{Bandwidth: record.Bandwidth}, from: from, to: to, latency: record.Latency}
 	if closeness, given := record.Closeness.Get(); given {
-		l.Closeness = opt.Of(min(closeness, 11))
+		l.Closeness = opt.Of(min(closeness, worstCloseness))
 	}
 	t.join(from, to, l)
 	if t.link(to, from) == nil {

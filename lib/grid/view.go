@@ -42,9 +42,9 @@ type Site struct {
 	Cores       int64   `json:"cores"`
 	FreeCores   int64   `json:"free_cores"`
 	Speed       float64 `json:"speed"`   // The mean over its cores.
-	Running     int64   `json:"running"` // Jobs that hold cores,
+	Running     int64   `json:"running"` // Jobs that hold cores.
 	StagingIn   int64   `json:"staging_in"`
-	Queued      int64   `json:"queued"` // and jobs that wait for them.
+	Queued      int64   `json:"queued"` // Jobs that wait for cores.
 	QueuedCores int64   `json:"queued_cores"`
 	// QueuedForData counts the queued jobs whose input was not all there when they were assigned.
 	QueuedForData int64 `json:"queued_for_data"`

@@ -25,9 +25,9 @@ type Grid struct {
 	BytesMoved  int64                   `json:"bytes_moved"`
 	LocalBytes  int64                   `json:"local_input_bytes"`
 	SharedBytes int64                   `json:"shared_input_bytes"`
-	Sites       []SiteUse               `json:"sites"`  // The busiest first,
-	Links       []LinkUse               `json:"links"`  // here too,
-	Errors      []ErrorUse              `json:"errors"` // and the commonest.
+	Sites       []SiteUse               `json:"sites"`  // The busiest first.
+	Links       []LinkUse               `json:"links"`  // The busiest first.
+	Errors      []ErrorUse              `json:"errors"` // The commonest first.
 }
 
 // GridWork sums some attempts.

@@ -12,8 +12,8 @@ import (
 // The zero value is empty.
 type IDSet struct {
 	words map[int64]uint64
-	index int64  // Of the word in use,
-	word  uint64 // which is kept out of the map.
+	index int64  // Of the word in use.
+	word  uint64 // The word in use, which is kept out of the map for speed.
 }
 
 // Add puts an id in the set, and reports whether it was new.

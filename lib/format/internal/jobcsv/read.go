@@ -49,8 +49,8 @@ type reader struct {
 	limitUnit     float64
 	bareUnit      string // Of time limits whose column does not name one.
 	converter     history.Converter
-	history       history.Row // The current one,
-	options       trace.Job   // and its options.
+	history       history.Row // The current row.
+	options       trace.Job   // The current row's options.
 	limits        tabular.UnitCheck
 	ids           idMaker
 

@@ -38,8 +38,8 @@ type observer interface {
 type Reports struct {
 	c         *slurmctld.Controller
 	stats     *stats
-	sampler   *sampler   // Nil unless it was asked for,
-	explainer *explainer // and so is this one.
+	sampler   *sampler   // Nil unless it was asked for.
+	explainer *explainer // Nil unless it was asked for.
 }
 
 // Attach has the controller call the backfill scheduler, and sets up the reports on both.

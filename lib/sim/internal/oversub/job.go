@@ -69,9 +69,9 @@ type attempt struct {
 	pacedIn   int64
 	phase     int
 	use       phase   // A copy of it, since every change on the node reads it.
-	progress  float64 // Seconds of its duration that are done,
-	since     int64   // as of this time,
-	speed     float64 // and how many more each second brings.
+	progress  float64 // Seconds of its duration that are done.
+	since     int64   // The time up to which progress is counted.
+	speed     float64 // The progress that each second brings.
 }
 
 // newJob works out what a job will really use.

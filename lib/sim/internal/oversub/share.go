@@ -13,8 +13,8 @@ const niceStep = 1.25
 
 // load is what a node's jobs are really asking of it.
 type load struct {
-	regular, extra           float64 // Cores that they would keep busy,
-	regularShare, extraShare float64 // and the part of that which they get.
+	regular, extra           float64 // Cores that the jobs would keep busy.
+	regularShare, extraShare float64 // The part of those that they get.
 	memory                   int64
 	extraCPUs                int64 // What the extra jobs would hold as regular ones.
 }

@@ -23,8 +23,8 @@ type Job struct {
 	cpusPerNode string
 	gpusPerNode string
 	due         opt.Int // When it reaches its limit.
-	lastSuspend int64   // When it was last suspended or resumed,
-	ranBefore   int64   // and how long it had run by then.
+	lastSuspend int64   // When it was last suspended or resumed.
+	ranBefore   int64   // How long it had run by then.
 	// Its CPUs or memory for each GPU are a default of its partition or site.
 	hasDefaultCPUs, hasDefaultMemory bool
 	leftMemoryOpen                   bool // It is known that it asked for no memory.
