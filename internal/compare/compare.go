@@ -190,13 +190,17 @@ func (c *Comparison) measure(v *Variant) {
 		v.Metrics[m.Name] = Result{v.Metrics[m.Name].Estimate, change}
 		family = append(family, change)
 	}
-	judge(family, noiseLevel)
-	// The search's goal was chosen before these runs were made, so it is tested apart from the other metrics.
-	if c.isSearch {
-		judge(family[:1], noiseLevel)
-	}
+	v.Shifts = v.shiftsFrom(baseline)
 	losses := lossesOf(baseline.cohorts(), v.cohorts(), v.Paired)
 	v.JobsLost = losses.jobs()
+	differs := v.differs(v.Metrics[c.RankedBy].Change, family, losses)
+	judge(family, noiseLevel, differs)
+	if c.isSearch { // Its goal was chosen before these runs were made, so that is a family of its own.
+		judge(family[:1], noiseLevel, true)
+	}
+	for i := range v.Shifts {
+		v.Shifts[i].conclude(differs)
+	}
 	for i, m := range c.Metrics {
 		if m.OfJobs {
 			losses.withdrawGain(family[i])
@@ -205,11 +209,24 @@ func (c *Comparison) measure(v *Variant) {
 	if ranking := v.Metrics[c.RankedBy].Change; ranking != nil {
 		v.Verdict = ranking.Verdict
 	}
-	if losses.areReal() && v.Verdict != Worse {
+	if (differs || v.Verdict == Better) && losses.areReal() && v.Verdict != Worse {
 		v.Verdict = LosesJobs
 	}
-	v.shift(baseline)
 	v.describe(baseline)
+}
+
+// differs reports whether anything shows that a run is more than the baseline under other seeds. Until then
+// it gets no verdicts at all. The ranking metric, the other metrics and the groups each have a third of the risk.
+func (v *Variant) differs(ranking *Change, all []*Change, l losses) bool {
+	const risk = 0.01
+	var groups []*Change
+	for _, shifts := range v.Shifts {
+		groups = append(groups, shifts.family()...)
+	}
+	families := [][]*Change{{ranking}, slices.Concat(all, []*Change{l.survived, l.ran}), groups}
+	return l.survived.freedom == 0 || slices.ContainsFunc(families, func(family []*Change) bool {
+		return len(discoveries(family, risk/float64(len(families)))) > 0
+	})
 }
 
 func (c *Comparison) rank() {

@@ -147,31 +147,40 @@ func welch(a, b stats.Float64Data) (variance, freedom float64) {
 	return va + vb, (va + vb) * (va + vb) / (va*va/float64(len(a)-1) + vb*vb/float64(len(b)-1))
 }
 
-// judge gives a family of changes their verdicts, by Benjamini and Hochberg's rule. Where nothing has
-// really changed, the chance that any of them is called a change is at most the rate, however many they are.
-func judge(family []*Change, rate float64) {
-	var tested []*Change
+// judge gives a family of changes their verdicts. None is more than noise unless the run differs from its baseline.
+func judge(family []*Change, rate float64, runDiffers bool) {
 	for _, c := range family {
 		switch {
 		case c == nil:
-		case c.Mean.Or(0) == 0 && c.variance == 0:
+		case c.isNone():
 			c.Verdict = Same
 		case c.freedom == 0:
 			c.Verdict = Untested
 		default:
 			c.Verdict = WithinNoise
-			tested = append(tested, c)
 		}
 	}
+	if !runDiffers {
+		return
+	}
+	for _, c := range discoveries(family, rate) {
+		c.Verdict = c.direction()
+	}
+}
+
+// discoveries returns the changes that are more than noise, by Benjamini and Hochberg's rule. Where nothing has
+// really changed, the chance that there is any is at most the rate, however large the family.
+func discoveries(family []*Change, rate float64) []*Change {
+	tested := slices.DeleteFunc(slices.Clone(family), func(c *Change) bool { return c == nil || c.isNone() || c.freedom == 0 })
 	slices.SortFunc(tested, func(a, b *Change) int { return cmp.Compare(a.Chance.Or(1), b.Chance.Or(1)) })
 	found := len(tested)
 	for found > 0 && tested[found-1].Chance.Or(1) > rate*float64(found)/float64(len(tested)) {
 		found--
 	}
-	for _, c := range tested[:found] {
-		c.Verdict = c.direction()
-	}
+	return tested[:found]
 }
+
+func (c *Change) isNone() bool { return c.Mean.Or(0) == 0 && c.variance == 0 }
 
 func (c *Change) direction() Verdict {
 	rises := c.Mean.Or(0) > 0

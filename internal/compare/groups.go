@@ -40,25 +40,34 @@ const (
 	peers = 12
 )
 
-// shift sets the variant's groups against the baseline's. Each grouping is one family of verdicts.
-func (v *Variant) shift(baseline *Variant) {
+// shiftsFrom sets the variant's groups against the baseline's.
+func (v *Variant) shiftsFrom(baseline *Variant) (all []Shifts) {
 	for i, breakdown := range baseline.Summaries[0].Breakdowns {
 		groups := v.shiftsIn(baseline, i)
 		if len(groups) == 0 || len(groups) == 1 && groups[0].Key == "" {
 			continue
 		}
 		borrowNoise(groups)
-		var family []*Change
-		for _, g := range groups {
-			family = append(family, g.Change, g.losses.survived)
-		}
-		judge(family, groupRate)
-		for j := range groups {
-			groups[j].conclude()
-		}
-		slices.SortStableFunc(groups, func(a, b Shift) int { return cmp.Compare(a.loss(), b.loss()) })
-		v.Shifts = append(v.Shifts, Shifts{breakdown.Field, groups})
+		all = append(all, Shifts{breakdown.Field, groups})
 	}
+	return all
+}
+
+// family returns the changes that are judged together.
+func (s *Shifts) family() (family []*Change) {
+	for _, g := range s.Groups {
+		family = append(family, g.Change, g.losses.survived)
+	}
+	return family
+}
+
+// conclude gives the groups their verdicts, and their order.
+func (s *Shifts) conclude(runDiffers bool) {
+	judge(s.family(), groupRate, runDiffers)
+	for i := range s.Groups {
+		s.Groups[i].conclude()
+	}
+	slices.SortStableFunc(s.Groups, func(a, b Shift) int { return cmp.Compare(a.loss(), b.loss()) })
 }
 
 func (v *Variant) groups(breakdown int) map[string]cohortRepeats {
