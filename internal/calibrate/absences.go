@@ -19,23 +19,23 @@ type absence struct {
 
 // likelyAbsences takes nodes out of service while their partition's use stayed well under its size and jobs waited for room.
 // A trace with node events has its own.
-func (s *search) likelyAbsences() []conclusion {
+func (m *model) likelyAbsences() []conclusion {
 	const minLacking = 0.03 // Of a partition. Less is lost between its jobs.
-	hasEvents := slices.ContainsFunc(s.records, func(r trace.Record) bool { return r.RecordType() == new(trace.NodeEvent).RecordType() })
-	machine := s.best.machine()
+	hasEvents := slices.ContainsFunc(m.records, func(r trace.Record) bool { return r.RecordType() == new(trace.NodeEvent).RecordType() })
+	machine := m.machine()
 	hosts, err := machine.Hosts()
-	if hasEvents || len(s.best.absences) > 0 || err != nil { // The replay has reported a bad list.
+	if hasEvents || err != nil { // The replay will report a bad list.
 		return nil
 	}
 	var absences []absence
 	var nodeSeconds int64
-	for _, c := range s.evidence.Ceilings(s.best.isHeld) {
+	for _, c := range m.evidence.Ceilings(m.isHeld) {
 		members, size := membersOf(machine, hosts, c.Partition)
 		lacking := size - c.CPUs
 		if float64(lacking) < minLacking*float64(size) {
 			continue
 		}
-		busy := s.busyNodes(c.From, c.To)
+		busy := m.busyNodes(c.From, c.To)
 		var names []string
 		for _, host := range slices.Backward(members) {
 			if !busy[host.Name] && host.CPUs <= lacking {
@@ -53,7 +53,8 @@ func (s *search) likelyAbsences() []conclusion {
 		return nil
 	}
 	text := fmt.Sprintf("nodes out of service %s, for %d node-hours in all, as reservations", remark.Plural(int64(len(absences)), "time"), nodeSeconds/units.Hour)
-	return []conclusion{{subject: trace.AboutOutages, text: text, local: true, apply: func(m *model) { m.absences = absences }}}
+	return []conclusion{{subject: trace.AboutOutages, text: text, local: true, needsLayout: m.layout != nil,
+		apply: func(m *model) { m.absences = absences }}}
 }
 
 // membersOf returns a partition's nodes and their CPUs. A machine without partitions is one.

@@ -17,24 +17,24 @@ import (
 const defaultQOS = "normal"
 
 // likelyLimits returns the caps on every user one at a time, and those on single users and accounts together.
-func (s *search) likelyLimits() (limits []conclusion) {
+func (m *model) likelyLimits() (limits []conclusion) {
 	const (
 		maxGeneral = 2
 		minShare   = 0.01 // Of all waiting. A cap that explains less is not worth a replay.
 	)
-	if s.limitsAreDormant() {
+	if m.limitsAreDormant() {
 		return nil
 	}
 	// The accounting database may hold limits, while no slurm.conf says whether they apply.
-	if settings := s.best.machine().Settings.Effective(""); !settings.Enforces("limits") {
+	if settings := m.machine().Settings.Effective(""); !settings.Enforces("limits") {
 		limits = append(limits, conclusion{subject: trace.AboutLimits, text: "the limits of the QOS and associations are enforced",
 			apply: func(m *model) { m.enforces = true }})
 	}
 	var general int
 	var personal []evidence.Cap
-	for _, c := range s.likelyCaps {
+	for _, c := range m.evidence.Caps() {
 		switch {
-		case s.best.hasCap(c) || float64(c.Waiting()) < minShare*float64(s.evidence.Waiting()):
+		case float64(c.Waiting()) < minShare*float64(m.evidence.Waiting()):
 		case c.IsPersonal():
 			personal = append(personal, c)
 		case general < maxGeneral:
@@ -53,8 +53,18 @@ func capping(caps ...evidence.Cap) conclusion {
 	for _, c := range caps {
 		texts = append(texts, fmt.Sprintf("%s for %s", c.Amount(), c.Owner()))
 	}
-	return conclusion{subject: trace.AboutLimits, text: "at most " + remark.List(texts), local: true,
-		apply: func(m *model) { m.caps = slices.Concat(m.caps, slices.DeleteFunc(slices.Clone(caps), m.hasCap)) }}
+	return conclusion{subject: trace.AboutLimits, text: "at most " + remark.List(texts), local: true, apply: func(m *model) { m.addCaps(caps) }}
+}
+
+func (m *model) addCaps(caps []evidence.Cap) {
+	for _, c := range caps {
+		for _, r := range c.Pressed {
+			m.capped[r] = true
+		}
+		if !m.hasCap(c) {
+			m.caps = append(m.caps, c)
+		}
+	}
 }
 
 // limitsAreDormant reports whether the site's slurm.conf is known and does not enforce limits, so that there can be no cap.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/lib/cluster"
-	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
@@ -14,12 +13,12 @@ import (
 var firstOrders = []order{
 	{age: 1000, fairshare: 10000},
 	{age: 1000, size: -100000},
-	{age: 1000, fairshare: 10000, size: -100000},
 	{age: 1000, size: 10000},
 }
 
 // moreOrders are further places to climb from, where replays are cheap.
 var moreOrders = []order{
+	{age: 1000, fairshare: 10000, size: -100000},
 	{age: 10000, fairshare: 10000, size: 2000},
 	{age: 10000, fairshare: 10000, size: 2000, shares: sharesByUsers},
 	{age: 10000, fairshare: 10000, size: 2000, shares: sharesByUse},
@@ -30,29 +29,64 @@ var moreOrders = []order{
 // plenty is the number of models from which a search need not be thrifty.
 const plenty = 40
 
-// scored is a model that has been replayed.
-type scored struct {
-	model
-	score
+// byCost orders trials by their loss on the fitted jobs, and a little for each setting, so that chance alone does not add one.
+func (s *search) byCost(a, b trial) int {
+	cost := func(t trial) float64 { return s.scores[t].fitted.loss() + minGain*float64(t.settings()) }
+	return cmp.Compare(cost(a), cost(b))
 }
 
-// cost is the loss on the fitted jobs, and a little for each setting, so that chance alone does not add one.
-func (m scored) cost() float64 { return m.fitted.loss() + minGain*float64(m.policy.settings()) }
+// explore replays as many of some policies as the budget allows, and returns those that have a score.
+func (s *search) explore(policies []policy) (trials []trial, err error) {
+	affordable := s.runner.affords()
+	for _, p := range policies {
+		t := trial{s.best.accepted, p}
+		if _, known := s.scores[t]; known {
+			trials = append(trials, t)
+		} else if affordable > 0 {
+			affordable--
+			trials = append(trials, t)
+		}
+	}
+	return trials, s.replay(trials, true)
+}
 
-func byCost(a, b scored) int { return cmp.Compare(a.cost(), b.cost()) }
-
-// withOrders returns a model with each of some orders, or with their shares alone where the site's weights are known.
-func (s *search) withOrders(base model, orders []order) (models []model) {
+// withOrders returns the best policy with each of some orders, or with their shares alone where the site's weights are known.
+func (s *search) withOrders(orders []order) (policies []policy) {
 	for _, o := range orders {
 		if s.setsOrder() {
 			o = order{shares: o.shares}
 		}
 		if o.shares == equalShares || s.sharesAreOpen() {
-			base.policy.order = o
-			models = append(models, base)
+			policies = append(policies, policy{o, s.best.backfill})
 		}
 	}
-	return models
+	return policies
+}
+
+// adopt takes, of some replayed trials that help on both parts, the best on the fitted one.
+func (s *search) adopt(q question, trials []trial) error {
+	before := s.best
+	trials = slices.DeleteFunc(trials, func(t trial) bool { return t == before })
+	slices.SortStableFunc(trials, s.byCost)
+	if at := slices.IndexFunc(trials, func(t trial) bool { return s.helps(step{without: before, with: t}) }); at >= 0 {
+		s.best = trials[at]
+		s.steps[q] = s.stepFor(q)
+		return s.replay([]trial{s.steps[q].without}, false)
+	}
+	if len(trials) > 0 && !s.isKept(q) { // The report names the best that was dropped.
+		s.best = trials[0]
+		s.steps[q], s.best = s.stepFor(q), before
+	}
+	return nil
+}
+
+// fitRoughOrder tries the likeliest orders of the queue. Under a wrong one, true partitions and caps do harm.
+func (s *search) fitRoughOrder() error {
+	trials, err := s.explore(s.withOrders(firstOrders))
+	if err != nil {
+		return err
+	}
+	return s.adopt(ofOrder, trials)
 }
 
 // fitOrder searches for the queue's order on the fitted jobs alone. Different orders can mimic each other,
@@ -63,31 +97,23 @@ func (s *search) fitOrder() error {
 	if s.runner.affords() >= plenty {
 		orders, climbs = slices.Concat(firstOrders, moreOrders), 3
 	}
-	starts, err := s.replay(append([]model{s.best}, s.withOrders(s.best, orders)...), &s.score)
+	starts, err := s.explore(append([]policy{s.best.policy}, s.withOrders(orders)...))
 	if err != nil {
 		return err
 	}
-	slices.SortStableFunc(starts, byCost)
-	starts = slices.CompactFunc(starts, func(a, b scored) bool { return a.policy == b.policy })
-	s.runner.reserved = min(s.runner.affords()/8, maxReserved)
+	slices.SortStableFunc(starts, s.byCost)
+	starts = slices.Compact(starts)
+	s.runner.reserved = min(max(s.runner.affords(), 0)/8, maxReserved)
 	defer func() { s.runner.reserved = 0 }()
-	var summits []conclusion
+	var summits []trial
 	for _, start := range starts[:min(climbs, len(starts))] {
 		summit, err := s.climb(start, s.orderKnobs())
 		if err != nil {
 			return err
 		}
-		for _, m := range []model{summit, start.model} { // The start may hold on the other jobs where the summit does not.
-			if m.policy != s.best.policy {
-				summits = append(summits, ordering(m.policy))
-			}
-		}
+		summits = append(summits, summit, start) // The start may hold on the other jobs where the summit does not.
 	}
-	return s.try(summits...)
-}
-
-func ordering(p policy) conclusion {
-	return conclusion{subject: trace.AboutOrder, text: p.order.String(), apply: func(m *model) { m.policy = p }}
+	return s.adopt(ofOrder, summits)
 }
 
 // fitBackfill varies backfill, unless a slurm.conf says how it is set. One that is silent on it means the defaults.
@@ -95,38 +121,33 @@ func (s *search) fitBackfill() error {
 	if !s.hardwareIsVague() && s.setsOrder() {
 		return nil
 	}
-	summit, err := s.climb(scored{s.best, s.score}, s.backfillKnobs())
-	if err != nil || summit.policy == s.best.policy {
+	summit, err := s.climb(s.best, s.backfillKnobs())
+	if err != nil {
 		return err
 	}
-	return s.try(conclusion{subject: trace.AboutBackfill, text: summit.policy.backfill.String(), apply: func(m *model) { m.policy = summit.policy }})
+	return s.adopt(ofBackfill, []trial{summit})
 }
 
 // knob returns the policies that differ from one in a single setting.
 type knob func(policy) []policy
 
 // climb turns one knob at a time, for as long as that lowers the cost and the budget lasts.
-func (s *search) climb(from scored, knobs []knob) (model, error) {
+func (s *search) climb(from trial, knobs []knob) (trial, error) {
 	const maxRounds = 3
 	for range maxRounds {
-		before := from.policy
+		before := from
 		for _, turn := range knobs {
-			var models []model
-			for _, p := range turn(from.policy) {
-				models = append(models, from.model)
-				models[len(models)-1].policy = p
-			}
-			neighbours, err := s.replay(models, &s.score)
+			neighbours, err := s.explore(turn(from.policy))
 			if err != nil {
-				return from.model, err
+				return from, err
 			}
-			from = slices.MinFunc(append([]scored{from}, neighbours...), byCost)
+			from = slices.MinFunc(append([]trial{from}, neighbours...), s.byCost)
 		}
-		if from.policy == before {
+		if from == before {
 			break
 		}
 	}
-	return from.model, nil
+	return from, nil
 }
 
 // setting returns a knob that gives a field of the policy each of some values.

@@ -24,7 +24,6 @@ type history struct {
 	qosNames, partitionNames []string
 	accounts                 []account
 	heldOutJobs              int64
-	passedOver               map[evidence.Owner]float64 // Made when first needed.
 }
 
 func load(t *trace.Trace, options Options) (*history, error) {

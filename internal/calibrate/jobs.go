@@ -2,6 +2,7 @@ package calibrate
 
 import (
 	"fmt"
+	"maps"
 
 	"github.com/jobtrace/jobtrace/internal/evidence"
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -11,14 +12,14 @@ import (
 
 // likelySizes returns the CPUs that jobs held in place of those that they asked for, where the machine's
 // rounding to cores and nodes is not known and the difference is a real part of the load.
-func (s *search) likelySizes() []conclusion {
+func (m *model) likelySizes() []conclusion {
 	const minExtraLoad = 0.02
-	if !s.hardwareIsVague() || s.best.sizes {
+	if !m.hardwareIsVague() {
 		return nil
 	}
 	var jobs int64
 	var load, extra float64
-	for _, job := range s.jobs {
+	for _, job := range m.jobs {
 		resized := *job
 		resize(&resized)
 		duration := float64(job.Duration.Or(0))
@@ -52,37 +53,28 @@ func resize(job *trace.Job) {
 	}
 }
 
-// holdsApartFrom returns the holds and dependencies that the record proves, apart from waits that some caps would explain.
-func (s *search) holdsApartFrom(caps []evidence.Cap) []conclusion {
+// likelyHolds returns the holds and dependencies that the record proves and the model lacks, apart from waits that its caps explain.
+func (m *model) likelyHolds() []conclusion {
 	const minShare = 0.01 // Of all waiting. A few jobs look held by chance in any history.
-	capped := map[*evidence.Run]bool{}
-	for _, c := range caps {
-		for _, r := range c.Pressed {
-			capped[r] = true
-		}
-	}
 	holds := map[int]evidence.Hold{}
-	var chained, explained, added int64
-	for _, hold := range s.evidence.Holds(func(r *evidence.Run) bool { return capped[r] }) {
-		if s.jobs[hold.Run.Place].InferredWait.IsSet() {
+	var chained, explained int64
+	for _, hold := range m.evidence.Holds(func(r *evidence.Run) bool { return m.capped[r] }) {
+		if m.jobs[hold.Run.Place].InferredWait.IsSet() || m.isHeld(hold.Run) {
 			continue
 		}
 		holds[hold.Run.Place] = hold
 		explained += hold.Until - hold.Run.Submit
-		if !s.best.isHeld(hold.Run) {
-			added += hold.Until - hold.Run.Submit
-		}
 		if hold.Parent != nil {
 			chained++
 		}
 	}
-	waited := float64(max(s.evidence.Waiting(), 1))
-	if float64(added) < minShare*waited {
+	share := float64(explained) / float64(max(m.evidence.Waiting(), 1))
+	if share < minShare {
 		return nil
 	}
 	text := fmt.Sprintf("%s held and %d chained to another, which is %.0f%% of the waiting and no credit to the model",
-		remark.Plural(int64(len(holds))-chained, "job"), chained, 100*float64(explained)/waited)
-	return []conclusion{{subject: trace.AboutHolds, text: text, local: true, apply: func(m *model) { m.holds = holds }}}
+		remark.Plural(int64(len(holds))-chained, "job"), chained, 100*share)
+	return []conclusion{{subject: trace.AboutHolds, text: text, local: true, apply: func(m *model) { maps.Copy(m.holds, holds) }}}
 }
 
 func (m *model) isHeld(r *evidence.Run) bool { return m.holds[r.Place].Run != nil }

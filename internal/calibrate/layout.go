@@ -32,27 +32,17 @@ func (h *history) hardwareIsVague() bool {
 	return h.given.Pool != nil || h.header.HasInferred(trace.AboutHardware)
 }
 
-// fitRoughOrder tries the likeliest orders of the queue, and then gives each partition nodes of its own,
-// as many as it used at its peak. That would do harm with the queue in the wrong order.
-func (s *search) fitRoughOrder() error {
-	var orders []conclusion
-	for _, m := range s.withOrders(s.best, firstOrders) {
-		if m.policy != s.best.policy {
-			orders = append(orders, ordering(m.policy))
-		}
-	}
-	if err := s.try(orders...); err != nil {
-		return err
-	}
-	l := s.layout()
+// likelyLayout gives each partition nodes of its own, as many as it used at its peak.
+func (m *model) likelyLayout() []conclusion {
+	l := m.layOut()
 	if l == nil {
 		return nil
 	}
-	return s.try(conclusion{subject: trace.AboutPartitions, text: l.text, local: true, apply: func(m *model) { m.layout = l }})
+	return []conclusion{{subject: trace.AboutPartitions, text: l.text, local: true, apply: func(m *model) { m.layout = l }}}
 }
 
-// layout returns nil where the machine's partitions are known, or there is nothing to lay out.
-func (h *history) layout() *layout {
+// layOut returns nil where the machine's partitions are known, or there is nothing to lay out.
+func (h *history) layOut() *layout {
 	listed := slices.ContainsFunc(h.jobs, func(job *trace.Job) bool { return job.Recorded() != nil && job.Recorded().Nodelist != "" })
 	namesNodes := slices.ContainsFunc(h.records, func(record trace.Record) bool {
 		switch r := record.(type) {

@@ -10,17 +10,19 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// model is a history with a set of conclusions. Its lists are shared with its copies: replace them, do not change them.
+// model is a history with a set of conclusions.
 type model struct {
 	*history
-	sizes    bool // Jobs ask for the CPUs that they really held.
-	enforces bool // The limits that the machine has apply.
-	caps     []evidence.Cap
-	holds    map[int]evidence.Hold // By the job's place.
-	outages  []evidence.Outage
-	absences []absence
-	layout   *layout
-	policy   policy
+	sizes      bool // Jobs ask for the CPUs that they really held.
+	enforces   bool // The limits that the machine has apply.
+	caps       []evidence.Cap
+	capped     map[*evidence.Run]bool     // The waits that the caps explain.
+	passedOver map[evidence.Owner]float64 // Those who have a low standing.
+	holds      map[int]evidence.Hold      // By the job's place.
+	outages    []evidence.Outage
+	absences   []absence
+	layout     *layout
+	policy     policy
 }
 
 // machine returns the given machine with the conclusions filled in.

@@ -15,14 +15,13 @@ import (
 )
 
 // likelyOutages returns the outages that the record shows and the trace lacks: the long ones, and apart from
-// them the short, which may be drains. One of a single partition needs that partition to have nodes.
-func (s *search) likelyOutages() (likely []conclusion) {
+// them the short, which may be drains.
+func (m *model) likelyOutages() (likely []conclusion) {
 	const long = 8 * units.Hour
 	var short, lengthy []evidence.Outage
-	for _, o := range s.evidence.Outages() {
-		known := slices.ContainsFunc(s.best.outages, func(kept evidence.Outage) bool { return kept.To == o.To })
+	for _, o := range m.evidence.Outages() {
 		switch {
-		case known || s.isRecorded(o) || o.Partition != "" && s.best.nodesOf(o.Partition) == "":
+		case m.isRecorded(o) || m.cannotPlace(o):
 		case o.To-o.From < long:
 			short = append(short, o)
 		default:
@@ -37,10 +36,17 @@ func (s *search) likelyOutages() (likely []conclusion) {
 		if length > 0 {
 			text := fmt.Sprintf("%s of %d hours in all, as reservations", remark.Plural(int64(len(outages)), "outage"), length/units.Hour)
 			likely = append(likely, conclusion{subject: trace.AboutOutages, text: text, local: true,
-				apply: func(m *model) { m.outages = slices.Concat(m.outages, outages) }})
+				apply: func(m *model) {
+					m.outages = append(m.outages, slices.DeleteFunc(slices.Clone(outages), m.cannotPlace)...)
+				}})
 		}
 	}
 	return likely
+}
+
+// cannotPlace reports whether an outage is of a partition that has no nodes of its own.
+func (m *model) cannotPlace(o evidence.Outage) bool {
+	return o.Partition != "" && m.nodesOf(o.Partition) == ""
 }
 
 // isRecorded reports whether the trace has a maintenance during an outage, or nodes that return as it ends.

@@ -11,6 +11,8 @@ import (
 	"github.com/jobtrace/jobtrace/internal/trust"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/remark"
+	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
@@ -23,7 +25,6 @@ type policy struct {
 // order is the weights of priority/multifactor, and the factors that they weigh.
 type order struct {
 	age, fairshare, qos, partition int64
-	standing                       int64 // The weight of the associations' priorities.
 	size                           int64 // Below 0, small jobs come first.
 	halfLife                       int64
 	shares                         sharing
@@ -46,7 +47,7 @@ type backfill struct {
 
 // settings counts those that the policy makes.
 func (p policy) settings() (count int) {
-	values := []int64{p.fairshare, p.qos, p.partition, p.standing, p.size, p.halfLife, int64(p.shares), p.window, p.depth}
+	values := []int64{p.fairshare, p.qos, p.partition, p.size, p.halfLife, int64(p.shares), p.window, p.depth}
 	for _, boost := range p.boosts {
 		values = append(values, int64(boost))
 	}
@@ -69,12 +70,12 @@ func (h *history) sharesAreOpen() bool { return len(h.given.Associations) == 0 &
 
 func (m *model) applyPolicy(machine *cluster.Machine) {
 	p, s := m.policy, machine.Settings
-	if p.order != (order{}) && !m.setsOrder() {
+	if (p.order != order{} || m.passedOver != nil) && !m.setsOrder() {
 		s.PriorityType, s.PriorityFavorSmall = "priority/multifactor", p.size < 0
 		s.PriorityWeightAge = opt.Of(cmp.Or(p.age, firstOrders[0].age))
 		s.PriorityWeightFairshare = opt.Positive(p.fairshare)
 		s.PriorityWeightQOS, s.PriorityWeightPartition = opt.Positive(p.qos), opt.Positive(p.partition)
-		s.PriorityWeightJobSize, s.PriorityWeightAssoc = opt.Positive(max(p.size, -p.size)), opt.Positive(p.standing)
+		s.PriorityWeightJobSize = opt.Positive(max(p.size, -p.size))
 		s.PriorityDecayHalfLife = cmp.Or(s.PriorityDecayHalfLife, opt.Positive(p.halfLife))
 	}
 	if p.qos > 0 {
@@ -91,7 +92,8 @@ func (m *model) applyPolicy(machine *cluster.Machine) {
 			partition.PriorityJobFactor = cmp.Or(partition.PriorityJobFactor, opt.Of(ranks[partition.Name]))
 		}
 	}
-	if p.standing > 0 {
+	if m.passedOver != nil {
+		s.PriorityWeightAssoc = opt.Of(standingWeight)
 		m.addAssociations(machine)
 		m.setStanding(machine.Associations)
 	}
@@ -129,26 +131,26 @@ func (h *history) ranks(group func(*evidence.Run) string) map[string]int64 {
 
 // likelyStanding puts last the users whose fitted jobs were passed over most, where nothing says how the queue is ordered.
 // Their accounts may have overrun a grant, which the record does not show.
-func (s *search) likelyStanding() []conclusion {
-	if s.setsOrder() || len(s.given.Associations) > 0 || s.best.policy.standing > 0 {
+func (m *model) likelyStanding() []conclusion {
+	if m.setsOrder() || len(m.given.Associations) > 0 {
 		return nil
 	}
-	if s.passedOver == nil {
-		s.passedOver = s.evidence.PassedOver(func(r *evidence.Run) bool { return s.isFitted(r) && !s.best.isHeld(r) })
-	}
-	if len(s.passedOver) == 0 {
+	passedOver := m.evidence.PassedOver(func(r *evidence.Run) bool { return m.isFitted(r) && !m.isHeld(r) })
+	if len(passedOver) == 0 {
 		return nil
 	}
-	p := s.best.policy
-	p.standing = 100000
-	return []conclusion{ordering(p)}
+	text := "a lower priority for " + remark.Plural(int64(len(passedOver)), "user") + " whose jobs others passed"
+	return []conclusion{{subject: trace.AboutOrder, text: text, apply: func(m *model) { m.passedOver = passedOver }}}
 }
 
-func (h *history) setStanding(associations []cluster.Association) {
+// standingWeight is as high as any weight that is searched.
+const standingWeight = 100000
+
+func (m *model) setStanding(associations []cluster.Association) {
 	const best = 1000
 	for i := range associations {
 		if a := &associations[i]; a.User != "" {
-			passed := max(h.passedOver[evidence.Owner{User: a.User, Account: a.Account}], h.passedOver[evidence.Owner{User: a.User}])
+			passed := max(m.passedOver[evidence.Owner{User: a.User, Account: a.Account}], m.passedOver[evidence.Owner{User: a.User}])
 			a.Priority = opt.Of(int64(best * (1 - passed)))
 		}
 	}
@@ -231,7 +233,7 @@ func (o order) String() string {
 		name   string
 		weight int64
 	}{
-		{"the users' standing", o.standing}, {"QOS", o.qos}, {"partition", o.partition}, {"fair-share", o.fairshare},
+		{"QOS", o.qos}, {"partition", o.partition}, {"fair-share", o.fairshare},
 		{"large size", o.size}, {"small size", -o.size}, {"age", o.age},
 	} {
 		if term.weight > 0 {

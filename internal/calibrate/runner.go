@@ -18,12 +18,15 @@ import (
 // The budget is counted in jobs, not in time, so that any machine comes to the same conclusions.
 const (
 	budgetJobs = 400_000
-	minReplays = 16
+	minReplays = 14
 	maxReplays = 600
 	// A short history's schedule is chaotic, so a model is judged by several replays, with the timers out of step.
 	maxDraws        = 4
 	candidatesDrawn = 100 // Models that must be affordable before replays are spent on more draws.
 )
+
+// leastError is the least that the guess counts for a job, so that a history in which nobody waited still has a scale.
+const leastError = 0.02
 
 // runner replays models on all cores, within a budget.
 type runner struct {
@@ -33,6 +36,7 @@ type runner struct {
 	budget, spent int64
 	reserved      int        // Models that may not be tried yet.
 	guess         [2]float64 // The guess's summed error on the fitted jobs, and on those held out.
+	median        int64      // The wait that is guessed.
 	played        atomic.Int64
 	progress      sync.Mutex
 }
@@ -47,11 +51,20 @@ type score struct {
 type fit struct {
 	error float64 // The jobs' errors, as a share of those of guessing the median.
 	bias  float64 // The error of the mean wait, measured like a job's.
+	// unheld is the error of those jobs alone that have no inferred hold.
+	unheld float64
+}
+
+// add counts one of so many draws in a mean.
+func (f *fit) add(draw fit, draws int64) {
+	f.error += draw.error / float64(draws)
+	f.bias += draw.bias / float64(draws)
+	f.unheld += draw.unheld / float64(draws)
 }
 
 // loss is what calibration lowers. Most jobs wait little, so their errors alone would neglect the mean.
 func (f fit) loss() float64 {
-	const biasWeight = 0.1
+	const biasWeight = 0.2
 	return f.error + biasWeight*f.bias
 }
 
@@ -65,11 +78,11 @@ func newRunner(h *history, options Options) *runner {
 			waits = append(waits, trust.Wait{ID: int64(partOf(job)), Real: trust.Interval{From: job.Submit, To: job.Recorded().Start.Or(0)}})
 		}
 	}
-	const leastError = 0.02 // A job's, so that a history in which nobody waited still has a scale.
 	var least [2]float64
 	for _, w := range trust.Guess(waits) {
 		r.guess[w.ID] += trust.JobError(w.Real.Length(), w.Simulated.Length())
 		least[w.ID] += leastError
+		r.median = w.Simulated.Length()
 	}
 	r.guess = [2]float64{max(r.guess[0], least[0]), max(r.guess[1], least[1])}
 	return r
@@ -86,7 +99,7 @@ func partOf(job *trace.Job) int {
 func (r *runner) affords() int { return int((r.budget-r.spent)/r.draws) - r.reserved }
 
 // score replays models. A replay is abandoned once it is sure to be much worse than the rival.
-func (r *runner) score(models []model, rival *score) ([]score, error) {
+func (r *runner) score(models []*model, rival *score) ([]score, error) {
 	draws := make([]score, int64(len(models))*r.draws)
 	errs := make([]error, len(draws))
 	r.spent += int64(len(draws))
@@ -95,7 +108,7 @@ func (r *runner) score(models []model, rival *score) ([]score, error) {
 	for range min(runtime.GOMAXPROCS(0), len(draws)) {
 		workers.Go(func() {
 			for i := next.Add(1) - 1; i < int64(len(draws)); i = next.Add(1) - 1 {
-				draws[i], errs[i] = r.replay(&models[i/r.draws], i%r.draws, rival)
+				draws[i], errs[i] = r.replay(models[i/r.draws], i%r.draws, rival)
 			}
 		})
 	}
@@ -107,9 +120,9 @@ func (r *runner) score(models []model, rival *score) ([]score, error) {
 	}
 	scores := make([]score, len(models))
 	for i, draw := range draws {
-		s, n := &scores[int64(i)/r.draws], float64(r.draws)
-		s.fitted = fit{s.fitted.error + draw.fitted.error/n, s.fitted.bias + draw.fitted.bias/n}
-		s.heldOut = fit{s.heldOut.error + draw.heldOut.error/n, s.heldOut.bias + draw.heldOut.bias/n}
+		s := &scores[int64(i)/r.draws]
+		s.fitted.add(draw.fitted, r.draws)
+		s.heldOut.add(draw.heldOut, r.draws)
 		s.abandoned = s.abandoned || draw.abandoned
 	}
 	return scores, nil
@@ -136,7 +149,7 @@ func (r *runner) replay(m *model, draw int64, rival *score) (score, error) {
 		}
 		r.count()
 		if r.isCompared(job) {
-			parts[partOf(job)].add(job)
+			parts[partOf(job)].add(job, r.median)
 		}
 		if rival != nil && parts[0].errors > hopeless*rival.fitted.loss()*r.guess[0] {
 			return errHopeless
@@ -160,28 +173,40 @@ func (r *runner) count() {
 	if played := r.played.Add(1); played%every == 0 && r.options.Progress != nil {
 		r.progress.Lock()
 		defer r.progress.Unlock()
-		r.options.Progress(played, r.budget*int64(len(r.jobs)))
+		r.options.Progress(played, max(r.budget, r.spent)*int64(len(r.jobs)))
 	}
 }
 
 type tally struct {
 	jobs, recorded, simulated int64
 	errors                    float64
+	// Of the jobs without an inferred hold:
+	unheld, unheldErrors, unheldGuess float64
 }
 
-func (t *tally) add(job *trace.Job) {
+func (t *tally) add(job *trace.Job, median int64) {
 	const never = units.Week // How much later than in the record a job that never starts is taken to.
 	start := job.Recorded().Start.Or(0)
 	recorded, simulated := max(start-job.Submit, 0), max(job.Start.Or(start+never)-job.Submit, 0)
 	t.jobs++
 	t.recorded += recorded
 	t.simulated += simulated
-	t.errors += trust.JobError(recorded, simulated)
+	miss := trust.JobError(recorded, simulated)
+	t.errors += miss
+	if !job.InferredWait.IsSet() {
+		t.unheld++
+		t.unheldErrors += miss
+		t.unheldGuess += trust.JobError(recorded, median)
+	}
 }
 
 func (t *tally) fit(guess float64) fit {
 	if t.jobs == 0 {
 		return fit{}
 	}
-	return fit{t.errors / guess, trust.JobError(t.recorded/t.jobs, t.simulated/t.jobs)}
+	return fit{
+		error:  t.errors / guess,
+		bias:   trust.JobError(t.recorded/t.jobs, t.simulated/t.jobs),
+		unheld: t.unheldErrors / max(t.unheldGuess, leastError*max(t.unheld, 1)),
+	}
 }

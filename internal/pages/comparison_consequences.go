@@ -28,7 +28,7 @@ func consequences(c *compare.Comparison) (facts report.Facts) {
 			{Label: "gains", Text: movers(run, -1)}, {Label: "loses", Text: movers(run, +1)},
 			{Label: "costs", Text: costs(c, run)},
 		}
-		if fact.Lines[0].Text+fact.Lines[1].Text == "" {
+		if fact.Lines[0].Text+fact.Lines[1].Text == "" && len(run.Differences) > 0 { // Other seeds alone are all chance.
 			fact.Lines = append(fact.Lines, report.Line{Label: "unsure", Text: unconfirmed(run)})
 		}
 		if !slices.ContainsFunc(fact.Lines, func(line report.Line) bool { return line.Text != "" }) {
