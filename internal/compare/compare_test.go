@@ -170,6 +170,44 @@ func TestChanceAloneMakesNoWinners(t *testing.T) {
 	}
 }
 
+// The metrics, the lost jobs and each grouping, if judged apart, would each give a verdict now and then.
+func TestOtherSeedsGiveNoVerdictAtAll(t *testing.T) {
+	const experiments = 500
+	random := rand.New(rand.NewPCG(1, 2))
+	noisy := func() float64 { return 1000 + 100*random.NormFloat64() }
+	fooled := 0
+	for range experiments {
+		runs := append(repeats("a", false, 1, 1, 1, 1, 1), repeats("b", false, 1, 1, 1, 1, 1)...)
+		for _, run := range runs {
+			s := run.Summary
+			for _, value := range []*opt.Float{&s.Wait.Mean, &s.Wait.P50, &s.Wait.P90, &s.BoundedSlowdown.Mean} {
+				*value = opt.OfFloat(noisy())
+			}
+			s.Cohort = metrics.Cohort{Jobs: 2000, Ran: 2000, Survived: int64(noisy())}
+			for _, field := range []string{"user", "account", "size"} {
+				s.Breakdowns = append(s.Breakdowns, metrics.Breakdown{Field: field, Groups: []metrics.Group{
+					{Key: "one", Cohort: metrics.Cohort{Jobs: 1, Ran: 1, Waited: noisy()}},
+					{Key: "two", Cohort: metrics.Cohort{Jobs: 1, Ran: 1, Waited: noisy()}},
+				}})
+			}
+		}
+		run := new(Reader).Compare(runs).Runs[1]
+		judged := run.Verdict != WithinNoise
+		for _, result := range run.Metrics {
+			judged = judged || result.Change.IsReal()
+		}
+		for _, shifts := range run.Shifts {
+			judged = judged || slices.ContainsFunc(shifts.family(), (*Change).IsReal)
+		}
+		if judged {
+			fooled++
+		}
+	}
+	if fooled > experiments/50 {
+		t.Errorf("%d of %d experiments without a change had a verdict, where 1%% may", fooled, experiments)
+	}
+}
+
 func TestRequirementsByHand(t *testing.T) {
 	for _, c := range []struct {
 		text            string
