@@ -22,7 +22,7 @@ func (j *join) read(scope query.Scope, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	file.Zone = cmp.Or(scope.Zone, file.Zone)
+	file.Zone, file.ZoneOption = cmp.Or(scope.Zone, file.Zone), "the variable TZ"
 	header := file.FindHeader(func(h *tabular.Header) int {
 		if len(h.Names) < 2 || !slices.ContainsFunc(h.Names, isKeyColumn) {
 			return 0
@@ -36,6 +36,7 @@ func (j *join) read(scope query.Scope, content io.Reader) error {
 		return fmt.Errorf("%s:%d: %w", j.name, header.Line, err)
 	}
 	j.clock = file.Clock()
+	defer j.clock.ReportZone()
 	j.clock.Numbers = header.Numbers()
 	table := file.Table(header)
 	table.ShortRows = true

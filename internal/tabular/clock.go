@@ -182,11 +182,16 @@ func (c *Clock) ComesTwice(at int64) bool {
 	return c.usedZone && c.offsetAt(at)-c.offsetAt(at+units.Hour) == units.Hour
 }
 
-// Report says what was assumed.
-func (c *Clock) Report() {
+// ReportZone says so if the local zone was assumed.
+func (c *Clock) ReportZone() {
 	if c.usedZone && c.in.Zone == time.Local {
-		c.in.Remarks.Sayf("dates without a zone are read as local time; --tz names another zone")
+		c.in.Remarks.Sayf("dates without a zone are read as local time; %s names another zone", c.in.zoneOption())
 	}
+}
+
+// Report says what was assumed of a history's times.
+func (c *Clock) Report() {
+	c.ReportZone()
 	if c.noSeconds {
 		c.in.Remarks.Sayf("%s: some times have no seconds, as when a spreadsheet has saved them; waits are only as exact as that", c.in.Name)
 	}

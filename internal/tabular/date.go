@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,7 +14,7 @@ import (
 
 var (
 	datePattern = regexp.MustCompile(`(?i)^(?:[a-z]{3,9},? )??(\d{1,4}|[a-z]{3,9})([-/. ]) *(\d{1,2}|[a-z]{3,9})[-/., ]+(\d{1,4})` +
-		`(?:(?:[-T_.:]|,? +)(\d{1,2})[:.](\d\d)(?:[:.](\d\d)(?:[.,]\d+)?)? ?([ap]m)?)? ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?$`)
+		`(?:(?:[-T_.:]|,? +)(\d{1,2})[:.](\d\d)(?:[:.](\d\d)(?:[.,]\d+)?)? ?([ap]m)?)? ?(Z|[a-z]{3,5}|[-+]\d\d(?::?\d\d)?)?$`)
 	shortDate = regexp.MustCompile(`\b(\d{1,2})[-/](\d{1,2})[-/]\d{2,4}\b`)
 )
 
@@ -54,8 +55,21 @@ func (c *Clock) parseDate(cell string) (int64, error) {
 		return c.fromWall(wall), nil
 	case zone[0] == '+' || zone[0] == '-':
 		return wall - int64(atoi(zone[:3])*units.Hour+atoi(zone[:1]+zone[3:5])*units.Minute), nil
+	case slices.Contains([]string{"Z", "UTC", "GMT"}, strings.ToUpper(m[9])):
+		return wall, nil
 	}
-	return wall, nil
+	return c.fromNamedZone(wall, strings.ToUpper(m[9]), cell)
+}
+
+// fromNamedZone reads a time such as 12:00 CEST. Only the file's own zone can tell what that stands for: CST is in use in three.
+func (c *Clock) fromNamedZone(wall int64, abbreviation, cell string) (int64, error) {
+	for _, near := range []int64{wall - units.Day, wall + units.Day} {
+		if name, offset := time.Unix(near, 0).In(c.in.Zone).Zone(); name == abbreviation {
+			return wall - int64(offset), nil
+		}
+	}
+	return 0, fmt.Errorf("%.40q: %s is not the time of zone %s; write an offset such as +02:00, or name the zone with %s",
+		cell, abbreviation, c.in.Zone, c.in.zoneOption())
 }
 
 func atoi(digits string) int {

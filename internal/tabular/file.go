@@ -5,6 +5,7 @@ package tabular
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -23,10 +24,11 @@ type File struct {
 	Name    string // As messages call it.
 	Remarks *remark.Log
 
-	Delimiter string         // Between cells; "" is found from the file.
-	Zone      *time.Location // Of times written without one.
-	DateOrder string         // Of dates such as 01/02/2024: "dmy", "mdy", or "" to go by the file.
-	Origin    int64          // The Unix time from which bare seconds count.
+	Delimiter  string         // Between cells; "" is found from the file.
+	Zone       *time.Location // Of times written without one.
+	ZoneOption string         // How a user names another, where that is not --tz.
+	DateOrder  string         // Of dates such as 01/02/2024: "dmy", "mdy", or "" to go by the file.
+	Origin     int64          // The Unix time from which bare seconds count.
 	// BadRow, if set, decides what a row that cannot be read leads to. Where it returns nil, reading goes on.
 	BadRow func(line int64, cause error) error
 }
@@ -39,6 +41,8 @@ func Open(r io.Reader, name string, remarks *remark.Log) (*File, error) {
 	}
 	return &File{Reader: bufio.NewReaderSize(input.Text(unpacked), HeadSize), Name: name, Remarks: remarks, Zone: time.Local}, nil
 }
+
+func (f *File) zoneOption() string { return cmp.Or(f.ZoneOption, "--tz") }
 
 // Head returns the start of what is unread, and whether that is all of it.
 func (f *File) Head() (head []byte, whole bool) {
