@@ -36,7 +36,24 @@ type Sorter struct {
 	given    *run // Its value is in the caller's hands.
 }
 
-type entry struct{ start, key, value, end int32 }
+type entry struct {
+	rank                   uint64 // The key's first bytes, which settle most comparisons.
+	start, key, value, end int32
+}
+
+func rankOf(key []byte) uint64 {
+	var first [8]byte
+	copy(first[:], key)
+	return binary.BigEndian.Uint64(first[:])
+}
+
+// compare orders entries by their keys, and then as they were added.
+func (s *Sorter) compare(a, b entry) int {
+	if a.rank != b.rank {
+		return cmp.Compare(a.rank, b.rank)
+	}
+	return cmp.Or(bytes.Compare(s.keyOf(a), s.keyOf(b)), int(a.key-b.key))
+}
 
 // Key appends n so that keys order as their numbers do.
 func Key(key []byte, n int64) []byte { return binary.BigEndian.AppendUint64(key, uint64(n)^1<<63) }
@@ -47,9 +64,9 @@ func (s *Sorter) Add(key, value []byte) error {
 	s.data = binary.AppendUvarint(binary.AppendUvarint(s.data, uint64(len(key))), uint64(len(key)+len(value)))
 	at := len(s.data)
 	s.data = append(append(s.data, key...), value...)
-	s.entries = append(s.entries, entry{int32(start), int32(at), int32(at + len(key)), int32(len(s.data))})
+	s.entries = append(s.entries, entry{rankOf(key), int32(start), int32(at), int32(at + len(key)), int32(len(s.data))})
 	if !s.unsorted {
-		s.settleLast(key)
+		s.settleLast()
 	}
 	if len(s.data) < cmp.Or(s.Budget, defaultBudget) {
 		return nil
@@ -58,11 +75,11 @@ func (s *Sorter) Add(key, value []byte) error {
 }
 
 // settleLast moves the newest entry to its place if that is near, as it is in a history that is almost in order.
-func (s *Sorter) settleLast(key []byte) {
+func (s *Sorter) settleLast() {
 	const nearby = 64
 	last := len(s.entries) - 1
-	place := last
-	for place > 0 && bytes.Compare(s.keyOf(s.entries[place-1]), key) > 0 {
+	place, newest := last, s.entries[last]
+	for place > 0 && s.compare(s.entries[place-1], newest) > 0 {
 		place--
 		if last-place > nearby {
 			s.moved, s.unsorted = true, true
@@ -70,7 +87,6 @@ func (s *Sorter) settleLast(key []byte) {
 		}
 	}
 	if place < last {
-		newest := s.entries[last]
 		copy(s.entries[place+1:], s.entries[place:last])
 		s.entries[place], s.moved = newest, true
 	}
@@ -79,12 +95,9 @@ func (s *Sorter) settleLast(key []byte) {
 func (s *Sorter) keyOf(e entry) []byte { return s.data[e.key:e.value] }
 
 func (s *Sorter) sort() {
-	if !s.unsorted {
-		return
+	if s.unsorted {
+		slices.SortFunc(s.entries, s.compare)
 	}
-	slices.SortFunc(s.entries, func(a, b entry) int {
-		return cmp.Or(bytes.Compare(s.keyOf(a), s.keyOf(b)), int(a.key-b.key))
-	})
 }
 
 // writeRun empties the memory. Items that follow those of the last run only make that run longer.

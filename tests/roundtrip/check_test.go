@@ -136,8 +136,7 @@ func (r *run) checkAllocations(t *testing.T) {
 		i := r.completed(way)
 		for _, job := range i.jobs.ByStart() {
 			recorded := cmp.Or(r.jobs[job.ID], job)
-			// How tasks and GPUs fall over several nodes depends on what else runs there.
-			if recorded.Alloc.Nodes.Or(1) > 1 && !recorded.TasksPerNode.IsSet() && !recorded.Nodes.IsSet() || job.Start.IsSet() && i.isSnapshot() {
+			if r.dependsOnOthers(recorded) || job.Start.IsSet() && i.isSnapshot() {
 				continue
 			}
 			alone := *job
@@ -149,6 +148,13 @@ func (r *run) checkAllocations(t *testing.T) {
 			}
 		}
 	}
+}
+
+// dependsOnOthers reports whether what a job gets depends on what else runs on its nodes. That goes for how tasks and
+// GPUs fall over several, and for the GPUs that 22.05 adds to a typed --gpus-per-task where they are free.
+func (r *run) dependsOnOthers(job *trace.Job) bool {
+	spreads := job.Alloc.Nodes.Or(1) > 1 && !job.TasksPerNode.IsSet() && !job.Nodes.IsSet()
+	return spreads || r.SlurmVersion < "23.02" && job.GPUsPerTask.IsSet() && job.GPUType != "" && job.CPUsPerGPU.IsSet()
 }
 
 // replayDifferences replays each import whole, and describes where that differs from the run.

@@ -48,9 +48,11 @@ func drawWorkload(random *rand.Rand, seed uint64) *workload {
 		}
 		switch {
 		case preempts && i%5 == 4:
-			// It takes every CPU, because the model does not follow which cores a smaller one would overlap.
 			job.Partition, job.Duration = "urgent", opt.Of(w.between(100, 200))
-			job.Nodes, job.TasksPerNode, job.MemPerNode = opt.Of(2), opt.Of(16), opt.Of(1000)
+			job.Nodes, job.TasksPerNode, job.MemPerNode = opt.Of(w.between(1, 2)), opt.Of(4*w.between(1, 4)), opt.Of(1000)
+			if w.Settings.PreemptMode.Has("SUSPEND") {
+				job.TasksPerNode = opt.Of(16) // The model does not follow which cores a smaller one would overlap.
+			}
 		case w.IntN(2) == 0:
 			w.askForGPUs(job)
 		default:

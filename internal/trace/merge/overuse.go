@@ -16,7 +16,7 @@ const minutesInHour = units.Hour / units.Minute
 // heldCPUs follows the CPUs that recorded jobs hold at each full minute, whatever the order in which they come.
 type heldCPUs struct {
 	hours  map[int64]*hour // By their numbers.
-	recent [256]*hour      // Spares most look-ups.
+	recent [1024]*hour     // Spares most look-ups.
 }
 
 type hour struct {
@@ -43,7 +43,7 @@ func (h *heldCPUs) add(job *trace.Job) {
 func (h *heldCPUs) change(at, cpus int64) {
 	minute := (max(at, 0) + units.Minute - 1) / units.Minute
 	number := minute / minutesInHour
-	recent := &h.recent[uint8(number)]
+	recent := &h.recent[uint64(number)%uint64(len(h.recent))]
 	if *recent == nil || (*recent).number != number {
 		*recent = h.hour(number)
 	}

@@ -107,7 +107,7 @@ func (c *Cluster) addJob(j *jobJSON) error {
 		sharing:     sharingOf(strings.Join(j.Exclusive, ""), strings.Join(j.Shared, "")),
 	}
 	job.Job.Job = j.request()
-	job.leftMemoryOpen = len(j.Flags) > 0 && !j.hasFlag("EXACT_MEMORY_REQUESTED", "JOB_MEM_SET")
+	job.leftMemoryOpen = j.Flags != nil && !j.hasFlag("EXACT_MEMORY_REQUESTED", "JOB_MEM_SET")
 	job.Outcome = trace.Outcome{
 		Reason:   string(j.Reason),
 		Nodelist: string(j.Nodes),
