@@ -95,6 +95,23 @@ func TestTimes(t *testing.T) {
 	}
 }
 
+func TestAZonesAbbreviation(t *testing.T) {
+	const midnight = 1761436800 // 2025-10-26 UTC. An hour later Berlin's clocks go back.
+	file := open(t, "")
+	var err error
+	if file.Zone, err = time.LoadLocation("Europe/Berlin"); err != nil {
+		t.Fatal(err)
+	}
+	for cell, want := range map[string]int64{"2025-10-26 02:00 CEST": midnight, "2025-10-26 02:00 CET": midnight + 3600, "2025-10-26 00:00 utc": midnight} {
+		if got, err := file.Clock().Parse(cell); got != want {
+			t.Errorf("%s: got %d (%v), want %d", cell, got, err, want)
+		}
+	}
+	if _, err := file.Clock().Parse("2025-10-26 02:00 CST"); err == nil || !strings.Contains(err.Error(), "CST is not the time of zone Europe/Berlin") {
+		t.Errorf("another zone's abbreviation: got %v", err)
+	}
+}
+
 // Each row is a limit, an elapsed time, and End less Start.
 func TestStartAndEndSettleSpans(t *testing.T) {
 	for rows, want := range map[string]string{

@@ -3,6 +3,7 @@ package live_test
 import (
 	"context"
 	"encoding/base64"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -19,6 +20,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/slurm/live"
+	"github.com/jobtrace/jobtrace/lib/slurm/sbatch"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -84,6 +86,62 @@ func TestREST(t *testing.T) {
 		&cluster.Usage{Account: "phys", User: "ann", Start: 2000, End: 2000, TRESSeconds: cluster.TRES{"billing": 600}},
 	})
 	same(t, "the reservation", r.events[0], &trace.Reservation{Name: "fix", Start: 7000, End: 8000, Nodes: "c[1-3]", Users: "root", Flags: "MAINT"})
+}
+
+// recordedRestd gives the whole answers of slurmrestd 26.05.3 in mid-run, but for one that it does not offer.
+func recordedRestd(without string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		name := path.Base(path.Dir(r.URL.Path)) + "-" + path.Base(r.URL.Path)
+		if name == "v0.0.45-ping" {
+			return
+		}
+		answer, err := os.ReadFile("testdata/slurmrestd-26.05/" + name + ".json.gz")
+		if err != nil || name == without {
+			http.NotFound(w, r)
+			return
+		}
+		w.Header().Set("Content-Encoding", "gzip")
+		_, _ = w.Write(answer)
+	}
+}
+
+// The expected options are those that were given to sbatch.
+func TestARecordedSlurmrestd2605(t *testing.T) {
+	for _, without := range []string{"", "v0.0.44-jobs"} {
+		r := snap(t, serve(t, recordedRestd(without), token, 0), live.Options{})
+		for id, want := range map[int64]string{
+			1005: "--cpus-per-task=2 --gpus=6 --mem-per-gpu=12000 --time=15",
+			1006: "--cpus-per-task=2 --mem=4000 --gres=gpu:a100:3 --time=20",
+			1010: "--mem=4000 --gpus=5 --time=15",
+			1011: "--gpus=6 --mem-per-gpu=2000 --time=15",
+			1012: "--cpus-per-task=2 --mem=16000 --gpus=3 --time=20",
+		} {
+			job := r.job(t, id)
+			job.Name, job.Account, job.Partition, job.QOS = "", "", "", ""
+			job.Nodes, job.Tasks = opt.Int{}, opt.Int{} // Slurm fills these in.
+			same(t, fmt.Sprint("job ", id), strings.Join(sbatch.Args(&job), " "), want)
+		}
+		same(t, "the GPUs on g1 and g2", r.job(t, 1005).Alloc.GPUsPerNode, "2,4")
+		same(t, "an exclusive job", r.job(t, 1004).Exclusive, true)
+		settings := r.machine.Settings
+		same(t, "the settings", []any{settings.PriorityType, settings.DefMemPerCPU, settings.Licenses}, []any{"priority/basic", opt.Of(1000), "abc:3"})
+		same(t, "the machine", []int{len(r.machine.Nodes), len(r.machine.Partitions), len(r.machine.QOS)}, []int{3, 2, 2})
+	}
+}
+
+// The jobs are as 22.05.8 showed them under DefMemPerCPU=1000 and DefMemPerGPU=6000. Its slurmrestd shows neither setting.
+func TestDefaultsAreLearntFromJobs(t *testing.T) {
+	r := snap(t, savedText(t, `{"meta": {"Slurm": {"release": "22.05.8"}}, "partitions": [{"name": "p"}]}`, `{"jobs": [
+		{"job_id": 1, "submit_time": 1, "job_state": "PENDING", "partition": "p", "flags": ["JOB_MEM_SET"], "memory_per_cpu": 500},
+		{"job_id": 2, "submit_time": 1, "job_state": "PENDING", "partition": "p", "flags": [], "memory_per_cpu": 1000,
+			"tres_per_node": "gres:gpu:2", "memory_per_tres": "gpu:6000"},
+		{"job_id": 3, "submit_time": 1, "start_time": 1, "job_state": "RUNNING", "partition": "p", "flags": ["JOB_CPUS_SET"],
+			"nodes": "g[1-2]", "node_count": 2, "cpus": 4, "tasks": 2, "minimum_cpus_per_node": 2, "tres_per_job": "gres:gpu:2",
+			"tres_req_str": "cpu=2,node=1,gres/gpu=2", "tres_alloc_str": "cpu=4,node=2,gres/gpu=2"}]}`,
+	), live.Options{})
+	same(t, "the defaults", []opt.Int{r.machine.Settings.DefMemPerCPU, r.machine.Partitions[0].DefMemPerGPU}, []opt.Int{opt.Of(1000), opt.Of(6000)})
+	same(t, "the memory by CPU", []opt.Int{r.job(t, 1).MemPerCPU, r.job(t, 2).MemPerCPU}, []opt.Int{opt.Of(500), {}})
+	same(t, "a job that spread over two nodes", []opt.Int{r.job(t, 3).CPUsPerTask, r.job(t, 3).CPUsPerGPU}, []opt.Int{opt.Of(2), {}})
 }
 
 func TestAnOlderSlurmrestdOnASocket(t *testing.T) {
