@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
+	"github.com/jobtrace/jobtrace/internal/calendar"
 	"github.com/jobtrace/jobtrace/internal/drain"
 	"github.com/jobtrace/jobtrace/internal/pages"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
@@ -18,7 +19,7 @@ type drainCommand struct {
 	drainInput
 	From    units.Moment     `placeholder:"TIME" help:"Measure from this time, or +SPAN after the first state."`
 	To      units.Moment     `placeholder:"TIME" help:"Measure up to this time, or +SPAN after the first state."`
-	By      drain.Calendar   `enum:",hour,day,week,month" default:"" placeholder:"UNIT" help:"Add a row for each hour, day, week or month."`
+	By      calendar.Unit    `enum:",hour,day,week,month" default:"" placeholder:"UNIT" help:"Add a row for each hour, day, week or month."`
 	Period  []string         `sep:"none" placeholder:"NAME=FROM..TO" help:"A period to compare with the first one; either time may be left out. Repeatable."`
 	Class   []string         `sep:"none" placeholder:"NAME=NODES" help:"A class of nodes, as a host list. Repeatable."`
 	ClassBy drain.ClassBy    `enum:",hardware,features,partition" default:"" placeholder:"WHAT" help:"Class the machine's nodes by hardware (the default), features or partition."`

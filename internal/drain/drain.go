@@ -8,6 +8,7 @@ package drain
 import (
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/calendar"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -18,7 +19,7 @@ import (
 type Options struct {
 	From, To units.Moment // A relative bound counts from the first node_state record.
 	Periods  []NamedPeriod
-	Every    Calendar       // Adds a period for each of these.
+	Every    calendar.Unit  // Adds a period for each of these.
 	Zone     *time.Location // Of the calendar; nil is the local one.
 	// Classes gives the class of each node by name. If it is empty, the machine's records do, as ClassBy says.
 	Classes map[string]string

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/jobtrace/jobtrace/internal/calendar"
 	"github.com/jobtrace/jobtrace/internal/drain"
 	"github.com/jobtrace/jobtrace/internal/testenv"
 	"github.com/jobtrace/jobtrace/lib/cluster"
@@ -115,8 +116,8 @@ func TestDaysFollowTheClocks(t *testing.T) {
 		t.Fatal(err)
 	}
 	noon := func(day int) int64 { return time.Date(2016, 3, day, 12, 0, 0, 0, chicago).Unix() }
-	for every, want := range map[drain.Calendar]string{
-		drain.Day: "2016-03-12 12h, 2016-03-13 23h, 2016-03-14 12h", drain.Week: "2016-W10 35h, 2016-W11 12h", drain.Month: "2016-03 47h",
+	for every, want := range map[calendar.Unit]string{
+		calendar.Day: "2016-03-12 12h, 2016-03-13 23h, 2016-03-14 12h", calendar.Week: "2016-W10 35h, 2016-W11 12h", calendar.Month: "2016-03 47h",
 	} {
 		var got []string
 		for _, p := range measure(t, drain.Options{Every: every, Zone: chicago}, held(noon(12), "a", "7"), in(noon(14), "a", trace.ActivityUnwatched)).Calendar {
@@ -175,7 +176,7 @@ func TestEveryBreakdownSumsToTheBasis(t *testing.T) {
 				Reservations: rapid.SampledFrom([]string{"", "1", "2,1", "maint,1"}).Draw(t, "reservations"), Jobs: rapid.SampledFrom([]string{"", "", "1", "2,3"}).Draw(t, "jobs")}
 			records, states[s.Nodes] = append(records, s), s
 		}
-		r := measure(t, drain.Options{Every: drain.Hour, Zone: time.UTC, Classes: map[string]string{"a": "x"}}, records...)
+		r := measure(t, drain.Options{Every: calendar.Hour, Zone: time.UTC, Classes: map[string]string{"a": "x"}}, records...)
 		for _, s := range r.States {
 			same(t, fmt.Sprint(s), s.NodeSeconds, seconds[drain.State{State: s.State, Reserved: s.Reserved, HasJobs: s.HasJobs}])
 		}

@@ -6,47 +6,12 @@ import (
 	"math"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/calendar"
 	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
-
-// Calendar is a unit of the calendar.
-type Calendar string
-
-// The units. Weeks begin on Monday.
-const (
-	Hour  Calendar = "hour"
-	Day   Calendar = "day"
-	Week  Calendar = "week"
-	Month Calendar = "month"
-)
-
-// rest returns the period from a time to the end of its unit.
-func (c Calendar) rest(from time.Time) Period {
-	year, month, day := from.Date()
-	until := func(name string, month time.Month, day int) Period {
-		end := time.Date(year, month, day, 0, 0, 0, 0, from.Location())
-		if end.Hour() == 23 { // The clocks skip this midnight.
-			end = end.Add(time.Hour)
-		}
-		return Period{Name: name, From: from.Unix(), To: end.Unix()}
-	}
-	switch c {
-	case Hour:
-		return Period{
-			Name: from.Format("2006-01-02 15:00"), From: from.Unix(),
-			To: from.Unix() + units.Hour - int64(60*from.Minute()+from.Second()),
-		}
-	case Week:
-		isoYear, week := from.ISOWeek()
-		return until(fmt.Sprintf("%d-W%02d", isoYear, week), month, day+7-(int(from.Weekday())+6)%7)
-	case Month:
-		return until(from.Format("2006-01"), month+1, 1)
-	}
-	return until(from.Format(time.DateOnly), month, day+1)
-}
 
 const (
 	maxPeriods = 100_000
@@ -56,7 +21,7 @@ const (
 // history spreads the totals over time.
 type history struct {
 	named    []Period
-	every    Calendar
+	every    calendar.Unit
 	zone     *time.Location
 	calendar []Period
 	remarks  *remark.Log
@@ -93,7 +58,9 @@ func (h *history) add(span interval, level *Totals) error {
 			if n == maxPeriods {
 				return fmt.Errorf("the trace has more than the limit of %d periods of one %s", maxPeriods, h.every)
 			}
-			h.calendar = append(h.calendar, h.every.rest(time.Unix(at, 0).In(h.zone)))
+			moment := time.Unix(at, 0).In(h.zone)
+			_, end := h.every.Bounds(moment)
+			h.calendar = append(h.calendar, Period{Name: h.every.Name(moment), From: at, To: end})
 		}
 		p := &h.calendar[len(h.calendar)-1]
 		p.add(level, min(p.To, span.to)-at)

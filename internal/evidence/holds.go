@@ -123,7 +123,7 @@ func firstFrom(witnesses []witness, moment int64) int {
 
 func (s *suspect) isProvenBy(witnesses []witness) bool {
 	needed := manyUsers
-	if s.parent != nil { // Starting just as the user's own job ends is half a proof.
+	if s.parent != nil { // A start just as the user's own job ends suggests a dependency, but does not prove one.
 		needed = 2
 	}
 	var users []string

@@ -8,7 +8,6 @@ import (
 	"container/heap"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -105,7 +104,7 @@ func (s *Sorter) writeRun() error {
 	if s.file == nil {
 		file, err := tempfile.New()
 		if err != nil {
-			return spillError(err)
+			return err
 		}
 		s.file = file
 	}
@@ -119,7 +118,7 @@ func (s *Sorter) writeRun() error {
 	err := s.writeItems()
 	s.data, s.entries = s.data[:0], s.entries[:0]
 	s.moved, s.unsorted = false, false
-	return spillError(err)
+	return tempfile.Explain(err)
 }
 
 func (s *Sorter) writeItems() error {
@@ -167,7 +166,7 @@ func (s *Sorter) beginReading() error {
 	for _, r := range s.runs {
 		r.reader = bufio.NewReaderSize(io.NewSectionReader(s.file, r.start, r.end-r.start), max(16<<10, (128<<10)/len(s.runs)))
 		if err := r.advance(); err != nil {
-			return spillError(err)
+			return tempfile.Explain(err)
 		}
 	}
 	heap.Init(&s.runs)
@@ -180,7 +179,7 @@ func (s *Sorter) merge() ([]byte, error) {
 		case errors.Is(err, io.EOF):
 			heap.Pop(&s.runs)
 		case err != nil:
-			return nil, spillError(err)
+			return nil, tempfile.Explain(err)
 		case len(s.runs) > 1:
 			heap.Fix(&s.runs, 0)
 		}
@@ -199,13 +198,6 @@ func (s *Sorter) Close() {
 		_ = s.file.Close() // Nothing in it is wanted any more.
 	}
 	*s = Sorter{Budget: s.Budget}
-}
-
-func spillError(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("cannot use temporary space (set TMPDIR to a folder with room): %w", err)
 }
 
 // run is a sorted stretch of the file, and its first unread item.

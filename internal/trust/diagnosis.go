@@ -81,7 +81,7 @@ func (d *Diagnoser) Add(job *trace.Job, picked bool) {
 	case standing == OnlyReal:
 		d.lost[cmp.Or(job.Reason, string(job.State))]++
 	case standing == Paired:
-		w := earnedWait(job)
+		w := unexplainedWait(job)
 		early = w.Real.Length() - w.Simulated.Length()
 		d.locate(job, w, float64(max(early, -early)))
 	}

@@ -71,9 +71,9 @@ func wholeWait(job *trace.Job) Wait {
 	return Wait{job.ID, Interval{job.Submit, job.Observed.Start.Or(0)}, Interval{job.Submit, job.Start.Or(0)}}
 }
 
-// earnedWait leaves out what a begin time or an inferred dependency explains. Those come from the record,
+// unexplainedWait leaves out what a begin time or an inferred dependency explains. Those come from the record,
 // so they are no credit to the model.
-func earnedWait(job *trace.Job) Wait {
+func unexplainedWait(job *trace.Job) Wait {
 	w := wholeWait(job)
 	if given, inferred := job.InferredWait.Get(); inferred {
 		w.Real.From += given
@@ -111,7 +111,7 @@ func (t *Tally) Add(job *trace.Job) {
 	case OnlyReal:
 		t.lost++
 	case Paired:
-		wait := earnedWait(job)
+		wait := unexplainedWait(job)
 		t.all.add(wait)
 		if job.HeldOut {
 			t.heldOut.add(wait)

@@ -23,8 +23,8 @@ const (
 	cancelTimeout = 45 * time.Second
 )
 
-// array is a job array. It is known by a random name and not by its id, so that it can be cancelled
-// before sbatch has answered, and days later without harm to a job that has been given the same id.
+// array is a job array. It goes by a random name and not by its id. So it can be cancelled before sbatch has answered,
+// and cancelling it days later cannot hit another job that has been given the same id.
 type array struct {
 	folder  folder
 	name    string

@@ -79,7 +79,7 @@ func checkDistinct(keys []string) error {
 	return nil
 }
 
-// runsPerTrace stops counting just past MaxRuns.
+// runsPerTrace stops counting just past maxRuns.
 func (d *Design) runsPerTrace() int {
 	runs := min(min(max(d.Repeats, 1), maxRuns+1)*(len(d.Scenarios)+1), maxRuns+1)
 	for _, axis := range d.Axes {
@@ -113,7 +113,7 @@ func (v Variant) Value(name string) string {
 	return ""
 }
 
-// Blame says which variant an error is about. It keeps nil.
+// Blame adds to an error the variant that it is about. It returns nil for nil.
 func (v Variant) Blame(err error) error {
 	if err == nil || v.origin == "" {
 		return err

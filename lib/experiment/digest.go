@@ -13,7 +13,7 @@ import (
 // tallyLine matches what remark.Log.Count says.
 var tallyLine = regexp.MustCompile(`^(\d+) ([a-zA-Z -]+): (.*)$`)
 
-// digest gathers the remarks of all runs, so that each is said once, however its count varies.
+// digest gathers the remarks of all runs, so that each is said once, with the range of its counts.
 type digest struct {
 	byTopic map[string]*recurring
 	all     []*recurring

@@ -32,7 +32,7 @@ type Experiment struct {
 	groups  []jitter.Groups
 }
 
-// given is a trace that was added.
+// given is a trace that was added to the experiment.
 type given struct {
 	name   string
 	inputs []int // The place of its input: as it is, and then as each scenario has edited it.
@@ -43,19 +43,11 @@ func New(design Design) (*Experiment, error) {
 	if err := design.Validate(); err != nil {
 		return nil, err
 	}
-	staged, err := newTempFile()
+	staged, err := tempfile.New()
 	if err != nil {
 		return nil, err
 	}
 	return &Experiment{plan: plan{Design: design}, staged: staged}, nil
-}
-
-func newTempFile() (*os.File, error) {
-	file, err := tempfile.New()
-	if err != nil {
-		return nil, fmt.Errorf("keeping traces in TMPDIR: %w", err)
-	}
-	return file, nil
 }
 
 // Close releases the temporary space.
@@ -89,7 +81,7 @@ func (e *Experiment) Add(t *trace.Trace) error {
 func (e *Experiment) stageEdited(unedited int, scenario Scenario) error {
 	var edited trace.Spool
 	defer edited.Close()
-	if err := scenario.Edit(&edited, unplaced{e.plan.Inputs[unedited].open(e.staged)}); err != nil {
+	if err := scenario.Edit(&edited, withoutOrigins{e.plan.Inputs[unedited].open(e.staged)}); err != nil {
 		return err
 	}
 	return trace.EachSorted(&edited, e.stage)

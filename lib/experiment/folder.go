@@ -78,7 +78,8 @@ func (f folder) claim(p *plan, remarks *remark.Log) (release func(), err error) 
 	return func() { _, _ = os.RemoveAll(f.scratch("")), lock.Close() }, nil
 }
 
-// adopt clears away what a killed sweep left, unless the folder holds another experiment's results.
+// adopt takes the folder over, and clears away what a killed sweep left in it. It refuses a folder that holds another
+// experiment's results.
 func (f folder) adopt(p *plan, remarks *remark.Log) error {
 	entries, err := os.ReadDir(f.path)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/montanaflynn/stats"
 
 	"github.com/jobtrace/jobtrace/internal/compare"
+	"github.com/jobtrace/jobtrace/internal/tempfile"
 	"github.com/jobtrace/jobtrace/lib/experiment/internal/search"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -77,7 +78,8 @@ type trial struct {
 	observations     []search.Observation
 }
 
-// find returns the winner, and in sizing ever larger sizes, for the case that it falls short on fresh seeds.
+// find returns the winner. When the search counts nodes, the next larger sizes follow, in case the winner falls short
+// on fresh seeds.
 func (r *rounds) find(ctx context.Context, problem *search.Problem) ([]search.Point, error) {
 	budget := r.Budget - 2*r.repeats
 	if !r.bisects {
@@ -95,7 +97,7 @@ func (r *rounds) find(ctx context.Context, problem *search.Problem) ([]search.Po
 	return problem.Bisect(repeats, strings.HasSuffix(r.keys[0].Key, "-"))
 }
 
-// runBaseline runs it once, or as often as given if a bound depends on its mean.
+// runBaseline runs the baseline once, or as often as given if a requirement depends on its mean.
 func (r *rounds) runBaseline(ctx context.Context, repeats int) error {
 	if !slices.ContainsFunc(r.question.Requirements, compare.Requirement.IsRelative) {
 		repeats = 1
@@ -157,7 +159,8 @@ func (r *rounds) evaluate(ctx context.Context, requests []search.Request) (obser
 	return observations, nil
 }
 
-// measureInto passes over a run that failed, since that fails its round.
+// measureInto returns a function that measures each run of a stream. It skips a run that failed, because the round
+// reports that.
 func measureInto(runs *[]compare.Run, reader *compare.Reader) func(io.Reader) error {
 	return func(text io.Reader) error {
 		err := trace.EachSorted(trace.NewReader(text, "a run of the search"), func(t *trace.Trace) error {
@@ -227,7 +230,7 @@ func (r *rounds) check(ctx context.Context, variant Variant) (c checked, err err
 	if variant.name != baselineName {
 		runs[len(runs)-1].Header.Search.Trials = r.history()
 	}
-	if c.stream, err = newTempFile(); err != nil {
+	if c.stream, err = tempfile.New(); err != nil {
 		return c, err
 	}
 	measure := measureInto(&c.runs, &r.checker)

@@ -76,7 +76,7 @@ func parseScenario(name, changes string, parseEdit EditParser) (Scenario, error)
 	return s, nil
 }
 
-// withoutOnce returns the words less some that stand among them in the same order.
+// withoutOnce returns the words without one occurrence of each removed word. Both lists have the same order.
 func withoutOnce(words, removed []string) (rest []string) {
 	for _, word := range words {
 		if len(removed) > 0 && word == removed[0] {

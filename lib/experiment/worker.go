@@ -81,7 +81,7 @@ func (p *plan) read(f folder, r run, remarks *remark.Log, visit func(*trace.Trac
 		return err
 	}
 	defer func() { _ = file.Close() }() // It was only read.
-	var source trace.Source = unplaced{p.Inputs[r.Input].open(file)}
+	var source trace.Source = withoutOrigins{p.Inputs[r.Input].open(file)}
 	if p.Jitter > 0 {
 		var groups []jitter.Groups
 		if err := loadJSON(f.scratch(groupsFile), &groups); err != nil {
@@ -98,10 +98,10 @@ func (p *plan) read(f folder, r run, remarks *remark.Log, visit func(*trace.Trac
 	})
 }
 
-// unplaced makes errors name a job by its id, because a line number in the worker's copy would tell the user nothing.
-type unplaced struct{ trace.Source }
+// withoutOrigins makes errors name a job by its id, because a line number in the worker's copy would tell the user nothing.
+type withoutOrigins struct{ trace.Source }
 
-func (u unplaced) Next() (trace.Record, error) {
+func (u withoutOrigins) Next() (trace.Record, error) {
 	record, err := u.Source.Next()
 	if job, isJob := record.(*trace.Job); isJob {
 		job.Origin = trace.Origin{}

@@ -155,7 +155,7 @@ func (g *gauge) add(job *trace.Job, passes, inWindow bool) error {
 		g.passes = passes
 		return g.inner.Write(job)
 	}
-	if g.formula == nil || !passes || !inWindow || g.formula.isDelay && isAside(job) {
+	if g.formula == nil || !passes || !inWindow || g.formula.isDelay && waitIsNotCounted(job) {
 		return nil
 	}
 	x, present, err := g.formula.value.Number(job)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/calendar"
 	"github.com/jobtrace/jobtrace/internal/schema"
 	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -30,10 +31,8 @@ type key struct {
 func By(field string, zone *time.Location) (Grouping, error) {
 	text := field
 	switch field {
-	case "day":
-		return byPeriod(field, 1, zone), nil
-	case "week":
-		return byPeriod(field, 7, zone), nil
+	case "day", "week":
+		return byPeriod(calendar.Unit(field), zone), nil
 	case "size":
 		text = "size_class"
 	}
@@ -48,26 +47,15 @@ func By(field string, zone *time.Location) (Grouping, error) {
 }
 
 // byPeriod names a week after its Monday.
-func byPeriod(name string, days int, zone *time.Location) Grouping {
+func byPeriod(unit calendar.Unit, zone *time.Location) Grouping {
 	period := func(at int64) interval {
-		moment := time.Unix(at, 0).In(zone)
-		year, month, day := moment.Date()
-		day -= (int(moment.Weekday()) + 6) % 7 % days
-		return interval{midnight(year, month, day, zone), midnight(year, month, day+days, zone)}
+		from, to := unit.Bounds(time.Unix(at, 0).In(zone))
+		return interval{from, to}
 	}
-	return Grouping{Name: name, period: period, key: func(job *trace.Job) (key, error) {
+	return Grouping{Name: string(unit), period: period, key: func(job *trace.Job) (key, error) {
 		first := period(job.Submit).from
 		return key{time.Unix(first, 0).In(zone).Format(time.DateOnly), float64(first)}, nil
 	}}
-}
-
-// midnight returns a day's first second, also where summer time skips its first hour.
-func midnight(year int, month time.Month, day int, zone *time.Location) int64 {
-	first := time.Date(year, month, day, 0, 0, 0, 0, zone)
-	if first.Hour() == 23 {
-		first = first.Add(time.Hour)
-	}
-	return first.Unix()
 }
 
 // Breakdown is the groups of one grouping.

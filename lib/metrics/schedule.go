@@ -61,8 +61,9 @@ type fate struct {
 	breaksChain bool // It is the first such piece to be killed or left unstarted.
 }
 
-// isAside reports whether a job's wait is nobody's: a filler is there to wait, and a later piece of a split job waits for the one before.
-func isAside(job *trace.Job) bool {
+// waitIsNotCounted reports whether a job's wait is left out of the metrics. A filler is there to wait, and a later
+// piece of a split job waits for the piece before it.
+func waitIsNotCounted(job *trace.Job) bool {
 	return job.AddedBy == trace.AddedByFill || job.AddedBy == trace.AddedBySplit
 }
 
@@ -96,7 +97,7 @@ func (s *schedule) add(job *trace.Job, outcome *trace.Outcome, m *membership, ad
 	}
 	f := fateOf(job, outcome)
 	f.added = added
-	f.aside = isAside(job)
+	f.aside = waitIsNotCounted(job)
 	f.continues = job.AddedBy == trace.AddedBySplit
 	if f.killed || !f.Started && !f.withdrawn {
 		f.breaksChain = s.broken.Add(wholeJob(job)) && f.continues

@@ -115,7 +115,7 @@ func (u *usage) add(job *trace.Job, outcome *trace.Outcome, picked bool) (cpuSec
 		held, failure := u.addSizes(job, attempt, picked)
 		err = cmp.Or(err, failure)
 		if picked {
-			if !isAside(job) {
+			if !waitIsNotCounted(job) {
 				u.kinds.addWait(u.clip(interval{max(since, outcome.Eligible.Or(job.Begin.Or(0))), attempt.Start}), u.places)
 			}
 			u.addWait(job, interval{since, attempt.Start})
@@ -244,7 +244,7 @@ func (u *usage) serve(place int, stretch interval, sign float64) {
 }
 
 func (u *usage) addWait(job *trace.Job, stretch interval) {
-	if stretch.to <= stretch.from || isAside(job) {
+	if stretch.to <= stretch.from || waitIsNotCounted(job) {
 		return
 	}
 	w := wait{stretch, float64(job.RequestedCPUs()) * float64(job.Duration.Or(job.TimeLimit.Or(0)))}

@@ -1,9 +1,9 @@
 package query
 
 import (
-	"fmt"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/calendar"
 	"github.com/jobtrace/jobtrace/internal/schema"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -24,12 +24,9 @@ func calendarFields(zone *time.Location) []derivedField {
 	}
 	return []derivedField{
 		field("hour", schema.KindInt, func(t time.Time) Value { return integer(schema.KindInt, opt.Of(int64(t.Hour()))) }),
-		field("weekday", schema.KindText, func(t time.Time) Value { return rankedText((int(t.Weekday())+6)%7, t.Format("Mon")) }),
-		field("day", schema.KindText, func(t time.Time) Value { return text(t.Format(time.DateOnly)) }),
-		field("week", schema.KindText, func(t time.Time) Value {
-			year, week := t.ISOWeek()
-			return text(fmt.Sprintf("%d-W%02d", year, week))
-		}),
-		field("month", schema.KindText, func(t time.Time) Value { return text(t.Format("2006-01")) }),
+		field("weekday", schema.KindText, func(t time.Time) Value { return rankedText(calendar.Weekday(t), t.Format("Mon")) }),
+		field("day", schema.KindText, func(t time.Time) Value { return text(calendar.Day.Name(t)) }),
+		field("week", schema.KindText, func(t time.Time) Value { return text(calendar.Week.Name(t)) }),
+		field("month", schema.KindText, func(t time.Time) Value { return text(calendar.Month.Name(t)) }),
 	}
 }

@@ -163,7 +163,7 @@ func (t *Tracker) Requeue(job *Job) {
 	t.recheck = append(t.recheck, job)
 }
 
-// Return is Requeue for an attempt that was not the job's turn: it is eligible again at once, and keeps its age.
+// Return requeues a job after an attempt as an extra job. It is eligible again at once, and keeps its age.
 func (t *Tracker) Return(job *Job) {
 	job.phase, job.ticket.Eligible = Eligible, opt.Of(job.EligibleAt)
 	if job.Place == 0 { // It was running at a warm start.

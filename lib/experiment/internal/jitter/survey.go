@@ -12,7 +12,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
-// Groups says which of a trace's jobs move together, and how far. It survives JSON.
+// Groups says which of a trace's jobs move together, and how far. Workers read it as JSON.
 type Groups struct {
 	Span int64 // The most seconds either way.
 	// Leaders maps a job's key to its group's, where the two differ.

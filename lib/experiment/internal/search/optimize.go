@@ -15,7 +15,7 @@ import (
 const (
 	// exploreShare of the budget goes to new points. The rest repeats the best of them, since one run may be luck.
 	exploreShare = 0.7
-	// blindShare of the new points is spread evenly, before the model guides the rest in so many rounds.
+	// blindShare of the new points is spread evenly. The model then picks the rest, in guidedRounds rounds.
 	blindShare   = 0.4
 	guidedRounds = 5
 	// candidatesPerRound is how many random points the model rates, beside the neighbours of those that were run.

@@ -51,9 +51,9 @@ func Meets(observations []Observation) bool {
 // BisectionSteps returns the most points that Bisect tries among so many.
 func BisectionSteps(values int) int { return bits.Len(uint(values)) }
 
-// Bisect takes a single key, more of which never breaks a requirement, or if descending less of which.
-// It returns the first value that meets the requirements, or else the nearest. That one may have been lucky,
-// so ever more distant values follow it, up to the last.
+// Bisect searches a single key, where a larger value never breaks a requirement (or, if descending, a smaller one). It
+// returns the first value that meets the requirements, or else the nearest. That one may have been lucky, so it is
+// followed by values at growing distances, up to the last.
 func (p *Problem) Bisect(repeats int, descending bool) (enough []Point, err error) {
 	points := make([]Point, p.Keys[0].Values)
 	for i := range points {

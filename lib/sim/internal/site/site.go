@@ -88,7 +88,8 @@ func (s *Site) DiffersInConf(machine *cluster.Machine) bool {
 	return !reflect.DeepEqual(s.given.Settings, machine.Settings) || !reflect.DeepEqual(s.given.Partitions, machine.Partitions)
 }
 
-// Reload becomes another machine of the same hardware, with no jobs. Only the usage is kept.
+// Reload replaces the site's configuration with that of another machine on the same hardware. It keeps the usage, but
+// no jobs.
 func (s *Site) Reload(machine *cluster.Machine, version string) error {
 	standings, budgets, wasPool := s.Shares.Save(), s.Ledger.Save(), s.Machine.Pool
 	next, err := New(machine, s.Hardware, NewConfig(machine.Settings, version), !wasPool, s.remarks)
