@@ -20,7 +20,6 @@ type absence struct {
 // likelyAbsences takes nodes out of service while their partition's use stayed well under its size and jobs waited for room.
 // A trace with node events has its own.
 func (m *model) likelyAbsences() []conclusion {
-	const minLacking = 0.03 // Of a partition. Less is lost between its jobs.
 	hasEvents := slices.ContainsFunc(m.records, func(r trace.Record) bool { return r.RecordType() == new(trace.NodeEvent).RecordType() })
 	machine := m.machine()
 	hosts, err := machine.Hosts()
@@ -31,10 +30,10 @@ func (m *model) likelyAbsences() []conclusion {
 	var nodeSeconds int64
 	for _, c := range m.evidence.Ceilings(m.isHeld) {
 		members, size := membersOf(machine, hosts, c.Partition)
-		lacking := size - c.CPUs
-		if float64(lacking) < minLacking*float64(size) {
+		if !c.IsUnder(size) {
 			continue
 		}
+		lacking := size - c.CPUs
 		busy := m.busyNodes(c.From, c.To)
 		var names []string
 		for _, host := range slices.Backward(members) {
@@ -45,8 +44,8 @@ func (m *model) likelyAbsences() []conclusion {
 		}
 		if len(names) > 0 {
 			slices.Reverse(names)
-			absences = append(absences, absence{hostlist.Compress(names), c.From, c.To})
-			nodeSeconds += int64(len(names)) * (c.To - c.From)
+			absences = append(absences, absence{hostlist.Compress(names), c.Earliest, c.Latest})
+			nodeSeconds += int64(len(names)) * (c.Latest - c.Earliest)
 		}
 	}
 	if len(absences) == 0 {

@@ -25,7 +25,7 @@ import (
 type site struct {
 	machine cluster.Machine
 	jobs    []*trace.Job
-	outage  *trace.Reservation
+	events  []trace.Record
 }
 
 const (
@@ -70,10 +70,7 @@ func simulate(t *testing.T, input *trace.Trace) []trace.Record {
 // history returns what the site's accounting would show, on an inferred machine.
 func (s *site) history(t *testing.T) *trace.Trace {
 	t.Helper()
-	var records []trace.Record
-	if s.outage != nil {
-		records = append(records, s.outage)
-	}
+	records := slices.Clone(s.events)
 	for _, job := range s.jobs {
 		records = append(records, job)
 	}
@@ -136,9 +133,26 @@ func TestFindsASecret(t *testing.T) {
 		}, "jobs of eager waited while CPUs were free, with 2 jobs running", "at most 2 jobs for eager"},
 		"a maintenance": {func() *site {
 			s := newSite(900)
-			s.outage = &trace.Reservation{Name: "m", Start: beginning + units.Day, End: beginning + 34*units.Hour, Nodes: "ALL", Users: "root", Flags: "MAINT"}
+			s.events = append(s.events, &trace.Reservation{Name: "m", Start: beginning + units.Day, End: beginning + 34*units.Hour, Nodes: "ALL", Users: "root", Flags: "MAINT"})
 			return s
 		}, "an outage?", "1 outage of"},
+		"nodes out of service": {func() *site {
+			s := newSite(900)
+			s.events = append(s.events, &trace.Reservation{
+				Name: "repair", Created: opt.Of(beginning), Start: beginning + units.Day, End: beginning + 4*units.Day, Nodes: "n[6-8]", Users: "root",
+			})
+			return s
+		}, "nodes out of service?", "nodes out of service"},
+		"a user who comes last": {func() *site {
+			s := newSite(620)
+			s.machine.Settings.PriorityWeightAssoc = opt.Of(1000)
+			s.machine.Associations = []cluster.Association{{Account: "all"}}
+			for n := range int64(6) {
+				s.machine.Associations = append(s.machine.Associations,
+					cluster.Association{Account: "all", User: fmt.Sprint("u", n), Priority: opt.Of(1 + 99*min(n, 1))})
+			}
+			return s
+		}, "no priority weights are known", "a lower priority for"},
 		"chains": {func() *site {
 			s := newSite(1200)
 			for i, job := range s.jobs {

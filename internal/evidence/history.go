@@ -216,10 +216,14 @@ func larger(a, b Amounts) Amounts {
 	return a
 }
 
+// stepAt returns the place of the step that holds at a moment, or else of the first.
+func (c *curve) stepAt(moment int64) int {
+	return max(sort.Search(len(c.steps), func(i int) bool { return c.steps[i].at > moment })-1, 0)
+}
+
 // most returns the highest use from one time to another.
 func (c *curve) most(from, to int64) (most Amounts) {
-	first := sort.Search(len(c.steps), func(i int) bool { return c.steps[i].at > from }) - 1
-	for _, s := range c.steps[max(first, 0):] {
+	for _, s := range c.steps[c.stepAt(from):] {
 		if s.at > to {
 			break
 		}

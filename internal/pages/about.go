@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/trust"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/report"
@@ -23,6 +24,9 @@ func titleOf(about *metrics.About) string {
 		metrics.Requests: "Requests with no outcomes", metrics.History: "Recorded history",
 		metrics.Replay: "Plain replay", metrics.WhatIf: "What-if",
 	}[about.Kind]
+	if about.Kind == metrics.Replay && trust.IsCalibrated(&about.Header) {
+		title = "Calibrated replay"
+	}
 	switch {
 	case about.Engine == "slurm":
 		title += " on real Slurm"

@@ -103,7 +103,11 @@ func addDiagnosis(d *report.Document, a *metrics.Accuracy) {
 	}
 	addLines(d, "Likely causes", causes)
 	if flags, advised := remedyFlags[a.Next]; advised {
-		d.Add("Try next", report.Command(sourceCommand(&a.Header)+" | simrun "+flags+" | tracestat accuracy"))
+		source := sourceCommand(&a.Header)
+		if a.Next == trust.Repeat { // It has the machine that was given or fitted.
+			source = "cat THIS_TRACE"
+		}
+		d.Add("Try next", report.Command(source+" | simrun "+flags+" | tracestat accuracy"))
 	}
 	var inferred []report.Line
 	for _, i := range a.Header.Inferred {

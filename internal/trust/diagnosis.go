@@ -12,7 +12,6 @@ import (
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
-	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 // Diagnosis says where a replay's error lies, and what may cause it.
@@ -121,7 +120,7 @@ func (d *Diagnoser) Diagnosis(j *Judgement) Diagnosis {
 		return result
 	}
 	result.Causes = slices.Concat(d.lostJobs(), d.causesInRecord(), d.gapsInMachine())
-	calibrated := d.heldOut || slices.ContainsFunc(d.header.Inferred, func(i trace.Inference) bool { return i.With.IsSet() })
+	calibrated := d.heldOut || IsCalibrated(&d.header)
 	switch {
 	case !calibrated && (j.Verdict.Trust == trace.TrustNothing || d.isUnconfigured()):
 		result.Next = Calibrate
@@ -133,6 +132,11 @@ func (d *Diagnoser) Diagnosis(j *Judgement) Diagnosis {
 		result.Next = Repeat
 	}
 	return result
+}
+
+// IsCalibrated reports whether a calibration has concluded something about a trace.
+func IsCalibrated(header *trace.Header) bool {
+	return slices.ContainsFunc(header.Inferred, func(i trace.Inference) bool { return i.With.IsSet() })
 }
 
 func (d *Diagnoser) worstPlaces() (worst []Place) {
@@ -155,57 +159,6 @@ func (d *Diagnoser) lostJobs() (causes []string) {
 	for _, reason := range slices.Sorted(maps.Keys(d.lost)) {
 		causes = append(causes, fmt.Sprintf("%s really ran and never start in the replay (%s): is the machine out of date?",
 			remark.Plural(d.lost[reason], "job"), reason))
-	}
-	return causes
-}
-
-// causesInRecord names the caps, holds and outages that the record suggests and the replay lacks, the largest first.
-func (d *Diagnoser) causesInRecord() (causes []string) {
-	type finding struct {
-		text  string
-		share float64
-	}
-	var findings []finding
-	explained := map[*evidence.Run]bool{}
-	add := func(runs []*evidence.Run, format string, args ...any) {
-		var seconds int64
-		for _, r := range runs {
-			if !explained[r] {
-				seconds += d.early[r.Place]
-			}
-		}
-		if share := float64(seconds) / max(d.missed, 1); share >= minShare/2 {
-			findings = append(findings, finding{fmt.Sprintf(format, args...), share})
-			for _, r := range runs {
-				explained[r] = true
-			}
-		}
-	}
-	for _, c := range d.history.Caps() {
-		add(c.Pressed, "jobs of %s waited while CPUs were free, with %s running: a limit?", c.Owner(), c.Amount())
-	}
-	var held []*evidence.Run
-	for _, hold := range d.history.Holds(func(r *evidence.Run) bool { return explained[r] }) {
-		held = append(held, hold.Run)
-	}
-	add(held, "%s waited while later and larger ones started at once: holds or dependencies?", remark.Plural(int64(len(held)), "job"))
-	for _, o := range d.history.Outages() {
-		if d.header.HasInferred(trace.AboutOutages) {
-			break // The replay has them already.
-		}
-		stranded := slices.DeleteFunc(slices.Clone(d.history.Runs), func(r *evidence.Run) bool {
-			return r.Ready >= o.To || r.Start < o.To || o.Partition != "" && r.Partition != o.Partition
-		})
-		where := "the machine"
-		if o.Partition != "" {
-			where = "partition " + o.Partition
-		}
-		add(stranded, "%s served nobody from %s to %s: an outage?",
-			where, units.FormatTime(o.From, time.Local), units.FormatTime(o.To, time.Local))
-	}
-	slices.SortStableFunc(findings, func(a, b finding) int { return cmp.Compare(b.share, a.share) })
-	for _, f := range findings {
-		causes = append(causes, fmt.Sprintf("%s (%.0f%% of the error)", f.text, 100*f.share))
 	}
 	return causes
 }
