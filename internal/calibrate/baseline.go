@@ -58,12 +58,10 @@ func EarlierBaseline(t *trace.Trace) (*trace.Verdict, error) {
 		return &trace.Verdict{Trust: trace.Unchecked}, nil
 	}
 	tally := trust.NewTally(&t.Header)
-	err := t.Preview(func(record trace.Record) error {
-		if job, isJob := record.(*trace.Job); isJob {
-			tally.Add(job)
-		}
+	err := t.Preview(trace.JobSink(func(job *trace.Job) error {
+		tally.Add(job)
 		return nil
-	})
+	}))
 	return verdictOf(tally), err
 }
 

@@ -69,8 +69,8 @@ func (r *Result) Err() error {
 
 // Expect adds a violation for each job of the simulation's input that the audited trace lacks.
 func (r *Result) Expect(input trace.Source) error {
-	return trace.Copy(trace.SinkFunc(func(record trace.Record) error {
-		if job, isJob := record.(*trace.Job); isJob && !r.ids.Has(job.ID) {
+	return trace.Copy(trace.JobSink(func(job *trace.Job) error {
+		if !r.ids.Has(job.ID) {
 			r.add(Violation{Accounted, job.ID, job.Submit, "is in the input but not in the result"})
 		}
 		return nil

@@ -38,12 +38,10 @@ func Calibrate(t *trace.Trace, holdOut float64, seed int64, remarks *remark.Log)
 }
 
 func eachJob(t *trace.Trace, visit func(*trace.Job)) error {
-	return t.Preview(func(record trace.Record) error {
-		if job, isJob := record.(*trace.Job); isJob {
-			visit(job)
-		}
+	return t.Preview(trace.JobSink(func(job *trace.Job) error {
+		visit(job)
 		return nil
-	})
+	}))
 }
 
 type calibration struct {

@@ -63,10 +63,8 @@ func (f *forecasts) add(t *trace.Trace) error {
 	}
 	run := f.runOf(&t.Header)
 	run.draws++
-	return trace.Copy(trace.SinkFunc(func(record trace.Record) error {
-		if job, isJob := record.(*trace.Job); isJob {
-			run.add(job)
-		}
+	return trace.Copy(trace.JobSink(func(job *trace.Job) error {
+		run.add(job)
 		return nil
 	}), t)
 }

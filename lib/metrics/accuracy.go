@@ -101,11 +101,8 @@ func AccuracyOf(t *trace.Trace, options Options, misses int) (*Accuracy, error) 
 	for range options.By {
 		a.groups = append(a.groups, map[key]*splitFit{})
 	}
-	err := trace.Copy(trace.SinkFunc(func(record trace.Record) error {
-		if job, isJob := record.(*trace.Job); isJob {
-			return a.add(job)
-		}
-		return nil
+	err := trace.Copy(trace.JobSink(func(job *trace.Job) error {
+		return a.add(job)
 	}), t)
 	a.result.About = aboutOf(&t.Header, a.simulated, true)
 	return a.finish(), err
@@ -137,13 +134,11 @@ func (s *splitFit) add(job *trace.Job, pair *Pair) {
 }
 
 func (a *accuracyTally) add(job *trace.Job) error {
-	a.options.anchor(a.header.Beginning(job.Submit))
 	a.simulated = a.simulated || job.Simulated
-	picked, err := a.options.picks(job)
+	picked, err := a.options.selects(a.header, job)
 	if err != nil {
 		return err
 	}
-	picked = picked && a.options.counts(job)
 	a.diagnoser.Add(job, picked)
 	if !picked {
 		return nil
@@ -167,7 +162,7 @@ func (a *accuracyTally) add(job *trace.Job) error {
 }
 
 func pairOf(job *trace.Job) Pair {
-	observed, simulated := fateOf(job, job.Observed), fateOf(job, &job.Outcome)
+	observed, simulated := resultOf(job, job.Observed), resultOf(job, &job.Outcome)
 	pair := Pair{
 		ID: job.ID, Name: job.Name, User: job.User, CPUs: job.CPUs(),
 		ObservedWait: observed.Wait, SimulatedWait: simulated.Wait, Error: simulated.Wait - observed.Wait,

@@ -23,7 +23,7 @@ type Arrivals struct {
 
 const minArrivalSpan = 10 * units.Minute
 
-// tail remembers what reaches past the latest submission, which may turn out to be the last.
+// tail remembers the use that reaches past the latest submission, which may turn out to be the last.
 type tail struct {
 	lastSubmit int64
 	offered    float64 // CPU-seconds.

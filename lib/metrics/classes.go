@@ -51,7 +51,7 @@ type shapeTally struct {
 	cells        map[[2]query.Value]tally.Mean
 }
 
-func (t *shapeTally) add(job *trace.Job, f fate) {
+func (t *shapeTally) add(job *trace.Job, f jobResult) {
 	// Derived fields always compile and evaluate.
 	if t.cells == nil {
 		t.size, _ = query.Scope{}.Compile("size_class")

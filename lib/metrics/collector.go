@@ -45,6 +45,13 @@ func (o *Options) picks(job *trace.Job) (bool, error) {
 	return o.Where(job)
 }
 
+// selects reports whether a job is picked and lies in the window. Jobs must come in order.
+func (o *Options) selects(header *trace.Header, job *trace.Job) (bool, error) {
+	o.anchor(header.Beginning(job.Submit))
+	picked, err := o.picks(job)
+	return err == nil && picked && o.counts(job), err
+}
+
 func (o *Options) counts(job *trace.Job) bool {
 	return job.Submit >= o.From.Or(job.Submit) && job.Submit < o.To.Or(never)
 }

@@ -23,7 +23,7 @@ type Energy struct {
 // Watts is what one node draws: with no job, with all its CPUs allocated, and powered down.
 type Watts struct{ Idle, Busy, Off float64 }
 
-// wattsOf takes a node that states only one of its idle and busy watts to draw that always.
+// wattsOf returns a node's watts. One that states only its idle or only its busy watts draws that amount always.
 func wattsOf(node *cluster.Node, fallback Watts) Watts {
 	if !node.IdleWatts.IsSet() && !node.BusyWatts.IsSet() {
 		return fallback

@@ -35,7 +35,7 @@ func (t *fitTally) add(job *trace.Job, pair *Pair) {
 	}
 }
 
-// sameHosts takes a list that cannot be read as equal only to itself.
+// sameHosts reports whether two lists name the same hosts. A list that cannot be read equals only itself.
 func sameHosts(a, b string) bool {
 	if a == b {
 		return true

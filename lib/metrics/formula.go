@@ -121,7 +121,7 @@ func statisticNamed(name string) (func(*tally.Sample) opt.Float, error) {
 	return nil, fmt.Errorf("%.80q is not a statistic; there are mean, median, min, max, sum and p0 to p100", name)
 }
 
-// readsOutcome knows the fields of an outcome as those that "observed" has too.
+// readsOutcome reports whether a condition reads a field of the outcome, which is any field that "observed" has too.
 func readsOutcome(condition *query.Expr) bool {
 	return slices.ContainsFunc(schema.Fields(&trace.Job{}), func(field schema.Field) bool {
 		name, ofOutcome := strings.CutPrefix(field.Name, "observed.")

@@ -98,7 +98,6 @@ type gridCollector struct {
 	errors              map[ErrorKind]*ErrorUse
 	turnaround          tally.Sample
 	first, last         opt.Int
-	began               bool
 	simulated, outcomes bool
 }
 
@@ -142,13 +141,9 @@ func (c *gridCollector) Write(record trace.Record) error {
 	if !isJob {
 		return nil
 	}
-	if !c.began {
-		c.began = true
-		c.options.anchor(c.header.Beginning(job.Submit))
-	}
 	c.simulated = c.simulated || job.Simulated
 	c.outcomes = c.outcomes || job.HasOutcome()
-	if picked, err := c.options.picks(job); err != nil || !picked || !c.options.counts(job) {
+	if picked, err := c.options.selects(&c.header, job); !picked {
 		return err
 	}
 	c.grid.Jobs++

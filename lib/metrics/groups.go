@@ -94,7 +94,7 @@ type groupTally struct {
 	bounded, cpuSeconds float64
 }
 
-func (b *breakdown) add(k key, f fate, cpuSeconds float64) {
+func (b *breakdown) add(k key, f jobResult, cpuSeconds float64) {
 	g := b.groups[k.label]
 	if g == nil {
 		g = &groupTally{order: k.order}

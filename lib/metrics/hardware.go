@@ -45,7 +45,7 @@ type hardware struct {
 type host struct {
 	name        string
 	has         amounts
-	outages     []interval // In order. One that goes on ends never.
+	outages     []interval // In order. One that still goes on ends at never.
 	watts       Watts
 	poweredDown []interval // Likewise.
 }
@@ -122,7 +122,7 @@ func (h *hardware) switchPower(event *trace.NodePower) error {
 	return err
 }
 
-// toggle begins a stretch or ends the last one, unless that has been done.
+// toggle begins a stretch or ends the last one. A second beginning or end in a row changes nothing.
 func toggle(stretches *[]interval, at int64, begins bool) {
 	last := len(*stretches) - 1
 	switch goesOn := last >= 0 && (*stretches)[last].to == never; {

@@ -106,7 +106,7 @@ func (t *kindTally) result(end int64) (kinds []NodeKind) {
 	return kinds
 }
 
-// describe leaves Waiting in job-seconds.
+// describe returns a kind's figures, with Waiting still in job-seconds.
 func (t *kindTally) describe(kind int, end int64) NodeKind {
 	var names []string
 	var total amounts

@@ -17,7 +17,7 @@ type Metric struct {
 	OfJobs bool
 	// Optional means that a report shows it only where some run has a value other than zero.
 	Optional bool
-	// Echo means that it mostly moves with another metric, so a short list of a run's costs leaves it out.
+	// Echo means that it mostly moves with another metric, so that a short list of a run's costs leaves it out.
 	Echo bool
 
 	alias   string

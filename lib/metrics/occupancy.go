@@ -120,7 +120,7 @@ func (p *picture) observe(state *trace.NodeState) error {
 			p.addNode(drainedCPUs, place, interval{since, state.Time}, 1)
 			delete(p.drainAt, place)
 		}
-		if state.State == trace.ActivityIdle && state.Reservations != "" && state.Jobs == "" {
+		if state.IsDrain() {
 			p.drainAt[place] = state.Time
 		}
 	}

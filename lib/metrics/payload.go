@@ -140,9 +140,8 @@ func (t *payloadTally) monitor(id int64) *monitored.Tally {
 }
 
 func (t *payloadTally) addJob(job *trace.Job) error {
-	t.options.anchor(t.header.Beginning(job.Submit))
 	t.outcomes = t.outcomes || job.HasOutcome()
-	if picked, err := t.options.picks(job); err != nil || !picked || !t.options.counts(job) {
+	if picked, err := t.options.selects(t.header, job); !picked {
 		delete(t.monitored, job.ID)
 		if !t.leftOut.Add(job.ID) {
 			t.MoreMonitored--

@@ -107,7 +107,7 @@ type Cohort struct {
 // MeanWait returns the mean wait of those that ran.
 func (c Cohort) MeanWait() opt.Float { return tally.Ratio(c.Waited, float64(c.Ran)) }
 
-func (c *Cohort) add(f fate) {
+func (c *Cohort) add(f jobResult) {
 	c.Jobs++
 	if f.Started {
 		c.Ran++
@@ -118,10 +118,11 @@ func (c *Cohort) add(f fate) {
 	}
 }
 
-// cohortTally keeps the jobs that the baseline lacks apart, until it is known whether the two share any.
+// cohortTally counts all jobs, and also those alone that the baseline has. Only at the end is it known whether the run
+// is of the baseline's jobs at all.
 type cohortTally struct{ all, shared Cohort }
 
-func (t *cohortTally) add(f fate) {
+func (t *cohortTally) add(f jobResult) {
 	t.all.add(f)
 	switch {
 	case !f.added:
@@ -141,7 +142,8 @@ func (t *cohortTally) result(sharesJobs bool) Cohort {
 	return t.all
 }
 
-// membershipOf picks and groups a job as the baseline did. One that the baseline lacks is added, and goes by its own fields.
+// membershipOf picks and groups a job as the baseline did. A job that the baseline lacks counts as added, and is
+// picked and grouped by its own fields.
 func (c *Collector) membershipOf(job *trace.Job) (m *membership, added bool, err error) {
 	c.jobs++
 	if c.roster != nil && c.roster.isClosed {

@@ -49,14 +49,14 @@ func newSchedule(c *Collector, options Options, firstSubmit int64) *schedule {
 	return s
 }
 
-// fate is how one job fared.
-type fate struct {
+// jobResult is how one job fared.
+type jobResult struct {
 	trace.Timing
 	bounded     float64
 	killed      bool
 	withdrawn   bool // Its owner cancelled it while it waited.
 	added       bool // The baseline lacks it.
-	aside       bool // As isAside says.
+	aside       bool // Its wait is not counted.
 	continues   bool // It is a later piece of a split job.
 	breaksChain bool // It is the first such piece to be killed or left unstarted.
 }
@@ -75,12 +75,12 @@ func wholeJob(job *trace.Job) int64 {
 	return job.ID
 }
 
-func fateOf(job *trace.Job, outcome *trace.Outcome) fate {
+func resultOf(job *trace.Job, outcome *trace.Outcome) jobResult {
 	t := job.Timing(outcome)
 	if !t.Started {
-		return fate{withdrawn: outcome.State == trace.Cancelled && job.Cancel.IsSet()}
+		return jobResult{withdrawn: outcome.State == trace.Cancelled && job.Cancel.IsSet()}
 	}
-	return fate{Timing: t, killed: isKill(outcome.State), bounded: t.Slowdown(trace.SlowdownBound)}
+	return jobResult{Timing: t, killed: isKill(outcome.State), bounded: t.Slowdown(trace.SlowdownBound)}
 }
 
 func (s *schedule) add(job *trace.Job, outcome *trace.Outcome, m *membership, added bool) error {
@@ -95,7 +95,7 @@ func (s *schedule) add(job *trace.Job, outcome *trace.Outcome, m *membership, ad
 	if !s.options.counts(job) {
 		return nil
 	}
-	f := fateOf(job, outcome)
+	f := resultOf(job, outcome)
 	f.added = added
 	f.aside = waitIsNotCounted(job)
 	f.continues = job.AddedBy == trace.AddedBySplit
@@ -142,7 +142,7 @@ func stateOf(outcome *trace.Outcome) trace.State {
 	return noOutcome
 }
 
-func (s *schedule) addStart(job *trace.Job, outcome *trace.Outcome, f fate) {
+func (s *schedule) addStart(job *trace.Job, outcome *trace.Outcome, f jobResult) {
 	start := outcome.Start.Or(0)
 	if start < job.Submit {
 		s.options.Remarks.Count(1, "job", "started before submission; taken as a wait of 0")
@@ -153,7 +153,7 @@ func (s *schedule) addStart(job *trace.Job, outcome *trace.Outcome, f fate) {
 	s.waitClasses[classOf(f.Wait, waitBounds[:])]++
 }
 
-func (s *schedule) addEnd(job *trace.Job, outcome *trace.Outcome, f fate) {
+func (s *schedule) addEnd(job *trace.Job, outcome *trace.Outcome, f jobResult) {
 	s.runTime.Add(float64(f.Run))
 	s.bounded.Add(f.bounded)
 	if f.Run > 0 {

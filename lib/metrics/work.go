@@ -34,7 +34,7 @@ func isKill(state trace.State) bool {
 	}
 }
 
-func (w *Work) add(job *trace.Job, outcome *trace.Outcome, f fate) {
+func (w *Work) add(job *trace.Job, outcome *trace.Outcome, f jobResult) {
 	cpus := job.RequestedCPUs()
 	if f.breaksChain { // Its job was counted as completed with its first piece.
 		w.Completed.Jobs--

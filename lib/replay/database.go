@@ -48,10 +48,8 @@ func (p *player) readDatabase() (map[slurmJob]*trace.Job, error) {
 		return nil, err
 	}
 	jobs := map[slurmJob]*trace.Job{}
-	keep := trace.SinkFunc(func(record trace.Record) error {
-		if job, isJob := record.(*trace.Job); isJob {
-			jobs[slurmJob{job.ArrayID.Or(job.HetID.Or(job.ID)), job.ArrayTask, job.HetOffset}] = new(*job)
-		}
+	keep := trace.JobSink(func(job *trace.Job) error {
+		jobs[slurmJob{job.ArrayID.Or(job.HetID.Or(job.ID)), job.ArrayTask, job.HetOffset}] = new(*job)
 		return nil
 	})
 	return jobs, acctdb.Read(p.ctx, address, acctdb.Options{Start: opt.Of(0), Machine: p.lab.Machine()}, keep)

@@ -50,6 +50,16 @@ type SinkFunc func(Record) error
 // Write calls the function.
 func (f SinkFunc) Write(record Record) error { return f(record) }
 
+// JobSink returns a sink that shows each job to a function, and passes over all other records.
+func JobSink(visit func(*Job) error) SinkFunc {
+	return func(record Record) error {
+		if job, isJob := record.(*Job); isJob {
+			return visit(job)
+		}
+		return nil
+	}
+}
+
 // Copy writes all of a source's records to a sink.
 func Copy(to Sink, from Source) error {
 	for {

@@ -57,10 +57,8 @@ func (s *Snapshot) Learn(ctx context.Context, from trace.Source) error {
 		}
 	}
 	asOf := s.cluster.Time.Or(0)
-	sink := trace.SinkFunc(func(record trace.Record) error {
-		if job, isJob := record.(*trace.Job); isJob {
-			s.past.add(job, asOf)
-		}
+	sink := trace.JobSink(func(job *trace.Job) error {
+		s.past.add(job, asOf)
 		return nil
 	})
 	if from != nil {

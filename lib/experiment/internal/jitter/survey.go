@@ -163,17 +163,15 @@ func (s *Survey) Groups(again trace.Source) (Groups, error) {
 		return s.groups, nil
 	}
 	clear(s.bursts)
-	err := trace.Copy(trace.SinkFunc(func(record trace.Record) error {
-		if job, isJob := record.(*trace.Job); isJob {
-			key := s.bursts.keyOf(job, s.groups.Span)
-			for _, id := range []int64{job.ID, job.ArrayID.Or(job.HetID.Or(job.ID))} {
-				if s.targets.Has(id) {
-					s.groups.join(key, id)
-				}
+	err := trace.Copy(trace.JobSink(func(job *trace.Job) error {
+		key := s.bursts.keyOf(job, s.groups.Span)
+		for _, id := range []int64{job.ID, job.ArrayID.Or(job.HetID.Or(job.ID))} {
+			if s.targets.Has(id) {
+				s.groups.join(key, id)
 			}
-			if singleton, exists := s.singletons[singletonKey{job.User, job.Name}]; exists {
-				s.groups.join(key, singleton)
-			}
+		}
+		if singleton, exists := s.singletons[singletonKey{job.User, job.Name}]; exists {
+			s.groups.join(key, singleton)
 		}
 		return nil
 	}), again)
