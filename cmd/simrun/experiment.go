@@ -205,6 +205,7 @@ func (f *flags) perform(env *cli.Env) error {
 			return err
 		}
 		env.Remarks = task.Remarks
+		s.inExperiment = true
 		return s.simulate(env, task.Trace, task.Out)
 	})
 }

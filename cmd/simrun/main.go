@@ -45,7 +45,8 @@ type simulation struct {
 	Watch         watchFlags         `embed:"" group:"Watching"`
 
 	// Settled means that an experiment has calibrated the cluster and judged its baseline, once for all runs.
-	Settled bool `kong:"-"`
+	Settled      bool `kong:"-"`
+	inExperiment bool
 }
 
 func main() {
@@ -123,7 +124,7 @@ type modelBuilder = func(*sim.Loop) (sim.Model, error)
 
 // withModel calls run with the trace on its machine, and what builds its model: nil for real Slurm.
 func (s *simulation) withModel(env *cli.Env, t *trace.Trace, run func(*trace.Trace, modelBuilder) error) error {
-	grid, err := s.Grid.builder(env, t, s.Fit, s.Seed)
+	grid, err := s.gridBuilder(env, t)
 	if err != nil {
 		return err
 	}

@@ -167,16 +167,21 @@ func (a *anonymiser) unknownRecord(record *trace.Unknown) bool {
 }
 
 var (
-	// harmlessOption has a number, a date or a span for its value, or one of our own words.
-	harmlessOption = regexp.MustCompile(`^[\w-]+=([0-9][0-9T:.-]*[a-z]?|tasks|nodes|seconds|minutes)$|^(preset|durations)=\w+$`)
-	optionOfNames  = regexp.MustCompile(`^(user|uid|account|cluster|partition|qos)s?=`)
+	// harmlessOption has a number, a date or a span for its value, or one of our own words, or a formula without text.
+	harmlessOption = regexp.MustCompile(`^[\w-]+=([0-9][0-9T:.-]*[a-z]?|true|false|tasks|nodes|seconds|minutes)$|` +
+		`^(preset|durations|placement)=\w+$|^oversubscribe$|^priority=[\w\s.,()?:<>=!&|%^*/+-]+$`)
+	optionOfNames = regexp.MustCompile(`^(user|uid|account|cluster|partition|qos)s?=|^priority=.*(uid|x_)`)
 )
 
 func (a *anonymiser) header(h *trace.Header) {
 	h.Options = keepHarmless(h.Options)
 	if h.Simulation != nil {
 		h.Simulation = new(*h.Simulation)
-		h.Simulation.Options = keepHarmless(h.Simulation.Options)
+		kept := keepHarmless(h.Simulation.Options)
+		if h.Simulation.Stopped && len(kept) < len(h.Simulation.Options) {
+			a.remarks.Sayf("dropped an option of the stopped run that could name someone; give it to simrun again")
+		}
+		h.Simulation.Options = kept
 	}
 	a.walk(reflect.ValueOf(h).Elem())
 }

@@ -79,6 +79,19 @@ type Snapshot struct {
 	DependencyMet bool    `json:"dependency_met"`
 	ConditionsMet []int64 `json:"conditions_met"` // By their places in it, from 0.
 	UpdatesTaken  []bool  `json:"updates_taken"`  // For each of its updates: it was not refused.
+	Pace          *Pace   `json:"pace"`
+}
+
+// Pace is how a job stands under oversubscription.
+type Pace struct {
+	Offered bool `json:"offered"` // It waits, and every node with room to spare has been tried.
+	// These are of a started job.
+	Tenancy   int64   `json:"tenancy,omitzero"`  // In the order in which jobs came onto their nodes, from 1.
+	Progress  float64 `json:"progress,omitzero"` // The seconds of its duration that are done.
+	FirstCPUs int64   `json:"first_cpus,omitzero"`
+	Confined  bool    `json:"confined"`
+	ConfineAt opt.Int `json:"confine_at" unit:"time"`
+	PreemptAt opt.Int `json:"preempt_at" unit:"time"` // When its node will have been short of CPU for too long.
 }
 
 // Occurrence is a reservation as it stands.

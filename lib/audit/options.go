@@ -6,13 +6,15 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 // checkAmounts checks that a simulated run has all that the job asked for.
 func (a *auditor) checkAmounts(r *run) {
 	j := r.job
-	if !j.modelled || j.Sharing != nil {
+	isExtra := r.Alloc.CPUs == opt.Of(0) && (j.Sharing != nil || r.State == trace.Preempted)
+	if !j.modelled || isExtra {
 		return
 	}
 	gpus, nodes := j.RequestedGPUs(), max(j.Nodes.Or(1), 1)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/internal/ceil"
 	"github.com/jobtrace/jobtrace/internal/sim/lifecycle"
+	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -173,6 +174,10 @@ func (m *model) Stop() error {
 		m.loop.Finish(j.Ticket)
 	}
 	m.jobs = nil
+	if t := m.loop.Trace; m.loop.Stopped() && !t.Header.AsOf.IsSet() && t.Header.Simulation != nil {
+		t.Machine.Checkpoint = new(cluster.Checkpoint) // For Rewind.
+		t.SealCheckpoint()
+	}
 	return nil
 }
 

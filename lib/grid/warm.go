@@ -5,8 +5,19 @@ import (
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
+
+// Rewind has a stopped run go on exactly, by playing its past again. That takes no longer than it took the first time,
+// and spares a checkpoint every transfer, copy and policy's state. The trace's header must name the new run's options:
+// if those or the trace have changed, or the stopped run itself began warm, the stop stays an ordinary warm start.
+func Rewind(t *trace.Trace) {
+	if t.CheckpointHolds() {
+		t.Header.AsOf = opt.Int{}
+	}
+	t.Machine.Checkpoint = nil
+}
 
 // recall takes a job that had ended before a warm start.
 func (m *model) recall(ended *trace.Job) {

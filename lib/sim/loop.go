@@ -209,7 +209,7 @@ func (l *Loop) play() error {
 	}
 	var injected []trace.Event
 	for next := l.now; next != Never; {
-		if next > until || 0 < l.options.UntilJobs && l.options.UntilJobs <= l.ended {
+		if next > until || 0 < l.options.UntilJobs && l.options.UntilJobs <= l.ended && next > l.now {
 			return l.stopEarly(next > until)
 		}
 		l.now = next

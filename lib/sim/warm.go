@@ -43,6 +43,7 @@ func outcomeAt(job *trace.Job, moment int64) *trace.Outcome {
 	}
 	if job.State == trace.Pending {
 		then.Reason, then.Priority, then.Restarts = job.Reason, job.Priority, job.Restarts
+		then.Sharing = job.Sharing
 	} else if job.Start.Or(Never) <= moment || awaitsResume(job) {
 		*then = job.Outcome
 		then.End = opt.Int{}

@@ -1,6 +1,11 @@
 package trace
 
-import "github.com/jobtrace/jobtrace/lib/opt"
+import (
+	"fmt"
+	"strings"
+
+	"github.com/jobtrace/jobtrace/lib/opt"
+)
 
 // Version is the newest version of the format, and the one that is written.
 const Version = 1
@@ -97,3 +102,16 @@ type End struct {
 
 // RecordType returns "end".
 func (*End) RecordType() string { return "end" }
+
+// ScanOptions reads each option that is written name=value into the pointer of that name, if there is one.
+func (s *Simulation) ScanOptions(pointers map[string]any) error {
+	for _, option := range s.Options {
+		name, text, _ := strings.Cut(option, "=")
+		if pointer := pointers[name]; pointer != nil {
+			if _, err := fmt.Sscan(text, pointer); err != nil {
+				return fmt.Errorf("the header's simulation.options: %.80q: %w", option, err)
+			}
+		}
+	}
+	return nil
+}

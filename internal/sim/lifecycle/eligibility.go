@@ -113,9 +113,12 @@ func (t *Tracker) carryOver(job *Job, then *trace.Outcome) {
 	}
 }
 
-// wasReturned reports whether an attempt was that of an extra job, which holds no CPUs, and ended with Return.
+// IsExtra reports whether an allocation is that of an extra job, which holds no CPUs.
+func IsExtra(alloc *trace.Alloc) bool { return alloc.CPUs == opt.Of(0) }
+
+// wasReturned reports whether an attempt ended with Return.
 func wasReturned(attempt trace.Attempt) bool {
-	return attempt.State == trace.Preempted && attempt.Alloc.CPUs == opt.Of(0)
+	return attempt.State == trace.Preempted && IsExtra(&attempt.Alloc)
 }
 
 // wasEligibleAt returns when a job that is carried over a warm start became eligible, as far as is known.

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
@@ -110,7 +109,7 @@ func Model(options Options) func(*sim.Loop) (sim.Model, error) {
 			return nil, err
 		}
 		if o.Oversubscription != nil {
-			m.Overlay = oversub.New(m.Engine, *o.Oversubscription)
+			m.Overlay = oversub.New(m.Engine, *o.Oversubscription, m.checkpoint.Digest != "")
 		}
 		return m, nil
 	}
@@ -124,10 +123,10 @@ func (o *Options) Unobserved() Options {
 }
 
 // Resumable reports whether a run that is stopped and taken up again gives the uninterrupted schedule.
-// A policy of your own may keep a state, and oversubscription keeps progress only to the second.
+// A policy of your own may keep a state.
 func (o *Options) Resumable() bool {
 	_, isPlugin := plugin.Command(o.Policy)
-	return !isPlugin && o.Custom == nil && o.Oversubscription == nil
+	return !isPlugin && o.Custom == nil
 }
 
 // These are how a trace's header remembers the expression that ranked the queue.
@@ -142,14 +141,11 @@ func (o *Options) Inherit(earlier *trace.Simulation) (err error) {
 		return nil
 	}
 	o.Policy = earlier.Policy
-	keepsOrder := o.Priority == ""
 	for _, option := range earlier.Options {
-		if expression, found := strings.CutPrefix(option, priorityOption); found && keepsOrder {
+		if expression, found := strings.CutPrefix(option, priorityOption); found && o.Priority == "" {
 			o.Priority = expression
-		}
-		if seed, found := strings.CutPrefix(option, seedOption); found && keepsOrder {
-			if o.Seed, err = strconv.ParseInt(seed, 10, 64); err != nil {
-				return fmt.Errorf("the header's simulation.options: %w", err)
+			if err := earlier.ScanOptions(map[string]any{"seed": &o.Seed}); err != nil {
+				return err
 			}
 		}
 	}
@@ -157,7 +153,7 @@ func (o *Options) Inherit(earlier *trace.Simulation) (err error) {
 		o.Policy = FCFS
 	}
 	if o.Oversubscription == nil {
-		o.Oversubscription, err = readOversubscription(earlier.Options)
+		o.Oversubscription, err = readOversubscription(earlier)
 	}
 	return err
 }

@@ -3,10 +3,10 @@ package batch
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/oversub"
+	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 // Oversubscription is the rules for simulating what jobs really use, and for the extra jobs that run in what they leave idle.
@@ -38,8 +38,8 @@ func describeOversubscription(o *Oversubscription) []string {
 }
 
 // readOversubscription is the reverse.
-func readOversubscription(options []string) (*Oversubscription, error) {
-	if !slices.Contains(options, "extras=true") && !slices.Contains(options, "extras=false") {
+func readOversubscription(earlier *trace.Simulation) (*Oversubscription, error) {
+	if !slices.Contains(earlier.Options, "extras=true") && !slices.Contains(earlier.Options, "extras=false") {
 		return nil, nil
 	}
 	o := DefaultOversubscription()
@@ -48,13 +48,8 @@ func readOversubscription(options []string) (*Oversubscription, error) {
 		"extras": &extras, "confine": &o.Confine, "grace": &o.Grace,
 		"idle-cores": &o.IdleCores, "extra-nice": &o.ExtraNice, "swap": &swap,
 	}
-	for _, option := range options {
-		name, text, _ := strings.Cut(option, "=")
-		if value := values[name]; value != nil {
-			if _, err := fmt.Sscan(text, value); err != nil {
-				return nil, fmt.Errorf("the header's simulation.options: %.80q: %w", option, err)
-			}
-		}
+	if err := earlier.ScanOptions(values); err != nil {
+		return nil, err
 	}
 	o.NoExtras = !extras
 	if swap >= 0 {

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 
@@ -25,8 +26,7 @@ var (
 // TestSweep checks numbered scenarios. Unlike a property it goes on after a failure, so a long run lists every one.
 func TestSweep(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
-		input := withSureJob(simtest.New(seed))
-		options := batch.Options{Policy: []string{batch.Slurm, batch.Conservative, batch.Slurm, batch.Slurm, batch.Easy, batch.Slurm}[seed%6]}
+		input, options := sweepCase(seed)
 		stop := simtest.Epoch + rand.New(rand.NewPCG(seed, 1)).Int64N(simtest.Span)
 		var whole []byte
 		check := func(name string, f func(t *testing.T)) bool { return t.Run(fmt.Sprint(seed, "/", name), f) }
@@ -35,7 +35,9 @@ func TestSweep(t *testing.T) {
 		}
 		check("audit", func(t *testing.T) { checkAudit(t, input, whole) })
 		check("plain", func(t *testing.T) {
-			sameSchedule(t, run(t, input, batch.Options{Policy: options.Policy, ExactDepth: options.Policy == batch.Slurm}, sim.Options{}), whole)
+			plain := options
+			plain.ExactDepth = options.Policy == batch.Slurm
+			sameSchedule(t, run(t, input, plain, sim.Options{}), whole)
 		})
 		check("stop", func(t *testing.T) {
 			t.Log("stopped at", stop)
@@ -55,6 +57,16 @@ func TestSweep(t *testing.T) {
 			}
 		})
 	}
+}
+
+func sweepCase(seed uint64) ([]byte, batch.Options) {
+	scenario := simtest.New(seed)
+	options := batch.Options{Policy: []string{batch.Slurm, batch.Conservative, batch.Slurm, batch.Slurm, batch.Easy, batch.Slurm}[seed%6]}
+	if seed%7 == 0 || os.Getenv("OVER") != "" {
+		scenario.AddUse()
+		options.Oversubscription = &batch.Oversubscription{IdleCores: 1, ExtraNice: int64(seed % 20), Grace: int64(seed % 300), Confine: seed%5 < 2}
+	}
+	return withSureJob(scenario), options
 }
 
 func edited(t *testing.T, input []byte, operation editor.Operation) []byte {

@@ -210,9 +210,6 @@ func (e *Engine) Decide() error {
 // Stop implements sim.Model.
 func (e *Engine) Stop() error {
 	e.scheduler.Stop()
-	if e.Overlay != nil {
-		e.Overlay.Stop()
-	}
 	for job := range e.Jobs {
 		e.writeUnfinished(job)
 		if !e.loop.Stopped() {
@@ -220,6 +217,9 @@ func (e *Engine) Stop() error {
 		}
 		snapshot := job.Snapshot()
 		snapshot.UpdatesTaken = job.updatesTaken
+		if e.Overlay != nil {
+			snapshot.Pace = e.Overlay.Stop(job)
+		}
 		e.snapshots = append(e.snapshots, snapshot)
 		e.loop.Finish(job.ticket)
 	}

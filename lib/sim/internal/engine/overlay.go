@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/jobtrace/jobtrace/internal/simstate"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -18,7 +19,8 @@ type Overlay interface {
 	Decide() error
 	// Next returns the next second in which the overlay wants to act, or sim.Never.
 	Next() int64
-	Stop()
+	// Stop brings an unfinished job's Record up to date, and returns what else a checkpoint needs.
+	Stop(*Job) *simstate.Pace
 }
 
 // ExtraHost is the part of a Scheduler that lets a waiting job run as an extra one, in what other jobs leave idle.
@@ -30,6 +32,14 @@ type ExtraHost interface {
 
 // Record returns the whole of a job's record, for an Overlay to read and to add to.
 func (j *Job) Record() *trace.Job { return &j.ticket.Job }
+
+// Pace returns what Overlay.Stop left of a job in the checkpoint, or nil.
+func (j *Job) Pace() *simstate.Pace {
+	if j.ticket.Snapshot == nil {
+		return nil
+	}
+	return j.ticket.Snapshot.Pace
+}
 
 // SetRunTime has a running job end by itself after running so many seconds in all, in place of its duration.
 func (e *Engine) SetRunTime(job *Job, seconds int64) {

@@ -13,7 +13,7 @@ func (e *Engine) Start(job *Job, placement Placement) error {
 	if job.Phase() != Eligible {
 		return fmt.Errorf("the policy started job %d, which is not waiting to start", job.ID)
 	}
-	if short := e.Free.lacks(&placement); short != "" {
+	if short := e.Free.lacks(&placement); short != "" && !placement.Extra {
 		return fmt.Errorf("the policy overbooked the machine at time %d: job %d was given %s", e.Now(), job.ID, short)
 	}
 	job.StartedAt, job.Paused = e.readyAt(placement.Shares), 0

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/jobtrace/jobtrace/internal/sim/lifecycle"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -77,7 +78,7 @@ func (e *Engine) admit(job *Job) (refusal string, err error) {
 // adopt keeps a job running over a warm start, if the scheduler can.
 func (e *Engine) adopt(job *Job, then *trace.Outcome) {
 	job.Paused = min(then.Suspended.Or(0), max(e.Now()-job.StartedAt, 0))
-	if then.Sharing != nil && then.Sharing.IsExtra && e.adoptExtra(job, then) {
+	if lifecycle.IsExtra(&then.Alloc) && e.adoptExtra(job, then) {
 		return
 	}
 	if !e.scheduler.Adopt(job, job.atPresentSize(then)) {

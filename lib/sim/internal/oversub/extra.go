@@ -65,11 +65,11 @@ func (m *Model) noteSpare(n *node) bool {
 
 // idle returns the cores that regular jobs hold and nobody uses. Those that nobody holds are
 // the scheduler's: using them would be backfilling, not oversubscription.
-func (n *node) idle() float64 { return float64(n.heldCPUs) - n.load.regular - n.load.extra }
+func (n *node) idle() float64 { return float64(min(n.heldCPUs, n.cpus)) - n.load.regular - n.load.extra }
 
 // complement returns the pattern that the node's regular jobs lack.
 func (n *node) complement() pattern {
-	if patternOf(n.load.regular, n.heldCPUs) == cpuBound {
+	if patternOf(n.load.regular, min(n.heldCPUs, n.cpus)) == cpuBound {
 		return ioBound
 	}
 	return cpuBound

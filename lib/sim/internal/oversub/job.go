@@ -62,6 +62,7 @@ type phase struct {
 type attempt struct {
 	started   bool
 	tenants   []*tenant
+	tenancy   int64 // In the order in which jobs came onto their nodes.
 	firstCPUs int64 // What it held before any resize.
 	extra     bool
 	confined  bool

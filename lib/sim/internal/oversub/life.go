@@ -44,7 +44,7 @@ func (m *Model) occupy(j *job) {
 	if !j.started {
 		m.beginAttempt(j)
 	}
-	placement, suspended := &j.Placement, j.Phase() == engine.Suspended
+	placement := &j.Placement
 	shares := placement.Shares
 	if m.engine.Hardware.Flat {
 		shares = []engine.Share{{CPUs: int32(placement.CPUs)}}
@@ -55,30 +55,39 @@ func (m *Model) occupy(j *job) {
 	}
 	j.firstCPUs = cmp.Or(j.firstCPUs, held)
 	for _, share := range shares {
-		t := &tenant{
-			job: j, node: &m.nodes[share.Node], cpus: int64(share.CPUs), memory: share.Memory % engine.Boundless, part: 1,
-		}
-		switch {
-		case suspended: // It keeps only its memory.
-			t.cpus, t.part = 0, 0
-		case !j.extra:
-			t.part = float64(t.cpus) / float64(j.firstCPUs)
+		t := &tenant{job: j, node: &m.nodes[share.Node], cpus: int64(share.CPUs), memory: share.Memory % engine.Boundless}
+		if j.Phase() == engine.Suspended { // It keeps only its memory.
+			t.cpus = 0
 		}
 		j.tenants, t.node.tenants = append(j.tenants, t), append(t.node.tenants, t)
 		t.node.heldCPUs += t.cpus
 		m.touch(t.node)
 	}
+	m.tenancies++
+	j.tenancy = m.tenancies
+	j.divideUse()
 	j.speed = 0 // Until the CPUs are shared out, in this second.
 	m.watchOveruse(j)
+}
+
+// divideUse deals a job's busy cores to its nodes, by the CPUs that it has of each.
+func (j *job) divideUse() {
+	if j.busyUnknown {
+		j.phases[0].cores = float64(cmp.Or(j.firstCPUs, j.CPUs))
+		j.use = j.phases[0]
+	}
+	for _, t := range j.tenants {
+		t.part = 1
+		if !j.extra {
+			t.part = float64(t.cpus) / float64(j.firstCPUs)
+		}
+	}
 }
 
 func (m *Model) beginAttempt(j *job) {
 	now := m.engine.Now()
 	j.attempt = attempt{
 		started: true, extra: j.Placement.Extra, confineAt: sim.Never, since: now, progress: float64(j.Elapsed(now)),
-	}
-	if j.busyUnknown && !j.extra {
-		j.phases[0].cores = float64(j.Placement.CPUs)
 	}
 	j.phases[len(j.phases)-1].end = float64(j.Duration())
 	if then := j.Warm(); then != nil && then.Sharing != nil && then.Start.Or(sim.Never) == j.StartedAt {
@@ -106,6 +115,7 @@ func (m *Model) endAttempt(j *job) {
 		j.lostCPU += j.cpuSecondsBy(j.progress)
 	}
 	j.attempt = attempt{}
+	j.divideUse()
 }
 
 // wake does whatever has come due for a running job.

@@ -5,6 +5,8 @@
 package oversub
 
 import (
+	"slices"
+
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
@@ -26,22 +28,24 @@ type Options struct {
 
 // Model is the engine.Overlay of oversubscribed nodes.
 type Model struct {
-	options Options
-	engine  *engine.Engine
-	nodes   []node
-	spare   nodeset.Set // Nodes that could take some extra job.
-	touched []*node     // Nodes whose load changed in this second.
-	jobs    []*job      // By slot, from when they are first eligible.
-	queue   queue
-	alarms  sim.Agenda[alarm]
-	round   int64 // How often the CPUs have been shared out.
-	again   bool  // The queue has changed since the scheduler saw it.
-	failure error // Of a call that could not return it.
+	options   Options
+	engine    *engine.Engine
+	nodes     []node
+	spare     nodeset.Set // Nodes that could take some extra job.
+	touched   []*node     // Nodes whose load changed in this second.
+	jobs      []*job      // By slot, from when they are first eligible.
+	queue     queue
+	alarms    sim.Agenda[alarm]
+	round     int64 // How often the CPUs have been shared out.
+	again     bool  // The queue has changed since the scheduler saw it.
+	tenancies int64
+	resumes   bool  // The run goes on from a checkpoint, and is in its first second.
+	failure   error // Of a call that could not return it.
 }
 
-// New returns the model of the engine's nodes.
-func New(e *engine.Engine, options Options) *Model {
-	m := &Model{options: options, engine: e}
+// New returns the model of the engine's nodes. With resumes it goes on from the jobs' snapshots.
+func New(e *engine.Engine, options Options, resumes bool) *Model {
+	m := &Model{options: options, engine: e, resumes: resumes}
 	m.addNodes()
 	return m
 }
@@ -107,6 +111,12 @@ func (m *Model) Apply(record trace.Record) {
 // Decide preempts the extra jobs of nodes that are short, starts others, and sets every job's speed.
 func (m *Model) Decide() error {
 	m.again = false
+	if m.resumes {
+		m.resumes = false
+		m.resume()
+		return m.failure
+	}
+	slices.SortFunc(m.touched, func(a, b *node) int { return a.index - b.index }) // A checkpoint does not keep the order of ends.
 	for i := 0; i < len(m.touched); i++ {
 		m.enforceLimits(m.touched[i])
 	}
@@ -119,14 +129,4 @@ func (m *Model) Decide() error {
 	}
 	m.shareCPU()
 	return m.failure
-}
-
-// Stop implements engine.Overlay.
-func (m *Model) Stop() {
-	for _, j := range m.jobs {
-		if j != nil && j.started {
-			j.advance(m.engine.Now())
-			j.recordSharing(m.engine.Now())
-		}
-	}
 }

@@ -1,6 +1,7 @@
 package oversub
 
 import (
+	"cmp"
 	"container/list"
 	"iter"
 	"slices"
@@ -37,10 +38,12 @@ func (q *queue) add(j *job) {
 }
 
 func (q *queue) laneOf(p pattern, partition string) *lane {
-	i := slices.IndexFunc(q.lanes, func(l *lane) bool { return l.pattern == p && l.partition == partition })
-	if i < 0 {
-		i = len(q.lanes)
-		q.lanes = append(q.lanes, &lane{pattern: p, partition: partition})
+	wanted := lane{pattern: p, partition: partition}
+	i, found := slices.BinarySearchFunc(q.lanes, &wanted, func(a, b *lane) int {
+		return cmp.Or(cmp.Compare(a.pattern, b.pattern), cmp.Compare(a.partition, b.partition))
+	})
+	if !found {
+		q.lanes = slices.Insert(q.lanes, i, &lane{pattern: p, partition: partition})
 	}
 	return q.lanes[i]
 }

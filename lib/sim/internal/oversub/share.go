@@ -46,8 +46,7 @@ func (m *Model) enforceLimits(n *node) {
 	now := m.engine.Now()
 	for n.measure(); n.load.extraCPUs > 0; n.measure() {
 		if n.isShortOfCPU() && n.preemptAt == sim.Never {
-			n.preemptAt = now + m.options.Grace
-			m.alarms.Add(n.preemptAt, alarm{node: n})
+			m.preemptAt(n, now+m.options.Grace)
 		}
 		if !n.isShortOfMemory() && (!n.isShortOfCPU() || now < n.preemptAt) {
 			break
@@ -57,6 +56,11 @@ func (m *Model) enforceLimits(n *node) {
 	if n.load.extraCPUs == 0 || !n.isShortOfCPU() {
 		n.preemptAt = sim.Never
 	}
+}
+
+func (m *Model) preemptAt(n *node, at int64) {
+	n.preemptAt = at
+	m.alarms.Add(at, alarm{node: n})
 }
 
 func (n *node) newestExtra() *job {

@@ -55,6 +55,27 @@ func New(seed uint64) *Scenario {
 	return &d.Scenario
 }
 
+// AddUse has the jobs use a little of their CPUs, most of them, more than all, or some of these in turn.
+// It gives the nodes memory enough to back extra jobs.
+func (s *Scenario) AddUse() {
+	for i := range s.Machine.Nodes {
+		s.Machine.Nodes[i].Memory = opt.Of(256 << 10)
+	}
+	for i := range s.Jobs {
+		job := &s.Jobs[i]
+		duration, cpus := job.Duration.Or(0), float64(job.RequestedCPUs())
+		job.PeakMemory = opt.Of(100)
+		switch kind := job.ID % 8; kind {
+		case 0: // Nothing is known.
+		case 1, 2:
+			job.Detail = &trace.UseDetail{Profile: []trace.Phase{
+				{Seconds: duration / 3, Cores: cpus / 10}, {Seconds: duration / 3, Cores: cpus * float64(kind)}, {Seconds: duration, Cores: cpus / 2}}}
+		default:
+			job.CPUSeconds = opt.OfFloat(float64(duration) * cpus * []float64{0.1, 0.8}[kind%2])
+		}
+	}
+}
+
 // JSON returns the scenario as a trace.
 func (s *Scenario) JSON() []byte {
 	var records []trace.Record

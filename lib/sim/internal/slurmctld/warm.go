@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/jobtrace/jobtrace/internal/cpulist"
+	"github.com/jobtrace/jobtrace/internal/sim/lifecycle"
 	"github.com/jobtrace/jobtrace/internal/simstate"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
@@ -22,8 +23,10 @@ func (c *Controller) rewarm(j *Job) {
 	if then == nil {
 		return
 	}
-	if last := len(then.Attempts) - 1; last >= 0 {
-		j.submitted = then.Attempts[last].End
+	for _, attempt := range then.Attempts {
+		if !lifecycle.IsExtra(&attempt.Alloc) {
+			j.submitted = attempt.End
+		}
 	}
 	if saved, known := then.Priority.Get(); known && c.continues() {
 		j.basicPriority = saved
