@@ -5,7 +5,6 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"testing"
 
@@ -21,6 +20,8 @@ import (
 var (
 	firstSeed = flag.Uint64("first-seed", 0, "the first scenario of TestSweep")
 	seeds     = flag.Uint64("seeds", 20, "how many scenarios TestSweep tries")
+
+	alwaysOversubscribe = flag.Bool("always-oversubscribe", false, "oversubscribe each scenario of TestSweep, not one in seven")
 )
 
 // TestSweep checks numbered scenarios. Unlike a property it goes on after a failure, so a long run lists every one.
@@ -62,7 +63,7 @@ func TestSweep(t *testing.T) {
 func sweepCase(seed uint64) ([]byte, batch.Options) {
 	scenario := simtest.New(seed)
 	options := batch.Options{Policy: []string{batch.Slurm, batch.Conservative, batch.Slurm, batch.Slurm, batch.Easy, batch.Slurm}[seed%6]}
-	if seed%7 == 0 || os.Getenv("OVER") != "" {
+	if seed%7 == 0 || *alwaysOversubscribe {
 		scenario.AddUse()
 		options.Oversubscription = &batch.Oversubscription{IdleCores: 1, ExtraNice: int64(seed % 20), Grace: int64(seed % 300), Confine: seed%5 < 2}
 	}

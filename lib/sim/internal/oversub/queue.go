@@ -20,6 +20,13 @@ type lane struct {
 	jobs      list.List
 }
 
+func (l *lane) firstOrder() int64 {
+	if l.jobs.Len() == 0 {
+		return 0
+	}
+	return l.jobs.Front().Value.(*job).Order
+}
+
 func (q *queue) add(j *job) {
 	if j.pattern == regularOnly {
 		return
@@ -38,12 +45,10 @@ func (q *queue) add(j *job) {
 }
 
 func (q *queue) laneOf(p pattern, partition string) *lane {
-	wanted := lane{pattern: p, partition: partition}
-	i, found := slices.BinarySearchFunc(q.lanes, &wanted, func(a, b *lane) int {
-		return cmp.Or(cmp.Compare(a.pattern, b.pattern), cmp.Compare(a.partition, b.partition))
-	})
-	if !found {
-		q.lanes = slices.Insert(q.lanes, i, &lane{pattern: p, partition: partition})
+	i := slices.IndexFunc(q.lanes, func(l *lane) bool { return l.pattern == p && l.partition == partition })
+	if i < 0 {
+		i = len(q.lanes)
+		q.lanes = append(q.lanes, &lane{pattern: p, partition: partition})
 	}
 	return q.lanes[i]
 }
@@ -55,9 +60,10 @@ func (q *queue) remove(j *job) {
 	}
 }
 
-// candidates yields the first jobs of a pattern's lanes. One that is removed meanwhile makes room for another.
+// candidates yields the first jobs of a pattern's lanes, beginning with the lane of the oldest. One that is removed meanwhile makes room for another.
 func (q *queue) candidates(p pattern) iter.Seq[*job] {
 	return func(yield func(*job) bool) {
+		slices.SortFunc(q.lanes, func(a, b *lane) int { return cmp.Compare(a.firstOrder(), b.firstOrder()) })
 		for _, l := range q.lanes {
 			if l.pattern != p {
 				continue

@@ -1,6 +1,8 @@
 package slurmctld
 
 import (
+	"cmp"
+
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/site"
@@ -19,8 +21,13 @@ func (c *Controller) PlaceExtra(given *engine.Job, node int) (engine.Placement, 
 	for i := range j.Options {
 		run := &extraRun{option: &j.Options[i], node: nodeset.Sparse{}.Append(nodeset.Run{First: node, Length: 1})}
 		o := run.option
-		// At a warm start, a job that is not eligible is running already.
-		if given.Phase() == engine.Eligible && !c.allowsExtra(j, run) || !c.Hardware.Flat && !o.Allowed.Has(node) {
+		var allowed bool
+		if given.Phase() == engine.Eligible {
+			allowed = c.allowsExtra(j, run)
+		} else { // It is running at a warm start.
+			allowed = o == cmp.Or(j.optionIn(j.Warm().Alloc.Partition), o)
+		}
+		if !allowed || !c.Hardware.Flat && !o.Allowed.Has(node) {
 			continue
 		}
 		c.Queue.remove(j)
