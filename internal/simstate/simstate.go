@@ -42,10 +42,17 @@ type Term struct {
 	Priorities    []float64 `json:"priorities"` // For each of its places in the queue, where they cannot be worked out again.
 }
 
+// Completing is the nodes of a job that has ended, while they clean up.
+type Completing struct {
+	Nodes string `json:"nodes"`
+	Since int64  `json:"since" unit:"time"`
+	Until int64  `json:"until" unit:"time"`
+}
+
 // RowPlace is what a job has in a partition that shares CPUs.
 type RowPlace struct {
 	CPUs  []int64 `json:"cpus"`           // Their numbers, node after node.
-	Row   int64   `json:"row"`            // From 1.
+	Row   int64   `json:"row"`            // From 1; 0 where only preemption shares CPUs.
 	Place int64   `json:"place,omitzero"` // In the order of turns.
 	Turn  int64   `json:"turn,omitzero"`  // 0 waits, 1 fills a gap, 2 has its turn.
 }

@@ -26,6 +26,7 @@ type Checkpoint struct {
 	Bookings     []simstate.Booking    `json:"bookings"`
 	Freed        string                `json:"freed"` // The nodes on which bookings have given something up since they last moved.
 	IdleNodes    []simstate.IdleNodes  `json:"idle_nodes"`
+	Completing   []simstate.Completing `json:"completing"`
 	Terms        []simstate.Term       `json:"terms"`
 	Reservations []simstate.Occurrence `json:"reservations"` // Those that have not ended.
 	Snapshots    []simstate.Snapshot   `json:"snapshots"`    // By job.

@@ -51,6 +51,9 @@ type Settings struct {
 	KillWait                 opt.Int `json:"kill_wait" unit:"span" slurm:"KillWait"`
 	MessageTimeout           opt.Int `json:"message_timeout" unit:"span" slurm:"MessageTimeout"`
 	HasEpilog                bool    `json:"has_epilog"` // An Epilog is set, so each job's end runs the scheduler at once.
+	// EpilogTime is how long a job's nodes take to clean up after it, which Slurm has no setting for. Default: no time.
+	EpilogTime   opt.Int `json:"epilog_time" unit:"span" slurm:"EpilogTime"`
+	CompleteWait opt.Int `json:"complete_wait" unit:"span" slurm:"CompleteWait"` // No pass runs while a job cleans up, for at most this long.
 	JobDefaults
 	PowerSaving
 	Extra opt.Extra

@@ -159,6 +159,9 @@ func (l *Loop) Stopped() bool { return l.stopped }
 // Exhausted reports whether the timeline has no more records.
 func (l *Loop) Exhausted() bool { return l.ahead == nil }
 
+// Upcoming returns the first record that is not yet due, or nil.
+func (l *Loop) Upcoming() trace.Record { return l.ahead }
+
 // Preview shows the records that are not yet due, which are then delivered as usual. They wait in TMPDIR if they are many.
 func (l *Loop) Preview(visit func(trace.Record)) error {
 	if l.Exhausted() {

@@ -48,6 +48,7 @@ var extras = map[string]feature{
 	"relative":     {machine: (*scenario).relative, job: (*scenario).askScaled},
 	"limit-factor": {machine: (*scenario).limitFactor, job: (*scenario).askScaled},
 	"power":        {machine: (*scenario).savePower},
+	"epilog":       {machine: (*scenario).slowEpilog},
 	"spec-cores":   {machine: func(s *scenario) { s.Nodes[0].SpecCores = opt.Of(s.between(1, 3)) }},
 	"groups":       {machine: (*scenario).allowGroups, job: (*scenario).askSmall},
 }
@@ -234,6 +235,10 @@ func (s *scenario) askSmall(job *trace.Job) {
 
 func (s *scenario) savePower() {
 	s.Settings.SuspendTime, s.Settings.ResumeTime = opt.Of(60*s.between(3, 5)), opt.Of(60*s.between(2, 4))
+}
+
+func (s *scenario) slowEpilog() {
+	s.Settings.EpilogTime, s.Settings.CompleteWait = opt.Of(s.between(100, 160)), opt.Positive(100*s.between(0, 2))
 }
 
 func (s *scenario) allowGroups() {

@@ -60,8 +60,8 @@ func asSeen(jobs schedule.Schedule, submitted map[int64]int64) schedule.Schedule
 func copyConfiguration(s *scenario, folder, logs string) error {
 	for _, name := range []string{"slurm.conf", "gres.conf", "topology.conf", "accounts.cfg", "qos.txt"} {
 		text, err := os.ReadFile(filepath.Join(logs, name))
-		if name == "slurm.conf" && s.Settings.ResumeTime.IsSet() { // Slurm has no key for it.
-			text = fmt.Appendln(text, "ResumeTime="+s.Settings.ResumeTime.String())
+		if name == "slurm.conf" { // Slurm has no keys for these.
+			text = appendKey(appendKey(text, "ResumeTime", s.Settings.ResumeTime), "EpilogTime", s.Settings.EpilogTime)
 		}
 		if err == nil {
 			err = os.WriteFile(filepath.Join(folder, name), text, 0o666)
@@ -71,4 +71,11 @@ func copyConfiguration(s *scenario, folder, logs string) error {
 		}
 	}
 	return nil
+}
+
+func appendKey(conf []byte, key string, value opt.Int) []byte {
+	if !value.IsSet() {
+		return conf
+	}
+	return fmt.Appendf(conf, "%s=%s\n", key, value)
 }

@@ -15,7 +15,7 @@ import (
 
 // needRestart are the settings that a controller cannot take up while jobs run.
 var needRestart = cluster.Words{"SelectType", "SelectTypeParameters", "TopologyPlugin", "Torus", "Licenses", "ClusterName",
-	"SuspendTime", "SuspendTimeout", "ResumeTimeout", "ResumeTime", "SuspendExcNodes", "SuspendExcParts", "SuspendExcStates"}
+	"SuspendTime", "SuspendTimeout", "ResumeTimeout", "ResumeTime", "EpilogTime", "SuspendExcNodes", "SuspendExcParts", "SuspendExcStates"}
 
 // Change returns a machine as it is after a config_change record. A key that the
 // run's own --set has given keeps that value, since it is the question being asked.

@@ -79,6 +79,10 @@ func (c *checker) settingNeed(key, value string) string {
 		return c.preemptModes()
 	case "SuspendTimeout", "ResumeTimeout", "ResumeTime", "SuspendExcNodes", "SuspendExcParts", "SuspendExcStates":
 		return c.powerSaving()
+	case "CompleteWait":
+		if c.EpilogTime.Or(0) == 0 {
+			return "while nodes clean up in no time; also set EpilogTime"
+		}
 	case "Torus", "CompactGain":
 		return under("TopologyPlugin", c.TopologyPlugin, "topology/torus")
 	case "TopologyPlugin":

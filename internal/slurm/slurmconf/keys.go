@@ -30,7 +30,7 @@ var otherSettings = otherKeys{
 		Slurmctld* Slurmd* SlurmSchedLog* SlurmUser Srun* StateSaveLocation SuspendProgram SuspendRate
 		SwitchParameters SwitchType Task* TCPTimeout TLS* TmpFS TrackWCKey TreeWidth Unkillable*
 		UrlParserType UsePAM VSizeFactor WaitTime X11Parameters`),
-	notModelled: strings.Fields(`BurstBufferType CliFilterPlugins CompleteWait=0 FederationParameters JobSubmitPlugins
+	notModelled: strings.Fields(`BurstBufferType CliFilterPlugins FederationParameters JobSubmitPlugins
 		MCSPlugin=mcs/none NodeFeaturesPlugins PowerPlugin=power/none PrioritySiteFactorPlugin=site_factor/none
 		RequeueExit RequeueExitHold TopologyParam`),
 }

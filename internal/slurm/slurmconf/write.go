@@ -10,7 +10,7 @@ import (
 )
 
 // notSlurms are keys of our own, which Slurm would refuse.
-var notSlurms = []string{"IdleWatts", "BusyWatts", "OffWatts", "ResumeTime"}
+var notSlurms = []string{"IdleWatts", "BusyWatts", "OffWatts", "ResumeTime", "EpilogTime"}
 
 // pairsOf spells the fields that a record sets, but for some, as Key=Value.
 func pairsOf(record cluster.Part, skip ...string) []string {

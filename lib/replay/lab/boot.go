@@ -54,6 +54,9 @@ func (l *Lab) writeFiles(_ context.Context, s *setup) error {
 	for name, text := range s.files {
 		errs = append(errs, l.box.WriteFile(name, []byte(text), 0o644))
 	}
+	if hasEpilog(s.machine) {
+		errs = append(errs, l.writeEpilog(s.machine))
+	}
 	if s.machine.SavesPower() {
 		errs = append(errs, l.writePowerPrograms(s))
 	}

@@ -104,6 +104,9 @@ func configure(options Options) (s *setup, err error) {
 	}
 	d := draftOf(lines, options)
 	s.draft, d.settings = d, d.settings.with("SlurmdSpoolDir", spoolFolder(s.hosts))
+	if hasEpilog(s.machine) {
+		d.settings = d.settings.with("Epilog", epilogProgram)
+	}
 	if s.machine.SavesPower() {
 		d.settings = d.settings.with("SuspendProgram", suspendProgram).with("ResumeProgram", resumeProgram)
 	}
@@ -144,9 +147,6 @@ func draftOf(machineLines []string, options Options) *draft {
 	}
 	if options.Rate > 1 {
 		d.extend("SchedulerParameters", patientScheduling)
-	}
-	if settings := options.Machine.Settings; settings != nil && settings.HasEpilog {
-		d.settings = d.settings.with("Epilog", "/bin/true") // Any epilog changes when the scheduler runs.
 	}
 	return d
 }

@@ -67,7 +67,7 @@ func TestASiteAddsToTheMachineAndReplacesNothing(t *testing.T) {
 func TestEveryModelledKeyPassesTheSeal(t *testing.T) {
 	for _, record := range []any{cluster.Settings{}, cluster.Node{}, cluster.Partition{}} {
 		for _, field := range reflect.VisibleFields(reflect.TypeOf(record)) {
-			if key, _, _ := strings.Cut(field.Tag.Get("slurm"), ","); outward.MatchString(key) {
+			if key, _, _ := strings.Cut(field.Tag.Get("slurm"), ","); outward.MatchString(key) && key != "EpilogTime" { // The lab's own epilog plays that.
 				t.Errorf("%s would be dropped", key)
 			}
 		}

@@ -165,7 +165,7 @@ func TestPlacement(t *testing.T) {
 			set Node.ALL.Gres=gpu:2
 			0 9/9 gpus=5 -> 0 n[1-3]`,
 		"a GRES job takes the first node that will do, not the tightest": `
-			version 26.05
+			version 25.11
 			set Node.ALL.Gres=gpu:2
 			0 9/9 tasks=2 required_nodes=n3 -> 0 n3
 			1 9/9 tasks=1 gres=gpu:1 -> 1 n1

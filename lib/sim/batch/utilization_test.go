@@ -65,6 +65,9 @@ func TestUtilizationIsAtMostOne(t *testing.T) {
 				node := &scenario.Machine.Nodes[i]
 				node.SpecCores = opt.Positive(rapid.Int64Range(0, node.CPUs/node.Threads()-1).Draw(t, "specialised cores"))
 			}
+			for i := range scenario.Machine.Partitions { // Jobs that share a CPU each count it.
+				scenario.Machine.Partitions[i].OverSubscribe = ""
+			}
 			for i := range scenario.Jobs { // A long queue keeps the machine as full as it can be.
 				scenario.Jobs[i].Submit = simtest.Epoch
 			}

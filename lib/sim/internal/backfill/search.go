@@ -71,7 +71,7 @@ func (h *search) try() outcome {
 	found := h.findCandidates() && h.willRun()
 	if found && h.Start <= h.now {
 		h.fitsNow = true
-		if !h.nowOnly && h.c.LicensesShort(h.e.Line) {
+		if !h.nowOnly && h.c.LicensesShort(h.e.Line) || h.c.IsCompleting(h.Nodes) {
 			h.Start = h.now + 1
 		}
 	}

@@ -128,9 +128,12 @@ type Placement struct {
 
 // Sharing is a placement in a partition whose CPUs may have several jobs. Then the scheduler alone answers for their use.
 type Sharing struct {
-	Row  int                   // From 1; 0 until the scheduler has put it in one.
+	Row  int                   // From 1; 0 until the scheduler has put it in one, and where only preemption shares CPUs.
 	CPUs map[int32]nodeset.Set // Which ones, by node.
 }
+
+// InRow reports whether jobs of the placement's own partition may have its CPUs too.
+func (p *Placement) InRow() bool { return p.Sharing != nil && p.Sharing.Row > 0 }
 
 // At returns a job's entry in a table by slot, which it grows as needed.
 func At[T any](table *[]T, job *Job) *T {

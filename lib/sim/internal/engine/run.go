@@ -101,6 +101,9 @@ func NextTick(moment, phase, period int64) int64 {
 	return moment + ((phase-moment)%period+period)%period
 }
 
+// EndsAs returns the state in which a started job will end, or has just ended.
+func (j *Job) EndsAs() trace.State { return j.fate.state }
+
 // Evict ends a started job's attempt in the given state: now, or at the first check of
 // limits from a later deadline. It goes back to the queue if requeue is set and the job allows it.
 func (e *Engine) Evict(job *Job, deadline int64, state trace.State, requeue bool) {

@@ -15,6 +15,8 @@ const (
 	rankShift      = 24
 	noneEnded rank = -1
 	allEnded  rank = 1<<63 - 1
+	// neverEnds is the rank of what a suspension leaves of a job. No will-run test frees that (_build_cr_job_list).
+	neverEnds = allEnded - 1
 )
 
 // freshRank returns a holder's rank, or if another has that, the next that is free.
@@ -92,19 +94,24 @@ func (l *leases) upTo(r rank) int {
 }
 
 func (l *leases) add(h *Holder) {
+	l.forget(h)
+	if h.asleep {
+		return
+	}
 	at := l.upTo(h.rank)
 	l.all = slices.Grow(l.all, len(h.Nodes))[:len(l.all)+len(h.Nodes)]
 	copy(l.all[at+len(h.Nodes):], l.all[at:])
 	for i, word := range h.Nodes {
 		l.all[at+i] = lease{h.rank, word}
 	}
-	l.forget(h)
 }
 
 func (l *leases) remove(h *Holder) {
-	at := l.upTo(h.rank - 1)
-	l.all = slices.Delete(l.all, at, at+len(h.Nodes))
 	l.forget(h)
+	if !h.asleep {
+		at := l.upTo(h.rank - 1)
+		l.all = slices.Delete(l.all, at, at+len(h.Nodes))
+	}
 }
 
 // Version rises whenever a holder comes or goes.
@@ -123,7 +130,7 @@ func (m *Machine) LastEndChangedSince(version int64) (last int64) {
 }
 
 func (l *leases) forget(changed *Holder) {
-	l.changedEnds[l.version%int64(len(l.changedEnds))] = changed.End
+	l.changedEnds[l.version%int64(len(l.changedEnds))] = changed.rank.end()
 	l.version++
 	for _, count := range l.used {
 		l.known[count] = 0

@@ -109,7 +109,7 @@ func (h *Holder) Asleep() *Holder {
 	for i := range kept.Shares {
 		kept.Shares[i].CPUs = 0
 	}
-	return &Holder{Job: h.Job, Placement: &kept, Nodes: h.Nodes, End: h.End, Reservation: h.Reservation, Shares: h.Shares, asleep: true, rank: h.rank}
+	return &Holder{Job: h.Job, Placement: &kept, Nodes: h.Nodes, End: h.End, Reservation: h.Reservation, Shares: h.Shares, asleep: true, rank: neverEnds}
 }
 
 // tenant is a holder's part of one node. Will-run tests read every tenant, so what they need is copied here.

@@ -112,6 +112,9 @@ func (m *Machine) offerOf(node int, r *Request, gone rank) offer {
 	if r.TasksPerNode > 0 && !r.Whole && (!m.RawOffers && !r.isAlone || r.HasGres()) {
 		cpus = min(cpus, r.TasksPerNode*r.CPUsPerTask)
 	}
+	if r.OfferCap > 0 {
+		cpus = min(cpus, r.OfferCap)
+	}
 	if r.CPUsPerTask > 1 && m.offersWholeTasks(r) {
 		cpus -= cpus % r.CPUsPerTask
 	}
@@ -255,6 +258,8 @@ func (m *Machine) mayOffer(r *Request, candidates nodeset.Set, gone rank) nodese
 		return nil
 	case r.leastOffer > r.NodeCPUs:
 		return candidates // Offers that are too small to be of use still sway the choice.
+	case r.FirstFit && r.takesAnyOne():
+		keepFirstFit(m.vacant, m.byWeight)
 	case m.takesOneByTree(r):
 		m.Tree.keepFirstChoice(m.vacant, m.byWeight)
 	}

@@ -44,6 +44,8 @@ func (m *Machine) pick(r *Request, offers []offer, required nodeset.Set, gone ra
 	case p.done():
 	case m.Torus != nil && required == nil:
 		m.Torus.pick(&p, offers)
+	case r.FirstFit:
+		p.firstFit(offers)
 	case r.Spread:
 		p.spread(offers)
 	case r.Contiguous:
@@ -83,7 +85,7 @@ func (p *picker) take(o offer) {
 	if !p.r.Whole {
 		k := p.kindOfNode(o.node)
 		kept := int64(max(p.minNodes-1, 0)) * k.cpusFor(p.r, k.unit)
-		o.cpus = min(o.cpus, max(p.cpus-kept, p.r.NodeCPUs))
+		o.cpus = min(o.cpus, max(p.cpus-kept, p.r.NodeCPUs, p.r.FreeCPUs))
 		if p.offersWholeTasks(p.r) {
 			o.cpus = max(o.cpus-o.cpus%p.r.CPUsPerTask, p.r.NodeCPUs)
 		}
@@ -114,6 +116,19 @@ func (p *picker) inOrder(offers []offer, order func(a, b offer) int) {
 	p.ordered = append(p.ordered[:0], offers...)
 	slices.SortFunc(p.ordered, func(a, b offer) int { return cmp.Or(cmp.Compare(a.weight, b.weight), order(a, b), a.node-b.node) })
 	p.takeFrom(p.ordered)
+}
+
+// firstFit is Slurm's short way for one node, which no setting but Weight sways (_get_one_res).
+func (p *picker) firstFit(offers []offer) {
+	best := -1
+	for i, o := range offers {
+		if p.enough(1, o.cpus, o.gpus) && (best < 0 || p.kindOfNode(o.node).weight < p.kindOfNode(offers[best].node).weight) {
+			best = i
+		}
+	}
+	if best >= 0 && p.wantsMore() {
+		p.take(offers[best])
+	}
 }
 
 // needsLargeNodes reports whether the nodes differ, and the smallest could not cover the job.

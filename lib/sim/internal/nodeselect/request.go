@@ -35,17 +35,19 @@ type Request struct {
 	CPUsPerGPU     int64
 	TaskCPUsPerGPU int64 // What its tasks come to, where they divide evenly over a total of GPUs. Slurm tries that first.
 	FreeCPUs       int64 // That a node must offer, although the job may take fewer.
+	OfferCap       int64 // The most CPUs that a node offers; 0 is all that it has.
 	Binding        Binding
 	ThreadsPerCore int64 // The most that it uses; 0 is all.
 	Sockets        int64 // Of each node, at least.
 	Whole          bool
-	Rows           int  // How many of the partition's jobs may have one CPU, if more than one.
+	Rows           int  // How many of the partition's jobs may have one CPU; 0 where it does not matter which CPUs a job has.
 	Shares         bool // It has agreed to share CPUs, or its partition makes it (NODE_CR_AVAILABLE).
 	MustShare      bool // The latter.
 	Oversubscribes bool // It may be put on CPUs that are in use: it shares, or jobs take turns.
 	Contiguous     bool
 	Spread         bool
-	Switches       int // The most leaf switches; 0 is any number.
+	Switches       int  // The most leaf switches; 0 is any number.
+	FirstFit       bool // It takes the first of the lightest nodes that has room.
 	LeastLoaded    bool
 	Allowed        nodeset.Set // Complete narrows this to the nodes that can hold a share of the job.
 	AllowedCount   int         // Complete sets it.
@@ -223,7 +225,7 @@ func (m *Machine) picksByBestFit(r *Request) bool { return m.Tree == nil && m.ha
 // takesWholeByBestFit reports whether the request is for whole nodes, chosen by best fit or as a brick alone.
 func (m *Machine) takesWholeByBestFit(r *Request) bool {
 	return r.Whole && !r.Oversubscribes && r.WantNodes == r.MinNodes && r.GPUs.Count == 0 && r.Required == nil && r.PartitionCPUs == 0 &&
-		(r.Features == nil || r.Features.isSimple()) && m.picksByBestFit(r)
+		(r.Features == nil || r.Features.isSimple()) && (m.picksByBestFit(r) || r.FirstFit)
 }
 
 // intern returns one copy of equal sets, so that what is learnt of one request's nodes serves for another's.

@@ -24,6 +24,8 @@ func (m *Machine) Reserve(name string, start int64, shares map[int]*engine.Share
 		r, k := &Request{CPUsPerTask: 1}, m.kindOfNode(node)
 		if !likeAJob {
 			r.TasksPerNode = int64(share.CPUs)
+		} else if m.holdsGres(share) && !k.bindsGPUs {
+			r.Gres, r.Tasks, r.CountsTasks = []GresNeed{{}}, int64(share.CPUs), true
 		}
 		reserved.cpus[node] = m.nameCPUs(r, share, nodeset.New(int(m.Hardware.Nodes[node].Usable.CPUs)))
 		if k.bindsGPUs {

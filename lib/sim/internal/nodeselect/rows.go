@@ -67,9 +67,22 @@ func (p *packing) order(rows int) []int {
 	return order
 }
 
-// join puts a holder into the first row that has room for it, and reports whether there is one.
+// sort numbers the rows in their order, and reports whether that changed any.
+func (p *packing) sort() bool {
+	order, old := p.order(0), p.rowOf
+	if slices.IsSorted(order) && (len(order) == 0 || order[len(order)-1] == len(order)) {
+		return false
+	}
+	*p = *newPacking()
+	for h, number := range old {
+		p.put(h, slices.Index(order, number)+1)
+	}
+	return true
+}
+
+// join puts a holder into the lowest row that has room for it, and reports whether there is one.
 func (m *Machine) join(p *packing, h *Holder, rows int) bool {
-	for _, number := range p.order(rows) {
+	for number := 1; number <= rows; number++ {
 		if !m.clashesIn(p, number, h) {
 			p.put(h, number)
 			return true
@@ -103,6 +116,7 @@ func (m *Machine) repacked(old *packing, rows int, order func(a, b *Holder) int)
 		if !m.join(p, h, rows) {
 			return old
 		}
+		p.sort()
 	}
 	return p
 }
@@ -126,10 +140,20 @@ func inOrderOfArrival(a, b *Holder) int { return engine.ByOrder(a.Job, b.Job) }
 // JoinRow gives a holder that has just come its row (job_res_add_job).
 func (m *Machine) JoinRow(h *Holder, rows int) {
 	p, _ := m.rowsOf(h.Placement.Partition, noneEnded)
+	if m.Clashes(h, allRows) { // It found too few idle CPUs.
+		p.sort()
+	}
 	if !m.join(p, h, rows) { // As at a warm start, where it is not known which CPUs the jobs have.
-		p.put(h, p.order(rows)[0])
+		p.put(h, 1)
 	}
 	m.adopt(p)
+}
+
+// SortRows puts a partition's fullest row first, as Slurm does whenever it tests a job that finds too few idle CPUs there.
+func (m *Machine) SortRows(partition string) {
+	if p, _ := m.rowsOf(partition, noneEnded); p.sort() {
+		m.adopt(p)
+	}
 }
 
 // Repack sorts a partition's jobs into its rows anew, as Slurm does when one has ended.
@@ -213,7 +237,7 @@ func (m *Machine) shuns(r *Request, t *tenant) bool {
 	case r.Shares:
 		return !h.Shares
 	}
-	return h.Placement.Sharing != nil && h.Placement.Partition != r.Partition && (h.Shares || !m.ShunsOnlySharers)
+	return h.Placement.InRow() && h.Placement.Partition != r.Partition && (h.Shares || !m.ShunsOnlySharers)
 }
 
 // shareCPUs corrects a node's room for rows. Outside fitsInRow it gives an oversubscribing job what the best row could at most.
@@ -295,7 +319,7 @@ func (m *Machine) cpuSet(cpus int64) nodeset.Set {
 
 // SharingOf names a placement's CPUs, or returns nil if its partition has no rows.
 func (m *Machine) SharingOf(r *Request, p *engine.Placement) *engine.Sharing {
-	if r.Rows < 2 {
+	if r.Rows == 0 {
 		return nil
 	}
 	sharing := &engine.Sharing{CPUs: map[int32]nodeset.Set{}}

@@ -18,7 +18,7 @@ func (m *Machine) Select(r *Request, candidates nodeset.Set) (Selection, bool) {
 func (m *Machine) Fits(r *Request, candidates nodeset.Set) bool {
 	if m.TakesSet(r) {
 		count := r.wholeNodeCount
-		return m.OpenCount >= count && m.vacant.SetAnd(candidates, m.Idle) >= count && m.bestFitWhole(count, m.vacant)
+		return m.OpenCount >= count && m.vacant.SetAnd(candidates, m.Idle) >= count && m.chooseWhole(r, m.vacant)
 	}
 	if !m.Linear {
 		return m.fitsAfter(r, candidates, noneEnded)
@@ -39,7 +39,7 @@ func (m *Machine) Fits(r *Request, candidates nodeset.Set) bool {
 // FitsEmpty reports whether the job would fit on the candidates if no other were running (_test_only).
 func (m *Machine) FitsEmpty(r *Request, candidates nodeset.Set) bool {
 	if r.wholeNodeCount > 0 {
-		return m.bestFitWhole(r.wholeNodeCount, candidates)
+		return m.chooseWhole(r, candidates)
 	}
 	return m.fitsAfter(r, candidates, allEnded)
 }

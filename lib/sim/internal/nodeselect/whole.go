@@ -11,6 +11,19 @@ type runs []int32
 
 func (r runs) length(edge int) int { return int(r[edge+1] - r[edge]) }
 
+// chooseWhole is choose for a request that takes a set.
+func (m *Machine) chooseWhole(r *Request, vacant nodeset.Set) bool {
+	if !r.FirstFit {
+		return m.bestFitWhole(r.wholeNodeCount, vacant)
+	}
+	m.clearPicks()
+	for node := range vacant.All {
+		m.chosen = m.chosen.Append(nodeset.Run{First: node, Length: 1})
+		return true
+	}
+	return false
+}
+
 // bestFitWhole is bestFit for a number of whole nodes that are all alike, among a set of them.
 func (m *Machine) bestFitWhole(count int, vacant nodeset.Set) bool {
 	if m.Torus != nil {

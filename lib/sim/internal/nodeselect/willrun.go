@@ -80,7 +80,7 @@ type willRunTest struct {
 
 func (t *willRunTest) fits() bool {
 	if t.bySets {
-		return t.vacantCount >= t.r.wholeNodeCount && t.bestFitWhole(t.r.wholeNodeCount, t.vacant)
+		return t.vacantCount >= t.r.wholeNodeCount && t.chooseWhole(t.r, t.vacant)
 	}
 	return t.fitsAfter(t.r, t.candidates, t.gone())
 }

@@ -20,7 +20,7 @@ type stats struct {
 	b *backfill.Scheduler
 
 	countedTo, sampledAt int64
-	looksLeft int64
+	looksLeft            int64
 	unassigned           float64                   // Seconds of waiting since the last sample that found any.
 	sample, waiting      map[string]*trace.Waiting // By reason: the last such sample, and the sums.
 

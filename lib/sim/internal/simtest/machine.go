@@ -33,6 +33,7 @@ func (d *drawer) drawMachine() {
 	d.drawPartitions()
 	d.drawAccounting()
 	d.drawPreemption()
+	d.Machine.Settings.EpilogTime, d.Machine.Settings.CompleteWait = d.maybe(6, 1, 90), d.maybe(3, 1, 60)
 }
 
 func (d *drawer) drawParameters() {

@@ -1,6 +1,8 @@
 package site
 
 import (
+	"strings"
+
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 )
@@ -43,6 +45,7 @@ func NewConfig(settings *cluster.Settings, version string) Config {
 		needsQOS:            e.Enforces("qos"),
 		enforcesLimits:      e.Enforces("limits"),
 	}
+	c.HasEpilog = c.HasEpilog || c.EpilogTime.Or(0) > 0
 	if c.SchedulerType == "sched/builtin" {
 		c.BackfillInterval = Off
 	}
@@ -54,6 +57,11 @@ func interval(seconds opt.Int) int64 {
 		return Off
 	}
 	return max(seconds.Or(0), 1)
+}
+
+// EnforcesPartLimits reports whether a job that breaks its partitions' limits is refused, and not left to wait.
+func (c *Config) EnforcesPartLimits() bool {
+	return c.EnforcePartLimits != "" && !strings.EqualFold(c.EnforcePartLimits, "NO")
 }
 
 // Preempts reports whether any preemption plugin is in use.

@@ -165,7 +165,7 @@ func (s *Site) addOptions(d *Details, partitions []*Partition) error {
 			d.Refusal, d.refused = bar, &o
 			d.Options = nil
 			return nil
-		case barred && enforce != "" && enforce != "NO", !d.Accepted && (part.State == "inactive" || part.State == "drain"):
+		case barred && s.EnforcesPartLimits(), !d.Accepted && (part.State == "inactive" || part.State == "drain"):
 			refusal = cmp.Or(bar, partitionInactive)
 		case !d.Accepted && !s.allowsGroups(part, d.groups):
 			refusal = engine.GroupNotAllowed

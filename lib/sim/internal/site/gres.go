@@ -85,6 +85,9 @@ func (s *Site) setGres(r *nodeselect.Request, w resources) error {
 	if total > 0 && perNode == 0 {
 		r.GPUs = s.Machine.Need(cluster.Resource{Name: "gpu", Type: w.gpuType, Count: max(total, int64(r.MinNodes))})
 		r.MaxNodes = max(r.MinNodes, min(r.MaxNodes, int(total)))
+		if r.MaxNodes == 1 {
+			r.NodeCPUs = max(r.NodeCPUs, r.CPUs)
+		}
 	}
 	r.Binding = s.bindingOf(w.gresFlags)
 	r.CPUsPerGPU = min(w.cpusPerGPU.Or(0), math.MaxInt16)

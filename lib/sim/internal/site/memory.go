@@ -30,7 +30,7 @@ func (s *Site) setMemory(r *nodeselect.Request, w resources, p *Partition) bool 
 		r.CPUsPerTask *= times
 		r.CPUs *= times
 		r.NodeCPUs *= times
-		r.MemPerCPU /= times
+		r.MemPerCPU = (r.MemPerCPU + times - 1) / times
 	} else if limit > 0 {
 		s.backWithCPUs(r, min(ceil.Div(r.MemPerNode, limit), math.MaxInt16))
 	}
@@ -50,7 +50,10 @@ func (s *Site) backWithCPUs(r *nodeselect.Request, cpus int64) {
 	case s.Since("24.11"):
 		r.CPUsPerTask = ceil.Div(cpus*nodes, r.Tasks)
 		r.CPUs = r.Tasks * r.CPUsPerTask
-		r.NodeCPUs = r.CPUs / nodes
+		r.NodeCPUs, r.FreeCPUs = r.CPUsPerTask, max(r.FreeCPUs, r.CPUs/nodes)
+		if r.MaxNodes == 1 {
+			r.NodeCPUs = r.CPUs
+		}
 	default:
 		raiseNodeCPUs(r, cpus)
 	}

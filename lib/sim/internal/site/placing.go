@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -26,12 +27,15 @@ func placingOf(r *trace.Job) placing {
 func (p *placing) WaitsForSwitches() bool { return p.switches > 0 }
 
 // setPlacing follows the counts of nodes.
-func (s *Site) setPlacing(r *nodeselect.Request, w resources) {
+func (s *Site) setPlacing(r *nodeselect.Request, w resources, p *Partition) {
 	r.Spread = w.spread && !s.Linear
 	if w.spread && !w.nodes.IsSet() && w.tasks.IsSet() { // It then wants a node for each task (_copy_job_desc_to_job_record).
 		r.MaxNodes = max(r.MinNodes, min(r.MaxNodes, len(s.Hardware.Nodes)))
 		r.WantNodes = r.MaxNodes
 	}
+	// A job that gives neither nodes nor tasks has no most nodes in Slurm's eyes.
+	isOneNode := r.MaxNodes == 1 && (w.nodes.IsSet() || w.tasks.IsSet() || p.MaxNodes == opt.Of(1))
+	r.FirstFit = isOneNode && s.Since("26.05") && !s.Linear && !s.Hardware.Flat && s.Machine.Torus == nil
 	// Only the tree's own way of choosing nodes counts switches.
 	if s.Machine.Tree != nil && !r.Spread && !r.Contiguous && (!r.LeastLoaded || s.Linear) {
 		r.Switches = w.switches
@@ -57,6 +61,8 @@ func (s *Site) setSharing(sh *Shape, w resources, p *Partition) {
 	sh.Shares = forced || rows > 1 && w.oversubscribe && !w.exclusive && !w.exclusiveUser
 	if rows > 1 {
 		sh.Rows, sh.Oversubscribes = int(rows), sh.Shares || s.Machine.Gang
+	} else if s.Machine.Gang && s.Preempts() { // A job then displaces those that have its very CPUs.
+		sh.Rows = 1
 	}
 }
 

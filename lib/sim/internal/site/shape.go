@@ -76,7 +76,7 @@ func (s *Site) shapeOf(w resources, p *Partition) (*Shape, error) {
 	}
 	r.Sockets, r.ThreadsPerCore = w.sockets.Or(0), w.threadsPerCore.Or(0)
 	setCounts(r, w, p, s.Hardware.Flat)
-	s.setPlacing(r, w)
+	s.setPlacing(r, w, p)
 	s.setSharing(sh, w, p)
 	if r.MaxNodes == 1 && !s.Linear { // select/linear keeps the nodes that are too small in view, which sways its choice.
 		r.NodeCPUs = r.CPUs
@@ -96,6 +96,8 @@ func (s *Site) shapeOf(w resources, p *Partition) (*Shape, error) {
 	if tasks := w.tasks.Or(0); r.HasGres() && r.TasksPerNode == 0 && tasks > 0 && (r.MaxNodes == 1 || tasks == w.nodes.Or(0)) {
 		// A node offers such a job no more than it needs there, so the first node wins, not the tightest.
 		r.TasksPerNode = r.NodeCPUs / r.CPUsPerTask
+	} else if r.HasGres() && tasks > 0 && r.CPUsPerGPU == 0 && !r.Whole && s.Since("25.11") { // Nor more than for all its tasks.
+		r.OfferCap = r.CPUs
 	}
 	switch {
 	case !memoryFits:

@@ -2,6 +2,7 @@ package slurmctld
 
 import (
 	"cmp"
+	"iter"
 	"reflect"
 	"slices"
 
@@ -25,10 +26,9 @@ func (c *Controller) isResuming() bool { return c.continues() && c.IsWarmStart()
 func (c *Controller) restoreReservation(r *Reservation) bool {
 	for _, saved := range c.options.Checkpoint.Reservations {
 		if saved.Name == r.Name && saved.First == r.first {
-			nodes, _, _ := c.Hardware.Find(saved.Nodes) // The digest vouches for the machine.
 			r.Start, r.End = saved.Start, saved.End
 			r.lastUsed = saved.LastUsed
-			r.Nodes = nodeset.Of(len(c.Hardware.Nodes), nodes)
+			r.Nodes = c.nodesIn(saved.Nodes)
 			return true
 		}
 	}
@@ -37,20 +37,30 @@ func (c *Controller) restoreReservation(r *Reservation) bool {
 
 func (c *Controller) saveReservations() (saved []simstate.Occurrence) {
 	for _, r := range c.Reservations.all {
-		var names []string
-		for node := range r.Nodes.All {
-			names = append(names, c.Hardware.Nodes[node].Name)
-		}
 		saved = append(saved, simstate.Occurrence{
 			Name:     r.Name,
 			First:    r.first,
 			Start:    r.Start,
 			End:      r.End,
 			LastUsed: r.lastUsed,
-			Nodes:    hostlist.Compress(names),
+			Nodes:    c.hostlistOf(r.Nodes.All),
 		})
 	}
 	return saved
+}
+
+func (c *Controller) hostlistOf(nodes iter.Seq[int]) string {
+	var names []string
+	for node := range nodes {
+		names = append(names, c.Hardware.Nodes[node].Name)
+	}
+	return hostlist.Compress(names)
+}
+
+// nodesIn is the reverse. The checkpoint's digest vouches for the machine.
+func (c *Controller) nodesIn(saved string) nodeset.Set {
+	nodes, _, _ := c.Hardware.Find(saved)
+	return nodeset.Of(len(c.Hardware.Nodes), nodes)
 }
 
 func (c *Controller) saveTerms() (terms []simstate.Term) {
@@ -203,6 +213,7 @@ func (c *Controller) saveCheckpoint() {
 		Budgets:      c.Ledger.Save(),
 		Terms:        c.saveTerms(),
 		Reservations: c.saveReservations(),
+		Completing:   c.saveCompleting(),
 	}
 	machine := &c.Loop.Trace.Machine
 	machine.Usage = append(slices.Clip(machine.Usage), c.Priorities.recorded()...)

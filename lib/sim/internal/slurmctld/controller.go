@@ -58,14 +58,15 @@ type Controller struct {
 	Preemption   Preemption
 	Priorities   Priorities
 
-	options   Options
-	remarks   *remark.Log
-	timers    timers
-	main      mainScheduler
-	gang      gang
-	backfill  func()
-	observers []Observer
-	failure   error // Of a call that could not return it.
+	options    Options
+	remarks    *remark.Log
+	timers     timers
+	main       mainScheduler
+	gang       gang
+	completing completing
+	backfill   func()
+	observers  []Observer
+	failure    error // Of a call that could not return it.
 
 	jobs        []*Job // By slot.
 	running     []*Job // In no order. Suspended jobs are among them.
@@ -97,6 +98,7 @@ func New(loop *sim.Loop, e *engine.Engine, options Options) (*Controller, error)
 	c.Preemption = Preemption{c: c}
 	c.Priorities = Priorities{c: c}
 	c.gang = gang{c: c}
+	c.completing.nodes = s.Machine.NewSet()
 	c.main = newMainScheduler(c)
 	c.noteService()
 	c.Priorities.load(machine.Usage)
@@ -143,6 +145,7 @@ func (c *Controller) Advance() {
 	c.Priorities.CatchUp(c.Now())
 	c.Reservations.advance()
 	c.Preemption.endExemptions()
+	c.finishCompleting()
 }
 
 // Apply implements engine.Scheduler.

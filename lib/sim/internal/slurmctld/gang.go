@@ -32,7 +32,10 @@ type gang struct {
 func (g *gang) takesTurns() bool { return g.c.PreemptMode.Has("gang") }
 
 func (g *gang) add(j *Job) {
-	if j.Placement.Sharing != nil {
+	if rows := j.Run.Option.Rows; j.Placement.Sharing != nil && !j.Placement.InRow() && rows > 1 && !g.c.isResuming() {
+		g.c.Machine.JoinRow(&j.Run.Holder, rows)
+	}
+	if j.Placement.InRow() {
 		g.jobs = append(g.jobs, j)
 		g.isStale = g.isStale || g.takesTurns()
 	}
@@ -40,7 +43,7 @@ func (g *gang) add(j *Job) {
 
 func (g *gang) remove(j *Job) {
 	g.isStale = g.isStale || g.paused > 0
-	if j.Placement.Sharing == nil {
+	if !j.Placement.InRow() {
 		return
 	}
 	g.jobs = slices.DeleteFunc(g.jobs, func(other *Job) bool { return other == j })
@@ -62,6 +65,18 @@ func (g *gang) update() {
 	if g.isStale {
 		g.isStale = false
 		g.seat(slices.SortedStableFunc(slices.Values(g.jobs), func(a, b *Job) int { return cmp.Compare(b.Run.turn, a.Run.turn) }), fills)
+	}
+}
+
+// sortRows follows the passes, which have tested the jobs that still wait.
+func (g *gang) sortRows() {
+	if len(g.jobs) == 0 {
+		return
+	}
+	for i, waiting := range g.c.Queue.byPartition {
+		if waiting > 0 {
+			g.c.Machine.SortRows(g.c.Partitions[i].Name)
+		}
 	}
 }
 
@@ -88,7 +103,15 @@ func (g *gang) cycle() {
 			contenders = append(contenders, j)
 		}
 	}
-	g.seat(contenders, hasTurn)
+	// Slurm gives no turn to a job that was held after its start. Here it gets those that no other wants, so that the run ends.
+	var held []*Job
+	contenders = slices.DeleteFunc(contenders, func(j *Job) bool {
+		if j.held {
+			held = append(held, j)
+		}
+		return j.held
+	})
+	g.seat(append(contenders, held...), hasTurn)
 }
 
 // seat runs each of some jobs that no earlier one is in the way of, and suspends the others.
@@ -122,7 +145,7 @@ func (g *gang) save(j *Job) *simstate.RowPlace {
 	if j.Placement.Sharing == nil {
 		return nil
 	}
-	saved := &simstate.RowPlace{Place: int64(slices.Index(g.jobs, j)), Turn: int64(j.Run.turn),
+	saved := &simstate.RowPlace{Place: int64(max(slices.Index(g.jobs, j), 0)), Turn: int64(j.Run.turn),
 		Row: int64(j.Placement.Sharing.Row)}
 	for _, share := range j.Placement.Shares {
 		for cpu := range j.Placement.Sharing.CPUs[share.Node].All {

@@ -3,7 +3,9 @@ package slurmctld
 import (
 	"slices"
 
+	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
+	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 // Component is a part of a heterogeneous job, with the nodes on which backfill found that it can start now.
@@ -14,6 +16,9 @@ type Component struct {
 
 // StartHet starts a heterogeneous job if every component that waits is among those that are ready (_het_job_start_now).
 func (c *Controller) StartHet(id int64, ready []Component) {
+	if next, isJob := c.Loop.Upcoming().(*trace.Job); isJob && next.HetID == opt.Of(id) {
+		return // One sbatch makes all components, but their submit times can lie seconds apart.
+	}
 	var components []Component
 	for _, j := range c.hets[id] {
 		i := slices.IndexFunc(ready, func(part Component) bool { return part.Pending == j.Pending })
@@ -35,6 +40,7 @@ func (c *Controller) StartHet(id int64, ready []Component) {
 // No two share a node. It reports whether all found some.
 func (c *Controller) chooseAfresh(components []Component) bool {
 	afresh, unused, candidates := slices.Clone(components), slices.Clone(c.Up), c.Machine.NewSet()
+	unused.AndNot(c.completing.nodes)
 	for i, part := range afresh {
 		candidates.SetAnd(unused, part.Allowed)
 		c.Reservations.exclude(part.Line, c.Now(), part.Span, candidates)

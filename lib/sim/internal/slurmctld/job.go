@@ -91,7 +91,7 @@ func (c *Controller) Admit(given *engine.Job) (refusal string, err error) {
 	}
 	j.Details = c.lastDetails
 	switch then := given.Warm(); {
-	case then != nil && j.Refusal != "" && c.predatesChange(j):
+	case then != nil && j.Refusal != "" && (c.predatesChange(j) || given.HadUpdates()):
 		j.Details, err = c.Stranded(j.Details, then.Alloc.Partition)
 	case then == nil || then.State == trace.Pending:
 		refusal = c.refusalOf(j)

@@ -33,6 +33,10 @@ func newMainScheduler(c *Controller) mainScheduler {
 // run makes one pass over so many entries.
 func (p *mainScheduler) run(depth int) {
 	c := p.c
+	if c.Now() < c.passesHeldUntil() {
+		p.leftWaiting = !c.Queue.IsEmpty()
+		return
+	}
 	p.leftWaiting = false
 	if c.Queue.IsEmpty() {
 		return

@@ -95,12 +95,12 @@ func (p *Preemption) exemptUntil(j *Job) int64 {
 // tier returns that of a started job's partition.
 func (j *Job) tier() int64 { return j.Run.Option.Partition.Tier }
 
-// preempt acts on victims, and reports whether the job can start at once, as it can when they are only suspended (_preempt_jobs).
-func (p *Preemption) preempt(j *Job, victims []*Job) bool {
+// preempt acts on victims, and reports whether the job can start at once (_preempt_jobs).
+func (p *Preemption) preempt(j *Job, victims victims) bool {
 	c := p.c
-	if !slices.ContainsFunc(victims, func(v *Job) bool { return p.ModeOf(v) != site.PreemptSuspend }) {
-		for _, victim := range victims {
-			p.suspend(victim, j)
+	if !victims.linger {
+		for _, victim := range victims.jobs {
+			p.displace(victim, j)
 		}
 		return true
 	}
@@ -109,7 +109,7 @@ func (p *Preemption) preempt(j *Job, victims []*Job) bool {
 	}
 	j.preemptsAgain = c.Now() + c.KillWait.Or(0) + c.MessageTimeout.Or(0)
 	c.noteOverCounts()
-	for _, victim := range victims {
+	for _, victim := range victims.jobs {
 		mode := p.ModeOf(victim)
 		if mode == site.PreemptSuspend || victim.Run.term.EvictAt.IsSet() {
 			continue
@@ -144,13 +144,18 @@ func (c *Controller) evict(j *Job, deadline int64, state trace.State, requeue bo
 	c.Engine.Evict(j.Job, deadline, state, requeue)
 }
 
-func (p *Preemption) suspend(victim, by *Job) {
-	if victim.Phase() != engine.Running {
-		return
+// displace takes a victim off its CPUs at once, with no time of grace (_preempt_job_dequeue).
+func (p *Preemption) displace(victim, by *Job) {
+	switch mode := p.ModeOf(victim); {
+	case mode != site.PreemptSuspend:
+		p.c.noteOverCounts()
+		p.announce(victim, by)
+		p.c.evict(victim, p.c.Now(), trace.Preempted, mode == site.PreemptRequeue)
+	case victim.Phase() == engine.Running:
+		p.announce(victim, by)
+		p.pause(victim)
+		p.c.gang.isStale = true
 	}
-	p.announce(victim, by)
-	p.pause(victim)
-	p.c.gang.isStale = true
 }
 
 func (p *Preemption) pause(j *Job) {
@@ -166,7 +171,7 @@ func (p *Preemption) outranks(j, victim *Job) bool {
 
 func (p *Preemption) noteSuspended(j *Job) {
 	j.Run.suspended = true
-	if j.Placement.Sharing != nil {
+	if j.Placement.InRow() {
 		p.c.gang.paused++
 	} else {
 		p.suspended = append(p.suspended, j)
@@ -180,7 +185,15 @@ func (p *Preemption) resumeSuspended() {
 		return
 	}
 	slices.SortFunc(p.suspended, func(a, b *Job) int { return cmp.Or(cmp.Compare(b.tier(), a.tier()), bySubmission(a, b)) })
-	p.suspended = slices.DeleteFunc(p.suspended, p.resume)
+	p.suspended = slices.DeleteFunc(p.suspended, func(j *Job) bool { return !p.isShadowed(j) && p.resume(j) })
+}
+
+// isShadowed reports whether some of a suspended job's CPUs are known to be another's, which runs or outranks it (_cast_shadow).
+func (p *Preemption) isShadowed(j *Job) bool {
+	return j.Placement.Sharing != nil && p.c.Machine.Clashes(&j.Run.Holder, func(h *nodeselect.Holder) bool {
+		other := p.c.JobOf(h.Job)
+		return !other.Run.suspended || p.outranks(other, j)
+	})
 }
 
 // resume reports whether the job's CPUs were free.

@@ -2,6 +2,7 @@ package slurmctld
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
@@ -48,6 +49,9 @@ func (rs *Reservations) pickForPortion(r *Reservation) bool {
 				r.pool.Put(node, false)
 			}
 		}
+	}
+	if c.Since("23.11") { // It wants as many nodes as it has cores (job_mgr_copy_resv_desc_to_job_record).
+		rs.topUp(r, int(min(r.portion.cores, math.MaxInt32)))
 	}
 	for {
 		if _, whole := rs.deal(r); whole {

@@ -43,7 +43,11 @@ func (c *Controller) Start(e *Entry, l Launch) Outcome {
 		l.Candidates = slices.Clone(l.Candidates)
 		c.ExcludeOwned(e.Line, l.Candidates)
 	}
-	var victims []*Job
+	if c.completing.any() {
+		l.Candidates = slices.Clone(l.Candidates)
+		l.Candidates.AndNot(c.completing.nodes)
+	}
+	var victims victims
 	request := c.Reservations.RequestOver(e.Line, c.Now(), span)
 	selection, fits := c.selectNodes(request, l.Candidates)
 	if !fits {
@@ -119,8 +123,8 @@ func (c *Controller) hold(j *Job, r *Run, chargedTo int64) {
 	r.index = len(c.running)
 	j.Run = r
 	c.running = append(c.running, j)
-	c.gang.add(j)
 	c.book(j, chargedTo)
+	c.gang.add(j)
 	for _, o := range c.observers {
 		o.Started(j)
 	}
@@ -138,9 +142,6 @@ func (c *Controller) book(j *Job, chargedTo int64) {
 		c.owners++
 	}
 	c.Machine.Hold(&r.Holder)
-	if sharing := j.Placement.Sharing; sharing != nil && sharing.Row == 0 {
-		c.Machine.JoinRow(&r.Holder, max(r.Option.Rows, 1))
-	}
 	c.Preemption.add(j)
 	c.Priorities.startMeter(j, chargedTo)
 	r.Option.Rules.Run(r.Amounts, r.Nodes, 1)
@@ -162,7 +163,7 @@ func (c *Controller) Release(given *engine.Job) {
 		c.owners--
 	}
 	c.Machine.Release(&r.Holder)
-	if j.Placement.Sharing != nil {
+	if j.Placement.InRow() {
 		c.Machine.Repack(j.Placement.Partition, r.Option.Rows)
 	}
 	last := c.running[len(c.running)-1]
@@ -184,6 +185,7 @@ func (c *Controller) Release(given *engine.Job) {
 	if given.Requeues() {
 		c.watchDeadline(j)
 	}
+	c.beginCompleting(j)
 	j.Run = nil
 	if j.HasChoiceOfQOS() {
 		j.setDetails(j.Under(""))

@@ -39,6 +39,7 @@ func (c *Controller) Schedule() error {
 		c.restoreTimers()
 		c.restoreQueue()
 		c.gang.restore()
+		c.restoreCompleting()
 		return c.failure // This second's passes ran before the stop.
 	}
 	c.gang.update()
@@ -55,6 +56,7 @@ func (c *Controller) Schedule() error {
 		c.pass++
 		c.backfill()
 	}
+	c.gang.sortRows()
 	return c.failure
 }
 
@@ -92,13 +94,13 @@ func (c *Controller) backfillAt() int64 {
 	if c.BackfillInterval == site.Off || !changed {
 		return sim.Never
 	}
-	return t.lastBackfill + c.BackfillInterval
+	return max(t.lastBackfill+c.BackfillInterval, c.passesHeldUntil())
 }
 
 // Next implements engine.Scheduler.
 func (c *Controller) Next() int64 {
 	now := c.Now()
-	next := min(c.shortPassAt(), c.Reservations.next(), c.nextAlarm(), c.gang.nextSlice(now+1))
+	next := min(c.shortPassAt(), c.Reservations.next(), c.nextAlarm(), c.completing.next(), c.gang.nextSlice(now+1))
 	isBusy := !c.Queue.IsEmpty() && !c.isStuck()
 	if isBusy || c.Queue.IsEmpty() {
 		next = min(next, c.backfillAt())
@@ -119,7 +121,7 @@ func (c *Controller) Next() int64 {
 // isStuck reports whether the waiting jobs have had every chance on an empty machine. The
 // timers then stop until something happens, so that a run always ends.
 func (c *Controller) isStuck() bool {
-	if len(c.running) > 0 {
+	if len(c.running) > 0 || c.completing.any() {
 		return false
 	}
 	patience := 2*max(c.MainInterval, c.BackfillInterval, c.CalcPeriod) + c.BfMinAgeReserve.Or(0)

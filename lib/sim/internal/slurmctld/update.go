@@ -17,8 +17,13 @@ func (c *Controller) Update(given *engine.Job, update *trace.JobUpdate) (refusal
 	if err != nil {
 		return "", err
 	}
-	if details.Refusal != "" {
+	if c.refusesUpdate(details) {
 		return details.Refusal, nil
+	}
+	if details.Refusal != "" {
+		if details, err = c.Stranded(details, j.Placement.Partition); err != nil {
+			return "", err
+		}
 	}
 	j.basicPriority = priority.Clamp(float64(j.basicPriority + j.Nice.Or(0) - details.Nice.Or(0)))
 	j.keptPriority = opt.Int{}
@@ -43,7 +48,12 @@ func (c *Controller) Update(given *engine.Job, update *trace.JobUpdate) (refusal
 func (c *Controller) Refused(given *engine.Job) bool {
 	j, r := &Job{Job: given}, given.Request()
 	details, err := c.DetailsOf(c.describe(j, &r))
-	return err == nil && details.Refusal != ""
+	return err == nil && c.refusesUpdate(details)
+}
+
+// refusesUpdate is laxer than a submission, in that no nodes are sought. A job may be moved to where it can never run.
+func (c *Controller) refusesUpdate(d *site.Details) bool {
+	return d.Refusal != "" && (d.Refusal != engine.BadConstraints || c.EnforcesPartLimits())
 }
 
 // describe returns what a job asks for at present.

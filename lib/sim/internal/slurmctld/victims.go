@@ -7,18 +7,36 @@ import (
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
+	"github.com/jobtrace/jobtrace/lib/sim/internal/site"
 )
 
+// victims are the jobs that one must preempt.
+type victims struct {
+	jobs   []*Job
+	linger bool // The preemptor must wait until they have ended.
+}
+
 // chooseVictims returns the nodes on which an entry could start, and the jobs that it must preempt there (_run_now).
-func (p *Preemption) chooseVictims(e *Entry, r *nodeselect.Request, candidates nodeset.Set) (selection nodeselect.Selection, victims []*Job, fits bool) {
+func (p *Preemption) chooseVictims(e *Entry, r *nodeselect.Request, candidates nodeset.Set) (nodeselect.Selection, victims, bool) {
 	c := p.c
 	if m := p.MachineFor(e); m == c.Machine || !m.Fits(r, candidates) {
-		return selection, nil, false
+		return nodeselect.Selection{}, victims{}, false
 	}
 	preemptees := p.preempteesOn(e, candidates)
-	if !c.Linear && !slices.ContainsFunc(preemptees, func(v nodeselect.Preemptee) bool { return !v.Suspends }) {
-		return p.chooseSleepers(r, candidates, preemptees)
+	allSuspend := !slices.ContainsFunc(preemptees, func(v nodeselect.Preemptee) bool { return !v.Suspends })
+	if allSuspend && !c.Linear || c.Machine.Gang && c.PreemptsByTier && r.Rows > 0 {
+		if selection, jobs, fits := p.chooseDisplaced(r, candidates, preemptees); fits || allSuspend {
+			return selection, victims{jobs: jobs}, fits
+		}
 	}
+	selection, jobs, fits := p.chooseFewest(r, candidates, preemptees)
+	linger := slices.ContainsFunc(jobs, func(v *Job) bool { return p.ModeOf(v) != site.PreemptSuspend })
+	return selection, victims{jobs, linger}, fits
+}
+
+// chooseFewest takes preemptees off their nodes in turn, and reorders them so as to need fewer.
+func (p *Preemption) chooseFewest(r *nodeselect.Request, candidates nodeset.Set, preemptees []nodeselect.Preemptee) (_ nodeselect.Selection, victims []*Job, _ bool) {
+	c := p.c
 	chosen := c.Machine.NewSet()
 	for round := 0; ; round++ {
 		selection, taken, fits := c.Machine.SelectPreempting(r, candidates, preemptees)
@@ -82,10 +100,14 @@ func (a *victimOrder) compare(b *victimOrder) int {
 	return cmp.Compare(cmp.Or(b.youth-a.youth, a.rank-b.rank, a.size-b.size, a.submission-b.submission), 0)
 }
 
-// chooseSleepers is chooseVictims where all would be suspended. Slurm then takes their CPUs for free ones, and makes
-// no effort to disturb few jobs. It only spares the higher of the lower partitions, as long as the entry still fits.
-func (p *Preemption) chooseSleepers(r *nodeselect.Request, candidates nodeset.Set, preemptees []nodeselect.Preemptee) (nodeselect.Selection, []*Job, bool) {
+// chooseDisplaced is the choice under gang scheduling. Slurm takes the preemptees' CPUs, but nothing else of theirs, for free ones,
+// and makes no effort to disturb few jobs. It only spares the higher of the lower partitions, as long as the entry still fits (_job_test).
+func (p *Preemption) chooseDisplaced(r *nodeselect.Request, candidates nodeset.Set, preemptees []nodeselect.Preemptee) (nodeselect.Selection, []*Job, bool) {
 	c := p.c
+	preemptees = slices.Clone(preemptees)
+	for i := range preemptees {
+		preemptees[i].Suspends = true
+	}
 	selection, fits := c.Machine.SelectWithout(r, candidates, preemptees)
 	tierOf := func(v nodeselect.Preemptee) int64 { return c.JobOf(v.Job).tier() }
 	for c.PreemptsByTier && len(preemptees) > 0 {
@@ -97,13 +119,23 @@ func (p *Preemption) chooseSleepers(r *nodeselect.Request, candidates nodeset.Se
 		}
 		selection, preemptees = other, lower
 	}
-	var victims []*Job
-	free := slices.Clone(c.Engine.Free.CPUs)
-	for _, share := range selection.Placement.Shares {
+	return selection, p.inWayOf(&selection.Placement, preemptees), fits
+}
+
+// inWayOf returns the preemptees that have a placement's CPUs, or where those have no names, the first that make room for it.
+func (p *Preemption) inWayOf(placed *engine.Placement, preemptees []nodeselect.Preemptee) (victims []*Job) {
+	free := slices.Clone(p.c.Engine.Free.CPUs)
+	for _, share := range placed.Shares {
 		for _, v := range preemptees {
-			j := c.JobOf(v.Job)
-			isThere := slices.ContainsFunc(j.Placement.Shares, func(held engine.Share) bool { return held.Node == share.Node })
-			if isThere && free[share.Node] < share.CPUs && j.Phase() == engine.Running && !slices.Contains(victims, j) {
+			j := p.c.JobOf(v.Job)
+			if !slices.ContainsFunc(j.Placement.Shares, func(held engine.Share) bool { return held.Node == share.Node }) {
+				continue
+			}
+			isInWay := free[share.Node] < share.CPUs
+			if own, held := placed.Sharing, j.Placement.Sharing; own != nil && held != nil {
+				isInWay = own.CPUs[share.Node].Meets(held.CPUs[share.Node])
+			}
+			if isInWay && j.Phase() == engine.Running && !slices.Contains(victims, j) {
 				victims = append(victims, j)
 				for _, held := range j.Placement.Shares {
 					free[held.Node] += held.CPUs
@@ -111,5 +143,5 @@ func (p *Preemption) chooseSleepers(r *nodeselect.Request, candidates nodeset.Se
 			}
 		}
 	}
-	return selection, victims, fits
+	return victims
 }
