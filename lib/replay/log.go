@@ -2,6 +2,7 @@ package replay
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
@@ -32,8 +34,9 @@ var (
 
 // controllerLog is what slurmctld's log says, on the lab's clock.
 type controllerLog struct {
-	boot   int64
-	starts map[int64]trace.Outcome // Each job's last.
+	boot       int64
+	epilogTime int64                   // So long a clean-up is meant to take.
+	starts     map[int64]trace.Outcome // Each job's last.
 	// stall is the longest that a node kept the controller waiting, and stalled is what for.
 	stall     int64
 	stalled   string
@@ -47,7 +50,7 @@ func (l *controllerLog) noteStalls(line string, at int64) {
 		}
 	}
 	if match := slowCleanUp.FindStringSubmatch(line); match != nil {
-		note(number(match[2]), "the clean-up after Slurm's job "+match[1])
+		note(number(match[2])-l.epilogTime, "the clean-up after Slurm's job "+match[1])
 	} else if match := resumed.FindStringSubmatch(line); match != nil {
 		l.resumedAt[match[1]] = at
 	} else if match := answered.FindStringSubmatch(line); match != nil && l.resumedAt[match[1]] > 0 {
@@ -61,12 +64,12 @@ func (p *player) readLog() (*controllerLog, error) {
 	if err != nil {
 		return nil, err
 	}
-	log, err := parseLog(file)
+	log, err := parseLog(file, cmp.Or(p.given.Settings, new(cluster.Settings)).EpilogTime.Or(0))
 	return log, errors.Join(err, file.Close())
 }
 
-func parseLog(r io.Reader) (*controllerLog, error) {
-	log := &controllerLog{starts: map[int64]trace.Outcome{}, resumedAt: map[string]int64{}}
+func parseLog(r io.Reader, epilogTime int64) (*controllerLog, error) {
+	log := &controllerLog{epilogTime: epilogTime, starts: map[int64]trace.Outcome{}, resumedAt: map[string]int64{}}
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, 16<<20)
 	for lines.Scan() {

@@ -60,7 +60,7 @@ const controllerLines = `[2025-03-03T07:54:30.304] slurmctld version 22.05.8 sta
 `
 
 func TestALostStartComesFromTheLog(t *testing.T) {
-	log, err := parseLog(strings.NewReader(controllerLines))
+	log, err := parseLog(strings.NewReader(controllerLines), 0)
 	if err != nil || log.boot != 1740988500 {
 		t.Fatalf("got %+v, %v", log, err)
 	}
@@ -78,7 +78,7 @@ func TestALostStartComesFromTheLog(t *testing.T) {
 }
 
 func TestANodeThatFailsOutsideThePlanSpoilsTheRun(t *testing.T) {
-	_, err := parseLog(strings.NewReader(controllerLines + "[2025-03-03T09:00:00.000] error: Nodes n3 not responding, setting DOWN\n"))
+	_, err := parseLog(strings.NewReader(controllerLines+"[2025-03-03T09:00:00.000] error: Nodes n3 not responding, setting DOWN\n"), 0)
 	if !errors.Is(err, ErrBehind) {
 		t.Errorf("got %v", err)
 	}
@@ -91,7 +91,7 @@ func TestANodeThatIsSlowToAnswerIsLag(t *testing.T) {
 		resume + "[2025-03-03T09:04:10.000] Node n3 now responding\n":                                    250,
 		"[2025-03-03T09:00:00.000] cleanup_completing: JobId=1001 completion process took 278 seconds\n": 278,
 	} {
-		if log, err := parseLog(strings.NewReader(controllerLines + lines)); err != nil || log.stall != want {
+		if log, err := parseLog(strings.NewReader(controllerLines+lines), 0); err != nil || log.stall != want {
 			t.Errorf("%sgives %+v, %v; want a stall of %d", lines, log, err, want)
 		}
 	}
@@ -100,7 +100,7 @@ func TestANodeThatIsSlowToAnswerIsLag(t *testing.T) {
 func FuzzParseLog(f *testing.F) {
 	f.Add(controllerLines)
 	f.Fuzz(func(t *testing.T, text string) {
-		if log, err := parseLog(strings.NewReader(text)); err == nil && len(log.starts) > strings.Count(text, "JobId=") {
+		if log, err := parseLog(strings.NewReader(text), 0); err == nil && len(log.starts) > strings.Count(text, "JobId=") {
 			t.Errorf("%q gives %d starts", text, len(log.starts))
 		}
 	})

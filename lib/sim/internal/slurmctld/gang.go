@@ -23,10 +23,11 @@ const (
 // gang has the jobs of a partition that share CPUs take turns (gang.c). Without PreemptMode=GANG they all
 // run at once, and only a preemptor keeps one suspended.
 type gang struct {
-	c       *Controller
-	jobs    []*Job // Those in rows, in the order of their next turns.
-	paused  int
-	isStale bool
+	c           *Controller
+	jobs        []*Job // Those in rows, in the order of their next turns.
+	paused      int
+	isStale     bool
+	hasNewcomer bool // A job has joined a row since they were sorted.
 }
 
 func (g *gang) takesTurns() bool { return g.c.PreemptMode.Has("gang") }
@@ -37,6 +38,7 @@ func (g *gang) add(j *Job) {
 	}
 	if j.Placement.InRow() {
 		g.jobs = append(g.jobs, j)
+		g.hasNewcomer = true
 		g.isStale = g.isStale || g.takesTurns()
 	}
 }
@@ -70,13 +72,12 @@ func (g *gang) update() {
 
 // sortRows follows the passes, which have tested the jobs that still wait.
 func (g *gang) sortRows() {
-	if len(g.jobs) == 0 {
+	if !g.hasNewcomer || g.c.Queue.IsEmpty() {
 		return
 	}
-	for i, waiting := range g.c.Queue.byPartition {
-		if waiting > 0 {
-			g.c.Machine.SortRows(g.c.Partitions[i].Name)
-		}
+	g.hasNewcomer = false
+	for _, p := range g.c.Partitions {
+		g.c.Machine.SortRows(p.Name)
 	}
 }
 
