@@ -53,8 +53,8 @@ type Run struct {
 func (r *Run) Wait() int64 { return r.Start - r.Ready }
 
 const (
-	// ClockSlack is by how many seconds accounting may show a job's end after the start of its successor.
-	ClockSlack = 2
+	// clockSlack is by how many seconds accounting may show a job's end after the start of its successor.
+	clockSlack = 2
 	// atOnce is the longest wait of a job that found room when it came.
 	atOnce = 10
 	// passTime is how long the schedulers may take to react to a change.
@@ -191,7 +191,7 @@ func curveOf(runs []*Run) (c curve) {
 	}
 	changes := make([]change, 0, 2*len(runs))
 	for _, r := range runs {
-		if end := r.End - ClockSlack; r.Start < end {
+		if end := r.End - clockSlack; r.Start < end {
 			changes = append(changes, change{r.Start, 1, r}, change{end, -1, r})
 		}
 	}

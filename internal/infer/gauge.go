@@ -1,10 +1,12 @@
 package infer
 
 import (
-	"github.com/jobtrace/jobtrace/internal/evidence"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
+
+// clockSlack is by how many seconds accounting may show a job's end after the start of its successor.
+const clockSlack = 2
 
 // held returns the time in which a run surely held what it was given. It is empty for a run
 // that was suspended, since others then used its CPUs.
@@ -14,9 +16,9 @@ func held(outcome *trace.Outcome) (from, to int64) {
 	case outcome.Suspended.Or(0) > 0 || outcome.State == trace.Suspended:
 		return from, from
 	case len(outcome.Resized) > 0:
-		return from, max(from, outcome.Resized[0].Time-evidence.ClockSlack)
+		return from, max(from, outcome.Resized[0].Time-clockSlack)
 	case ended:
-		return from, max(from, end-evidence.ClockSlack)
+		return from, max(from, end-clockSlack)
 	}
 	return from, sim.Never / 4
 }

@@ -150,6 +150,7 @@ func isCost(m *metrics.Metric, change *compare.Change) bool {
 
 // comparisonScript is what to put into slurm.conf, and what to run, for each run in the order of the ranking.
 func comparisonScript(c *compare.Comparison) (lines []string) {
+	lines = append(lines, "# Baseline: "+trustLine(c)+".", "")
 	if c.Search != nil {
 		lines = append(lines, "# "+SearchConclusion(c), "")
 	}
@@ -159,12 +160,15 @@ func comparisonScript(c *compare.Comparison) (lines []string) {
 		}
 		lines = append(lines, fmt.Sprintf("# %d. %s", run.Rank, titleOfRun(run)))
 		if change := run.Metrics[c.RankedBy].Change; change != nil {
-			lines = append(lines, fmt.Sprintf("# %s %s: %s",
-				c.Ranking().Label, signedChange(unitOf(c.Ranking()), change), run.Verdict))
+			outcome := fmt.Sprintf("# %s %s: %s", c.Ranking().Label, signedChange(unitOf(c.Ranking()), change), run.Verdict)
+			if costs := costs(c, run); costs != "" {
+				outcome += "; costs: " + costs
+			}
+			lines = append(lines, outcome)
 		}
 		lines = append(append(lines, recipeLines(run)...), "")
 	}
-	return lines[:max(len(lines)-1, 0)]
+	return lines[:len(lines)-1]
 }
 
 func recipeLines(run *compare.Variant) (lines []string) {
