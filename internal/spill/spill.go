@@ -17,6 +17,9 @@ import (
 
 const defaultBudget = 8 << 20
 
+// sizesBytes is the room that the two sizes take before each item.
+const sizesBytes = 8
+
 // Sorter orders values by the bytes of their keys; equal keys keep the order they were added in.
 // Add everything, then call Next. The zero value is ready to use.
 type Sorter struct {
@@ -24,9 +27,9 @@ type Sorter struct {
 	Budget int
 
 	data     []byte // The items as a run has them: two sizes, the key and the value.
-	moved    bool   // The entries are not in the order of the data.
 	unsorted bool   // The entries are not in the order of their keys.
 	entries  []entry
+	spare    []entry  // For sorting.
 	file     *os.File // All runs, back to back.
 	written  int64
 	lastKey  []byte // Of the last run.
@@ -35,68 +38,23 @@ type Sorter struct {
 	given    *run // Its value is in the caller's hands.
 }
 
-type entry struct {
-	rank                   uint64 // The key's first bytes, which settle most comparisons.
-	start, key, value, end int32
-}
-
-func rankOf(key []byte) uint64 {
-	var first [8]byte
-	copy(first[:], key)
-	return binary.BigEndian.Uint64(first[:])
-}
-
-// compare orders entries by their keys, and then as they were added.
-func (s *Sorter) compare(a, b entry) int {
-	if a.rank != b.rank {
-		return cmp.Compare(a.rank, b.rank)
-	}
-	return cmp.Or(bytes.Compare(s.keyOf(a), s.keyOf(b)), int(a.key-b.key))
-}
-
 // Key appends n so that keys order as their numbers do.
 func Key(key []byte, n int64) []byte { return binary.BigEndian.AppendUint64(key, uint64(n)^1<<63) }
 
 // Add copies a key and its value.
 func (s *Sorter) Add(key, value []byte) error {
 	start := len(s.data)
-	s.data = binary.AppendUvarint(binary.AppendUvarint(s.data, uint64(len(key))), uint64(len(key)+len(value)))
+	s.data = binary.LittleEndian.AppendUint32(s.data, uint32(len(key)))
+	s.data = binary.LittleEndian.AppendUint32(s.data, uint32(len(key)+len(value)))
 	at := len(s.data)
 	s.data = append(append(s.data, key...), value...)
-	s.entries = append(s.entries, entry{rankOf(key), int32(start), int32(at), int32(at + len(key)), int32(len(s.data))})
-	if !s.unsorted {
-		s.settleLast()
-	}
+	added := entry{rankOf(key), int32(start), int32(at), int32(at + len(key)), int32(len(s.data))}
+	s.unsorted = s.unsorted || len(s.entries) > 0 && s.compare(s.entries[len(s.entries)-1], added) > 0
+	s.entries = append(s.entries, added)
 	if len(s.data) < cmp.Or(s.Budget, defaultBudget) {
 		return nil
 	}
 	return s.writeRun()
-}
-
-// settleLast moves the newest entry to its place if that is near, as it is in a history that is almost in order.
-func (s *Sorter) settleLast() {
-	const nearby = 64
-	last := len(s.entries) - 1
-	place, newest := last, s.entries[last]
-	for place > 0 && s.compare(s.entries[place-1], newest) > 0 {
-		place--
-		if last-place > nearby {
-			s.moved, s.unsorted = true, true
-			return
-		}
-	}
-	if place < last {
-		copy(s.entries[place+1:], s.entries[place:last])
-		s.entries[place], s.moved = newest, true
-	}
-}
-
-func (s *Sorter) keyOf(e entry) []byte { return s.data[e.key:e.value] }
-
-func (s *Sorter) sort() {
-	if s.unsorted {
-		slices.SortFunc(s.entries, s.compare)
-	}
 }
 
 // writeRun empties the memory. Items that follow those of the last run only make that run longer.
@@ -116,13 +74,12 @@ func (s *Sorter) writeRun() error {
 	s.lastKey = append(s.lastKey[:0], s.keyOf(s.entries[len(s.entries)-1])...)
 	s.runs[len(s.runs)-1].end = s.written
 	err := s.writeItems()
-	s.data, s.entries = s.data[:0], s.entries[:0]
-	s.moved, s.unsorted = false, false
+	s.data, s.entries, s.unsorted = s.data[:0], s.entries[:0], false
 	return tempfile.Explain(err)
 }
 
 func (s *Sorter) writeItems() error {
-	if !s.moved {
+	if !s.unsorted {
 		_, err := s.file.Write(s.data)
 		return err
 	}
@@ -162,7 +119,7 @@ func (s *Sorter) beginReading() error {
 			return err
 		}
 	}
-	s.data, s.entries = nil, nil
+	s.data, s.entries, s.spare = nil, nil, nil
 	for _, r := range s.runs {
 		r.reader = bufio.NewReaderSize(io.NewSectionReader(s.file, r.start, r.end-r.start), max(16<<10, (128<<10)/len(s.runs)))
 		if err := r.advance(); err != nil {
@@ -210,21 +167,19 @@ type run struct {
 }
 
 func (r *run) advance() error {
-	keySize, err := binary.ReadUvarint(r.reader)
+	sizes, err := r.reader.Peek(sizesBytes)
 	if err != nil {
 		return err
 	}
-	size, err := binary.ReadUvarint(r.reader)
-	if err != nil {
-		return err
-	}
+	keySize, size := binary.LittleEndian.Uint32(sizes), binary.LittleEndian.Uint32(sizes[4:])
+	_, _ = r.reader.Discard(sizesBytes) // It cannot fail for what was peeked at.
 	if int(size) > r.reader.Size() {
 		r.large = slices.Grow(r.large[:0], int(size))[:size]
 		r.item = r.large
 		_, err = io.ReadFull(r.reader, r.item)
 	} else {
 		r.item, err = r.reader.Peek(int(size))
-		_, _ = r.reader.Discard(len(r.item)) // It cannot fail for what was peeked at.
+		_, _ = r.reader.Discard(len(r.item))
 	}
 	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF

@@ -53,7 +53,7 @@ func TestSortsStablyUnderAnyBudget(t *testing.T) {
 
 func TestNoTemporarySpace(t *testing.T) {
 	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "absent"))
-	s := Sorter{Budget: 10}
+	s := Sorter{Budget: 20}
 	if err := s.Add([]byte("k"), []byte("small")); err != nil {
 		t.Errorf("within the budget: %v", err)
 	}

@@ -14,7 +14,7 @@ const maxValueBytes = 256 << 20
 
 // JSON walks a document too large to hold, and knows its place by line.
 type JSON struct {
-	name    string
+	Name    string // As messages call it.
 	source  io.Reader
 	decoder *json.Decoder
 	// unseen is what the decoder has been given beyond the offset, which is on this line.
@@ -23,9 +23,9 @@ type JSON struct {
 	line   int64
 }
 
-// JSON returns a walker of one or more documents.
-func (f *File) JSON() *JSON {
-	j := &JSON{name: f.Name, source: f, line: 1}
+// NewJSON returns a walker of one or more documents.
+func NewJSON(text io.Reader, name string) *JSON {
+	j := &JSON{Name: name, source: text, line: 1}
 	j.decoder = json.NewDecoder(readerFunc(j.read))
 	return j
 }
@@ -57,7 +57,7 @@ func (j *JSON) fail(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errors.New("the JSON is cut short")
 	}
-	return fmt.Errorf("%s:%d: %w", j.name, j.Line(), err)
+	return fmt.Errorf("%s:%d: %w", j.Name, j.Line(), err)
 }
 
 // EachMember calls visit, which must read the value, for each member of the next object. It returns io.EOF if there is none.
@@ -121,4 +121,10 @@ func (j *JSON) Decode(value any) (bad, err error) {
 func (j *JSON) Skip() error {
 	_, err := j.Decode(new(json.RawMessage))
 	return err
+}
+
+// HasMore reports whether anything follows the document that was just read.
+func (j *JSON) HasMore() bool {
+	_, err := j.decoder.Token()
+	return !errors.Is(err, io.EOF)
 }

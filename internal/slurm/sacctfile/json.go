@@ -98,7 +98,7 @@ func (list jsonTRES) amounts() cluster.TRES {
 }
 
 func readJSON(c *collector) error {
-	document := c.in.JSON()
+	document := tabular.NewJSON(c.in, c.in.Name)
 	for {
 		found := false
 		err := document.EachMember(func(name string) error {

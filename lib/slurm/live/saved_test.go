@@ -195,7 +195,7 @@ func TestDamagedOutputIsRefused(t *testing.T) {
 		"past Slurm's limit": strings.Replace(jobs, "2-9%2", "2-9000000000", 1),
 		"is listed twice":    jobs + jobs,
 		"JSON is cut short":  `{"jobs": [{"job_id": 1, "job_sta`,
-		"jobs[0]: the job's": `{"jobs": [{"name": "x"}]}`,
+		"a:1: the job's":     `{"jobs": [{"name": "x"}]}`,
 		"it reports: denied": `{"errors": [{"error": "denied"}], "jobs": []}`,
 		"SLURM_VERSION is":   recordedText(t, "config.txt")[:2000],
 	} {

@@ -71,7 +71,7 @@ type workload struct {
 }
 
 func readWorkload(in *foreign.Input, out trace.Sink) error {
-	w := workload{in: in, document: in.Text().JSON(), runTimes: map[string]opt.Float{}}
+	w := workload{in: in, document: tabular.NewJSON(in, in.Name), runTimes: map[string]opt.Float{}}
 	defer w.jobs.Close()
 	if err := w.document.EachMember(w.readMember); err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 )
 
@@ -20,7 +21,7 @@ type entry struct {
 }
 
 func (r *reader) readJSON(in *foreign.Input) error {
-	document := in.Text().JSON()
+	document := tabular.NewJSON(in, in.Name)
 	visit := func(name string) error {
 		line := document.Line()
 		if name == "Grid_Name" || name == "Sites_Information" {

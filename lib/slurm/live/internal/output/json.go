@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/internal/slurm/slurmjson"
+	"github.com/jobtrace/jobtrace/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 )
 
@@ -36,73 +37,70 @@ func ErrorsIn(answer []byte) string {
 
 // readJSON streams a document, whose lists can run to gigabytes.
 func (c *Cluster) readJSON(content io.Reader, name string) error {
-	decoder := json.NewDecoder(content)
-	err := eachMember(decoder, func(key string) error { return c.readMember(decoder, key) })
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		err = errors.New("the JSON is cut short")
+	document := tabular.NewJSON(content, name)
+	err := document.EachMember(func(key string) error { return c.readMember(document, key) })
+	if errors.Is(err, io.EOF) {
+		return fmt.Errorf("%s: the JSON is cut short", name)
 	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+	if err == nil && document.HasMore() {
 		return fmt.Errorf("%s: something follows the JSON; save each output in a file of its own", name)
 	}
-	return nil
+	return err
 }
 
-func (c *Cluster) readMember(decoder *json.Decoder, key string) error {
+func (c *Cluster) readMember(document *tabular.JSON, key string) error {
 	switch key {
 	case "jobs":
 		c.Jobs = nil
-		return eachItem(decoder, key, c.addJob)
+		return eachItem(document, c.addJob)
 	case "nodes":
 		c.Hosts = nil
-		return eachItem(decoder, key, c.addNode)
+		return eachItem(document, c.addNode)
 	case "sinfo":
-		return eachItem(decoder, key, c.groupAdder())
+		return eachItem(document, c.groupAdder())
 	case "partitions":
 		c.Partitions = nil
-		return eachItem(decoder, key, c.addPartitionObject)
+		return eachItem(document, c.addPartitionObject)
 	case "reservations":
-		return eachItem(decoder, key, c.addReservationObject)
+		return eachItem(document, c.addReservationObject)
 	case "licenses":
-		return eachItem(decoder, key, func(o *object) error { return c.addLicense(o.record()) })
+		return eachItem(document, func(o *object) error { return c.addLicense(o.record()) })
 	case "qos", "QOS":
-		return eachItem(decoder, key, c.addQOSObject)
+		return eachItem(document, c.addQOSObject)
 	case "associations":
-		return eachItem(decoder, key, c.addAssociationObject)
+		return eachItem(document, c.addAssociationObject)
 	case "shares":
-		return eachMember(decoder, func(inner string) error {
+		return document.EachMember(func(inner string) error {
 			if inner != key {
-				return decoder.Decode(new(json.RawMessage))
+				return document.Skip()
 			}
-			return eachItem(decoder, key, c.addShareObject)
+			return eachItem(document, c.addShareObject)
 		})
 	case "slurm_conf", "slurm_conf_meta":
-		return decodeInto(decoder, c.addConfigObject)
+		return decodeInto(document, c.addConfigObject)
 	}
-	return c.readNote(decoder, key)
+	return c.readNote(document, key)
 }
 
 // readNote reads the members that stand beside the list.
-func (c *Cluster) readNote(decoder *json.Decoder, key string) error {
+func (c *Cluster) readNote(document *tabular.JSON, key string) error {
 	switch key {
 	case "meta":
-		return decodeInto(decoder, func(meta *struct {
+		return decodeInto(document, func(meta *struct {
 			Slurm struct{ Release, Cluster slurmjson.Text }
 		}) error {
 			c.release, c.name = cmp.Or(c.release, string(meta.Slurm.Release)), cmp.Or(c.name, string(meta.Slurm.Cluster))
 			return nil
 		})
 	case "errors":
-		return decodeInto(decoder, func(f *failures) error {
+		return decodeInto(document, func(f *failures) error {
 			if len(*f) > 0 {
 				return fmt.Errorf("it reports: %.400s", f)
 			}
 			return nil
 		})
 	case "last_backfill", "last_update":
-		return decodeInto(decoder, func(at *slurmjson.Number) error {
+		return decodeInto(document, func(at *slurmjson.Number) error {
 			if c.reading == Jobs {
 				c.latest = max(c.latest, at.Or(0))
 			} else {
@@ -111,47 +109,23 @@ func (c *Cluster) readNote(decoder *json.Decoder, key string) error {
 			return nil
 		})
 	}
-	return decoder.Decode(new(json.RawMessage))
+	return document.Skip()
 }
 
-func decodeInto[T any](decoder *json.Decoder, use func(*T) error) error {
-	value := new(T)
-	if err := decoder.Decode(value); err != nil {
-		return err
+func decodeInto[T any](document *tabular.JSON, use func(*T) error) error {
+	value, line := new(T), document.Line()
+	bad, err := document.Decode(value)
+	if bad == nil && err == nil {
+		bad = use(value)
 	}
-	return use(value)
-}
-
-func eachMember(decoder *json.Decoder, read func(key string) error) error {
-	return eachPart(decoder, '{', func(int) error {
-		key, err := decoder.Token()
-		if err != nil {
-			return err
-		}
-		return read(fmt.Sprint(key))
-	})
-}
-
-func eachItem[T any](decoder *json.Decoder, list string, add func(*T) error) error {
-	return eachPart(decoder, '[', func(i int) error {
-		if err := decodeInto(decoder, add); err != nil {
-			return fmt.Errorf("%s[%d]: %w", list, i, err)
-		}
-		return nil
-	})
-}
-
-func eachPart(decoder *json.Decoder, opening json.Delim, read func(index int) error) error {
-	if token, err := decoder.Token(); err != nil || token != opening {
-		return cmp.Or(err, fmt.Errorf("expected %v but found %.40v", opening, token))
+	if bad != nil {
+		return fmt.Errorf("%s:%d: %w", document.Name, line, bad)
 	}
-	for i := 0; decoder.More(); i++ {
-		if err := read(i); err != nil {
-			return err
-		}
-	}
-	_, err := decoder.Token()
 	return err
+}
+
+func eachItem[T any](document *tabular.JSON, add func(*T) error) error {
+	return document.EachItem(func() error { return decodeInto(document, add) })
 }
 
 // object is a JSON object whose values are spelt as in Slurm's text, by paths such as limits/grace_time.
