@@ -144,6 +144,13 @@ func TestDefaultsAreLearntFromJobs(t *testing.T) {
 	same(t, "a job that spread over two nodes", []opt.Int{r.job(t, 3).CPUsPerTask, r.job(t, 3).CPUsPerGPU}, []opt.Int{opt.Of(2), {}})
 }
 
+// 22.05.8 showed this for --ntasks=1 --cpus-per-task=3.
+func TestAnEstimateOfMoreNodesThanTasks(t *testing.T) {
+	job := snap(t, savedText(t, `{"jobs": [{"job_id": 1, "submit_time": 1, "job_state": "PENDING", "node_count": 2, "cpus": 3, "tasks": 1,
+		"cpus_per_task": 3, "tres_req_str": "cpu=3,node=1"}]}`), live.Options{}).jobs[0]
+	same(t, "the nodes, tasks and CPUs for each", []opt.Int{job.Nodes, job.Tasks, job.CPUsPerTask}, []opt.Int{opt.Of(1), opt.Of(1), opt.Of(3)})
+}
+
 func TestAnOlderSlurmrestdOnASocket(t *testing.T) {
 	folder, err := os.MkdirTemp("", "") // A test's own folder can be too long for a socket's name.
 	must(t, err)

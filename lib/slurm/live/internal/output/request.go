@@ -38,6 +38,9 @@ func (r *reported) takeCounts() {
 		r.MinCPUs = opt.Int{}
 	}
 	isSingle := r.Tasks == opt.Of(1) && (r.exactTasks || !r.GPUs.IsSet())
+	if _, asked := history.CutTRES(r.requested, "node="); isSingle && asked == "1" && r.State == trace.Pending && !r.MaxNodes.IsSet() {
+		nodes = 1 // The controller's estimate can exceed the tasks.
+	}
 	if r.Tasks.Or(0) <= nodes && !r.mayHaveGivenTasks() {
 		r.Tasks = opt.Int{}
 	}
