@@ -116,20 +116,11 @@ func (g *group) claim(coming []*reservation, now int64) {
 }
 
 func (e *estimator) stateOf(h *host) node {
-	state := trace.NodeState{State: trace.ActivityRunning}
-	closed := h.service == trace.Drain || slices.ContainsFunc(h.open, func(r *reservation) bool { return r.maintenance })
-	switch empty := len(h.tenants) == 0; {
-	case h.service == trace.Down:
-		state.State = trace.ActivityDown
-	case closed && empty:
-		state.State = trace.ActivityDrained
-	case closed:
-		state.State = trace.ActivityDraining
-	case empty:
-		state.State = trace.ActivityIdle
-	case h.cpus <= 0:
-		state.State = trace.ActivityBusy
+	service := h.service
+	if service != trace.Down && slices.ContainsFunc(h.open, func(r *reservation) bool { return r.maintenance }) {
+		service = trace.Drain
 	}
+	state := trace.NodeState{State: service.Activity(len(h.tenants) > 0, h.cpus <= 0)}
 	if len(h.tenants) > 0 {
 		state.Jobs = "some"
 	}

@@ -136,7 +136,7 @@ var remedyFlags = map[trust.Remedy]string{
 // Accuracies returns the reports on several simulations. People get the runs ranked by fit, and the best in full;
 // programs get every trace.
 func Accuracies(all []*metrics.Accuracy, format report.Format) (documents []*report.Document) {
-	if format == "json" || format == "csv" {
+	if format == report.FormatJSON || format == report.FormatCSV {
 		for _, a := range all {
 			documents = append(documents, Accuracy(a))
 		}

@@ -226,7 +226,7 @@ func drainJobs(r *drain.Result, top int, listed func(*drain.Job) bool) report.Ta
 		if !listed(job) {
 			continue
 		}
-		ran := known(report.Span, job.RunTime)
+		ran := report.Span.Maybe(job.RunTime.Float())
 		if !job.Launched {
 			ran = report.Text(cmp.Or(strings.ToLower(string(job.State)), "never"))
 		}

@@ -40,7 +40,7 @@ func Headroom(h *headroom.Report) *report.Document {
 	short := report.Note("")
 	for _, s := range fleet.Slots {
 		slots.Add(report.Text(slotSpan(s.Span)), report.Count.OfInt(s.Hosts),
-			report.Number.Maybe(s.Mean), known(report.Count, s.Least), known(report.Count, s.Most))
+			report.Number.Maybe(s.Mean), report.Count.Maybe(s.Least.Float()), report.Count.Maybe(s.Most.Float()))
 		if s.Hosts < fleet.Hosts {
 			short = "A host counts only if it was sampled for that long, as by qsnap host --watch 2h."
 		}
@@ -67,7 +67,7 @@ func hostTable(h *headroom.Report) report.Table {
 	for _, host := range h.Hosts {
 		row := []report.Value{report.Text(host.Name), report.Count.OfInt(host.Cores),
 			report.Memory.OfInt(host.Memory), report.Memory.Maybe(host.MemoryPerCore),
-			known(report.Memory, host.Swap), report.Count.OfInt(host.BackedCores),
+			report.Memory.Maybe(host.Swap.Float()), report.Count.OfInt(host.BackedCores),
 			report.Number.Maybe(host.IdleCores), report.Memory.Maybe(host.FreeMemory)}
 		for _, s := range host.Slots {
 			row = append(row, report.Number.Maybe(s.Mean))

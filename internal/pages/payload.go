@@ -45,7 +45,7 @@ func addIdleCores(d *report.Document, p *metrics.Payload) {
 		d.Notes = append(d.Notes, "Left out, for want of cpu_seconds: "+remark.Plural(p.Unmeasured, "job")+".")
 	}
 	figures := report.Figures{
-		{Label: "Jobs", Value: report.Count.OfInt(p.Jobs), Detail: ""},
+		{Label: "Jobs", Value: report.Count.OfInt(p.Jobs)},
 		{
 			Label: "Efficiency", Value: report.Percent.Maybe(p.Efficiency),
 			Detail: fmt.Sprintf("of %s allocated core-hours", coreHours(p.Allocated)),
@@ -97,9 +97,9 @@ func addMonitored(d *report.Document, job *monitored.Job) {
 	},
 		Limit: 2 * payloadRows}
 	for _, p := range job.Programs {
-		t.Add(report.Text(p.Name), known(report.Count, p.Processes), report.Number.Of(p.CPUSeconds),
+		t.Add(report.Text(p.Name), report.Count.Maybe(p.Processes.Float()), report.Number.Of(p.CPUSeconds),
 			report.Percent.Maybe(p.Efficiency), report.Memory.Maybe(p.PeakMemory),
-			known(report.Count, p.Voluntary), known(report.Count, p.Involuntary))
+			report.Count.Maybe(p.Voluntary.Float()), report.Count.Maybe(p.Involuntary.Float()))
 	}
 	blocks = append(blocks, t)
 	if job.Processes != nil {
@@ -138,16 +138,8 @@ func attribution(job *monitored.Job) report.Figure {
 	return report.Figure{Label: "Attributed", Value: report.Percent.Maybe(job.Attributed), Detail: how}
 }
 
-// known shows an integer that may be absent.
-func known(unit report.Unit, n opt.Int) report.Value {
-	if !n.IsSet() {
-		return report.Value{}
-	}
-	return unit.OfInt(n.Or(0))
-}
-
 func monitoredFigures(job *monitored.Job) report.Figures {
-	figures := report.Figures{{Label: "Wall seconds", Value: report.Number.Of(job.WallSeconds), Detail: ""}}
+	figures := report.Figures{{Label: "Wall seconds", Value: report.Number.Of(job.WallSeconds)}}
 	if job.Samples > 0 {
 		figures[0].Detail = remark.Plural(job.Samples, "sample")
 	}
@@ -166,16 +158,16 @@ func monitoredFigures(job *monitored.Job) report.Figures {
 			attribution(job))
 	}
 	figures = append(figures,
-		report.Figure{Label: "Peak memory", Value: report.Memory.Maybe(job.PeakMemory), Detail: ""},
-		report.Figure{Label: "Context switches", Value: known(report.Count, job.Voluntary),
-			Detail: fmt.Sprintf("voluntary, and %s involuntary", known(report.Count, job.Involuntary))},
+		report.Figure{Label: "Peak memory", Value: report.Memory.Maybe(job.PeakMemory)},
+		report.Figure{Label: "Context switches", Value: report.Count.Maybe(job.Voluntary.Float()),
+			Detail: fmt.Sprintf("voluntary, and %s involuntary", report.Count.Maybe(job.Involuntary.Float()))},
 		report.Figure{
-			Label: "Read", Value: known(report.Bytes, job.ReadChars),
-			Detail: fmt.Sprintf("%s from storage", known(report.Bytes, job.ReadBytes)),
+			Label: "Read", Value: report.Bytes.Maybe(job.ReadChars.Float()),
+			Detail: fmt.Sprintf("%s from storage", report.Bytes.Maybe(job.ReadBytes.Float())),
 		},
 		report.Figure{
-			Label: "Written", Value: known(report.Bytes, job.WriteChars),
-			Detail: fmt.Sprintf("%s to storage", known(report.Bytes, job.WriteBytes)),
+			Label: "Written", Value: report.Bytes.Maybe(job.WriteChars.Float()),
+			Detail: fmt.Sprintf("%s to storage", report.Bytes.Maybe(job.WriteBytes.Float())),
 		})
 	return slices.DeleteFunc(figures, func(f report.Figure) bool { return f.Value == report.Value{} })
 }

@@ -20,17 +20,10 @@ var payloadMeasures = []struct {
 	{"in the kernel", report.Number, func(j *monitored.Job) opt.Float { return j.SystemSeconds }},
 	{"efficiency", report.Percent, func(j *monitored.Job) opt.Float { return j.Efficiency }},
 	{"peak memory", report.Memory, func(j *monitored.Job) opt.Float { return j.PeakMemory }},
-	{"voluntary switches", report.Count, func(j *monitored.Job) opt.Float { return asFloat(j.Voluntary) }},
-	{"involuntary switches", report.Count, func(j *monitored.Job) opt.Float { return asFloat(j.Involuntary) }},
-	{"read", report.Bytes, func(j *monitored.Job) opt.Float { return asFloat(j.ReadChars) }},
-	{"written", report.Bytes, func(j *monitored.Job) opt.Float { return asFloat(j.WriteChars) }},
-}
-
-func asFloat(n opt.Int) opt.Float {
-	if !n.IsSet() {
-		return opt.Float{}
-	}
-	return opt.OfFloat(float64(n.Or(0)))
+	{"voluntary switches", report.Count, func(j *monitored.Job) opt.Float { return j.Voluntary.Float() }},
+	{"involuntary switches", report.Count, func(j *monitored.Job) opt.Float { return j.Involuntary.Float() }},
+	{"read", report.Bytes, func(j *monitored.Job) opt.Float { return j.ReadChars.Float() }},
+	{"written", report.Bytes, func(j *monitored.Job) opt.Float { return j.WriteChars.Float() }},
 }
 
 // PayloadComparison returns the report on how one monitored job differs from another.
@@ -70,7 +63,7 @@ func programChanges(c *monitored.Comparison) []report.Block {
 	for _, p := range c.Programs {
 		before, after := cpu(c.Before, &p.Before), cpu(c.After, &p.After)
 		table.Add(report.Text(p.Name), report.Number.Maybe(before), report.Number.Maybe(after), relativeChange(before, after),
-			known(report.Count, p.Before.Processes), known(report.Count, p.After.Processes))
+			report.Count.Maybe(p.Before.Processes.Float()), report.Count.Maybe(p.After.Processes.Float()))
 		if len(bars.Labels) < payloadRows && before.Or(0)+after.Or(0) > 0 {
 			bars.Labels = append(bars.Labels, p.Name)
 			bars.Series[0].Values = append(bars.Series[0].Values, before.Or(math.NaN()))

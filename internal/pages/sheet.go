@@ -1,7 +1,10 @@
 package pages
 
 import (
+	"fmt"
+	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/jobtrace/jobtrace/internal/tally"
 	"github.com/jobtrace/jobtrace/lib/metrics"
@@ -25,6 +28,27 @@ func (r *record) count(name string, n int64)      { r.put(name, report.Count.OfI
 func (r *record) distribution(name string, d *tally.Distribution) {
 	for i, value := range distributionRow("", report.Number, d)[1:] {
 		r.put(name+[]string{"_mean", "_p50", "_p90", "_p95", "_p99", "_max"}[i], value)
+	}
+}
+
+// fields adds each field of the struct that item points to, under its name in JSON, so that CSV and JSON agree.
+func (r *record) fields(prefix string, item any) {
+	for field, value := range reflect.ValueOf(item).Elem().Fields() {
+		if field.Anonymous {
+			r.fields(prefix, value.Addr().Interface())
+			continue
+		}
+		name, _, _ := strings.Cut(prefix+field.Tag.Get("json"), ",")
+		switch x := value.Interface().(type) {
+		case int64:
+			r.count(name, x)
+		case opt.Int:
+			r.number(name, x.Float())
+		case opt.Float:
+			r.number(name, x)
+		default:
+			r.put(name, report.Text(fmt.Sprint(x)))
+		}
 	}
 }
 

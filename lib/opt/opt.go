@@ -51,6 +51,14 @@ func (i Int) Or(fallback int64) int64 {
 	return int64(i.flipped ^ flip)
 }
 
+// Float returns the same number, or an absent one.
+func (i Int) Float() Float {
+	if !i.IsSet() {
+		return Float{}
+	}
+	return OfFloat(float64(i.Or(0)))
+}
+
 // Equal reports whether both are absent or both hold the same number.
 func (i Int) Equal(other Int) bool { return i == other }
 

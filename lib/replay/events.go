@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/replay/lab"
@@ -108,45 +109,7 @@ func (p *player) reservationArgs(verb string, r *trace.Reservation) []string {
 	} else if verb == "create" {
 		args = append(args, "StartTime=now")
 	}
-	users := r.Users
-	if users == "" && r.Accounts == "" {
-		users = "root" // Slurm insists on somebody.
-	}
-	nodeCount := r.NodeCount.String()
-	if r.Nodes != "" {
-		nodeCount = ""
-	}
-	for _, setting := range [][2]string{
-		{"Nodes", r.Nodes}, {"NodeCnt", nodeCount}, {"PartitionName", r.Partition}, {"Licenses", r.Licenses},
-		{"CoreCnt", r.Cores.String()}, {"TRES", asTRES(r.Gres)},
-		{"Users", users}, {"Accounts", r.Accounts}, {"Flags", settableFlags(r.Flags)},
-	} {
-		if setting[1] != "" {
-			args = append(args, setting[0]+"="+setting[1])
-		}
-	}
-	return args
-}
-
-// asTRES spells gpu:2 as gres/gpu=2.
-func asTRES(gres string) string {
-	resources, _ := cluster.ParseResources(gres) // Slurm refuses a reservation that is left with nothing.
-	var items []string
-	for _, r := range resources {
-		items = append(items, fmt.Sprintf("gres/%s=%d", strings.TrimSuffix(r.Name+":"+r.Type, ":"), r.Count))
-	}
-	return strings.Join(items, ",")
-}
-
-// settableFlags drops the flags that Slurm shows but does not take.
-func settableFlags(flags string) string {
-	var settable []string
-	for _, flag := range cluster.SplitWords(flags) {
-		if !(cluster.Words{"SPEC_NODES", "ALL_NODES"}).Has(flag) {
-			settable = append(settable, flag)
-		}
-	}
-	return strings.Join(settable, ",")
+	return append(args, slurmconf.ReservationPairs(r)...)
 }
 
 func countHosts(list string) int64 {

@@ -42,6 +42,23 @@ func (a Activity) Measured() bool {
 	return false
 }
 
+// Activity returns what a node in this service is doing, given whether it has jobs and whether they hold all its CPUs.
+func (s Service) Activity(hasJobs, isFull bool) Activity {
+	switch {
+	case s == Down:
+		return ActivityDown
+	case s == Drain && hasJobs:
+		return ActivityDraining
+	case s == Drain:
+		return ActivityDrained
+	case !hasJobs:
+		return ActivityIdle
+	case isFull:
+		return ActivityBusy
+	}
+	return ActivityRunning
+}
+
 // IsDrain reports whether the nodes are held idle for something: drain time, not Slurm's DRAIN state.
 func (s *NodeState) IsDrain() bool {
 	return s.State == ActivityIdle && s.Reservations != "" && s.Jobs == ""

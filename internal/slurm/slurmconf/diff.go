@@ -2,7 +2,6 @@ package slurmconf
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -198,18 +197,7 @@ func (r *Recipe) Reserve(from, to []trace.Reservation) {
 			return
 		}
 		pairs := []string{"ReservationName=" + v.Name, "StartTime=" + spell(v.Start), "EndTime=" + spell(v.End)}
-		if v.Users == "" && v.Accounts == "" { // Slurm wants one of the two.
-			pairs = append(pairs, "Users=root")
-		}
-		for _, pair := range []string{
-			"Nodes=" + v.Nodes, fmt.Sprint("NodeCnt=", v.NodeCount), "PartitionName=" + v.Partition,
-			"Licenses=" + v.Licenses, "Users=" + v.Users, "Accounts=" + v.Accounts, "Flags=" + v.Flags,
-		} {
-			if !strings.HasSuffix(pair, "=") {
-				pairs = append(pairs, pair)
-			}
-		}
 		r.Commands = append(r.Commands, "# These times are the trace's. Move them to a like day that is still to come.")
-		r.run([]string{"scontrol", "create", "reservation"}, pairs)
+		r.run([]string{"scontrol", "create", "reservation"}, pairs, ReservationPairs(v))
 	})
 }

@@ -85,7 +85,7 @@ func (c *custom) Dequeue(job *engine.Job) {
 	c.queue, c.queued = slices.Delete(c.queue, i, i+1), slices.Delete(c.queued, i, i+1)
 }
 
-func (c *custom) Hold(job *engine.Job) {
+func (c *custom) Occupy(job *engine.Job) {
 	view := c.viewOf(job)
 	view.Start = job.StartedAt
 	view.CPUs = job.Placement.CPUs
@@ -182,6 +182,6 @@ func (c *custom) start(id int64) (started bool, err error) {
 	if err := c.machine.Start(job, i > 0); err != nil {
 		return false, err
 	}
-	c.Hold(job)
+	c.Occupy(job)
 	return true, nil
 }

@@ -185,11 +185,7 @@ func (x *explainer) onNodes(nodes nodeset.Sparse) string {
 	if x.c.Hardware.Flat {
 		return ""
 	}
-	var shares []engine.Share
-	for node := range nodes.All {
-		shares = append(shares, engine.Share{Node: int32(node)})
-	}
-	return " on " + x.c.Hardware.Nodelist(shares)
+	return " on " + x.c.Hardware.Names(slices.Collect(nodes.All))
 }
 
 func (x *explainer) Started(j *slurmctld.Job) {

@@ -80,24 +80,12 @@ func (b *board) stateOf(node int, at int64) nodeState {
 	for h := range c.Machine.Tenants(node) {
 		jobs = append(jobs, strconv.FormatInt(h.Job.ID, 10))
 	}
-	state := nodeState{trace.ActivityRunning, b.holdsOn(node, at), strings.Join(jobs, ",")}
 	service := c.Engine.Free.Service[node]
 	if service != trace.Down && b.inMaintenance(node, at) {
 		service = trace.Drain
 	}
-	switch {
-	case service == trace.Down:
-		state.activity = trace.ActivityDown
-	case service == trace.Drain && jobs == nil:
-		state.activity = trace.ActivityDrained
-	case service == trace.Drain:
-		state.activity = trace.ActivityDraining
-	case jobs == nil:
-		state.activity = trace.ActivityIdle
-	case c.Machine.Free.CPUs[node] <= 0:
-		state.activity = trace.ActivityBusy
-	}
-	return state
+	activity := service.Activity(jobs != nil, c.Machine.Free.CPUs[node] <= 0)
+	return nodeState{activity, b.holdsOn(node, at), strings.Join(jobs, ",")}
 }
 
 // inMaintenance reports whether a node is out of service by a reservation. That is downtime, not drain.
@@ -205,11 +193,7 @@ func (b *board) close() {
 		return
 	}
 	b.continuous = false
-	names := make([]string, len(b.shown))
-	for node := range names {
-		names[node] = b.c.Hardware.Nodes[node].Name
-	}
 	b.c.Loop.Emit(&trace.NodeState{
-		Time: max(b.c.Now(), b.sampler.last), Nodes: hostlist.Compress(names), State: trace.ActivityUnwatched,
+		Time: max(b.c.Now(), b.sampler.last), Nodes: b.c.Hardware.Names(slices.Collect(b.c.Machine.All.All)), State: trace.ActivityUnwatched,
 	})
 }

@@ -44,12 +44,12 @@ type calendar interface {
 	// restore takes a booking from a checkpoint, and reports whether it could.
 	restore(b *booking, saved simstate.Booking) bool
 	save(b *booking, saved *simstate.Booking)
-	// holds reports whether a booking is still possible after nodes or reservations have changed.
-	holds(b *booking) bool
+	// isStillPossible reports whether a booking is still possible after nodes or reservations have changed.
+	isStillPossible(b *booking) bool
 	// start runs a job that is due. If it cannot, the booking is gone.
 	start(b *booking, backfilled bool) (started bool, err error)
 
-	hold(*engine.Job)
+	occupy(*engine.Job)
 	release(*engine.Job)
 	// takeChange makes the next of the second's changes count, or reports that none is left.
 	takeChange() change
@@ -96,8 +96,8 @@ func NewConservative(e *engine.Engine, machine Machine, ranking Ranking, checkpo
 	return c
 }
 
-// Hold implements Policy.
-func (c *Conservative) Hold(job *engine.Job) { c.calendar.hold(job) }
+// Occupy implements Policy.
+func (c *Conservative) Occupy(job *engine.Job) { c.calendar.occupy(job) }
 
 // Release implements Policy.
 func (c *Conservative) Release(job *engine.Job) { c.calendar.release(job) }
@@ -253,7 +253,7 @@ func (c *Conservative) compress() (err error) {
 func (c *Conservative) rebookImpossible() {
 	var lost []*booking
 	for _, b := range c.booked {
-		if !c.calendar.holds(b) {
+		if !c.calendar.isStillPossible(b) {
 			c.calendar.cancel(b)
 			lost = append(lost, b)
 		}

@@ -45,8 +45,8 @@ func (e *poolEasy) Enqueue(job *engine.Job) { e.queue.add(job) }
 // Dequeue implements Policy.
 func (e *poolEasy) Dequeue(job *engine.Job) { e.queue.remove(job) }
 
-// Hold implements Policy.
-func (e *poolEasy) Hold(job *engine.Job) { e.ends.add(job, e.pool.engine.Now()) }
+// Occupy implements Policy.
+func (e *poolEasy) Occupy(job *engine.Job) { e.ends.add(job, e.pool.engine.Now()) }
 
 // Release implements Policy.
 func (e *poolEasy) Release(job *engine.Job) { e.ends.remove(job) }
@@ -95,6 +95,6 @@ func (e *poolEasy) start(job *engine.Job, backfilled bool) error {
 	if err := e.pool.Start(job, backfilled); err != nil {
 		return err
 	}
-	e.Hold(job)
+	e.Occupy(job)
 	return nil
 }

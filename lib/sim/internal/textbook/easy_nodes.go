@@ -194,8 +194,8 @@ func (e *nodeEasy) end() {
 	clear(e.withheld)
 }
 
-// Hold does nothing, nor do Release and Stop: the nodes know what runs.
-func (*nodeEasy) Hold(*engine.Job) {}
+// Occupy does nothing, nor do Release and Stop: the nodes know what runs.
+func (*nodeEasy) Occupy(*engine.Job) {}
 
 // Release implements Policy.
 func (*nodeEasy) Release(*engine.Job) {}

@@ -32,11 +32,7 @@ func newNodeCalendar(nodes *Nodes, checkpoint *cluster.Checkpoint) *nodeCalendar
 }
 
 func (c *nodeCalendar) freedNames() string {
-	var shares []engine.Share
-	for node := range c.freed.All {
-		shares = append(shares, engine.Share{Node: int32(node)})
-	}
-	return c.engine.Hardware.Nodelist(shares)
+	return c.engine.Hardware.Names(slices.Collect(c.freed.All))
 }
 
 func (c *nodeCalendar) noteFreed(p *plan) {
@@ -122,8 +118,8 @@ func (*nodeCalendar) save(b *booking, saved *simstate.Booking) {
 	saved.Partition, saved.Shares, saved.Tried = b.plan.placement.Partition, slurmctld.Save(&b.plan.placement), b.tried
 }
 
-// holds is false beside reserved cores, which may have come since the booking was made: only a new one is sure to avoid them.
-func (c *nodeCalendar) holds(b *booking) bool {
+// isStillPossible is false beside reserved cores, which may have come since the booking was made: only a new one is sure to avoid them.
+func (c *nodeCalendar) isStillPossible(b *booking) bool {
 	return b.start == sim.Never || c.isOpen(b) && !c.MeetsReservedCores(b.plan.request, b.start)
 }
 
@@ -143,8 +139,8 @@ func (c *nodeCalendar) start(b *booking, backfilled bool) (bool, error) {
 	return true, c.Nodes.start(b.job, &b.plan, backfilled)
 }
 
-// hold is for a job whose limit or size has changed. With a longer limit it may be in a booking's way, which start sees.
-func (*nodeCalendar) hold(*engine.Job) {}
+// occupy is for a job whose limit or size has changed. With a longer limit it may be in a booking's way, which start sees.
+func (*nodeCalendar) occupy(*engine.Job) {}
 
 func (c *nodeCalendar) release(job *engine.Job) {
 	c.noteFreed(&c.running[job.Slot])

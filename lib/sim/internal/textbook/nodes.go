@@ -84,7 +84,7 @@ func (n *Nodes) add(p *plan, sign int64) {
 	n.cpus.add(max(p.start, now), p.end, sign*cpus)
 }
 
-func (n *Nodes) hold(job *engine.Job) {
+func (n *Nodes) occupy(job *engine.Job) {
 	p := engine.At(&n.running, job)
 	*p = plan{start: job.StartedAt, end: expectedEnd(job, n.engine.Now()), placement: job.Placement}
 	n.take(p)
@@ -115,7 +115,7 @@ func (n *Nodes) Admit(job *engine.Job) (refusal string, err error) {
 func (n *Nodes) Adopt(job *engine.Job, then *trace.Outcome) bool {
 	fits := n.Allocator.Adopt(job, then)
 	if fits {
-		n.hold(job)
+		n.occupy(job)
 	}
 	return fits
 }
@@ -130,14 +130,14 @@ func (n *Nodes) Release(job *engine.Job) {
 func (n *Nodes) Resize(job *engine.Job, shrink func()) {
 	n.release(job)
 	n.Allocator.Resize(job, shrink)
-	n.hold(job)
+	n.occupy(job)
 }
 
 // Update implements Machine.
 func (n *Nodes) Update(job *engine.Job, update *trace.JobUpdate) (refusal string, err error) {
 	if job.Phase() == engine.Running && !job.Placement.Extra {
 		n.release(job)
-		defer n.hold(job)
+		defer n.occupy(job)
 	}
 	return n.Allocator.Update(job, update)
 }
@@ -182,7 +182,7 @@ func (n *Nodes) start(job *engine.Job, p *plan, backfilled bool) error {
 	if err := n.Allocator.Start(job, p.request, p.placement); err != nil {
 		return err
 	}
-	n.hold(job)
+	n.occupy(job)
 	return nil
 }
 

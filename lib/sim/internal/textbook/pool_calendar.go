@@ -65,7 +65,7 @@ func (c *poolCalendar) restore(b *booking, _ simstate.Booking) bool {
 
 func (*poolCalendar) save(*booking, *simstate.Booking) {}
 
-func (*poolCalendar) holds(*booking) bool { return true }
+func (*poolCalendar) isStillPossible(*booking) bool { return true }
 
 func (c *poolCalendar) start(b *booking, backfilled bool) (bool, error) {
 	if !c.pool.Fits(b.job) {
@@ -76,7 +76,7 @@ func (c *poolCalendar) start(b *booking, backfilled bool) (bool, error) {
 	return true, c.pool.Start(b.job, backfilled)
 }
 
-func (c *poolCalendar) hold(job *engine.Job) {
+func (c *poolCalendar) occupy(job *engine.Job) {
 	now := c.now()
 	*engine.At(&c.ends, job) = expectedEnd(job, now)
 	c.profile.add(now, c.ends[job.Slot], -job.Placement.CPUs)

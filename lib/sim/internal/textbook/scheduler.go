@@ -38,8 +38,8 @@ type Machine interface {
 type Policy interface {
 	Enqueue(*engine.Job)
 	Dequeue(*engine.Job)
-	// Hold tells of resources that a job has without the policy having started it: at a warm start, or after a resize.
-	Hold(*engine.Job)
+	// Occupy tells of resources that a job has without the policy having started it: at a warm start, or after a resize.
+	Occupy(*engine.Job)
 	// Release tells that a job gives up its placement.
 	Release(*engine.Job)
 	Schedule() error
@@ -94,7 +94,7 @@ func (s *Scheduler) Admit(job *engine.Job) (refusal string, err error) {
 func (s *Scheduler) Adopt(job *engine.Job, then *trace.Outcome) bool {
 	fits := s.Machine.Adopt(job, then)
 	if fits {
-		s.policy.Hold(job)
+		s.policy.Occupy(job)
 	}
 	return fits
 }
@@ -133,7 +133,7 @@ func (s *Scheduler) Forget(job *engine.Job) {
 func (s *Scheduler) Resize(job *engine.Job, shrink func()) {
 	s.policy.Release(job)
 	s.Machine.Resize(job, shrink)
-	s.policy.Hold(job)
+	s.policy.Occupy(job)
 }
 
 // Update implements engine.Updater.
@@ -143,7 +143,7 @@ func (s *Scheduler) Update(job *engine.Job, update *trace.JobUpdate) (refusal st
 		return s.Machine.Update(job, update)
 	}
 	s.policy.Release(job)
-	defer s.policy.Hold(job)
+	defer s.policy.Occupy(job)
 	return s.Machine.Update(job, update)
 }
 
