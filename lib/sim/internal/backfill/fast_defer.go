@@ -74,7 +74,7 @@ func (s *Scheduler) takePutOff() *slurmctld.Entry {
 func (s *Scheduler) triesEverySlot(e *slurmctld.Entry) bool {
 	c := s.c
 	return e.Required == nil && !e.HetID.IsSet() && (!c.BfLicenses || e.LicenseCounts == nil) &&
-		!c.Reservations.Matter(e.Line, s.now+s.window+e.Span) &&
+		!c.Reservations.Matter(e.Line, s.now+s.window+e.Span) && !c.OwnersMatter(e.Line) &&
 		!c.ReservesNothing(e) && !c.BfOneResvPerJob && s.quotas.plansPerPart <= 0
 }
 

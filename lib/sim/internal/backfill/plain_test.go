@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	diff "github.com/google/go-cmp/cmp"
@@ -45,6 +46,26 @@ func TestSkippingChangesNoStart(t *testing.T) {
 		scenario.Jobs = append(scenario.Jobs, trace.Job{ID: 1000, Submit: simtest.Epoch, User: "di", Duration: opt.Of(1), TimeLimit: opt.Of(60)})
 		comparePasses(t, scenario.JSON())
 	})
+}
+
+var bursts = flag.Uint64("bursts", 40, "how many scenarios to try with a burst of their jobs at the end")
+
+// A burst fills the queue beyond bf_max_job_test, under whichever settings the scenario has drawn.
+func TestSkippingChangesNoStartInABurst(t *testing.T) {
+	for seed := range *bursts {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			scenario := simtest.New(seed)
+			scenario.Machine.Settings.SchedulerParameters.BfMaxJobTest = opt.Of(2 + int64(seed%9))
+			for i, job := range slices.Concat(scenario.Jobs, scenario.Jobs) {
+				if !job.ArrayID.IsSet() && !job.HetID.IsSet() {
+					job.ID = 2000 + int64(i)
+					job.Submit = scenario.Jobs[len(scenario.Jobs)-1].Submit
+					scenario.Jobs = append(scenario.Jobs, job)
+				}
+			}
+			comparePasses(t, scenario.JSON())
+		})
+	}
 }
 
 // In these a job gains a chance in mid-pass: by a swap of a reservation's nodes, or by a suspension that lifts a limit.
