@@ -9,7 +9,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/jobtrace/jobtrace/lib/audit"
-	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/batch"
@@ -57,20 +56,9 @@ func checkAudit(t fataler, input, output []byte) {
 	}
 }
 
-// withSureJob adds a job that no limit, outage or reservation can stop, since a run in which none starts is an error.
-func withSureJob(s *simtest.Scenario) []byte {
-	const name = "sure"
-	m := &s.Machine
-	m.Partitions = append(m.Partitions, cluster.Partition{Name: name, Nodes: "n01"})
-	m.QOS = append(m.QOS, cluster.QOS{Name: name})
-	m.Associations = append(m.Associations, cluster.Association{Account: name}, cluster.Association{Account: name, User: name})
-	s.Jobs = append(s.Jobs, trace.Job{ID: 1000, Submit: simtest.Epoch - 300, User: name, Partition: name, QOS: name, Duration: opt.Of(1), TimeLimit: opt.Of(60)})
-	return s.JSON()
-}
-
 // drawCase returns a trace and a policy for it.
 func drawCase(t *rapid.T, policies ...string) ([]byte, batch.Options) {
-	return withSureJob(simtest.Draw(t)), batch.Options{Policy: rapid.SampledFrom(policies).Draw(t, "policy"),
+	return simtest.Draw(t).WithSureJob(), batch.Options{Policy: rapid.SampledFrom(policies).Draw(t, "policy"),
 		Priority: rapid.SampledFrom([]string{"", "", "", "", "", "age + submit % 100", "-cpus"}).Draw(t, "priority")}
 }
 

@@ -67,7 +67,7 @@ func sweepCase(seed uint64) ([]byte, batch.Options) {
 		scenario.AddUse()
 		options.Oversubscription = &batch.Oversubscription{IdleCores: 1, ExtraNice: int64(seed % 20), Grace: int64(seed % 300), Confine: seed%5 < 2}
 	}
-	return withSureJob(scenario), options
+	return scenario.WithSureJob(), options
 }
 
 func edited(t *testing.T, input []byte, operation editor.Operation) []byte {

@@ -42,9 +42,7 @@ func comparePasses(t fataler, input []byte) {
 
 func TestSkippingChangesNoStart(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		scenario := simtest.Draw(t)
-		scenario.Jobs = append(scenario.Jobs, trace.Job{ID: 1000, Submit: simtest.Epoch, User: "di", Duration: opt.Of(1), TimeLimit: opt.Of(60)})
-		comparePasses(t, scenario.JSON())
+		comparePasses(t, simtest.Draw(t).WithSureJob())
 	})
 }
 
@@ -63,7 +61,7 @@ func TestSkippingChangesNoStartInABurst(t *testing.T) {
 					scenario.Jobs = append(scenario.Jobs, job)
 				}
 			}
-			comparePasses(t, scenario.JSON())
+			comparePasses(t, scenario.WithSureJob())
 		})
 	}
 }

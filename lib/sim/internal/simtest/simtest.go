@@ -174,3 +174,14 @@ func (d *drawer) hosts(limit int64) string {
 }
 
 func hostRange(first, last int64) string { return fmt.Sprintf("n[%02d-%02d]", first, last) }
+
+// WithSureJob adds a job that no limit, outage or reservation can stop, and returns the trace. A run in which none starts is an error.
+func (s *Scenario) WithSureJob() []byte {
+	const name = "sure"
+	m := &s.Machine
+	m.Partitions = append(m.Partitions, cluster.Partition{Name: name, Nodes: "n01"})
+	m.QOS = append(m.QOS, cluster.QOS{Name: name})
+	m.Associations = append(m.Associations, cluster.Association{Account: name}, cluster.Association{Account: name, User: name})
+	s.Jobs = append(s.Jobs, trace.Job{ID: 1000, Submit: Epoch - 300, User: name, Partition: name, QOS: name, Duration: opt.Of(1), TimeLimit: opt.Of(60)})
+	return s.JSON()
+}
