@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
-	"github.com/jobtrace/jobtrace/internal/advice"
+	"github.com/jobtrace/jobtrace/internal/sim/advice"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 

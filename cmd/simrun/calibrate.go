@@ -8,7 +8,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/internal/calibrate"
-	"github.com/jobtrace/jobtrace/internal/infer"
+	"github.com/jobtrace/jobtrace/internal/sim/infer"
 	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/sim"

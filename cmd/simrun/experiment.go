@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
-	"github.com/jobtrace/jobtrace/internal/pages"
+	"github.com/jobtrace/jobtrace/internal/report/pages"
 	"github.com/jobtrace/jobtrace/lib/experiment"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"

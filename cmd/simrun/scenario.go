@@ -5,7 +5,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/cmd/internal/editflags"
-	"github.com/jobtrace/jobtrace/internal/editor"
+	"github.com/jobtrace/jobtrace/internal/edit/editor"
 	"github.com/jobtrace/jobtrace/lib/experiment"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
-	"github.com/jobtrace/jobtrace/internal/compare"
-	"github.com/jobtrace/jobtrace/internal/pages"
+	"github.com/jobtrace/jobtrace/internal/metrics/compare"
+	"github.com/jobtrace/jobtrace/internal/report/pages"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/report"
 )

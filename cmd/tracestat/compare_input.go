@@ -8,8 +8,8 @@ import (
 	"os"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
-	"github.com/jobtrace/jobtrace/internal/compare"
-	"github.com/jobtrace/jobtrace/internal/tempfile"
+	"github.com/jobtrace/jobtrace/internal/base/tempfile"
+	"github.com/jobtrace/jobtrace/internal/metrics/compare"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )

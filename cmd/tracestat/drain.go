@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
-	"github.com/jobtrace/jobtrace/internal/calendar"
-	"github.com/jobtrace/jobtrace/internal/drain"
-	"github.com/jobtrace/jobtrace/internal/pages"
+	"github.com/jobtrace/jobtrace/internal/base/calendar"
+	"github.com/jobtrace/jobtrace/internal/metrics/drain"
+	"github.com/jobtrace/jobtrace/internal/report/pages"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/report"
 	"github.com/jobtrace/jobtrace/lib/units"

@@ -10,8 +10,8 @@ import (
 	"slices"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
-	"github.com/jobtrace/jobtrace/internal/drain"
-	"github.com/jobtrace/jobtrace/internal/infer"
+	"github.com/jobtrace/jobtrace/internal/metrics/drain"
+	"github.com/jobtrace/jobtrace/internal/sim/infer"
 	"github.com/jobtrace/jobtrace/lib/format"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"

@@ -1,7 +1,7 @@
 package calibrate
 
 import (
-	"github.com/jobtrace/jobtrace/internal/trust"
+	"github.com/jobtrace/jobtrace/internal/metrics/trust"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )

@@ -8,7 +8,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/internal/evidence"
+	"github.com/jobtrace/jobtrace/internal/trace/evidence"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/sim/batch"
 	"github.com/jobtrace/jobtrace/lib/trace"

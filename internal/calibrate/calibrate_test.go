@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/jobtrace/jobtrace/internal/calibrate"
-	"github.com/jobtrace/jobtrace/internal/infer"
 	"github.com/jobtrace/jobtrace/internal/schedule"
+	"github.com/jobtrace/jobtrace/internal/sim/infer"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/opt"

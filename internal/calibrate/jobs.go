@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"maps"
 
-	"github.com/jobtrace/jobtrace/internal/evidence"
+	"github.com/jobtrace/jobtrace/internal/trace/evidence"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"

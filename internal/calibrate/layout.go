@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/internal/ceil"
-	"github.com/jobtrace/jobtrace/internal/evidence"
+	"github.com/jobtrace/jobtrace/internal/base/ceil"
+	"github.com/jobtrace/jobtrace/internal/trace/evidence"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/remark"

@@ -5,7 +5,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/internal/evidence"
+	"github.com/jobtrace/jobtrace/internal/trace/evidence"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )

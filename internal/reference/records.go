@@ -26,7 +26,7 @@ var private = []string{"checkpoint"}
 
 // Records returns the page for the repository in a folder.
 func Records(root string) (string, error) {
-	comments, err := readComments(root, "lib/trace", "lib/cluster", "internal/simstate")
+	comments, err := readComments(root, "lib/trace", "lib/cluster", "internal/cluster/simstate")
 	if err != nil {
 		return "", err
 	}

@@ -11,7 +11,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/internal/agenda"
+	"github.com/jobtrace/jobtrace/internal/base/agenda"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/internal/ceil"
-	"github.com/jobtrace/jobtrace/internal/cpulist"
+	"github.com/jobtrace/jobtrace/internal/base/ceil"
+	"github.com/jobtrace/jobtrace/internal/base/cpulist"
 )
 
 // claim is an amount that a run takes from a resource.

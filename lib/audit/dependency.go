@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/internal/depend"
+	"github.com/jobtrace/jobtrace/internal/trace/depend"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/internal/ceil"
-	"github.com/jobtrace/jobtrace/internal/depend"
+	"github.com/jobtrace/jobtrace/internal/base/ceil"
+	"github.com/jobtrace/jobtrace/internal/trace/depend"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"

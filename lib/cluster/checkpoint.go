@@ -1,7 +1,7 @@
 package cluster
 
 import (
-	"github.com/jobtrace/jobtrace/internal/simstate"
+	"github.com/jobtrace/jobtrace/internal/cluster/simstate"
 	"github.com/jobtrace/jobtrace/lib/opt"
 )
 

@@ -2,7 +2,7 @@
 package edit
 
 import (
-	"github.com/jobtrace/jobtrace/internal/editor"
+	"github.com/jobtrace/jobtrace/internal/edit/editor"
 	"github.com/jobtrace/jobtrace/lib/query"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"

@@ -16,7 +16,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/internal/tempfile"
+	"github.com/jobtrace/jobtrace/internal/base/tempfile"
 	"github.com/jobtrace/jobtrace/lib/experiment/internal/jitter"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )

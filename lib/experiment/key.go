@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/internal/compare"
+	"github.com/jobtrace/jobtrace/internal/metrics/compare"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"github.com/montanaflynn/stats"
 
-	"github.com/jobtrace/jobtrace/internal/compare"
-	"github.com/jobtrace/jobtrace/internal/tempfile"
+	"github.com/jobtrace/jobtrace/internal/base/tempfile"
+	"github.com/jobtrace/jobtrace/internal/metrics/compare"
 	"github.com/jobtrace/jobtrace/lib/experiment/internal/search"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/opt"

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/internal/compare"
-	"github.com/jobtrace/jobtrace/internal/metricname"
+	"github.com/jobtrace/jobtrace/internal/metrics/compare"
+	"github.com/jobtrace/jobtrace/internal/metrics/metricname"
 	"github.com/jobtrace/jobtrace/lib/experiment/internal/search"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )

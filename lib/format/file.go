@@ -9,7 +9,7 @@ import (
 	"io/fs"
 	"regexp"
 
-	"github.com/jobtrace/jobtrace/internal/input"
+	"github.com/jobtrace/jobtrace/internal/base/input"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 )
 

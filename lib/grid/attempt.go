@@ -3,7 +3,7 @@ package grid
 import (
 	"math"
 
-	"github.com/jobtrace/jobtrace/internal/piloterror"
+	"github.com/jobtrace/jobtrace/internal/cluster/piloterror"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"

@@ -7,7 +7,7 @@ import (
 	"math/bits"
 	"math/rand/v2"
 
-	"github.com/jobtrace/jobtrace/internal/piloterror"
+	"github.com/jobtrace/jobtrace/internal/cluster/piloterror"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/remark"
 )

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/internal/piloterror"
+	"github.com/jobtrace/jobtrace/internal/cluster/piloterror"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )

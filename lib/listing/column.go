@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/internal/schema"
+	"github.com/jobtrace/jobtrace/internal/base/schema"
 	"github.com/jobtrace/jobtrace/lib/query"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )

@@ -3,9 +3,9 @@ package listing
 import (
 	"io"
 
-	"github.com/jobtrace/jobtrace/internal/codec"
-	"github.com/jobtrace/jobtrace/internal/schema"
-	"github.com/jobtrace/jobtrace/internal/table"
+	"github.com/jobtrace/jobtrace/internal/base/codec"
+	"github.com/jobtrace/jobtrace/internal/base/schema"
+	"github.com/jobtrace/jobtrace/internal/base/table"
 	"github.com/jobtrace/jobtrace/lib/query"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )

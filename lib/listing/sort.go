@@ -8,9 +8,9 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/internal/codec"
-	"github.com/jobtrace/jobtrace/internal/schema"
-	"github.com/jobtrace/jobtrace/internal/spill"
+	"github.com/jobtrace/jobtrace/internal/base/codec"
+	"github.com/jobtrace/jobtrace/internal/base/schema"
+	"github.com/jobtrace/jobtrace/internal/base/spill"
 	"github.com/jobtrace/jobtrace/lib/query"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )

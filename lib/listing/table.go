@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/internal/schema"
-	"github.com/jobtrace/jobtrace/internal/table"
+	"github.com/jobtrace/jobtrace/internal/base/schema"
+	"github.com/jobtrace/jobtrace/internal/base/table"
 	"github.com/jobtrace/jobtrace/lib/query"
 )
 

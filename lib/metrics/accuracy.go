@@ -7,8 +7,8 @@ import (
 
 	"github.com/montanaflynn/stats"
 
-	"github.com/jobtrace/jobtrace/internal/tally"
-	"github.com/jobtrace/jobtrace/internal/trust"
+	"github.com/jobtrace/jobtrace/internal/base/tally"
+	"github.com/jobtrace/jobtrace/internal/metrics/trust"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/internal/trust"
+	"github.com/jobtrace/jobtrace/internal/metrics/trust"
 )
 
 // RankByFit judges the repeats of each run together, and ranks the runs by how near they come to the record.

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/internal/tally"
+	"github.com/jobtrace/jobtrace/internal/base/tally"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"

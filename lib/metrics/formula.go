@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/internal/schema"
-	"github.com/jobtrace/jobtrace/internal/tally"
+	"github.com/jobtrace/jobtrace/internal/base/schema"
+	"github.com/jobtrace/jobtrace/internal/base/tally"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/query"
 	"github.com/jobtrace/jobtrace/lib/remark"

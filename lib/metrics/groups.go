@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jobtrace/jobtrace/internal/calendar"
-	"github.com/jobtrace/jobtrace/internal/schema"
-	"github.com/jobtrace/jobtrace/internal/tally"
+	"github.com/jobtrace/jobtrace/internal/base/calendar"
+	"github.com/jobtrace/jobtrace/internal/base/schema"
+	"github.com/jobtrace/jobtrace/internal/base/tally"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/query"
 	"github.com/jobtrace/jobtrace/lib/trace"

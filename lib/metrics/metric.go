@@ -3,7 +3,7 @@ package metrics
 import (
 	"slices"
 
-	"github.com/jobtrace/jobtrace/internal/metricname"
+	"github.com/jobtrace/jobtrace/internal/metrics/metricname"
 	"github.com/jobtrace/jobtrace/lib/opt"
 )
 

@@ -1,7 +1,7 @@
 package metrics
 
 import (
-	"github.com/jobtrace/jobtrace/internal/ceil"
+	"github.com/jobtrace/jobtrace/internal/base/ceil"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 

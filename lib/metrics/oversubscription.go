@@ -1,7 +1,7 @@
 package metrics
 
 import (
-	"github.com/jobtrace/jobtrace/internal/tally"
+	"github.com/jobtrace/jobtrace/internal/base/tally"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/payload"
 	"github.com/jobtrace/jobtrace/lib/trace"

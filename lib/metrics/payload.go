@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/internal/monitored"
-	"github.com/jobtrace/jobtrace/internal/tally"
+	"github.com/jobtrace/jobtrace/internal/base/tally"
+	"github.com/jobtrace/jobtrace/internal/metrics/monitored"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )

@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/jobtrace/jobtrace/internal/headroom"
+	"github.com/jobtrace/jobtrace/internal/metrics/headroom"
 	"github.com/jobtrace/jobtrace/internal/testenv"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/trace"

@@ -8,7 +8,7 @@ import (
 	"github.com/montanaflynn/stats"
 	"pgregory.net/rapid"
 
-	"github.com/jobtrace/jobtrace/internal/tally"
+	"github.com/jobtrace/jobtrace/internal/base/tally"
 	"github.com/jobtrace/jobtrace/internal/testenv"
 )
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/internal/cpulist"
+	"github.com/jobtrace/jobtrace/internal/base/cpulist"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/jobtrace/jobtrace/internal/piloterror"
+	"github.com/jobtrace/jobtrace/internal/cluster/piloterror"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/expr-lang/expr/ast"
 
-	"github.com/jobtrace/jobtrace/internal/schema"
+	"github.com/jobtrace/jobtrace/internal/base/schema"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobtrace/jobtrace/internal/schema"
+	"github.com/jobtrace/jobtrace/internal/base/schema"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobtrace/jobtrace/internal/codec"
-	"github.com/jobtrace/jobtrace/internal/schema"
+	"github.com/jobtrace/jobtrace/internal/base/codec"
+	"github.com/jobtrace/jobtrace/internal/base/schema"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/units"
 )

@@ -9,7 +9,7 @@ import (
 	"sort"
 	"time"
 
-	"github.com/jobtrace/jobtrace/internal/ceil"
+	"github.com/jobtrace/jobtrace/internal/base/ceil"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/replay/lab"
@@ -143,7 +143,7 @@ func (p *player) sleepUntil(moment int64) error {
 
 // stamp writes a time of the trace for Slurm's clients.
 func (p *player) stamp(moment int64) string {
-	return time.Unix(moment+p.shift, 0).UTC().Format("2006-01-02T15:04:05")
+	return units.FormatTime(moment+p.shift, time.UTC)
 }
 
 func (p *player) admin(args ...string) error {

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/jobtrace/jobtrace/internal/ceil"
+	"github.com/jobtrace/jobtrace/internal/base/ceil"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/replay/internal/sandbox"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/jobtrace/jobtrace/internal/table"
+	"github.com/jobtrace/jobtrace/internal/base/table"
 )
 
 // writeCSV writes one table. With several documents its first column is their number.

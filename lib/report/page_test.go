@@ -13,8 +13,8 @@ import (
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 
-	"github.com/jobtrace/jobtrace/internal/compare"
-	"github.com/jobtrace/jobtrace/internal/pages"
+	"github.com/jobtrace/jobtrace/internal/metrics/compare"
+	"github.com/jobtrace/jobtrace/internal/report/pages"
 	"github.com/jobtrace/jobtrace/internal/testenv/browser"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/metrics"

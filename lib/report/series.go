@@ -3,7 +3,7 @@ package report
 import (
 	"math"
 
-	"github.com/jobtrace/jobtrace/internal/ceil"
+	"github.com/jobtrace/jobtrace/internal/base/ceil"
 )
 
 // at returns a value, or NaN past the end.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobtrace/jobtrace/internal/ceil"
+	"github.com/jobtrace/jobtrace/internal/base/ceil"
 )
 
 // The sizes of charts, in pixels.

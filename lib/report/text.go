@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/jobtrace/jobtrace/internal/table"
+	"github.com/jobtrace/jobtrace/internal/base/table"
 	"github.com/jobtrace/jobtrace/lib/remark"
 )
 

@@ -11,8 +11,8 @@ import (
 	"errors"
 	"io"
 
-	"github.com/jobtrace/jobtrace/internal/agenda"
-	"github.com/jobtrace/jobtrace/internal/simstate"
+	"github.com/jobtrace/jobtrace/internal/base/agenda"
+	"github.com/jobtrace/jobtrace/internal/cluster/simstate"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"

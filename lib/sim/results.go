@@ -3,7 +3,7 @@ package sim
 import (
 	"reflect"
 
-	"github.com/jobtrace/jobtrace/internal/simstate"
+	"github.com/jobtrace/jobtrace/internal/cluster/simstate"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 

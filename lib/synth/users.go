@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/internal/input"
+	"github.com/jobtrace/jobtrace/internal/base/input"
 	"github.com/jobtrace/jobtrace/lib/remark"
 )
 

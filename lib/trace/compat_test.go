@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/jobtrace/jobtrace/internal/codec"
+	"github.com/jobtrace/jobtrace/internal/base/codec"
 )
 
 // compatFile has every field of every type of record. Add to it, but never change what is there:

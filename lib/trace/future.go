@@ -4,7 +4,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/jobtrace/jobtrace/internal/schema"
+	"github.com/jobtrace/jobtrace/internal/base/schema"
 	"github.com/jobtrace/jobtrace/lib/opt"
 )
 

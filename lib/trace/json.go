@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/jobtrace/jobtrace/internal/codec"
-	"github.com/jobtrace/jobtrace/internal/input"
+	"github.com/jobtrace/jobtrace/internal/base/codec"
+	"github.com/jobtrace/jobtrace/internal/base/input"
 )
 
 const jobOpening = `{"type":"job"`

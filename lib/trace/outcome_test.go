@@ -4,7 +4,7 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/jobtrace/jobtrace/internal/schema"
+	"github.com/jobtrace/jobtrace/internal/base/schema"
 )
 
 // TestLastAttemptKeepsEveryField fails for a field that an outcome and an attempt both have, and LastAttempt drops.

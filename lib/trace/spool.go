@@ -5,8 +5,8 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/internal/input"
-	"github.com/jobtrace/jobtrace/internal/spill"
+	"github.com/jobtrace/jobtrace/internal/base/input"
+	"github.com/jobtrace/jobtrace/internal/base/spill"
 )
 
 // Spool holds any number of records, in TMPDIR when they are many, and gives them back

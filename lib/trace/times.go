@@ -3,7 +3,7 @@ package trace
 import (
 	"reflect"
 
-	"github.com/jobtrace/jobtrace/internal/codec"
+	"github.com/jobtrace/jobtrace/internal/base/codec"
 )
 
 // MapTimes replaces every time in a record, nested ones included.

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jobtrace/jobtrace/internal/schema"
+	"github.com/jobtrace/jobtrace/internal/base/schema"
 	"github.com/jobtrace/jobtrace/internal/slurm/sacctfile"
 	"github.com/jobtrace/jobtrace/lib/slurm/live"
 	"github.com/jobtrace/jobtrace/lib/slurm/sbatch"

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
-	"github.com/jobtrace/jobtrace/internal/editor"
+	"github.com/jobtrace/jobtrace/internal/edit/editor"
 	"github.com/jobtrace/jobtrace/lib/remark"
 )
 

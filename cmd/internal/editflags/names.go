@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
-	"github.com/jobtrace/jobtrace/internal/editor"
+	"github.com/jobtrace/jobtrace/internal/edit/editor"
 )
 
 const maxKeyBytes = 1 << 16

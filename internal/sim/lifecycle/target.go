@@ -3,7 +3,7 @@ package lifecycle
 import (
 	"slices"
 
-	"github.com/jobtrace/jobtrace/internal/depend"
+	"github.com/jobtrace/jobtrace/internal/trace/depend"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 

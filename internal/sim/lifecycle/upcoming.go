@@ -1,7 +1,7 @@
 package lifecycle
 
 import (
-	"github.com/jobtrace/jobtrace/internal/depend"
+	"github.com/jobtrace/jobtrace/internal/trace/depend"
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/internal/ceil"
+	"github.com/jobtrace/jobtrace/internal/base/ceil"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 )

@@ -3,7 +3,7 @@ package history
 import (
 	"slices"
 
-	"github.com/jobtrace/jobtrace/internal/depend"
+	"github.com/jobtrace/jobtrace/internal/trace/depend"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/slurm/sbatch"

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/jobtrace/jobtrace/internal/base/tabular"
 	"github.com/jobtrace/jobtrace/internal/slurm/history"
-	"github.com/jobtrace/jobtrace/internal/tabular"
 )
 
 // shape is what a column's cells look like. It tells where a row with too many delimiters must be cut.

@@ -6,8 +6,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/internal/input"
-	"github.com/jobtrace/jobtrace/internal/tabular"
+	"github.com/jobtrace/jobtrace/internal/base/input"
+	"github.com/jobtrace/jobtrace/internal/base/tabular"
 )
 
 // The limits of a row that spans lines.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/trace"
+	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 // Recipe is what an administrator does to make one machine into another.
@@ -191,7 +192,7 @@ func (r *Recipe) diffAccounting(from, to *cluster.Machine) {
 
 // Reserve adds the commands that create the reservations which only the second list has.
 func (r *Recipe) Reserve(from, to []trace.Reservation) {
-	spell := func(at int64) string { return time.Unix(at, 0).Format("2006-01-02T15:04:05") }
+	spell := func(at int64) string { return units.FormatTime(at, time.Local) }
 	match(from, to, func(v *trace.Reservation) string { return v.Name }, func(before, v *trace.Reservation) {
 		if before != nil {
 			return

@@ -3,7 +3,7 @@ package merge
 import (
 	"slices"
 
-	"github.com/jobtrace/jobtrace/internal/schema"
+	"github.com/jobtrace/jobtrace/internal/base/schema"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/internal/profiler"
+	"github.com/jobtrace/jobtrace/internal/payload/profiler"
 	"github.com/jobtrace/jobtrace/lib/payload/internal/exits"
 	"github.com/jobtrace/jobtrace/lib/payload/internal/proc"
 	"github.com/jobtrace/jobtrace/lib/trace"

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/jobtrace/jobtrace/internal/profiler"
+	"github.com/jobtrace/jobtrace/internal/payload/profiler"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/payload/internal/affinity"
 	"github.com/jobtrace/jobtrace/lib/payload/internal/exits"

@@ -1,7 +1,7 @@
 package measure
 
 import (
-	"github.com/jobtrace/jobtrace/internal/profiler"
+	"github.com/jobtrace/jobtrace/internal/payload/profiler"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/payload/internal/proc"
 	"github.com/jobtrace/jobtrace/lib/trace"

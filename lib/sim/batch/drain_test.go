@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/jobtrace/jobtrace/internal/drain"
+	"github.com/jobtrace/jobtrace/internal/metrics/drain"
 	"github.com/jobtrace/jobtrace/internal/testenv"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/opt"

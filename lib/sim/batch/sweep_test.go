@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/jobtrace/jobtrace/internal/editor"
+	"github.com/jobtrace/jobtrace/internal/edit/editor"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/batch"

@@ -9,7 +9,7 @@ import (
 
 	"github.com/montanaflynn/stats"
 
-	"github.com/jobtrace/jobtrace/internal/ceil"
+	"github.com/jobtrace/jobtrace/internal/base/ceil"
 )
 
 const (

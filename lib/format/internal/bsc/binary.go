@@ -7,7 +7,7 @@ import (
 	"io"
 	"strconv"
 
-	"github.com/jobtrace/jobtrace/internal/tabular"
+	"github.com/jobtrace/jobtrace/internal/base/tabular"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/format/internal/cstruct"
 	"github.com/jobtrace/jobtrace/lib/trace"

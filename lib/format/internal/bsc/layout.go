@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/jobtrace/jobtrace/internal/tabular"
+	"github.com/jobtrace/jobtrace/internal/base/tabular"
 	"github.com/jobtrace/jobtrace/lib/format/internal/cstruct"
 )
 

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/jobtrace/jobtrace/internal/ceil"
-	"github.com/jobtrace/jobtrace/internal/depend"
-	"github.com/jobtrace/jobtrace/internal/tabular"
+	"github.com/jobtrace/jobtrace/internal/base/ceil"
+	"github.com/jobtrace/jobtrace/internal/base/tabular"
+	"github.com/jobtrace/jobtrace/internal/trace/depend"
 	"github.com/jobtrace/jobtrace/lib/format/internal/cstruct"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"

@@ -14,8 +14,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobtrace/jobtrace/internal/input"
-	"github.com/jobtrace/jobtrace/internal/tabular"
+	"github.com/jobtrace/jobtrace/internal/base/input"
+	"github.com/jobtrace/jobtrace/internal/base/tabular"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/hostlist"

@@ -10,8 +10,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/internal/agenda"
-	"github.com/jobtrace/jobtrace/internal/input"
+	"github.com/jobtrace/jobtrace/internal/base/agenda"
+	"github.com/jobtrace/jobtrace/internal/base/input"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"

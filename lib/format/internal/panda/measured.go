@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/internal/piloterror"
+	"github.com/jobtrace/jobtrace/internal/cluster/piloterror"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"

@@ -9,8 +9,8 @@ import (
 	"math"
 	"strings"
 
-	"github.com/jobtrace/jobtrace/internal/profiler"
-	"github.com/jobtrace/jobtrace/internal/tabular"
+	"github.com/jobtrace/jobtrace/internal/base/tabular"
+	"github.com/jobtrace/jobtrace/internal/payload/profiler"
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/internal/cpulist"
+	"github.com/jobtrace/jobtrace/internal/base/cpulist"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/opt"

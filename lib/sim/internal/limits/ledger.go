@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/internal/simstate"
+	"github.com/jobtrace/jobtrace/internal/cluster/simstate"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
 )

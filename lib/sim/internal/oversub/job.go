@@ -5,7 +5,7 @@ import (
 	"container/list"
 	"math"
 
-	"github.com/jobtrace/jobtrace/internal/profiler"
+	"github.com/jobtrace/jobtrace/internal/payload/profiler"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"

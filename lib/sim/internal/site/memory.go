@@ -3,7 +3,7 @@ package site
 import (
 	"math"
 
-	"github.com/jobtrace/jobtrace/internal/ceil"
+	"github.com/jobtrace/jobtrace/internal/base/ceil"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"
 )
 

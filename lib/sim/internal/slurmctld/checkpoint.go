@@ -6,7 +6,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/internal/simstate"
+	"github.com/jobtrace/jobtrace/internal/cluster/simstate"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/hostlist"
 	"github.com/jobtrace/jobtrace/lib/opt"

@@ -3,7 +3,7 @@ package slurmctld
 import (
 	"slices"
 
-	"github.com/jobtrace/jobtrace/internal/simstate"
+	"github.com/jobtrace/jobtrace/internal/cluster/simstate"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/jobtrace/jobtrace/internal/cpulist"
+	"github.com/jobtrace/jobtrace/internal/base/cpulist"
+	"github.com/jobtrace/jobtrace/internal/cluster/simstate"
 	"github.com/jobtrace/jobtrace/internal/sim/lifecycle"
-	"github.com/jobtrace/jobtrace/internal/simstate"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"

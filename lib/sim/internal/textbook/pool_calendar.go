@@ -1,7 +1,7 @@
 package textbook
 
 import (
-	"github.com/jobtrace/jobtrace/internal/simstate"
+	"github.com/jobtrace/jobtrace/internal/cluster/simstate"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 )

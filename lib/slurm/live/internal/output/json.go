@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/base/tabular"
 	"github.com/jobtrace/jobtrace/internal/slurm/slurmjson"
-	"github.com/jobtrace/jobtrace/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 )
 

@@ -10,7 +10,7 @@ import (
 	"io"
 	"regexp"
 
-	"github.com/jobtrace/jobtrace/internal/input"
+	"github.com/jobtrace/jobtrace/internal/base/input"
 )
 
 // ErrUnrecognised is the error for content that is no output of Slurm's, or none that is of use.

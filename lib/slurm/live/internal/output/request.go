@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobtrace/jobtrace/internal/cpulist"
-	"github.com/jobtrace/jobtrace/internal/depend"
+	"github.com/jobtrace/jobtrace/internal/base/cpulist"
 	"github.com/jobtrace/jobtrace/internal/slurm/history"
 	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
+	"github.com/jobtrace/jobtrace/internal/trace/depend"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"

@@ -3,8 +3,8 @@ package output
 import (
 	"io"
 
+	"github.com/jobtrace/jobtrace/internal/base/tabular"
 	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
-	"github.com/jobtrace/jobtrace/internal/tabular"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobtrace/jobtrace/internal/input"
+	"github.com/jobtrace/jobtrace/internal/base/input"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/units"
