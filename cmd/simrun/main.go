@@ -3,6 +3,7 @@ package main
 
 import (
 	"errors"
+	"path/filepath"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
 	"github.com/jobtrace/jobtrace/lib/experiment"
@@ -56,6 +57,8 @@ func main() {
 func (f *flags) Run(env *cli.Env) error {
 	f.Oversubscribe.warnOfUnused(env)
 	switch {
+	case f.Watch.DB != "" && filepath.Clean(f.Watch.DB) == filepath.Clean(f.Path):
+		return cli.Usagef("--db and -o name the same file")
 	case f.Experiment.Perform != 0:
 		return f.perform(env)
 	case f.Experiment.given():

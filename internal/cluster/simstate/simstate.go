@@ -119,6 +119,7 @@ type Booking struct {
 	// These are for a machine with nodes. A job that found no place there has no shares.
 	Partition string    `json:"partition"`
 	Shares    []Holding `json:"shares"`
+	Licenses  []int64   `json:"licenses"`
 	Tried     bool      `json:"tried"` // It could start no earlier, but for what the checkpoint names as freed.
 }
 

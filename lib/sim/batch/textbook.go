@@ -93,7 +93,7 @@ func slurmsOwn(machine *cluster.Machine) (parts []string) {
 
 // ownKeys are how the settings begin that only the slurm policy heeds, in lower case.
 var ownKeys = strings.Fields(`priority fairshare preempt gracetime sched bf_ batch_sched default_queue partition_job defer assoc_limit
-	max_switch accountingstorage qos account user suspend resume overtime killwait messagetimeout`)
+	max_switch accountingstorage qos account user suspend resume overtime killwait messagetimeout maxjobcount`)
 
 // TextbookHeeds reports whether an assignment, as --set takes it, can change a schedule under a policy other than slurm.
 func TextbookHeeds(assignment string) bool {

@@ -28,6 +28,11 @@ func TestTextbookPoliciesOnNodes(t *testing.T) {
 			set Licenses=ansys:2
 			0 10/10 whole=1 licenses=ansys:2 -> 0 n1
 			1 10/10 whole=1 licenses=ansys:1 -> 10 n1`,
+		"of either-or licenses a job takes the one that is free": `
+			version 25.11
+			set Licenses=ansys:1,abaqus:1
+			0 10/10 whole=1 licenses=ansys:1 -> 0 n1
+			1 10/10 whole=1 licenses=ansys:1|abaqus:1 -> 1 n2`,
 		"free CPUs on several nodes are no whole node": `
 			0 10/10 nodes=4 -> 0 n[1-4]
 			1 10/10 whole=1 -> 10 n1`,

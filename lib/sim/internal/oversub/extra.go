@@ -65,7 +65,9 @@ func (m *Model) noteSpare(n *node) bool {
 
 // idle returns the cores that regular jobs hold and nobody uses. Those that nobody holds are
 // the scheduler's: using them would be backfilling, not oversubscription.
-func (n *node) idle() float64 { return float64(min(n.heldCPUs, n.cpus)) - n.load.regular - n.load.extra }
+func (n *node) idle() float64 {
+	return float64(min(n.heldCPUs, n.cpus)) - n.load.regular - n.load.extra
+}
 
 // complement returns the pattern that the node's regular jobs lack.
 func (n *node) complement() pattern {

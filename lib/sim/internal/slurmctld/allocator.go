@@ -39,6 +39,7 @@ type requestKey struct {
 	shape                 *site.Shape
 	limit                 opt.Int
 	licenses, reservation string
+	choice                int // Among either-or licenses.
 }
 
 // maxRequests bounds the cache of requests.
@@ -200,8 +201,14 @@ func (a *Allocator) Bar(job *engine.Job) string {
 		return reservationDeleted
 	}
 	for i := range j.Options {
-		if o := &j.Options[i]; o.Bar == "" && !o.IsPreference && !slices.Contains(*requests, a.requestOf(j, o)) {
-			*requests = append(*requests, a.requestOf(j, o))
+		o := &j.Options[i]
+		if o.Bar != "" || o.IsPreference {
+			continue
+		}
+		for choice := range max(len(j.LicenseChoices), 1) {
+			if r := a.requestOf(j, o, choice); !slices.Contains(*requests, r) {
+				*requests = append(*requests, r)
+			}
 		}
 	}
 	if len(*requests) == 0 {
@@ -210,18 +217,23 @@ func (a *Allocator) Bar(job *engine.Job) string {
 	return ""
 }
 
-func (a *Allocator) requestOf(j *Job, o *site.Option) *Request {
-	key := requestKey{o.Shape, exactLimit(j.Job, o.Limit), j.Licenses, j.reservation}
+func (a *Allocator) requestOf(j *Job, o *site.Option, choice int) *Request {
+	key := requestKey{o.Shape, exactLimit(j.Job, o.Limit), j.Licenses, j.reservation, choice}
 	if a.known[key] == nil {
 		if len(a.known) >= maxRequests {
 			clear(a.known)
 		}
-		a.known[key] = &Request{key.limit, min(key.limit.Or(units.Year), units.Year), Line{Option: o, Details: j.Details, reservation: j.reservation}}
+		line := Line{Option: o, Details: j.Details, reservation: j.reservation}
+		if len(j.LicenseChoices) > 1 {
+			line.Details = new(*j.Details)
+			line.LicenseCounts, line.LicenseChoices = j.LicenseChoices[choice], j.LicenseChoices[choice:choice+1]
+		}
+		a.known[key] = &Request{key.limit, min(key.limit.Or(units.Year), units.Year), line}
 	}
 	return a.known[key]
 }
 
-// Requests returns the ways in which a job can run, one for each of its partitions.
+// Requests returns the ways in which a job can run, one for each of its partitions and choices of licenses.
 func (a *Allocator) Requests(job *engine.Job) []*Request { return a.requests[job.Slot] }
 
 // Open fills a set with the nodes that are in service and that reservations leave to a request from a time on.
@@ -247,9 +259,9 @@ func (a *Allocator) FitsEmpty(r *Request) bool {
 	return a.Open(r, a.c.Now(), a.nodes) && a.c.Machine.FitsEmpty(a.requestAt(r, a.c.Now()), a.nodes)
 }
 
-// LicensesFree reports whether a request's licenses are free now, and not reserved for others. Of alternatives, it takes the first.
+// LicensesFree reports whether a request's licenses are free now, and not reserved for others.
 func (a *Allocator) LicensesFree(r *Request) bool {
-	return r.Licenses() == nil || slices.Equal(a.c.freeLicenses(&r.line), r.Licenses())
+	return r.Licenses() == nil || a.c.freeLicenses(&r.line) != nil
 }
 
 // Offers reports false only if what is free of a node is of no use to a request.

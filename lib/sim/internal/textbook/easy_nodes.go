@@ -151,13 +151,18 @@ func (e *nodeEasy) try(job *engine.Job, request *slurmctld.Request) (started boo
 	if behindHead && !e.backfills {
 		return false, nil
 	}
-	p, fits := e.nodes.place(request, now, e.withheld)
-	if fits && e.planHeads() {
-		p, fits = e.nodes.place(request, now, e.withheld)
-	}
-	if fits {
-		e.Dequeue(job)
-		return true, e.nodes.start(job, &p, behindHead)
+	for _, choice := range e.nodes.Requests(job) {
+		if !choice.SharesQueue(request) { // Those that do are its choices of licenses.
+			continue
+		}
+		p, fits := e.nodes.place(choice, now, e.withheld)
+		if fits && e.planHeads() {
+			p, fits = e.nodes.place(choice, now, e.withheld)
+		}
+		if fits {
+			e.Dequeue(job)
+			return true, e.nodes.start(job, &p, behindHead)
+		}
 	}
 	// A job that waits for nodes to come back, or for a reservation to pass, holds up nobody.
 	if !behindHead && e.nodes.FitsEmpty(request) {

@@ -105,7 +105,10 @@ func (c *nodeCalendar) restore(b *booking, saved simstate.Booking) bool {
 		return true
 	}
 	for _, request := range c.Requests(b.job) {
-		if placement, valid := c.Restore(request, saved.Shares); valid && request.Partition() == saved.Partition {
+		if request.Partition() != saved.Partition || saved.Licenses != nil && !slices.Equal(request.Licenses(), saved.Licenses) {
+			continue
+		}
+		if placement, valid := c.Restore(request, saved.Shares); valid {
 			b.plan = plan{request, b.start, b.start + request.Span, placement}
 			c.take(&b.plan)
 			return true
@@ -115,6 +118,7 @@ func (c *nodeCalendar) restore(b *booking, saved simstate.Booking) bool {
 }
 
 func (*nodeCalendar) save(b *booking, saved *simstate.Booking) {
+	saved.Licenses = b.plan.placement.Licenses
 	saved.Partition, saved.Shares, saved.Tried = b.plan.placement.Partition, slurmctld.Save(&b.plan.placement), b.tried
 }
 
