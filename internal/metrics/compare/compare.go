@@ -193,7 +193,7 @@ func (c *Comparison) measure(v *Variant) {
 	v.Shifts = v.shiftsFrom(baseline)
 	losses := lossesOf(baseline.cohorts(), v.cohorts(), v.Paired)
 	v.JobsLost = losses.jobs()
-	differs := v.differs(v.Metrics[c.RankedBy].Change, family, losses)
+	differs := c.differs(v, losses)
 	judge(family, noiseLevel, differs)
 	if c.isSearch { // Its goal was chosen before these runs were made, so that is a family of its own.
 		judge(family[:1], noiseLevel, true)
@@ -217,13 +217,19 @@ func (c *Comparison) measure(v *Variant) {
 
 // differs reports whether anything shows that a run is more than the baseline under other seeds. Until then
 // it gets no verdicts at all. The ranking metric, the other metrics and the groups each have a third of the risk.
-func (v *Variant) differs(ranking *Change, all []*Change, l losses) bool {
+func (c *Comparison) differs(v *Variant, l losses) bool {
 	const risk = 0.01
+	totals := []*Change{l.survived, l.ran}
+	for _, m := range c.Metrics {
+		if !m.Echo {
+			totals = append(totals, v.Metrics[m.Name].Change)
+		}
+	}
 	var groups []*Change
 	for _, shifts := range v.Shifts {
 		groups = append(groups, shifts.family()...)
 	}
-	families := [][]*Change{{ranking}, slices.Concat(all, []*Change{l.survived, l.ran}), groups}
+	families := [][]*Change{{v.Metrics[c.RankedBy].Change}, totals, groups}
 	return l.survived.freedom == 0 || slices.ContainsFunc(families, func(family []*Change) bool {
 		return len(discoveries(family, risk/float64(len(families)))) > 0
 	})
