@@ -26,7 +26,6 @@ func (f Fact) said() []Line {
 	return slices.DeleteFunc(slices.Clone(f.Lines), func(l Line) bool { return l.Text == "" })
 }
 
-func (f Fact) empty() bool    { return len(f.said()) == 0 }
 func (f Facts) empty() bool   { return len(f) == 0 }
 func (Facts) tabulate() Table { return Table{} }
 

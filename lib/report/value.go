@@ -152,7 +152,7 @@ func grouped(x float64) string {
 
 func scaled(x, step float64, names ...string) string {
 	for x >= step && len(names) > 1 {
-		x = x / step
+		x /= step
 		names = names[1:]
 	}
 	return formatNumber(x) + " " + names[0]

@@ -31,7 +31,7 @@ func ParseMemory(text string) (int64, error) {
 func FormatMemory(mib int64) string {
 	suffixes := "MGTP"
 	for mib != 0 && mib%1024 == 0 && len(suffixes) > 1 {
-		mib = mib / 1024
+		mib /= 1024
 		suffixes = suffixes[1:]
 	}
 	return strconv.FormatInt(mib, 10) + suffixes[:1]

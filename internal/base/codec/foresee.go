@@ -34,7 +34,7 @@ func (d *Decoder) foreseen(o Object, previous int, present uint64) (int, uint64)
 		}
 		rest = value[size:]
 		previous = f.number
-		present = present | f.required
+		present |= f.required
 	}
 	d.pos = len(d.text) - len(rest)
 	return previous, present

@@ -32,7 +32,7 @@ func (l *Layout) addProbes(owner, f *Field, base uintptr) {
 	case Bool: // Every struct here is aligned to a word.
 		var word [8]byte
 		word[p.offset%8] = 0xff
-		p.offset = p.offset &^ 7
+		p.offset &^= 7
 		p.mask = binary.NativeEndian.Uint64(word[:])
 	case Struct:
 		for i := range f.Inner.Fields {

@@ -79,6 +79,7 @@ func (l useLevel) max(other useLevel) useLevel {
 	return useLevel{larger(l.cpu, other.cpu), larger(l.pss, other.pss)}
 }
 
+// Tally accumulates a Job.
 type Tally struct {
 	Job
 	start     int64
