@@ -124,14 +124,6 @@ func (t *Tally) Add(job *trace.Job) {
 	}
 }
 
-// judged returns the jobs that a verdict stands on: those that a calibration held out, if it did.
-func (t *Tally) judged() *sample {
-	if t.heldOut.count > 0 {
-		return &t.heldOut
-	}
-	return &t.all
-}
-
 // sample keeps waits, and thins them evenly once they are very many.
 type sample struct {
 	waits   []Wait

@@ -63,7 +63,12 @@ func TestGrades(t *testing.T) {
 			job.InferredWait, job.Begin = opt.Of(units.Day), opt.Of(units.Day)
 			return job
 		}, trace.TrustNothing, "mean wait is off by 100%"},
-		"only the jobs held out count": {func(n int64) *trace.Job {
+		"an idle time that was held out proves nothing": {func(n int64) *trace.Job {
+			job := replayed(n, max(n-30, 0)*units.Hour, 0)
+			job.HeldOut = n < 30
+			return job
+		}, trace.TrustNothing, "mean wait is off by 100%"},
+		"fitted jobs excuse none that were held out": {func(n int64) *trace.Job {
 			job := replayed(n, 1000, 1000)
 			if n < 10 {
 				job.HeldOut, job.Start = true, opt.Of(0)

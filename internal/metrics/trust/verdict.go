@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -31,27 +32,43 @@ const (
 )
 
 // Judge gives the verdict on one replay, or on repeats of it. It returns nil where no job has a real start to compare.
+// After a calibration it stands on the jobs held out, unless they flatter the replay by having been easy.
 func Judge(repeats ...*Tally) *Judgement {
+	all := judgeOn(repeats, func(t *Tally) *sample { return &t.all })
+	if repeats[0].heldOut.count == 0 {
+		return all
+	}
+	heldOut := judgeOn(repeats, func(t *Tally) *sample { return &t.heldOut })
+	heldOut.HeldOut = true
+	if slices.Index(grades, all.Verdict.Trust) < slices.Index(grades, heldOut.Verdict.Trust) {
+		return all
+	}
+	return heldOut
+}
+
+// grades are the verdicts from the worst up.
+var grades = []trace.Trust{trace.TrustNothing, trace.TrustTotals, trace.TrustStarts}
+
+func judgeOn(repeats []*Tally, judged func(*Tally) *sample) *Judgement {
 	first := repeats[0]
-	judged := first.judged()
-	j := &Judgement{HeldOut: judged == &first.heldOut, Repeats: len(repeats), Inferred: first.inferred}
+	j := &Judgement{Repeats: len(repeats), Inferred: first.inferred}
 	j.Inferred.Share /= max(first.waited, 1)
-	j.Verdict.Jobs = judged.count
+	j.Verdict.Jobs = judged(first).count
 	var errors, noise []Errors
 	var lost, simulatedWait float64
 	for i, repeat := range repeats {
 		lost = max(lost, float64(repeat.lost)/float64(max(repeat.lost+repeat.all.count, 1)))
-		waits := repeat.judged().waits
+		waits := judged(repeat).waits
 		if len(waits) == 0 {
 			continue
 		}
 		errors = append(errors, ErrorsOf(waits))
-		recorded, simulated := repeat.judged().means()
+		recorded, simulated := judged(repeat).means()
 		j.Verdict.RealWait = recorded
 		simulatedWait += simulated.Or(0)
 		if i == 0 {
 			j.Guess = ErrorsOf(Guess(waits))
-		} else if pairs := between(repeats[i-1].judged().waits, waits); len(pairs) > 0 {
+		} else if pairs := between(judged(repeats[i-1]).waits, waits); len(pairs) > 0 {
 			noise = append(noise, ErrorsOf(pairs))
 		}
 	}
