@@ -13,7 +13,8 @@ import (
 // checkAmounts checks that a simulated run has all that the job asked for.
 func (a *auditor) checkAmounts(r *run) {
 	j := r.job
-	isExtra := r.Alloc.CPUs == opt.Of(0) && (j.Sharing != nil || r.State == trace.Preempted)
+	oversubscribed := j.Sharing != nil || a.header.Simulation != nil && slices.Contains(a.header.Simulation.Options, "oversubscribe")
+	isExtra := oversubscribed && r.Alloc.CPUs == opt.Of(0)
 	if !j.modelled || isExtra {
 		return
 	}
