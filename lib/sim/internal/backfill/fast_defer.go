@@ -11,14 +11,14 @@ import (
 type backlog struct {
 	entries []putOff
 	first   int // Those before it have been considered.
-	arrays  int // Of the rest, those with several tasks.
+	unsure  int // Of the rest, those that may use places in the quotas that are not booked.
 	// The most nodes that any of them may not use.
 	maxForbidden int
 }
 
 type putOff struct {
 	*slurmctld.Entry
-	isArray   bool
+	isUnsure  bool
 	hasBooked bool // Its place in the quotas.
 	// Totals up to and including it: of the entries that count if they find nodes, and of the nodes that their plans could take.
 	countable, nodes int
@@ -35,24 +35,24 @@ func (b *backlog) before(i int) putOff {
 }
 
 // putOff adds an entry to the backlog. It is sure to use a place in its quotas,
-// unless the further tasks of an array before it fill one of several.
+// unless the further tasks of an array, or the entries behind one, fill one of several first.
 func (s *Scheduler) putOff(e *slurmctld.Entry) {
 	c, b := s.c, &s.backlog
 	quotas := len(s.quotas.of(e.Line))
 	p := b.before(len(b.entries))
 	p.Entry = e
-	p.isArray = len(e.Jobs) > 1
-	p.hasBooked = b.arrays == 0 || quotas == 1
+	p.hasBooked = b.unsure == 0 || quotas <= 1
+	p.isUnsure = len(e.Jobs) > 1 || !p.hasBooked
 	p.nodes += e.MostNodes() * min(len(e.Jobs), s.maxArrayPlans)
-	if (b.arrays == 0 || quotas == 0) && s.triesEverySlot(e) && !c.LicensesShort(e.Line) {
+	if (b.unsure == 0 || quotas == 0) && s.triesEverySlot(e) && !c.LicensesShort(e.Line) {
 		p.countable++
 		b.maxForbidden = max(b.maxForbidden, len(c.Hardware.Nodes)-e.AllowedCount)
 	}
 	if p.hasBooked {
 		s.quotas.book(e.Line, 1)
 	}
-	if p.isArray {
-		b.arrays++
+	if p.isUnsure {
+		b.unsure++
 	}
 	b.entries = append(b.entries, p)
 }
@@ -64,8 +64,8 @@ func (s *Scheduler) takePutOff() *slurmctld.Entry {
 	if p.hasBooked {
 		s.quotas.book(p.Line, -1)
 	}
-	if p.isArray {
-		b.arrays--
+	if p.isUnsure {
+		b.unsure--
 	}
 	return p.Entry
 }

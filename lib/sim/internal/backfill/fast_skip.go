@@ -26,7 +26,7 @@ func (s *Scheduler) noteLull(before changes) {
 	if s.starts > 0 || s.wasOutOfReach || s.c.BfMinAgeReserve.Or(0) > 0 {
 		return
 	}
-	s.lull.until = s.c.Reservations.SteadyUntil(0, s.window, s.resolution)
+	s.lull.until = min(s.c.Reservations.SteadyUntil(0, s.window, s.resolution), s.c.Reservations.AttractsUntil())
 	for i := range s.memo.answers[:s.memo.next] {
 		a := &s.memo.answers[i]
 		s.lull.until = min(s.lull.until, a.holdsUntil, a.slotsUntil)

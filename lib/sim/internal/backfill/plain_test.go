@@ -4,6 +4,8 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -70,6 +72,16 @@ func TestSkippingChangesNoStartInABurst(t *testing.T) {
 func TestSkippingMissesNoWindfall(t *testing.T) {
 	for _, seed := range []uint64{3979, 5919, 7029, 28901} {
 		comparePasses(t, simtest.New(seed).JSON())
+	}
+}
+
+func TestSkippingChangesNoStartInRareCases(t *testing.T) {
+	for _, name := range []string{"magnet-stops-attracting", "two-quotas-behind-an-array"} {
+		input, err := os.ReadFile(filepath.Join("testdata", name+".jsonl"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Run(name, func(t *testing.T) { comparePasses(t, input) })
 	}
 }
 

@@ -94,6 +94,20 @@ func (rs *Reservations) isOpen(l *Line) bool {
 	return r.flexible || r.Start <= now
 }
 
+// AttractsUntil returns the time up to which each job that a magnetic reservation attracts now still fits in it.
+func (rs *Reservations) AttractsUntil() int64 {
+	until := int64(sim.Never)
+	if rs.c.Queue.linesInReservations == 0 {
+		return until
+	}
+	for _, l := range rs.c.Queue.lines {
+		if l.magnet != nil && rs.isOpen(l) {
+			until = min(until, l.magnet.closesAt()-l.Span)
+		}
+	}
+	return until
+}
+
 // exclude removes from a set the nodes that reservations deny a line's jobs over a span, and reports whether there were any.
 func (rs *Reservations) exclude(l *Line, from, span int64, nodes nodeset.Set) (narrowed bool) {
 	own := rs.of(l)
