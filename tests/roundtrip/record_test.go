@@ -115,21 +115,19 @@ func (r *run) takeSnapshots(ctx context.Context) error {
 		return err
 	}
 	var calls sync.WaitGroup
-	failures := make([]error, 3)
+	failures := make([]error, 5)
 	calls.Go(func() { failures[0] = r.add(ctx, queueText, textOnly, "qsnap") })
 	if withJSON {
 		calls.Go(func() { failures[1] = r.add(ctx, queueJSON, r.clients, "qsnap") })
 		calls.Go(func() { failures[2] = r.askREST(ctx) })
 	}
-	calls.Wait()
 	if *keep != "" {
-		_, err := r.save(ctx, "jobs.txt", "scontrol", "-d", "show", "job")
-		failures = append(failures, err)
-		if withJSON {
-			_, err = r.save(ctx, "jobs.json", "squeue", "--json", "--states=all")
-			failures = append(failures, err)
-		}
+		calls.Go(func() { _, failures[3] = r.save(ctx, "jobs.txt", "scontrol", "-d", "show", "job") })
 	}
+	if *keep != "" && withJSON {
+		calls.Go(func() { _, failures[4] = r.save(ctx, "jobs.json", "squeue", "--json", "--states=all") })
+	}
+	calls.Wait()
 	return errors.Join(failures...)
 }
 

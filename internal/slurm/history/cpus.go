@@ -31,6 +31,9 @@ func (c *Converter) setShape(job *trace.Job, row *Row) {
 	}
 	s.setCounts()
 	s.setGres()
+	if row.Current && job.Nodes.IsSet() && !job.MaxNodes.IsSet() && c.Site.lacksGPUs(job.Nodes.Or(0), job.GPUs.Or(0)) {
+		job.Nodes = opt.Int{} // Slurm would have refused that, so it is an estimate.
+	}
 	s.setMemory()
 	if !job.Exclusive && !c.Site.givesWholeNodes(row.Partition) {
 		s.reconcileCPUs()
@@ -54,7 +57,7 @@ func (s *shape) setCounts() {
 	if s.countsAgree(nodes) {
 		// GPUs for a whole job may need more nodes than Slurm estimates.
 		mayBeTooFew := s.nodes == 0 && job.Gres == "" && job.RequestedGPUs() > 1
-		if !job.Nodes.IsSet() && s.row.hasScript() && job.TaskCount() >= nodes && !mayBeTooFew && !s.tasksExplain(nodes) {
+		if !job.Nodes.IsSet() && s.row.hasScript() && job.TaskCount() >= nodes && !mayBeTooFew && !s.lineExplains(nodes) {
 			job.Nodes = opt.Positive(nodes) // The script may have had --nodes.
 		}
 		return
@@ -77,10 +80,13 @@ func (s *shape) setCounts() {
 	}
 }
 
-// tasksExplain reports whether a count of nodes is just the fewest that hold the tasks of the submit line.
-func (s *shape) tasksExplain(nodes int64) bool {
-	if s.row.SubmitLine == "" || s.job.Tasks.Or(1) == 1 {
+// lineExplains reports whether a count of nodes is just Slurm's estimate for the tasks or GPUs of the submit line.
+func (s *shape) lineExplains(nodes int64) bool {
+	if s.row.SubmitLine == "" {
 		return false
+	}
+	if s.job.Tasks.Or(1) == 1 {
+		return nodes == 1 && !s.job.Tasks.IsSet() && s.job.GPUs.Or(0) > 1
 	}
 	each := s.Site.nodes(s.row.Nodelist).cpus / max(s.nodes, 1)
 	return nodes == 1 || each > 0 && ceil.Div(s.job.RequestedCPUs(), each) >= nodes

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/base/ceil"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 )
 
@@ -15,6 +16,7 @@ type Site struct {
 	partitions   map[string]*cluster.Partition
 	reservations map[string][]int64 // The starts of all, by name, once they are known.
 	sizes        Memo[nodeSet]
+	mostGPUs     int64 // In one node.
 }
 
 // NewSite returns nil for no machine.
@@ -30,6 +32,9 @@ func NewSite(machine *cluster.Machine) (*Site, error) {
 		if partition.Default {
 			s.partitions[""] = partition
 		}
+	}
+	for i := range machine.Nodes {
+		s.mostGPUs = max(s.mostGPUs, cluster.CountGPUs(machine.Nodes[i].Gres))
 	}
 	return s, err
 }
@@ -67,6 +72,11 @@ func (s *Site) measure(nodelist string) (set nodeSet, err error) {
 		}
 	}
 	return set, err
+}
+
+// lacksGPUs reports whether no choice of so many nodes has so many GPUs.
+func (s *Site) lacksGPUs(nodes, gpus int64) bool {
+	return s != nil && s.mostGPUs > 0 && ceil.Div(gpus, s.mostGPUs) > nodes
 }
 
 // existing returns the part of a host list that the machine has.

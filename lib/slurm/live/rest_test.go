@@ -151,6 +151,21 @@ func TestAnEstimateOfMoreNodesThanTasks(t *testing.T) {
 	same(t, "the nodes, tasks and CPUs for each", []opt.Int{job.Nodes, job.Tasks, job.CPUsPerTask}, []opt.Int{opt.Of(1), opt.Of(1), opt.Of(3)})
 }
 
+// Until it has tested a job, 26.05 shows its estimate of the nodes as the most too.
+func TestAnEstimateOfNodesIsNoLimit(t *testing.T) {
+	for request, want := range map[string]opt.Int{
+		`"node_count": 1, "max_nodes": 1, "tasks": 1, "tres_per_job": "gres/gpu:6"`:                                       {},
+		`"node_count": 1, "max_nodes": 1, "tasks": 1, "tres_per_job": "gres/gpu:2", "submit_line": "sbatch -G2 a.sh"`:     {},
+		`"node_count": 1, "max_nodes": 1, "tasks": 1, "tres_per_job": "gres/gpu:2", "submit_line": "sbatch -N1 -G2 a.sh"`: opt.Of(1),
+		`"node_count": 2, "max_nodes": 2, "tasks": 12, "tres_req_str": "cpu=12,node=1"`:                                   {},
+		`"node_count": 2, "max_nodes": 2, "tasks": 12, "tres_req_str": "cpu=12,node=2"`:                                   opt.Of(2),
+	} {
+		r := snap(t, savedText(t, `{"nodes": [{"name": "g1", "cpus": 8, "gres": "gpu:4", "state": "idle"}, {"name": "g2", "cpus": 8, "gres": "gpu:4", "state": "idle"}]}`,
+			`{"jobs": [{"job_id": 1, "submit_time": 1, "job_state": ["PENDING"], `+request+`}]}`), live.Options{})
+		same(t, request, r.jobs[0].Nodes, want)
+	}
+}
+
 func TestAnOlderSlurmrestdOnASocket(t *testing.T) {
 	folder, err := os.MkdirTemp("", "") // A test's own folder can be too long for a socket's name.
 	must(t, err)

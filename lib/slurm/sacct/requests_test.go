@@ -60,6 +60,8 @@ func TestRequestsGiveWhatWasHeld(t *testing.T) {
 			"--nodes=1 --ntasks=2 --cpus-per-task=1 --gres=gpu:1"},
 		"the same defaults as 26.05 records them": {site, "def|g[1-2]|cpu=1,gres/gpu=6,mem=48000M,node=1|cpu=32,gres/gpu=6,mem=48000M,node=2|sbatch -G6 a.sh",
 			"--gpus=6"},
+		"--gpus that one node held": {site, "p|g1|cpu=2,gres/gpu=2,mem=2000M,node=1|cpu=2,gres/gpu=2,mem=2000M,node=1|sbatch -G2 -c2 a.sh",
+			"--cpus-per-task=2 --mem-per-cpu=1000 --gpus=2"},
 		"--gpus over two nodes": {site, "p|g[1-2]|cpu=2,gres/gpu=5,mem=2000M,node=2|cpu=2,gres/gpu=5,mem=2000M,node=2|",
 			"--nodes=2 --ntasks=2 --mem-per-cpu=1000 --gpus=5"},
 		"--hint=nomultithread in the script": {site, "p|c1|cpu=4,mem=4000M,node=1|cpu=8,mem=4000M,node=1|",

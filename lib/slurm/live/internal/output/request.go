@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -38,7 +39,10 @@ func (r *reported) takeCounts() {
 		r.MinCPUs = opt.Int{}
 	}
 	isSingle := r.Tasks == opt.Of(1) && (r.exactTasks || !r.GPUs.IsSet())
-	if _, asked := history.CutTRES(r.requested, "node="); isSingle && asked == "1" && r.State == trace.Pending && !r.MaxNodes.IsSet() {
+	if r.showsEstimateAsLimit(nodes) {
+		r.MaxNodes = opt.Int{}
+	}
+	if isSingle && r.askedNodes() == 1 && r.State == trace.Pending && !r.MaxNodes.IsSet() {
 		nodes = 1 // The controller's estimate can exceed the tasks.
 	}
 	if r.Tasks.Or(0) <= nodes && !r.mayHaveGivenTasks() {
@@ -63,6 +67,23 @@ func (r *reported) takeCounts() {
 	if r.State != trace.Pending || r.MaxNodes.Or(0) <= nodes {
 		r.MaxNodes = opt.Int{}
 	}
+}
+
+// askedNodes returns the count in the requested TRES, or 0.
+func (r *reported) askedNodes() int64 {
+	_, asked := history.CutTRES(r.requested, "node=")
+	nodes, _ := strconv.ParseInt(asked, 10, 64) // A bad list is reported when all of it is read.
+	return nodes
+}
+
+// showsEstimateAsLimit reports whether a waiting job's most nodes are only the controller's estimate.
+// From 23.11 it shows that as both ends of the range until it has tested the job (_pack_node_cnt).
+func (r *reported) showsEstimateAsLimit(nodes int64) bool {
+	if r.State != trace.Pending || r.MaxNodes != opt.Of(nodes) || r.CPUsPerTask.Or(1) > 1 || r.TasksPerNode.IsSet() {
+		return false
+	}
+	line := r.line()
+	return r.askedNodes() > 0 && r.askedNodes() < nodes || !line.Nodes.IsSet() && cmp.Or(line.Tasks, line.GPUs).IsSet()
 }
 
 // mayHaveGivenTasks reports whether one task for each node may be the job's own request. The controller shows that
