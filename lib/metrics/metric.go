@@ -94,7 +94,7 @@ var Table = []Metric{
 		get: func(s *Summary) opt.Float { return countOf(s.Work.Killed.Jobs) }},
 	{Name: "killed_cpu_seconds", Label: "work killed", Unit: CPUSeconds, Optional: true,
 		get: func(s *Summary) opt.Float { return opt.OfFloat(s.Work.Killed.CPUSeconds) }},
-	{Name: metricname.NeverRan, Label: "jobs that never ran", Unit: Count,
+	{Name: metricname.NeverRan, Label: "jobs that never ran", Unit: Count, Echo: true,
 		get: func(s *Summary) opt.Float { return countOf(s.NeverRan) }},
 	{Name: "rejected", Label: "jobs rejected", Unit: Count, Optional: true,
 		get: func(s *Summary) opt.Float { return countOf(s.Work.Rejected.Jobs) }},

@@ -55,7 +55,8 @@ type Variant struct {
 	// Summaries are those of the finished repeats.
 	Summaries []*metrics.Summary `json:"-"`
 
-	setup *setup
+	setup     *setup
+	losesJobs bool // Also where its verdict is that it is worse.
 }
 
 // Result is one metric of one variant.
@@ -209,7 +210,8 @@ func (c *Comparison) measure(v *Variant) {
 	if ranking := v.Metrics[c.RankedBy].Change; ranking != nil {
 		v.Verdict = ranking.Verdict
 	}
-	if (differs || v.Verdict == Better) && losses.areReal() && v.Verdict != Worse {
+	v.losesJobs = (differs || v.Verdict == Better) && losses.areReal()
+	if v.losesJobs && v.Verdict != Worse {
 		v.Verdict = LosesJobs
 	}
 	v.describe(baseline)
@@ -241,7 +243,7 @@ func (c *Comparison) rank() {
 		sign = -1
 	}
 	order := func(v *Variant) (losesJobs int, value float64) {
-		if v.Verdict == LosesJobs {
+		if v.losesJobs {
 			losesJobs = 1
 		}
 		return losesJobs, sign * v.Metrics[c.RankedBy].Mean.Or(math.Inf(int(sign)))

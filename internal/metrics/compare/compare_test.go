@@ -119,6 +119,16 @@ func TestNobodyGainsByLosingJobs(t *testing.T) {
 	}
 }
 
+func TestTheLesserEvilKeepsItsJobs(t *testing.T) {
+	const jobs = `{"id":1,"user":"ana","submit":0,"start":%d,"end":999}
+{"id":2,"user":"ana","submit":0,%s}`
+	ran, refused := `"start":0,"end":9`, `"state":"REJECTED"`
+	c := compareTexts(t, "user", fmt.Sprintf(jobs, 0, ran), fmt.Sprintf(jobs, 100, refused), fmt.Sprintf(jobs, 900, ran))
+	if losing, slow := c.Runs[1], c.Runs[2]; losing.Verdict != Worse || losing.Rank != 3 || slow.Rank != 2 {
+		t.Errorf("the run that loses a job is %s at rank %d, and the slower one at rank %d", losing.Verdict, losing.Rank, slow.Rank)
+	}
+}
+
 func TestGroupsAreTheBaselines(t *testing.T) {
 	const jobs = `{"id":1,"user":"ana","qos":"normal","submit":0,"start":0}
 {"id":2,"user":"ben","qos":"%s","submit":0,"start":900}
