@@ -28,7 +28,11 @@ func writeCSV(out io.Writer, documents []*Document) error {
 		}
 		if !slices.Equal(columns, sheet.Columns) {
 			columns = sheet.Columns
-			add("trace", texts(columns))
+			var headings []Value
+			for _, name := range columns {
+				headings = append(headings, Text(name))
+			}
+			add("trace", headings)
 		}
 		for _, row := range sheet.Rows {
 			add(strconv.Itoa(i+1), row[:min(len(row), len(columns))])
@@ -51,7 +55,7 @@ func (d *Document) sheet() Table {
 	sheet := Table{Columns: []string{"section", "table", "row", "column", "value"}}
 	for _, section := range d.Sections {
 		for _, block := range section.Blocks {
-			t := block.tabulate()
+			t := block.Tabulate()
 			for _, row := range t.Rows {
 				for i := 1; i < min(len(row), len(t.Columns)); i++ {
 					sheet.Add(Text(section.Title), Text(t.Title), row[0], Text(cmp.Or(t.Columns[i], "value")), row[i])

@@ -1,6 +1,6 @@
 // Package report turns numbers into text, CSV, JSON and self-contained HTML.
 //
-// A report is a [Document]: sections of blocks, such as [Figures], a [Table] or a chart.
+// A report is a [Document]: sections of blocks, such as [Figures] or a [Table].
 // The same document is written in every format by [Write]. Text shows the blocks that
 // suit a terminal, and HTML shows them all. Users' text is safe in any field.
 package report
@@ -9,6 +9,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+
+	"github.com/jobtrace/jobtrace/internal/report/canvas"
 )
 
 // Document is a report on one trace, or on one comparison.
@@ -28,7 +30,7 @@ type Document struct {
 func (d *Document) Add(title string, blocks ...Block) {
 	section := Section{Title: title}
 	for _, block := range blocks {
-		if block != nil && !block.empty() {
+		if block != nil && !block.IsEmpty() {
 			section.Blocks = append(section.Blocks, block)
 		}
 	}
@@ -43,21 +45,14 @@ type Section struct {
 	Blocks []Block
 }
 
-// Block is one of this package's figures, tables, notes and charts.
+// Block is a part of a section, such as [Figures] or a [Table].
 type Block interface {
-	empty() bool
-	text(*terminal)
-	html(*page)
-	// tabulate returns the block's numbers, for CSV.
-	tabulate() Table
+	IsEmpty() bool
+	WriteText(*canvas.Terminal)
+	WriteHTML(*canvas.Page)
+	// Tabulate returns the block's numbers, for CSV.
+	Tabulate() Table
 }
-
-// OnPage keeps a block out of the text, where it would crowd the screen.
-func OnPage(block Block) Block { return pageOnly{block} }
-
-type pageOnly struct{ Block }
-
-func (pageOnly) text(*terminal) {}
 
 // Format is a way to write documents.
 type Format string
@@ -89,10 +84,10 @@ func Write(out io.Writer, format Format, documents ...*Document) error {
 }
 
 func writeScripts(out io.Writer, documents []*Document) error {
-	var t terminal
+	var t canvas.Terminal
 	for _, document := range documents {
 		for _, line := range document.Script {
-			t.line(line)
+			t.Line(line)
 		}
 	}
 	_, err := t.WriteTo(out)

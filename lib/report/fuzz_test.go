@@ -28,7 +28,8 @@ func FuzzSummary(f *testing.F) {
 				return err
 			}
 			for _, format := range []report.Format{report.FormatText, report.FormatJSON, report.FormatCSV, report.FormatHTML} {
-				if out := render(t, format, pages.Summary(summary, true)); strings.Contains(out, "NaN") || summary.Utilization.Or(0) > 1.000001 {
+				out := render(t, format, pages.Summary(summary, true))
+				if strings.Contains(out, "NaN") || summary.Utilization.Or(0) > 1.000001 {
 					t.Errorf("%s has a number that is none, or a utilisation of %v", format, summary.Utilization)
 				}
 			}

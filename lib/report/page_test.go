@@ -64,7 +64,10 @@ func TestThePageInABrowser(t *testing.T) {
 	// Node n1 is held idle for the first half of the time, and runs a job in the second.
 	page := render(t, report.FormatHTML, reportOn(t, 2, func(sink trace.Sink) error {
 		return trace.Copy(sink, &trace.Buffer{Records: []trace.Record{
-			&trace.Job{ID: 7, Name: markupName, Tasks: opt.Of(4), Outcome: trace.Outcome{Start: opt.Of(500), End: opt.Of(1000), Nodelist: "n1"}},
+			&trace.Job{
+				ID: 7, Name: markupName, Tasks: opt.Of(4),
+				Outcome: trace.Outcome{Start: opt.Of(500), End: opt.Of(1000), Nodelist: "n1"},
+			},
 			&trace.NodeState{Nodes: "n1", State: trace.ActivityIdle, Reservations: "7"},
 			&trace.NodeState{Time: 500, Nodes: "n1", State: trace.ActivityRunning, Jobs: "7"},
 		}})
@@ -129,7 +132,8 @@ func TestAComparisonInABrowser(t *testing.T) {
 	long := "PriorityWeightFairshare=" + strings.Repeat("9", 136)
 	const search = `,"search":{"goal":"mean(wait)","runs":7,"trials":[{"settings":["K=1"],"runs":1,"value":5},` +
 		`{"settings":["K=2"],"runs":1,"value":50,"meets":true},{"settings":["K=3"],"runs":1,"value":70,"meets":true}]}`
-	page := render(t, report.FormatHTML, sweepOf(t, []string{"b", long, "a"}, []int{590, 7190, 40}, ""), sweepOf(t, []string{"baseline", "K=2"}, []int{900, 50}, search))
+	page := render(t, report.FormatHTML, sweepOf(t, []string{"b", long, "a"}, []int{590, 7190, 40}, ""),
+		sweepOf(t, []string{"baseline", "K=2"}, []int{900, 50}, search))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, page) }))
 	defer server.Close()
 	if err := chromedp.Do(ctx, chromedp.EmulateViewport(1100, 800), chromedp.Navigate(server.URL)); err != nil {
@@ -164,7 +168,8 @@ func TestThePageStaysSmall(t *testing.T) {
 		page := render(t, report.FormatHTML, reportOn(t, nodes, func(sink trace.Sink) (err error) {
 			job := trace.Job{Name: strings.Repeat("&", 100), Outcome: trace.Outcome{State: trace.Completed}}
 			for ; job.ID < jobs && err == nil; job.ID++ {
-				job.Submit, job.Tasks, job.Nodelist = job.ID*(1<<23-9000)/jobs, opt.Of(1+random.Int64N(8)), fmt.Sprint("n", 1+random.IntN(nodes))
+				job.Submit, job.Tasks, job.Nodelist = job.ID*(1<<23-9000)/jobs, opt.Of(1+random.Int64N(8)), fmt.Sprint("n",
+					1+random.IntN(nodes))
 				job.Start, job.End = opt.Of(job.Submit), opt.Of(job.Submit+random.Int64N(9000))
 				err = sink.Write(&job)
 			}

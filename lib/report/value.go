@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/report/canvas"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -35,7 +36,7 @@ type Value struct {
 	number opt.Float
 	text   string
 	signed bool
-	class  markup // Colours a table's cell on the page.
+	class  canvas.Markup // Colours a table's cell on the page.
 }
 
 // Text returns a value that is not a number.
@@ -53,9 +54,7 @@ func (u Unit) Of(x float64) Value {
 func (u Unit) OfInt(n int64) Value { return u.Of(float64(n)) }
 
 // Maybe returns a number that may be absent.
-func (u Unit) Maybe(x opt.Float) Value { return u.Of(orNaN(x)) }
-
-func orNaN(x opt.Float) float64 { return x.Or(math.NaN()) }
+func (u Unit) Maybe(x opt.Float) Value { return u.Of(x.Or(math.NaN())) }
 
 // Signed returns the value as a change, which is shown with its plus sign.
 func (v Value) Signed() Value {

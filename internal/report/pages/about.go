@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/internal/metrics/trust"
+	"github.com/jobtrace/jobtrace/internal/report/widget"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/report"
@@ -79,7 +80,7 @@ func baselineAdvice(about *metrics.About, subcommand string) []report.Block {
 		return nil
 	}
 	return []report.Block{
-		report.Note("This gap is the effect of the change plus the model's own error. For that error alone, run the unchanged baseline:"),
+		widget.Note("This gap is the effect of the change plus the model's own error. For that error alone, run the unchanged baseline:"),
 		baselineCommand(about, subcommand),
 	}
 }
@@ -89,7 +90,7 @@ var policyFlags = map[string]string{
 	"conservative": " --policy conservative", "oversubscribe": " --oversubscribe",
 }
 
-func baselineCommand(about *metrics.About, subcommand string) report.Command {
+func baselineCommand(about *metrics.About, subcommand string) widget.Command {
 	simrun := "simrun"
 	if about.Engine == "slurm" {
 		simrun += " --engine slurm"
@@ -101,7 +102,7 @@ func baselineCommand(about *metrics.About, subcommand string) report.Command {
 	if run := about.Header.Simulation; run != nil && slices.Contains(run.Options, "oversubscribe") {
 		simrun += " --oversubscribe"
 	}
-	return report.Command(strings.TrimSpace(sourceCommand(&about.Header) + " | " + simrun + " | tracestat " + subcommand))
+	return widget.Command(strings.TrimSpace(sourceCommand(&about.Header) + " | " + simrun + " | tracestat " + subcommand))
 }
 
 // sourceCommand returns what gives a trace again. A header holds no paths, so capitals stand for them.

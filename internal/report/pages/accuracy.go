@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/report/widget"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/report"
 )
@@ -113,16 +114,16 @@ func groupFits(breakdown metrics.FitBreakdown, heldOut bool) report.Table {
 	return t
 }
 
-func waitScatter(pairs []metrics.Pair) report.Scatter {
-	chart := report.Scatter{
-		Title: "Each job's wait", X: report.Axis{Label: "observed", Unit: report.Span, Log: true},
-		Y: report.Axis{Label: "simulated", Unit: report.Span, Log: true}, Diagonal: true,
+func waitScatter(pairs []metrics.Pair) widget.Scatter {
+	chart := widget.Scatter{
+		Title: "Each job's wait", X: widget.Axis{Label: "observed", Unit: report.Span, Log: true},
+		Y: widget.Axis{Label: "simulated", Unit: report.Span, Log: true}, Diagonal: true,
 	}
 	for _, pair := range pairs {
 		chart.Points = append(chart.Points,
-			report.Point{
+			widget.Point{
 				X: float64(pair.ObservedWait), Y: float64(pair.SimulatedWait),
-				Label: report.JobLabel(pair.ID, pair.Name, pair.User),
+				Label: widget.JobLabel(pair.ID, pair.Name, pair.User),
 			})
 	}
 	return chart

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/internal/metrics/trust"
+	"github.com/jobtrace/jobtrace/internal/report/widget"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/report"
@@ -81,9 +82,9 @@ func judgementBlocks(j *trust.Judgement) []report.Block {
 	if j.Repeats > 1 {
 		basis += fmt.Sprintf(", over %d repeats", j.Repeats)
 	}
-	blocks := []report.Block{t, report.Note(basis + ".")}
+	blocks := []report.Block{t, widget.Note(basis + ".")}
 	if j.Inferred.Jobs > 0 {
-		blocks = append(blocks, report.Note(fmt.Sprintf("Inferred holds and dependencies of %s explain %s of the real waiting. "+
+		blocks = append(blocks, widget.Note(fmt.Sprintf("Inferred holds and dependencies of %s explain %s of the real waiting. "+
 			"That is no credit to the model, and is left out above.",
 			remark.Plural(j.Inferred.Jobs, "job"), report.Percent.Of(j.Inferred.Share))))
 	}
@@ -97,9 +98,9 @@ func addDiagnosis(d *report.Document, a *metrics.Accuracy) {
 			report.Percent.Of(p.Share), report.Span.Of(p.RealWait), report.Span.Of(p.SimulatedWait))
 	}
 	d.Add("Where the error lies", places)
-	var causes []report.Line
+	var causes []widget.Line
 	for _, cause := range a.Causes {
-		causes = append(causes, report.Line{Label: "-", Text: cause})
+		causes = append(causes, widget.Line{Label: "-", Text: cause})
 	}
 	addLines(d, "Likely causes", causes)
 	if flags, advised := remedyFlags[a.Next]; advised {
@@ -107,22 +108,22 @@ func addDiagnosis(d *report.Document, a *metrics.Accuracy) {
 		if a.Next == trust.Repeat { // It has the machine that was given or fitted.
 			source = "cat THIS_TRACE"
 		}
-		d.Add("Try next", report.Command(source+" | simrun "+flags+" | tracestat accuracy"))
+		d.Add("Try next", widget.Command(source+" | simrun "+flags+" | tracestat accuracy"))
 	}
-	var inferred []report.Line
+	var inferred []widget.Line
 	for _, i := range a.Header.Inferred {
 		text := cmp.Or(i.Text, "inferred")
 		if i.With.IsSet() {
 			text += fmt.Sprintf(" (error %.2f with, %.2f without)", i.With.Or(0), i.Without.Or(0))
 		}
-		inferred = append(inferred, report.Line{Label: string(i.Subject), Text: text})
+		inferred = append(inferred, widget.Line{Label: string(i.Subject), Text: text})
 	}
 	addLines(d, "What was inferred", inferred)
 }
 
-func addLines(d *report.Document, title string, lines []report.Line) {
+func addLines(d *report.Document, title string, lines []widget.Line) {
 	if len(lines) > 0 {
-		d.Add(title, report.Facts{{Lines: lines}})
+		d.Add(title, widget.Facts{{Lines: lines}})
 	}
 }
 

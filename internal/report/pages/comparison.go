@@ -8,6 +8,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/internal/metrics/compare"
 	"github.com/jobtrace/jobtrace/internal/metrics/metricname"
+	"github.com/jobtrace/jobtrace/internal/report/widget"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/report"
@@ -43,11 +44,11 @@ func Comparison(c *compare.Comparison, options ComparisonOptions) *report.Docume
 	}
 	d.Script = comparisonScript(c)
 	if c.Search != nil {
-		d.Add("", report.Conclusion(SearchConclusion(c)), requirements(c))
+		d.Add("", widget.Conclusion(SearchConclusion(c)), requirements(c))
 	}
 	d.Add("", ranking(c))
 	told := consequences(c)
-	d.Add("", told[:min(len(told), maxDescribed)], report.OnPage(told[min(len(told), maxDescribed):]))
+	d.Add("", told[:min(len(told), maxDescribed)], widget.OnPage(told[min(len(told), maxDescribed):]))
 	d.Add("", caveats(c))
 	if c.Search != nil {
 		d.Add("The search", searchBlocks(c)...)
@@ -126,11 +127,11 @@ func ranking(c *compare.Comparison) report.Table {
 }
 
 // caveats says how sure the verdicts are, how heavy the load was, and how far the model is trusted.
-func caveats(c *compare.Comparison) report.Facts {
-	facts := report.Fact{Lines: []report.Line{
+func caveats(c *compare.Comparison) widget.Facts {
+	facts := widget.Fact{Lines: []widget.Line{
 		{Label: "how sure", Text: certainty(c)}, {Label: "load", Text: load(c)}, {Label: "trust", Text: trustLine(c)},
 	}}
-	return report.Facts{facts}
+	return widget.Facts{facts}
 }
 
 func certainty(c *compare.Comparison) string {
@@ -168,14 +169,14 @@ func runCharts(c *compare.Comparison) (charts []report.Block) {
 			!slices.Contains([]string{metricname.P90Wait, metricname.Utilization, metricname.EnergyUsed}, m.Name) {
 			continue
 		}
-		chart := report.Bars{Title: "By run: " + m.Label, Unit: unitOf(m), Series: make([]report.Series, 1)}
+		chart := widget.Bars{Title: "By run: " + m.Label, Unit: unitOf(m), Series: make([]widget.Series, 1)}
 		for _, run := range c.Ranked() {
 			result := run.Metrics[m.Name]
 			chart.Labels = append(chart.Labels, run.Name)
 			chart.Series[0].Values = append(chart.Series[0].Values, result.Mean.Or(math.NaN()))
 			chart.Margins = append(chart.Margins, result.Margin.Or(0))
 		}
-		charts = append(charts, report.OnPage(chart))
+		charts = append(charts, widget.OnPage(chart))
 	}
 	return charts
 }
@@ -195,7 +196,7 @@ func details(c *compare.Comparison, run *compare.Variant, options ComparisonOpti
 	for _, shifts := range run.Shifts {
 		var table report.Block = shiftTable(shifts, options.Top)
 		if len(c.Runs) > maxDetailed && !options.Groups {
-			table = report.OnPage(table)
+			table = widget.OnPage(table)
 		}
 		blocks = append(blocks, table)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/internal/metrics/compare"
 	"github.com/jobtrace/jobtrace/internal/metrics/metricname"
+	"github.com/jobtrace/jobtrace/internal/report/widget"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/report"
@@ -18,20 +19,20 @@ import (
 const maxNamed = 3
 
 // consequences says of each run what it changes, who gains and loses, and what it costs.
-func consequences(c *compare.Comparison) (facts report.Facts) {
+func consequences(c *compare.Comparison) (facts widget.Facts) {
 	for _, run := range c.Ranked() {
 		if run == c.Baseline() || run.Repeats == 0 || c.Baseline().Repeats == 0 {
 			continue
 		}
-		fact := report.Fact{Title: fmt.Sprintf("%d. %s", run.Rank, titleOfRun(run))}
-		fact.Lines = []report.Line{
+		fact := widget.Fact{Title: fmt.Sprintf("%d. %s", run.Rank, titleOfRun(run))}
+		fact.Lines = []widget.Line{
 			{Label: "gains", Text: movers(run, -1)}, {Label: "loses", Text: movers(run, +1)},
 			{Label: "costs", Text: costs(c, run)},
 		}
 		if fact.Lines[0].Text+fact.Lines[1].Text == "" && len(run.Differences) > 0 { // Other seeds alone are all chance.
-			fact.Lines = append(fact.Lines, report.Line{Label: "unsure", Text: unconfirmed(run)})
+			fact.Lines = append(fact.Lines, widget.Line{Label: "unsure", Text: unconfirmed(run)})
 		}
-		if !slices.ContainsFunc(fact.Lines, func(line report.Line) bool { return line.Text != "" }) {
+		if !slices.ContainsFunc(fact.Lines, func(line widget.Line) bool { return line.Text != "" }) {
 			fact.Title += "; no group gains or loses beyond noise"
 		}
 		facts = append(facts, fact)

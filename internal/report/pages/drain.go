@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/internal/metrics/drain"
+	"github.com/jobtrace/jobtrace/internal/report/canvas"
+	"github.com/jobtrace/jobtrace/internal/report/widget"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/report"
@@ -25,7 +27,7 @@ func Drain(r *drain.Result, top int) *report.Document {
 	d.Add("", drainFigures(r))
 	d.Add("Node-seconds by state", drainStates(r.States))
 	if len(r.Classes) > 1 {
-		d.Add("By node class", drainClasses(r), report.OnPage(drainClassStates(r)))
+		d.Add("By node class", drainClasses(r), widget.OnPage(drainClassStates(r)))
 	}
 	d.Add("Over time", drainTimeline(&r.Timeline), drainPeriods(r.Calendar, false))
 	d.Add("By period", drainPeriods(r.Periods, true))
@@ -176,17 +178,17 @@ func drainPeriods(periods []drain.Period, compared bool) report.Table {
 	return t
 }
 
-func drainTimeline(line *drain.Timeline) report.TimeSeries {
-	series := func(name string, shares []opt.Float) report.Series {
-		s := report.Series{Name: name}
+func drainTimeline(line *drain.Timeline) widget.TimeSeries {
+	series := func(name string, shares []opt.Float) widget.Series {
+		s := widget.Series{Name: name}
 		for _, share := range shares {
 			s.Values = append(s.Values, share.Or(math.NaN()))
 		}
 		return s
 	}
-	return report.TimeSeries{Title: "Share of the schedulable time",
+	return widget.TimeSeries{Title: "Share of the schedulable time",
 		Unit: report.Percent, Start: line.Start, Step: line.Step, Stacked: true,
-		Series: []report.Series{series("allocated", line.AllocatedShare), series("drain", line.DrainShare)}}
+		Series: []widget.Series{series("allocated", line.AllocatedShare), series("drain", line.DrainShare)}}
 }
 
 func drainSizes(r *drain.Result) report.Table {
@@ -207,14 +209,14 @@ func drainOwners(r *drain.Result, kind string, owners []drain.Owner, top int) re
 	return t
 }
 
-func drainScatter(r *drain.Result) report.Scatter {
-	s := report.Scatter{
-		Title: "Drain against job size", X: report.Axis{Label: "nodes", Unit: report.Count, Log: true},
-		Y: report.Axis{Label: "node-seconds", Unit: report.Count, Log: true},
+func drainScatter(r *drain.Result) widget.Scatter {
+	s := widget.Scatter{
+		Title: "Drain against job size", X: widget.Axis{Label: "nodes", Unit: report.Count, Log: true},
+		Y: widget.Axis{Label: "node-seconds", Unit: report.Count, Log: true},
 	}
 	for _, job := range r.Jobs {
 		s.Points = append(s.Points,
-			report.Point{X: float64(job.Nodes), Y: float64(job.Drain), Label: "job " + report.Shorten(job.ID, 24)})
+			widget.Point{X: float64(job.Nodes), Y: float64(job.Drain), Label: "job " + canvas.Shorten(job.ID, 24)})
 	}
 	return s
 }

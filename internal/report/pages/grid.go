@@ -4,6 +4,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/report/widget"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/report"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -41,12 +42,12 @@ func addGrid(d *report.Document, g *metrics.Grid, rows int) {
 		return
 	}
 	d.Add("The grid", gridFigures(g))
-	d.Add("Sites", siteTable(g, rows), report.OnPage(siteBars(g, "Use of the busiest sites", report.Percent,
+	d.Add("Sites", siteTable(g, rows), widget.OnPage(siteBars(g, "Use of the busiest sites", report.Percent,
 		func(s *metrics.SiteUse) float64 { return s.Use.Or(math.NaN()) })),
-		report.OnPage(siteBars(g, "Mean wait at the busiest sites", report.Span,
+		widget.OnPage(siteBars(g, "Mean wait at the busiest sites", report.Span,
 			func(s *metrics.SiteUse) float64 { return s.Wait.Mean.Or(math.NaN()) })))
 	d.Add("Links", linkTable(g, rows))
-	d.Add("Errors", errorTable(g, rows), report.OnPage(wasteBars(g)))
+	d.Add("Errors", errorTable(g, rows), widget.OnPage(wasteBars(g)))
 }
 
 func gridFigures(g *metrics.Grid) report.Figures {
@@ -84,8 +85,8 @@ func siteTable(g *metrics.Grid, rows int) *report.Table {
 	return table
 }
 
-func siteBars(g *metrics.Grid, title string, unit report.Unit, value func(*metrics.SiteUse) float64) *report.Bars {
-	bars := &report.Bars{Title: title, Unit: unit, Series: []report.Series{{}}}
+func siteBars(g *metrics.Grid, title string, unit report.Unit, value func(*metrics.SiteUse) float64) *widget.Bars {
+	bars := &widget.Bars{Title: title, Unit: unit, Series: []widget.Series{{}}}
 	for i := range min(len(g.Sites), chartedGridRows) {
 		bars.Labels = append(bars.Labels, g.Sites[i].Site)
 		bars.Series[0].Values = append(bars.Series[0].Values, value(&g.Sites[i]))
@@ -125,8 +126,8 @@ func errorTable(g *metrics.Grid, rows int) *report.Table {
 	return table
 }
 
-func wasteBars(g *metrics.Grid) *report.Bars {
-	bars := &report.Bars{Title: "Wasted CPU hours", Series: []report.Series{{}}}
+func wasteBars(g *metrics.Grid) *widget.Bars {
+	bars := &widget.Bars{Title: "Wasted CPU hours", Series: []widget.Series{{}}}
 	for _, e := range g.Errors[:min(len(g.Errors), chartedGridRows)] {
 		bars.Labels = append(bars.Labels, errorName(&e))
 		bars.Series[0].Values = append(bars.Series[0].Values, e.WastedCPU/units.Hour)

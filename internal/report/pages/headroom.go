@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/jobtrace/jobtrace/internal/metrics/headroom"
+	"github.com/jobtrace/jobtrace/internal/report/widget"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/report"
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -37,7 +38,7 @@ func Headroom(h *headroom.Report) *report.Document {
 		},
 	})
 	slots := report.Table{Columns: []string{"lasting", "hosts", "mean", "least", "most"}}
-	short := report.Note("")
+	short := widget.Note("")
 	for _, s := range fleet.Slots {
 		slots.Add(report.Text(slotSpan(s.Span)), report.Count.OfInt(s.Hosts),
 			report.Number.Maybe(s.Mean), report.Count.Maybe(s.Least.Float()), report.Count.Maybe(s.Most.Float()))

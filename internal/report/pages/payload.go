@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/internal/metrics/monitored"
+	"github.com/jobtrace/jobtrace/internal/report/widget"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
@@ -33,7 +34,7 @@ func Payload(p *metrics.Payload) *report.Document {
 		addMonitored(d, &p.Monitored[i])
 	}
 	if p.MoreMonitored > 0 {
-		d.Add("", report.Note(remark.Plural(p.MoreMonitored, "more monitored job")+" not shown: pick with --where."))
+		d.Add("", widget.Note(remark.Plural(p.MoreMonitored, "more monitored job")+" not shown: pick with --where."))
 	}
 	return d
 }
@@ -84,8 +85,8 @@ func addMonitored(d *report.Document, job *monitored.Job) {
 	if line := job.Timeline; line != nil && len(line.PSS) > 1 {
 		chart := func(name string, unit report.Unit, values []opt.Float) {
 			if slices.ContainsFunc(values, opt.Float.IsSet) {
-				blocks = append(blocks, report.TimeSeries{Title: name + " over time", Unit: unit, Start: line.Start,
-					Step: line.Step, Series: []report.Series{seriesOf(name, values, 1)}})
+				blocks = append(blocks, widget.TimeSeries{Title: name + " over time", Unit: unit, Start: line.Start,
+					Step: line.Step, Series: []widget.Series{seriesOf(name, values, 1)}})
 			}
 		}
 		chart("Efficiency", report.Percent, line.Efficiency)
@@ -114,15 +115,15 @@ func monitoredName(job *monitored.Job) string {
 
 // programCharts stacks the programs' CPU and memory over time.
 func programCharts(line *monitored.UseTimeline) []report.Block {
-	cpu := report.TimeSeries{
+	cpu := widget.TimeSeries{
 		Title: "Busy cores by program", Unit: report.Number, Start: line.Start, Step: line.Step, Stacked: true,
 	}
-	memory := report.TimeSeries{Title: "PSS by program", Unit: report.Memory, Start: line.Start, Step: line.Step, Stacked: true}
+	memory := widget.TimeSeries{Title: "PSS by program", Unit: report.Memory, Start: line.Start, Step: line.Step, Stacked: true}
 	for _, p := range line.Programs {
 		cpu.Series = append(cpu.Series, seriesOf(p.Name, p.Efficiency, 1))
 		memory.Series = append(memory.Series, seriesOf(p.Name, p.PSS, 1))
 	}
-	return []report.Block{cpu, report.OnPage(memory)}
+	return []report.Block{cpu, widget.OnPage(memory)}
 }
 
 // attribution says how much of the CPU time has a name, and how that was found.
@@ -195,8 +196,8 @@ func processBlocks(a *monitored.ProcessActivity) []report.Block {
 		},
 	}}
 	if len(a.Starts) > 1 {
-		blocks = append(blocks, report.TimeSeries{Title: "Starts over time", Start: a.Start, Step: a.Step,
-			Series: []report.Series{seriesOf("processes a second", a.Starts, 1)}})
+		blocks = append(blocks, widget.TimeSeries{Title: "Starts over time", Start: a.Start, Step: a.Step,
+			Series: []widget.Series{seriesOf("processes a second", a.Starts, 1)}})
 	}
 	programs := report.Table{
 		Columns: []string{"program", "processes", "threads", "median ms", "p90 ms", "longest ms"}, Limit: payloadRows,

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/jobtrace/jobtrace/internal/metrics/monitored"
+	"github.com/jobtrace/jobtrace/internal/report/widget"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/report"
 )
@@ -57,8 +58,8 @@ func programChanges(c *monitored.Comparison) []report.Block {
 		"program", "CPU s before", "CPU s after", "change", "processes before", "processes after",
 	},
 		Limit: 2 * payloadRows}
-	bars := report.Bars{
-		Title: "CPU seconds by program", Unit: report.Number, Series: []report.Series{{Name: "before"}, {Name: "after"}},
+	bars := widget.Bars{
+		Title: "CPU seconds by program", Unit: report.Number, Series: []widget.Series{{Name: "before"}, {Name: "after"}},
 	}
 	for _, p := range c.Programs {
 		before, after := cpu(c.Before, &p.Before), cpu(c.After, &p.After)
@@ -70,7 +71,7 @@ func programChanges(c *monitored.Comparison) []report.Block {
 			bars.Series[1].Values = append(bars.Series[1].Values, after.Or(math.NaN()))
 		}
 	}
-	return []report.Block{table, report.OnPage(bars)}
+	return []report.Block{table, widget.OnPage(bars)}
 }
 
 func relativeChange(before, after opt.Float) report.Value {

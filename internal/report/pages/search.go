@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/internal/metrics/compare"
+	"github.com/jobtrace/jobtrace/internal/report/canvas"
+	"github.com/jobtrace/jobtrace/internal/report/widget"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/report"
@@ -85,7 +87,7 @@ func bottleneck(kinds []metrics.NodeKind) string {
 	}
 	k := kinds[0]
 	where := fmt.Sprintf("%s of the waiting is for %s (%s)",
-		report.Percent.Of(k.Waiting), report.Shorten(k.Names, 40), shapeOf(&k))
+		report.Percent.Of(k.Waiting), canvas.Shorten(k.Names, 40), shapeOf(&k))
 	if k.Binds == "" {
 		return fmt.Sprintf("No resource binds: %s, which have room meanwhile, so limits, priorities or the jobs' shapes hold them.", where)
 	}
@@ -176,19 +178,19 @@ func trialPlots(c *compare.Comparison) []report.Block {
 		shown, level, levelLabel = search.Checks[0].Metric, search.Checks[0].Bound, "bound"
 		height = func(t *compare.Trial) float64 { return t.Measured.Or(math.NaN()) }
 	}
-	plot := func(title, label string, across func(int, *compare.Trial) (float64, error)) report.Scatter {
-		s := report.Scatter{
-			Title: title, X: report.Axis{Label: label, Unit: report.Count},
-			Y: report.Axis{Label: shown.Label, Unit: unitOf(shown)}, Level: level, LevelLabel: levelLabel,
+	plot := func(title, label string, across func(int, *compare.Trial) (float64, error)) widget.Scatter {
+		s := widget.Scatter{
+			Title: title, X: widget.Axis{Label: label, Unit: report.Count},
+			Y: widget.Axis{Label: shown.Label, Unit: unitOf(shown)}, Level: level, LevelLabel: levelLabel,
 		}
 		for i := range search.Tried {
 			trial := &search.Tried[i]
 			x, err := across(i, trial)
 			if err != nil {
-				return report.Scatter{}
+				return widget.Scatter{}
 			}
 			s.X.Log = s.X.Log || x >= 10_000
-			point := report.Point{X: x, Y: height(trial), Label: strings.Join(trial.Settings, " ")}
+			point := widget.Point{X: x, Y: height(trial), Label: strings.Join(trial.Settings, " ")}
 			switch {
 			case slices.Equal(trial.Settings, search.Settings):
 				s.Best = append(s.Best, point)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/internal/base/tally"
 	"github.com/jobtrace/jobtrace/internal/metrics/metricname"
+	"github.com/jobtrace/jobtrace/internal/report/widget"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
@@ -41,7 +42,7 @@ func Summary(s *metrics.Summary, charts bool) *report.Document {
 	if s.Observed != nil {
 		d.Add("Simulated beside observed", append([]report.Block{besideObserved(s)}, baselineAdvice(&s.About, "")...)...)
 	} else if s.Kind == metrics.WhatIf && s.Run == "" {
-		d.Add("", report.Note("To see what the change did, set this beside the unchanged baseline:"),
+		d.Add("", widget.Note("To see what the change did, set this beside the unchanged baseline:"),
 			baselineCommand(&s.About, ""))
 	}
 	addBreakdowns(d, s)
@@ -166,13 +167,13 @@ func distributionRow(name string, unit report.Unit, d *tally.Distribution) []rep
 	return row
 }
 
-func histogramOf(title string, classes []metrics.Class) report.Histogram {
+func histogramOf(title string, classes []metrics.Class) widget.Histogram {
 	for len(classes) > 0 && classes[len(classes)-1].Jobs == 0 {
 		classes = classes[:len(classes)-1]
 	}
-	histogram := report.Histogram{Title: title, Unit: report.Count, Across: strings.TrimPrefix(title, "Jobs by "), Counts: "jobs"}
+	histogram := widget.Histogram{Title: title, Unit: report.Count, Across: strings.TrimPrefix(title, "Jobs by "), Counts: "jobs"}
 	for _, class := range classes {
-		histogram.Bars = append(histogram.Bars, report.Bar{Label: class.Label, Value: float64(class.Jobs)})
+		histogram.Bars = append(histogram.Bars, widget.Bar{Label: class.Label, Value: float64(class.Jobs)})
 	}
 	return histogram
 }
@@ -187,7 +188,7 @@ func waitBlocks(s *metrics.Summary) []report.Block {
 	t.Add(distributionRow("run time", report.Span, &s.RunTime)...)
 	t.Add(distributionRow("slowdown", report.Number, &s.Slowdown)...)
 	t.Add(distributionRow("bounded slowdown", report.Number, &s.BoundedSlowdown)...)
-	shapes := report.Heatmap{
+	shapes := widget.Heatmap{
 		Title: "Mean wait by CPUs asked for and duration", Unit: report.Span,
 		Rows: s.WaitByShape.Sizes, Columns: s.WaitByShape.Lengths, Down: "CPUs", Across: "duration",
 	}
@@ -213,7 +214,8 @@ func besideObserved(s *metrics.Summary) report.Table {
 	}
 	add("jobs that ran", report.Count, opt.OfFloat(float64(s.Ran)), opt.OfFloat(float64(s.Observed.Ran)))
 	observed := &metrics.Summary{Schedule: *s.Observed}
-	for _, name := range []string{metricname.MeanWait, "wait.p50", metricname.P90Wait, "bounded_slowdown.mean", metricname.Utilization, "makespan"} {
+	for _, name := range []string{metricname.MeanWait, "wait.p50", metricname.P90Wait,
+		"bounded_slowdown.mean", metricname.Utilization, "makespan"} {
 		m := metrics.Named(name)
 		add(m.Label, unitOf(m), m.Of(s), m.Of(observed))
 	}

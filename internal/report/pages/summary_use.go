@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/report/widget"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/report"
@@ -15,8 +16,8 @@ import (
 const maxBars = 20
 
 // seriesOf scales numbers that may be absent.
-func seriesOf(name string, values []opt.Float, factor float64) report.Series {
-	series := report.Series{Name: name}
+func seriesOf(name string, values []opt.Float, factor float64) widget.Series {
+	series := widget.Series{Name: name}
 	for _, x := range values {
 		series.Values = append(series.Values, factor*x.Or(math.NaN()))
 	}
@@ -28,14 +29,14 @@ func timeCharts(s *metrics.Summary) []report.Block {
 	if t == nil {
 		return nil
 	}
-	chart := func(title string, unit report.Unit, all ...report.Series) report.Block {
-		chart := report.TimeSeries{Title: title, Unit: unit, Start: t.Start, Step: t.Step}
+	chart := func(title string, unit report.Unit, all ...widget.Series) report.Block {
+		chart := widget.TimeSeries{Title: title, Unit: unit, Start: t.Start, Step: t.Step}
 		for _, series := range all {
 			if len(series.Values) > 0 {
 				chart.Series = append(chart.Series, series)
 			}
 		}
-		return report.OnPage(chart)
+		return widget.OnPage(chart)
 	}
 	blocks := []report.Block{
 		chart("Utilisation", report.Percent, seriesOf("CPUs", t.CPUs, 1),
@@ -43,7 +44,7 @@ func timeCharts(s *metrics.Summary) []report.Block {
 		chart("Jobs waiting", report.Number, seriesOf("jobs", t.QueueLength, 1)),
 	}
 	if s.Occupancy != nil {
-		blocks = append(blocks, report.Gantt{Occupancy: s.Occupancy})
+		blocks = append(blocks, widget.Gantt{Occupancy: s.Occupancy})
 	}
 	return append(blocks, chart("Backlog: the work that waits, in CPU-hours",
 		report.Number, seriesOf("CPU-hours", t.Backlog, 1.0/units.Hour)),
@@ -56,16 +57,16 @@ func useBlocks(s *metrics.Schedule) []report.Block {
 		resources.Add(report.Text(r.name), r.unit.Of(r.Capacity),
 			report.Percent.Of(r.InService/r.Capacity/float64(s.To-s.From)), report.Percent.Maybe(r.Utilization))
 	}
-	limits := report.Histogram{
+	limits := widget.Histogram{
 		Title: "Jobs by the share of their time limit that they used",
 		Unit:  report.Count, Across: "share of the time limit", Counts: "jobs",
 	}
 	for i, jobs := range s.Limits.Histogram {
 		if s.Limits.Jobs > 0 {
-			limits.Bars = append(limits.Bars, report.Bar{Label: fmt.Sprintf("%d%%+", 10*i), Value: float64(jobs)})
+			limits.Bars = append(limits.Bars, widget.Bar{Label: fmt.Sprintf("%d%%+", 10*i), Value: float64(jobs)})
 		}
 	}
-	return []report.Block{useFigures(s), report.OnPage(limits), report.OnPage(resources), report.OnPage(shareChart(s.Shares))}
+	return []report.Block{useFigures(s), widget.OnPage(limits), widget.OnPage(resources), widget.OnPage(shareChart(s.Shares))}
 }
 
 func useFigures(s *metrics.Schedule) report.Figures {
@@ -80,7 +81,7 @@ func useFigures(s *metrics.Schedule) report.Figures {
 		})
 	}
 	var causes []string
-	for _, cause := range []report.Bar{
+	for _, cause := range []widget.Bar{
 		{Label: "preemption", Value: s.Lost.Preemption}, {Label: "node failures", Value: s.Lost.NodeFailure},
 		{Label: "time limits", Value: s.Lost.Timeout},
 		{Label: "failed jobs", Value: s.Lost.JobFailure}, {Label: "other requeues", Value: s.Lost.Requeue},
@@ -99,9 +100,9 @@ func useFigures(s *metrics.Schedule) report.Figures {
 }
 
 // shareChart shows as many levels of the account tree as fit.
-func shareChart(shares []metrics.AccountShare) report.Bars {
-	chart := report.Bars{
-		Title: "Usage against shares", Unit: report.Percent, Series: []report.Series{{Name: "used"}, {Name: "entitled"}},
+func shareChart(shares []metrics.AccountShare) widget.Bars {
+	chart := widget.Bars{
+		Title: "Usage against shares", Unit: report.Percent, Series: []widget.Series{{Name: "used"}, {Name: "entitled"}},
 	}
 	for _, share := range shares {
 		if share.Depth > 1 && len(shares) > maxBars {

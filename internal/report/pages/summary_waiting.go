@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/report/widget"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/report"
 )
@@ -31,7 +32,7 @@ func longestBlocks(s *metrics.Summary) []report.Block {
 	blocks := append(reasonBlocks(s.Reasons), kindTable(s.NodeKinds), users, jobs)
 	if len(s.Longest.Jobs) > 0 && s.Engine == "native" && s.Grid == nil && s.Oversubscription == nil {
 		const hint = "For one job's story, run the simulation again with --explain %d. --advise %[1]d tries what its owner could change."
-		blocks = append(blocks, report.Note(fmt.Sprintf(hint, s.Longest.Jobs[0].ID)))
+		blocks = append(blocks, widget.Note(fmt.Sprintf(hint, s.Longest.Jobs[0].ID)))
 	}
 	return blocks
 }

@@ -1,4 +1,4 @@
-package report
+package widget
 
 import (
 	"cmp"
@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/jobtrace/jobtrace/internal/base/ceil"
+	"github.com/jobtrace/jobtrace/internal/report/canvas"
+	"github.com/jobtrace/jobtrace/lib/report"
 )
 
 // The sizes of charts, in pixels.
@@ -17,12 +19,11 @@ const (
 	leftMargin, rightMargin = 62.0, 28.0
 	topMargin, bottomMargin = 8.0, 22.0
 	captionHeight           = 16.0
-	colours                 = 8
 	maxSteps, maxPoints     = 512, 2500
 )
 
 // frame opens a drawing, fits the scales to it and draws their ticks.
-func (p *page) frame(width, height, left float64, x, y *scale) {
+func frame(p *canvas.Page, width, height, left float64, x, y *scale) {
 	x.from, x.to, y.from, y.to = left, width-rightMargin, height-bottomMargin, topMargin
 	above, below := 0.0, 0.0
 	if y.caption != "" {
@@ -31,28 +32,28 @@ func (p *page) frame(width, height, left float64, x, y *scale) {
 	if x.caption != "" {
 		below = captionHeight
 	}
-	p.printf(`<svg viewBox="0 %.0f %.0f %.0f" role="img">`, -above, width, above+height+below)
+	p.Printf(`<svg viewBox="0 %.0f %.0f %.0f" role="img">`, -above, width, above+height+below)
 	if y.caption != "" {
-		p.printf(`<text class="caption" x="0" y="-6">%s</text>`, Shorten(y.caption, 80))
+		p.Printf(`<text class="caption" x="0" y="-6">%s</text>`, canvas.Shorten(y.caption, 80))
 	}
 	if x.caption != "" {
-		p.printf(`<text class="caption end" x="%.1f" y="%.1f">%s</text>`, x.to, height+10, Shorten(x.caption, 80))
+		p.Printf(`<text class="caption end" x="%.1f" y="%.1f">%s</text>`, x.to, height+10, canvas.Shorten(x.caption, 80))
 	}
 	for _, t := range y.ticks {
 		at := y.place(t.value)
-		p.printf(`<path class="rule" d="M%.1f %.1fH%.1f"/><text class="end" x="%.1f" y="%.1f">%s</text>`, x.from, at, x.to, x.from-8, at+4, t.label)
+		p.Printf(`<path class="rule" d="M%.1f %.1fH%.1f"/><text class="end" x="%.1f" y="%.1f">%s</text>`, x.from, at, x.to, x.from-8, at+4, t.label)
 	}
 	for _, t := range x.ticks {
 		at := x.place(t.value)
-		p.printf(`<path class="rule" d="M%.1f %.1fV%.1f"/><text class="mid" x="%.1f" y="%.1f">%s</text>`, at, y.to, y.from+4, at, y.from+16, t.label)
+		p.Printf(`<path class="rule" d="M%.1f %.1fV%.1f"/><text class="mid" x="%.1f" y="%.1f">%s</text>`, at, y.to, y.from+4, at, y.from+16, t.label)
 	}
 }
 
-func (p *page) closeChart() { p.printf("</svg></figure>\n") }
+func closeChart(p *canvas.Page) { p.Printf("</svg></figure>\n") }
 
 // rect draws the rectangle between two corners.
-func (p *page) rect(class string, x0, y0, x1, y1 float64, attributes markup) {
-	p.printf(`<rect class="%s" x="%.1f" y="%.1f" width="%.1f" height="%.1f"%s/>`,
+func rect(p *canvas.Page, class string, x0, y0, x1, y1 float64, attributes canvas.Markup) {
+	p.Printf(`<rect class="%s" x="%.1f" y="%.1f" width="%.1f" height="%.1f"%s/>`,
 		class, min(x0, x1), min(y0, y1), math.Abs(x1-x0), math.Abs(y1-y0), attributes)
 }
 
@@ -64,74 +65,67 @@ func namesOf(all []Series) []string {
 	return names
 }
 
-// Shorten cuts the middle out of a label, since names in a sweep differ at either end. A limit of 0 is none.
-func Shorten(label string, limit int) string {
-	letters := []rune(label)
-	if limit == 0 || len(letters) <= limit {
-		return label
-	}
-	return string(letters[:limit/2]) + "…" + string(letters[len(letters)-(limit-1)/2:])
-}
-
-func (h Histogram) html(p *page) {
+// WriteHTML implements report.Block.
+func (h Histogram) WriteHTML(p *canvas.Page) {
 	series := h.series()
 	low, high := extent(series)
 	x, y := scale{high: float64(len(h.Bars))}, linearScale(low, high, h.Unit)
-	x.caption, y.caption = h.Across, cmp.Or(h.Counts, h.Unit.caption())
-	p.card(h.Title, false)
-	p.frame(halfWidth, 210, leftMargin, &x, &y)
+	x.caption, y.caption = h.Across, cmp.Or(h.Counts, captionOf(h.Unit))
+	p.Card(h.Title, false)
+	frame(p, halfWidth, 210, leftMargin, &x, &y)
 	labelEvery := (len(h.Bars) + 9) / 10
 	for i, bar := range h.Bars {
 		left, right := x.place(float64(i)+0.08), x.place(float64(i)+0.92)
 		if value := series.at(i); !math.IsNaN(value) {
-			p.rect("bar c0", left, y.place(0), right, y.place(value), ` rx="2"`+tip(bar.Label, h.Unit.Of(value).String()))
+			rect(p, "bar c0", left, y.place(0), right, y.place(value), ` rx="2"`+canvas.Tip(bar.Label, h.Unit.Of(value).String()))
 		}
 		if i%labelEvery == 0 {
-			p.printf(`<text class="mid" x="%.1f" y="%.1f">%s</text>`, (left+right)/2, y.from+16, Shorten(bar.Label, 14))
+			p.Printf(`<text class="mid" x="%.1f" y="%.1f">%s</text>`, (left+right)/2, y.from+16, canvas.Shorten(bar.Label, 14))
 		}
 	}
-	p.closeChart()
+	closeChart(p)
 }
 
-func named(name string, value Value) string {
+func named(name string, value report.Value) string {
 	if name == "" {
 		return value.String()
 	}
 	return name + ": " + value.String()
 }
 
-func (s TimeSeries) html(p *page) {
+// WriteHTML implements report.Block.
+func (s TimeSeries) WriteHTML(p *canvas.Page) {
 	s = s.coarsened(maxSteps)
 	steps, tops := s.length(), s.tops()
 	low, high := extent(tops...)
 	x := timeScale(s.Start, s.Start+int64(steps)*s.Step, time.Local)
 	y := linearScale(low, high, s.Unit)
-	y.caption = s.Unit.caption()
-	if len(s.Series) == 1 && (s.Unit == Number || s.Unit == Count) {
+	y.caption = captionOf(s.Unit)
+	if len(s.Series) == 1 && (s.Unit == report.Number || s.Unit == report.Count) {
 		y.caption = s.Series[0].Name
 	}
 	edge := func(i int) float64 { return x.place(float64(s.Start + int64(i)*s.Step)) }
-	p.card(s.Title, true, namesOf(s.Series)...)
-	p.frame(wideWidth, 180, leftMargin, &x, &y)
+	p.Card(s.Title, true, namesOf(s.Series)...)
+	frame(p, wideWidth, 180, leftMargin, &x, &y)
 	for i, series := range slices.Backward(tops) {
 		line, area := outline(series, edge, y)
 		if s.Stacked {
-			p.printf(`<path class="area stacked c%d" d="%s"/>`, i%colours, area)
+			p.Printf(`<path class="area stacked c%d" d="%s"/>`, i%canvas.Colours, area)
 			continue
 		}
 		if i == 0 {
-			p.printf(`<path class="area c0" d="%s"/>`, area)
+			p.Printf(`<path class="area c0" d="%s"/>`, area)
 		}
-		p.printf(`<path class="line c%d" d="%s"/>`, i%colours, line)
+		p.Printf(`<path class="line c%d" d="%s"/>`, i%canvas.Colours, line)
 	}
 	for i := range steps {
-		lines := []string{Time.OfInt(s.Start + int64(i)*s.Step).Zoned()}
+		lines := []string{report.Time.OfInt(s.Start + int64(i)*s.Step).Zoned()}
 		for _, series := range s.Series {
 			lines = append(lines, named(series.Name, s.Unit.Of(series.at(i))))
 		}
-		p.rect("hover", edge(i), y.to, edge(i+1), y.from, tip(lines...))
+		rect(p, "hover", edge(i), y.to, edge(i+1), y.from, canvas.Tip(lines...))
 	}
-	p.closeChart()
+	closeChart(p)
 }
 
 // tops returns the heights at which the series are drawn.
@@ -177,8 +171,9 @@ func (a Axis) scale(values ...Series) scale {
 	return linearScale(low, high, a.Unit)
 }
 
-func (s Scatter) html(p *page) {
-	xs, ys := Series{}, Series{Values: []float64{orNaN(s.Level)}}
+// WriteHTML implements report.Block.
+func (s Scatter) WriteHTML(p *canvas.Page) {
+	xs, ys := Series{}, Series{Values: []float64{s.Level.Or(math.NaN())}}
 	for _, point := range slices.Concat(s.Points, s.Misses, s.Best) {
 		xs.Values, ys.Values = append(xs.Values, point.X), append(ys.Values, point.Y)
 	}
@@ -187,21 +182,21 @@ func (s Scatter) html(p *page) {
 		x, y = s.X.scale(xs, ys), s.Y.scale(xs, ys)
 	}
 	x.caption, y.caption = s.X.Label, s.Y.Label
-	p.card(s.Title, false)
-	p.frame(halfWidth, 320, leftMargin, &x, &y)
+	p.Card(s.Title, false)
+	frame(p, halfWidth, 320, leftMargin, &x, &y)
 	if s.Diagonal {
-		p.printf(`<path class="diagonal" d="M%.1f %.1fL%.1f %.1f"/>`, x.from, y.from, x.to, y.to)
+		p.Printf(`<path class="diagonal" d="M%.1f %.1fL%.1f %.1f"/>`, x.from, y.from, x.to, y.to)
 	}
 	if level, has := s.Level.Get(); has {
 		at := y.place(level)
-		p.printf(`<path class="diagonal" d="M%.1f %.1fH%.1f"/><text class="end" x="%.1f" y="%.1f">%s</text>`, x.from, at, x.to, x.to, at-4, s.LevelLabel)
+		p.Printf(`<path class="diagonal" d="M%.1f %.1fH%.1f"/><text class="end" x="%.1f" y="%.1f">%s</text>`, x.from, at, x.to, x.to, at-4, s.LevelLabel)
 	}
 	every := max(ceil.Div(len(s.Points), maxPoints), 1)
 	draw := func(points []Point, class string, radius int) {
 		for i := 0; i < len(points); i += every {
 			if point := points[i]; !math.IsNaN(point.X+point.Y) && !math.IsInf(point.X+point.Y, 0) {
-				p.printf(`<circle class="dot %s" cx="%.1f" cy="%.1f" r="%d"%s/>`, class, x.place(point.X), y.place(point.Y), radius,
-					tip(Shorten(point.Label, 200), named(s.X.Label, s.X.Unit.Of(point.X)),
+				p.Printf(`<circle class="dot %s" cx="%.1f" cy="%.1f" r="%d"%s/>`, class, x.place(point.X), y.place(point.Y), radius,
+					canvas.Tip(canvas.Shorten(point.Label, 200), named(s.X.Label, s.X.Unit.Of(point.X)),
 						named(s.Y.Label, s.Y.Unit.Of(point.Y))))
 			}
 		}
@@ -209,31 +204,32 @@ func (s Scatter) html(p *page) {
 	draw(s.Points, "c0", 3)
 	draw(s.Misses, "miss c4", 3)
 	draw(s.Best, "best c2", 6)
-	p.printf(`</svg>`)
+	p.Printf(`</svg>`)
 	switch {
 	case every > 1:
-		Note(fmt.Sprintf("One point in %d is drawn.", every)).html(p)
+		Note(fmt.Sprintf("One point in %d is drawn.", every)).WriteHTML(p)
 	case len(s.Misses) > 0:
-		Note("The large point is the best trial. Hollow ones miss a requirement or lose jobs.").html(p)
+		Note("The large point is the best trial. Hollow ones miss a requirement or lose jobs.").WriteHTML(p)
 	case len(s.Best) > 0:
-		Note("The large point is the best trial.").html(p)
+		Note("The large point is the best trial.").WriteHTML(p)
 	}
-	p.printf("</figure>\n")
+	p.Printf("</figure>\n")
 }
 
-func (h Heatmap) html(p *page) {
+// WriteHTML implements report.Block.
+func (h Heatmap) WriteHTML(p *canvas.Page) {
 	rows := h.rows()
 	_, high := extent(rows...)
 	x, y := scale{high: float64(len(h.Columns))}, scale{low: float64(len(h.Rows))}
 	x.caption, y.caption = h.Across, h.Down
-	p.card(h.Title, false)
-	p.frame(halfWidth, max(210, 22*y.low+topMargin+bottomMargin), 80, &x, &y)
+	p.Card(h.Title, false)
+	frame(p, halfWidth, max(210, 22*y.low+topMargin+bottomMargin), 80, &x, &y)
 	for column, label := range h.Columns {
-		p.printf(`<text class="mid" x="%.1f" y="%.1f">%s</text>`, x.place(float64(column)+0.5), y.from+16, label)
+		p.Printf(`<text class="mid" x="%.1f" y="%.1f">%s</text>`, x.place(float64(column)+0.5), y.from+16, label)
 	}
 	for row, series := range rows {
 		top, bottom := y.place(float64(row))+1, y.place(float64(row+1))-1
-		p.printf(`<text class="end" x="%.1f" y="%.1f">%s</text>`, x.from-8, (top+bottom)/2+4, Shorten(series.Name, 12))
+		p.Printf(`<text class="end" x="%.1f" y="%.1f">%s</text>`, x.from-8, (top+bottom)/2+4, canvas.Shorten(series.Name, 12))
 		for column, label := range h.Columns {
 			value := series.at(column)
 			if math.IsNaN(value) {
@@ -245,12 +241,12 @@ func (h Heatmap) html(p *page) {
 			if depth > 0.65 {
 				class += " dark"
 			}
-			p.rect("bar c0", left, top, right, bottom,
-				markup(fmt.Sprintf(` rx="3" fill-opacity="%.2f"`, depth))+tip(series.Name+", "+label, h.Unit.Of(value).String()))
-			p.printf(`<text class="%s" x="%.1f" y="%.1f">%s</text>`, class, (left+right)/2, (top+bottom)/2+4, h.Unit.Of(value))
+			rect(p, "bar c0", left, top, right, bottom,
+				canvas.Markup(fmt.Sprintf(` rx="3" fill-opacity="%.2f"`, depth))+canvas.Tip(series.Name+", "+label, h.Unit.Of(value).String()))
+			p.Printf(`<text class="%s" x="%.1f" y="%.1f">%s</text>`, class, (left+right)/2, (top+bottom)/2+4, h.Unit.Of(value))
 		}
 	}
-	p.closeChart()
+	closeChart(p)
 }
 
 func (h Heatmap) rows() []Series {

@@ -1,4 +1,4 @@
-package report
+package widget
 
 import (
 	"math"
@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jobtrace/jobtrace/lib/report"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
 
@@ -40,47 +41,47 @@ var roundSpans = []float64{
 }
 
 // roundStep returns the first step that is round in the unit and no shorter than the given one.
-func roundStep(least float64, unit Unit) float64 {
+func roundStep(least float64, unit report.Unit) float64 {
 	switch {
-	case unit == Span || unit == Time:
+	case unit == report.Span || unit == report.Time:
 		for _, step := range roundSpans {
 			if step >= least {
 				return step
 			}
 		}
-		return units.Day * roundStep(least/units.Day, Number)
-	case unit == CPUTime:
-		return units.Hour * roundStep(least/units.Hour, Number)
-	case unit == Memory:
+		return units.Day * roundStep(least/units.Day, report.Number)
+	case unit == report.CPUTime:
+		return units.Hour * roundStep(least/units.Hour, report.Number)
+	case unit == report.Memory:
 		return math.Exp2(math.Ceil(math.Log2(least)))
-	case unit == Count && least < 1:
+	case unit == report.Count && least < 1:
 		return 1
 	}
 	power := math.Pow(10, math.Floor(math.Log10(least)))
 	for _, factor := range []float64{1, 2, 2.5, 5} {
-		if factor*power >= least && (factor != 2.5 || unit == Percent) {
+		if factor*power >= least && (factor != 2.5 || unit == report.Percent) {
 			return factor * power
 		}
 	}
 	return 10 * power
 }
 
-// caption names an axis by its unit.
-func (u Unit) caption() string {
-	return map[Unit]string{
-		Count: "count", Percent: "per cent", Span: "duration", Memory: "memory",
-		Bytes: "data", CPUTime: "CPU-hours", Energy: "energy", Power: "power",
+// captionOf names an axis by its unit.
+func captionOf(u report.Unit) string {
+	return map[report.Unit]string{
+		report.Count: "count", report.Percent: "per cent", report.Span: "duration", report.Memory: "memory",
+		report.Bytes: "data", report.CPUTime: "CPU-hours", report.Energy: "energy", report.Power: "power",
 	}[u]
 }
 
 var zeroPart = regexp.MustCompile(` 00[smh]$`)
 
-func tickLabel(x float64, unit Unit) string {
-	return strings.Replace(zeroPart.ReplaceAllString(unit.format(x), ""), ".0%", "%", 1)
+func tickLabel(x float64, unit report.Unit) string {
+	return strings.Replace(zeroPart.ReplaceAllString(unit.Of(x).String(), ""), ".0%", "%", 1)
 }
 
 // linearScale widens a range to round ticks.
-func linearScale(low, high float64, unit Unit) scale {
+func linearScale(low, high float64, unit report.Unit) scale {
 	if high <= low {
 		high = low + 1
 	}
@@ -96,10 +97,10 @@ func linearScale(low, high float64, unit Unit) scale {
 }
 
 // logScale runs from zero to a little past high.
-func logScale(high float64, unit Unit) scale {
+func logScale(high float64, unit report.Unit) scale {
 	s := scale{high: max(high, 1) * 1.2, log: true}
 	marks := []float64{0, 10, units.Minute, 10 * units.Minute, units.Hour, 6 * units.Hour, units.Day, units.Week, units.Year}
-	if unit != Span {
+	if unit != report.Span {
 		marks = []float64{0}
 		for x := 1.0; x <= s.high; x *= 10 {
 			marks = append(marks, x)
@@ -116,7 +117,7 @@ func logScale(high float64, unit Unit) scale {
 // timeScale has its ticks at round times on a zone's clock, also after that has changed.
 func timeScale(from, to int64, zone *time.Location) scale {
 	s := scale{low: float64(from), high: float64(max(to, from+1))}
-	step := int(roundStep((s.high-s.low)/10, Time))
+	step := int(roundStep((s.high-s.low)/10, report.Time))
 	first := time.Unix(from, 0).In(zone)
 	zones := []string{first.Format("MST")}
 	year, month, day := first.Date()

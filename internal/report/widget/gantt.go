@@ -1,4 +1,4 @@
-package report
+package widget
 
 import (
 	"fmt"
@@ -9,16 +9,23 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/report/canvas"
 	"github.com/jobtrace/jobtrace/lib/metrics"
+	"github.com/jobtrace/jobtrace/lib/report"
 )
 
 // Gantt draws the nodes over time. In each cell the allocated share stands at the bottom,
 // drain lies on it, and the share out of service hangs from the top.
 type Gantt struct{ *metrics.Occupancy }
 
-func (g Gantt) empty() bool   { return len(g.Rows) == 0 }
-func (Gantt) text(*terminal)  {}
-func (Gantt) tabulate() Table { return Table{} }
+// IsEmpty implements report.Block.
+func (g Gantt) IsEmpty() bool { return len(g.Rows) == 0 }
+
+// WriteText implements report.Block.
+func (Gantt) WriteText(*canvas.Terminal) {}
+
+// Tabulate implements report.Block.
+func (Gantt) Tabulate() report.Table { return report.Table{} }
 
 // jobColours are those that cannot be taken for drain or an outage.
 var jobColours = []string{"c0", "j1", "j2", "j3", "j4", "j5", "j6"}
@@ -26,22 +33,23 @@ var jobColours = []string{"c0", "j1", "j2", "j3", "j4", "j5", "j6"}
 // ganttLevels is the heights that a cell's parts are rounded to, so that neighbours can be joined.
 const ganttLevels = 16
 
-func (g Gantt) html(p *page) {
+// WriteHTML implements report.Block.
+func (g Gantt) WriteHTML(p *canvas.Page) {
 	rows := float64(len(g.Rows))
 	rowHeight := min(max(420/rows, 4), 22)
 	x, y := timeScale(g.Start, g.End, time.Local), scale{low: rows}
-	p.printf(`<figure class="wide"><figcaption><b>Nodes over time</b><span><i class="c0"></i>%s</span>`, g.jobLegend())
-	p.printf(`<span><i class="drain"></i>%s</span><span><i class="out"></i>out of service</span></figcaption>`, g.drainLegend())
-	p.frame(wideWidth, rows*rowHeight+topMargin+bottomMargin, leftMargin, &x, &y)
+	p.Printf(`<figure class="wide"><figcaption><b>Nodes over time</b><span><i class="c0"></i>%s</span>`, g.jobLegend())
+	p.Printf(`<span><i class="drain"></i>%s</span><span><i class="out"></i>out of service</span></figcaption>`, g.drainLegend())
+	frame(p, wideWidth, rows*rowHeight+topMargin+bottomMargin, leftMargin, &x, &y)
 	// The shapes are drawn in steps and levels, which keeps their numbers short.
 	stepWidth := x.place(float64(g.Start+g.Step)) - x.from
-	p.printf(`<svg x="%.1f" y="%.1f" width="%.1f" height="%.1f"><g transform="scale(%.5f %.5f)" shape-rendering="crispEdges">`,
+	p.Printf(`<svg x="%.1f" y="%.1f" width="%.1f" height="%.1f"><g transform="scale(%.5f %.5f)" shape-rendering="crispEdges">`,
 		x.from, y.to, x.to-x.from, y.from-y.to, stepWidth, rowHeight/(ganttLevels+1))
 	paths := g.paths()
 	for _, class := range slices.Sorted(maps.Keys(paths)) {
-		p.printf(`<path class="box %s" d="%s"/>`, class, paths[class].String())
+		p.Printf(`<path class="box %s" d="%s"/>`, class, paths[class].String())
 	}
-	p.printf(`</g></svg><g class="gantt" data-span="%f"%s%s>`, float64(g.End-g.Start)/float64(g.Step), lines("data-times", g.times()...), lines("data-jobs", g.jobs()...))
+	p.Printf(`</g></svg><g class="gantt" data-span="%f"%s%s>`, float64(g.End-g.Start)/float64(g.Step), canvas.Lines("data-times", g.times()...), canvas.Lines("data-jobs", g.jobs()...))
 	labelEvery := int(math.Ceil(15 / rowHeight))
 	for i, row := range g.Rows {
 		top, bottom, name := y.place(float64(i)), y.place(float64(i+1)), row.First
@@ -49,12 +57,12 @@ func (g Gantt) html(p *page) {
 			name += " to " + row.Last
 		}
 		if i%labelEvery == 0 {
-			p.printf(`<text class="end" x="%.1f" y="%.1f">%s</text>`, x.from-6, (top+bottom)/2+4, tail(row.First, 9))
+			p.Printf(`<text class="end" x="%.1f" y="%.1f">%s</text>`, x.from-6, (top+bottom)/2+4, tail(row.First, 9))
 		}
-		p.rect("hover", x.from, top, x.to, bottom, tip(name)+lines("data-cells", cellData(row.Cells)))
+		rect(p, "hover", x.from, top, x.to, bottom, canvas.Tip(name)+canvas.Lines("data-cells", cellData(row.Cells)))
 	}
-	p.printf("</g>")
-	p.closeChart()
+	p.Printf("</g>")
+	closeChart(p)
 }
 
 // tail keeps a name's end, where its number is.
@@ -126,7 +134,7 @@ func (g Gantt) colourOf(job int) string {
 func (g Gantt) times() []string {
 	var times []string
 	for at := g.Start; at < g.End; at += g.Step {
-		times = append(times, Time.OfInt(at).Zoned())
+		times = append(times, report.Time.OfInt(at).Zoned())
 	}
 	return times
 }
@@ -144,10 +152,10 @@ func (g Gantt) jobs() []string {
 func JobLabel(id int64, name, user string) string {
 	label := fmt.Sprint("job ", id)
 	if name != "" {
-		label += " " + Shorten(name, 24)
+		label += " " + canvas.Shorten(name, 24)
 	}
 	if user != "" {
-		label += " of " + Shorten(user, 16)
+		label += " of " + canvas.Shorten(user, 16)
 	}
 	return label
 }
