@@ -184,12 +184,16 @@ func (a *auditor) checkRunTime(r *run) {
 	}
 }
 
-func (a *auditor) overTime(r *run) int64 {
-	over := a.settings.OverTimeLimit.Or(0)
+func (a *auditor) overTimeLimit(r *run) int64 {
+	over := a.settings.OverTimeLimit
 	if r.partition != nil {
-		over = r.partition.OverTimeLimit.Or(over)
+		over = cmp.Or(r.partition.OverTimeLimit, over)
 	}
-	return over + limitCheck + a.settings.KillWait.Or(0) + r.job.slack
+	return over.Or(0)
+}
+
+func (a *auditor) overTime(r *run) int64 {
+	return a.overTimeLimit(r) + limitCheck + a.settings.KillWait.Or(0) + r.job.slack
 }
 
 // start plays the beginning of an attempt, and plans its changes of size and its end.

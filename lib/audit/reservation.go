@@ -63,7 +63,7 @@ func (a *auditor) checkReservations(r *run) {
 	}
 	for _, reserved := range a.reservations {
 		if fault == "" && !slices.Contains(names, reserved.Name) {
-			fault = reserved.intruded(r, own)
+			fault = reserved.intruded(r, own, a.overTimeLimit(r))
 		}
 	}
 	if fault != "" {
@@ -117,7 +117,7 @@ func listed(list, name string) bool {
 
 // intruded describes how a job that does not name the reservation took its nodes, or returns "". Own is the
 // reservation that the job does name, if any.
-func (r *reservation) intruded(run *run, own *reservation) string {
+func (r *reservation) intruded(run *run, own *reservation, overTime int64) string {
 	j := run.job
 	// A job may overstay its limit until Slurm next looks.
 	end := min(run.End, run.Start+j.Limit().Or(forever))
@@ -133,7 +133,7 @@ func (r *reservation) intruded(run *run, own *reservation) string {
 		return "" // Backfill takes such a job to last a minute.
 	case r.has("MAGNETIC") && r.admits(j), own != nil && (own.has("MAINT", "OVERLAP") || r.has("MAINT", "OVERLAP")):
 		return ""
-	case run.Start < r.Start && (!j.Limit().IsSet() || j.TimeMin.IsSet()) && end <= r.Start+2*limitCheck+j.slack:
+	case run.Start < r.Start && (!j.Limit().IsSet() || j.TimeMin.IsSet()) && end <= r.Start+overTime+2*limitCheck+j.slack:
 		return "" // Its limit is not in the trace, and may have ended it here.
 	}
 	if r.isPartial() && !run.exclusive {
