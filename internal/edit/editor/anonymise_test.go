@@ -1,11 +1,14 @@
 package editor_test
 
 import (
+	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/jobtrace/jobtrace/internal/edit/editor"
+	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 // Every secret here holds "zz".
@@ -55,6 +58,25 @@ func TestAnonymiseLeavesNoName(t *testing.T) {
 	}
 	if strings.Contains(got, "'stale'") {
 		t.Error("the outcomes are called stale")
+	}
+}
+
+func TestAnonymiseKeepsTheOptionsOfARunThatNameNobody(t *testing.T) {
+	for option, kept := range map[string]bool{
+		"oversubscribe": true, "extras=true": true, "placement=cache": true, "priority=age / time_limit": true,
+		`priority=user == "ana" ? 9 : 1`: false, "priority=uid == 7722 ? 9 : 1": false, "priority=x_ana": false,
+	} {
+		input := fmt.Sprintf(`{"type":"trace","version":1,"simulation":{"engine":"native","policy":"easy","options":[%q]}}`, option)
+		var header *trace.Header
+		err := editor.Apply(trace.SinkFunc(func(record trace.Record) error {
+			if h, isHeader := record.(*trace.Header); isHeader {
+				header = new(*h)
+			}
+			return nil
+		}), trace.NewReader(strings.NewReader(input+"\n"), "input"), nil, editor.Anonymise([]byte("a key for this test alone")))
+		if err != nil || slices.Contains(header.Simulation.Options, option) != kept {
+			t.Errorf("%s: got %+v, %v", option, header, err)
+		}
 	}
 }
 

@@ -97,6 +97,12 @@ func (t *Tracker) carryOver(job *Job, then *trace.Outcome) {
 		job.Place = ticket.Snapshot.Place
 		t.lastPlace = max(t.lastPlace, job.Place)
 	}
+	if len(then.Attempts) > 0 {
+		job.StartedAt = then.Attempts[0].Start
+		if job.array != nil {
+			t.leaveQueue(job, job.StartedAt)
+		}
+	}
 	if then.State != trace.Pending {
 		job.StartedAt, job.EligibleAt = then.Start.Or(0), then.Eligible.Or(ticket.Submit)
 		return

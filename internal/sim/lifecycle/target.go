@@ -42,7 +42,7 @@ func (t *Tracker) find(waiting *Job, condition depend.Condition) target {
 		found.failed = past.failedArrays.Has(id)
 		if a := t.arrays[id]; a != nil {
 			found.unfinished, found.dependents = true, &a.dependents
-			found.started, found.startedAt = a.unstarted == 0, a.lastStart
+			found.started, found.startedAt = a.unstarted == 0, max(a.lastStart, past.recalledStarts[id])
 		}
 	default:
 		job = t.index.byID[id]
@@ -64,6 +64,7 @@ type history struct {
 	arrays, failedArrays trace.IDSet
 	failedTasks          map[arrayTask]bool
 	starts               []recentStart
+	recalledStarts       map[int64]int64 // By array: when the last of the tasks that ended before a warm start left the queue.
 }
 
 type recentStart struct{ id, start, forgetAt int64 }

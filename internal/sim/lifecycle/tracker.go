@@ -125,6 +125,13 @@ func (t *Tracker) Recall(job *trace.Job) {
 	if job.End.IsSet() || job.State == trace.Rejected {
 		t.history.noteStart(job, job.End.Or(job.Submit), t.Rules.MinJobAge)
 	}
+	if id, inArray := job.ArrayID.Get(); inArray {
+		start := job.Start.Or(job.End.Or(job.Submit))
+		if len(job.Attempts) > 0 {
+			start = job.Attempts[0].Start
+		}
+		put(&t.history.recalledStarts, id, max(t.history.recalledStarts[id], start))
+	}
 	if job.State != trace.Completed && job.State != "" {
 		t.history.noteFailure(job)
 	}

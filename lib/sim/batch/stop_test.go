@@ -35,6 +35,15 @@ func TestAStopKeepsTheOrderOfTheQueue(t *testing.T) {
 			1 10/30 whole=4 -> 10 n[1-4]
 			2 10/10 whole=4 -> 20 n[1-4]
 			job_update time=3 job=2 time_limit=10`,
+		"a delay after an array counts from its last task's first start, although that task is requeued": `
+			0 20/20 whole=1 array_id=1 array_task=0 -> 0 n1
+			0 20/20 whole=1 array_id=1 array_task=1 -> 3 n3
+			node_event time=1 nodes=n2 state=down
+			0 5/5 whole=1 dependency=after:1+10 -> 10 n4`,
+		"and although that task has ended": `
+			0 20/20 whole=1 array_id=1 array_task=0 -> 0 n1
+			0 1/20 whole=1 array_id=1 array_task=1 begin=2 -> 2 n2
+			0 5/5 whole=1 dependency=after:1+10 -> 12 n2`,
 		"jobs that are freed in one second go in the order of submission": `
 			0 8/8 whole=1 begin=2 -> 2 n2
 			0 10/10 whole=1 -> 0 n1

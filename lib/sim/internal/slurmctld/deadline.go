@@ -74,7 +74,7 @@ func (c *Controller) describeAgain(j *Job) error {
 	if err != nil || details.Refusal != "" || details.JobDesc == j.JobDesc {
 		return err
 	}
-	c.Queue.remove(j)
+	c.lift(j)
 	j.setDetails(details)
 	if j.Phase() == engine.Eligible {
 		c.Enqueue(j.Job)

@@ -114,6 +114,14 @@ func (p *Priorities) keep(j *Job, priority int64) {
 	j.keptPriority, j.keptIn = opt.Of(priority), p.lastPeriod
 }
 
+// lift takes a job out of the queue to put it back in. Under INCR_ONLY its priority must not fall by that.
+func (c *Controller) lift(j *Job) {
+	if c.Priorities.onlyRise && j.Pending != nil && !j.arrayID.IsSet() {
+		c.Priorities.keep(j, j.Pending.highestPriority())
+	}
+	c.Queue.remove(j)
+}
+
 // kept returns the priority that a job outside the queue still holds. A period ranks it too (decay_apply_weighted_factors).
 func (p *Priorities) kept(j *Job) opt.Int {
 	if j.keptIn != p.lastPeriod && !p.onlyRise {

@@ -20,7 +20,7 @@ func (c *Controller) reconfigure(change *trace.ConfigChange) error {
 	jobs := slices.DeleteFunc(slices.Clone(c.jobs), func(j *Job) bool { return j == nil })
 	slices.SortFunc(jobs, bySubmission)
 	for _, j := range jobs {
-		c.Queue.remove(j)
+		c.lift(j)
 		if j.Run != nil {
 			c.Priorities.interrupt(j)
 		}

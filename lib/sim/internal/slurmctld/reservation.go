@@ -283,7 +283,7 @@ func (rs *Reservations) close(r *Reservation) {
 		}
 		if next == nil {
 			queued := j.Pending != nil
-			c.Queue.remove(j)
+			c.lift(j)
 			if r.releasesJobs() { // One that runs may yet be requeued.
 				j.reservation = ""
 			}
