@@ -49,7 +49,7 @@ func newSlurm(loop *sim.Loop, o Options) (*model, error) {
 		return nil, err
 	}
 	m := &model{Engine: engine.New(loop, hardware), loop: loop, checkpoint: takeCheckpoint(loop.Trace)}
-	if m.Power, err = power.New(loop, m.Free.Service, m.checkpoint.IdleNodes); err != nil {
+	if m.Power, err = power.New(loop, m.Free.Service, o.Boot, m.checkpoint.IdleNodes); err != nil {
 		return nil, err
 	}
 	ranking, err := o.ranking(m.Engine)

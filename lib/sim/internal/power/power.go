@@ -10,6 +10,7 @@ import (
 
 	"github.com/jobtrace/jobtrace/internal/cluster/simstate"
 	"github.com/jobtrace/jobtrace/lib/cluster"
+	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -37,8 +38,8 @@ type node struct {
 	watched   bool  // It is in expiries or overdue.
 }
 
-// New returns nil if the machine does not save power. Nodes are idle from now, or from when the checkpoint says.
-func New(loop *sim.Loop, service []trace.Service, idle []simstate.IdleNodes) (*Saver, error) {
+// New returns nil if the machine does not save power. Nodes are idle since the controller's boot, or else from now, or from when the checkpoint says.
+func New(loop *sim.Loop, service []trace.Service, boot opt.Int, idle []simstate.IdleNodes) (*Saver, error) {
 	machine := &loop.Trace.Machine
 	if !machine.SavesPower() {
 		return nil, nil
@@ -51,8 +52,12 @@ func New(loop *sim.Loop, service []trace.Service, idle []simstate.IdleNodes) (*S
 	if err != nil {
 		return nil, err
 	}
+	since := loop.Now()
+	if !loop.Trace.Header.AsOf.IsSet() {
+		since = min(since, boot.Or(since))
+	}
 	s := &Saver{loop: loop, inventory: &inventory, service: service, off: nodeset.New(len(service)),
-		nodes: slices.Repeat([]node{{idleSince: loop.Now()}}, len(service))}
+		nodes: slices.Repeat([]node{{idleSince: since}}, len(service))}
 	if s.rules, err = newRules(machine, &inventory); err != nil {
 		return nil, err
 	}
