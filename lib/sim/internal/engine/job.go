@@ -132,6 +132,14 @@ type Sharing struct {
 	CPUs map[int32]nodeset.Set // Which ones, by node.
 }
 
+// CPUsOn returns which CPUs of a node a placement has, or nil if only their number counts.
+func (p *Placement) CPUsOn(node int32) nodeset.Set {
+	if p.Sharing == nil {
+		return nil
+	}
+	return p.Sharing.CPUs[node]
+}
+
 // InRow reports whether jobs of the placement's own partition may have its CPUs too.
 func (p *Placement) InRow() bool { return p.Sharing != nil && p.Sharing.Row > 0 }
 

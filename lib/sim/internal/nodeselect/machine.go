@@ -83,7 +83,7 @@ type Machine struct {
 	vacated    int       // Preemptees that are off their nodes for the present call.
 	sleepers   int       // Holders that keep only memory and GRES.
 	loners     int       // Holders that have not agreed to share.
-	sharers    []*Holder // Those in rows.
+	sharers    []*Holder // Those whose CPUs are named, by the first.
 	packedAt   int64     // The count of rowChanges that the packings are of.
 	packings   map[packingKey]*packing
 	leases     leases
@@ -101,6 +101,7 @@ type Holder struct {
 	Reservation string // That it runs in, if any.
 	asleep      bool
 	rank        rank
+	firstCPU    int64 // With its node, where CPUs are named.
 }
 
 // Asleep returns the holder as it would be if suspended: without its CPUs.
@@ -118,6 +119,7 @@ type tenant struct {
 	cpus, memory int64
 	holder       *Holder
 	share        *engine.Share
+	named        nodeset.Set // Its CPUs, where it matters which.
 }
 
 // NewMachine returns an empty machine.
@@ -189,7 +191,7 @@ func (m *Machine) seat(h *Holder) {
 		for at > 0 && tenants[at-1].rank > h.rank {
 			at--
 		}
-		m.tenants[share.Node] = slices.Insert(tenants, at, tenant{h.rank, int64(share.CPUs), share.Memory, h, share})
+		m.tenants[share.Node] = slices.Insert(tenants, at, tenant{h.rank, int64(share.CPUs), share.Memory, h, share, h.Placement.CPUsOn(share.Node)})
 		m.classify(int(share.Node))
 	}
 }
@@ -221,7 +223,7 @@ func (m *Machine) unseat(h *Holder) {
 func (m *Machine) classify(node int) {
 	tenants := m.tenants[node]
 	outOfMemory := m.CountsMemory && m.Free.Memory[node] <= 0 && m.allMemory(node) > 0
-	hasRows := len(m.sharers) > 0 && slices.ContainsFunc(tenants, func(t tenant) bool { return t.holder.Placement.Sharing != nil })
+	hasRows := len(m.sharers) > 0 && slices.ContainsFunc(tenants, func(t tenant) bool { return t.named != nil })
 	shared := hasRows || len(tenants) > 1 || len(tenants) == 1 && !tenants[0].holder.Whole
 	m.Idle.Put(node, len(tenants) == 0)
 	isOpen := (m.Free.CPUs[node] > 0 || hasRows) && !outOfMemory

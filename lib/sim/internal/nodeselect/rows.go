@@ -1,8 +1,6 @@
 package nodeselect
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
@@ -29,10 +27,10 @@ func (m *Machine) fitsInRow(r *Request, candidates nodeset.Set, gone rank) bool 
 		return fits
 	}
 	packed := m.packingOf(r, gone)
-	for _, number := range packed.order(r.Rows) {
+	for _, id := range packed.toTry(r.Rows) {
 		m.row = func(h *Holder) bool {
-			own, isOwn := packed.rowOf[h]
-			return isOwn && own == number || !isOwn && m.Preempts
+			own := packed.rowOf(h)
+			return own == id || own == noRow && m.Preempts
 		}
 		if fits := m.fitsAfter(r, candidates, gone); fits || m.missedSwitches {
 			return fits
@@ -41,174 +39,12 @@ func (m *Machine) fitsInRow(r *Request, candidates nodeset.Set, gone rank) bool 
 	return false
 }
 
-// packing is a partition's jobs in its rows, which are numbered from 1.
-type packing struct {
-	rowOf map[*Holder]int
-	cpus  map[int]int64 // By row.
-}
-
-func newPacking() *packing { return &packing{map[*Holder]int{}, map[int]int64{}} }
-
-func (p *packing) put(h *Holder, number int) {
-	p.rowOf[h] = number
-	p.cpus[number] += h.Placement.CPUs
-}
-
-// order lists the rows that have jobs, the fullest first, and then an empty one if there is any (part_data_sort_res).
-func (p *packing) order(rows int) []int {
-	order := slices.SortedFunc(maps.Keys(p.cpus), func(a, b int) int { return cmp.Or(cmp.Compare(p.cpus[b], p.cpus[a]), a-b) })
-	empty := 1
-	for p.cpus[empty] > 0 {
-		empty++
-	}
-	if len(order) < rows {
-		order = append(order, empty)
-	}
-	return order
-}
-
-// sort numbers the rows in their order, and reports whether that changed any.
-func (p *packing) sort() bool {
-	order, old := p.order(0), p.rowOf
-	if slices.IsSorted(order) && (len(order) == 0 || order[len(order)-1] == len(order)) {
-		return false
-	}
-	*p = *newPacking()
-	for h, number := range old {
-		p.put(h, slices.Index(order, number)+1)
-	}
-	return true
-}
-
-// join puts a holder into the lowest row that has room for it, and reports whether there is one.
-func (m *Machine) join(p *packing, h *Holder, rows int) bool {
-	for number := 1; number <= rows; number++ {
-		if !m.clashesIn(p, number, h) {
-			p.put(h, number)
-			return true
-		}
-	}
-	return false
-}
-
-// rowsOf returns the rows in which a partition's jobs are, less those that have ended in a future.
-func (m *Machine) rowsOf(partition string, gone rank) (p *packing, someEnded bool) {
-	p = newPacking()
-	for _, h := range m.sharers {
-		switch number := h.Placement.Sharing.Row; {
-		case h.Placement.Partition != partition || number == 0:
-		case h.rank <= gone:
-			someEnded = true
-		default:
-			p.put(h, number)
-		}
-	}
-	return p, someEnded
-}
-
-// repacked sorts jobs into rows anew in some order. If one is then left over, they stay as they were (part_data_build_row_bitmaps).
-func (m *Machine) repacked(old *packing, rows int, order func(a, b *Holder) int) *packing {
-	p := newPacking()
-	holders := slices.SortedFunc(maps.Keys(old.rowOf), func(a, b *Holder) int {
-		return cmp.Or(order(a, b), cmp.Compare(old.cpus[old.rowOf[b]], old.cpus[old.rowOf[a]]), old.rowOf[a]-old.rowOf[b], inOrderOfArrival(a, b))
-	})
-	for _, h := range holders {
-		if !m.join(p, h, rows) {
-			return old
-		}
-		p.sort()
-	}
-	return p
-}
-
-// byFirstCPU is the order in which jobs are repacked after one has ended (_compare_support).
-func byFirstCPU(a, b *Holder) int {
-	first := func(h *Holder) (node int32, cpu int) {
-		node = h.Placement.Shares[0].Node
-		for cpu = range h.Placement.Sharing.CPUs[node].All {
-			break
-		}
-		return node, cpu
-	}
-	aNode, aCPU := first(a)
-	bNode, bCPU := first(b)
-	return cmp.Or(int(aNode-bNode), aCPU-bCPU, cmp.Compare(a.Job.CPUs, b.Job.CPUs))
-}
-
-func inOrderOfArrival(a, b *Holder) int { return engine.ByOrder(a.Job, b.Job) }
-
-// JoinRow gives a holder that has just come its row (job_res_add_job).
-func (m *Machine) JoinRow(h *Holder, rows int) {
-	p, _ := m.rowsOf(h.Placement.Partition, noneEnded)
-	if m.Clashes(h, allRows) { // It found too few idle CPUs.
-		p.sort()
-	}
-	if !m.join(p, h, rows) { // As at a warm start, where it is not known which CPUs the jobs have.
-		p.put(h, 1)
-	}
-	m.adopt(p)
-}
-
-// SortRows puts a partition's fullest row first, as Slurm does whenever it tests a job that finds too few idle CPUs there.
-func (m *Machine) SortRows(partition string) {
-	if p, _ := m.rowsOf(partition, noneEnded); p.sort() {
-		m.adopt(p)
-	}
-}
-
-// Repack sorts a partition's jobs into its rows anew, as Slurm does when one has ended.
-func (m *Machine) Repack(partition string, rows int) {
-	p, _ := m.rowsOf(partition, noneEnded)
-	m.adopt(m.repacked(p, rows, byFirstCPU))
-}
-
-// Reseat is Repack for a reconfiguration, which enters the jobs in their order of submission.
-func (m *Machine) Reseat(partition string, rows int) {
-	p, _ := m.rowsOf(partition, noneEnded)
-	m.adopt(m.repacked(p, rows, inOrderOfArrival))
-}
-
-func (m *Machine) adopt(p *packing) {
-	for h, number := range p.rowOf {
-		h.Placement.Sharing.Row = number
-	}
-	m.rowChanges++
-}
-
-type packingKey struct {
-	partition string
-	gone      rank
-}
-
-// packingOf returns the rows of a request's partition in a future.
-func (m *Machine) packingOf(r *Request, gone rank) *packing {
-	if m.packings == nil || m.packedAt != m.rowChanges {
-		m.packedAt, m.packings = m.rowChanges, map[packingKey]*packing{}
-	}
-	key := packingKey{r.Partition, gone}
-	if m.packings[key] == nil {
-		p, someEnded := m.rowsOf(r.Partition, gone)
-		if someEnded {
-			p = m.repacked(p, r.Rows, byFirstCPU)
-		}
-		m.packings[key] = p
-	}
-	return m.packings[key]
-}
-
-func (m *Machine) clashesIn(p *packing, number int, h *Holder) bool {
-	return m.Clashes(h, func(other *Holder) bool {
-		own, isPacked := p.rowOf[other]
-		return isPacked && own == number
-	})
-}
-
 // Clashes reports whether a holder has a CPU of any other that a test picks. One that is in no row may have any on its nodes.
 func (m *Machine) Clashes(h *Holder, picks func(*Holder) bool) bool {
 	for _, share := range h.Placement.Shares {
 		own := h.Placement.Sharing.CPUs[share.Node]
 		for _, t := range m.tenants[share.Node] {
-			if other := t.holder.Placement.Sharing; t.holder != h && (other == nil || own.Meets(other.CPUs[share.Node])) && picks(t.holder) {
+			if t.holder != h && (t.named == nil || own.Meets(t.named)) && picks(t.holder) {
 				return true
 			}
 		}
@@ -218,9 +54,13 @@ func (m *Machine) Clashes(h *Holder, picks func(*Holder) bool) bool {
 
 func (m *Machine) noteSharer(h *Holder, comes bool) {
 	if comes {
-		m.sharers = append(m.sharers, h)
+		node := h.Placement.Shares[0].Node
+		h.firstCPU = int64(node)<<32 | int64(max(h.Placement.Sharing.CPUs[node].First(), 0))
+		at, _ := slices.BinarySearchFunc(m.sharers, h, byFirstCPU)
+		m.sharers = slices.Insert(m.sharers, at, h)
 	} else {
-		m.sharers = slices.DeleteFunc(m.sharers, func(other *Holder) bool { return other == h })
+		at := slices.Index(m.sharers, h)
+		m.sharers = slices.Delete(m.sharers, at, at+1)
 	}
 	m.rowChanges++
 }
@@ -260,13 +100,13 @@ func (m *Machine) shareCPUs(node int, r *Request, tenants []tenant, free *room) 
 		r.addBarredCPUs(node, int(all), taken)
 	}
 	for _, t := range tenants {
-		switch sharing := t.holder.Placement.Sharing; {
+		switch {
 		case t.holder.asleep:
 			continue
-		case sharing == nil:
+		case t.named == nil:
 			outsideRows += t.cpus
 		case inWay != nil && inWay(t.holder):
-			taken.Or(sharing.CPUs[int32(node)])
+			taken.Or(t.named)
 		}
 		if t.holder.Placement.Partition == r.Partition {
 			inAllRows -= t.cpus
@@ -329,8 +169,8 @@ func (m *Machine) SharingOf(r *Request, p *engine.Placement) *engine.Sharing {
 		taken := nodeset.New(all)
 		r.addBarredCPUs(node, all, taken)
 		for _, t := range m.tenants[node] {
-			if other := t.holder.Placement.Sharing; other != nil && (m.row == nil || m.row(t.holder)) {
-				taken.Or(other.CPUs[share.Node])
+			if t.named != nil && (m.row == nil || m.row(t.holder)) {
+				taken.Or(t.named)
 			}
 		}
 		sharing.CPUs[share.Node] = m.nameCPUs(r, share, taken)

@@ -13,7 +13,7 @@ import (
 func (c *Controller) Resize(given *engine.Job, shrink func()) {
 	j := c.JobOf(given)
 	old, submitted, kept := j.Run, j.submitted, j.keptPriority
-	c.Release(given)
+	c.endRun(j)
 	j.submitted, j.keptPriority = submitted, kept
 	shrink()
 	selection := nodeselect.Selection{Nodes: nodesOf(j.Placement.Shares), Placement: j.Placement}

@@ -154,6 +154,12 @@ func (c *Controller) Release(given *engine.Job) {
 		c.releaseExtra(j)
 		return
 	}
+	c.beginCompleting(j)
+	c.endRun(j)
+}
+
+// endRun takes a job off the books that hold put it on.
+func (c *Controller) endRun(j *Job) {
 	r := j.Run
 	c.Priorities.stopMeter(j)
 	r.Option.Rules.Run(r.Amounts, r.Nodes, -1)
@@ -179,13 +185,12 @@ func (c *Controller) Release(given *engine.Job) {
 	}
 	if !c.Since("24.05") {
 		c.Priorities.keep(j, r.Priority)
-	} else if given.Requeues() { // It gets a new priority (batch_requeue_fini).
+	} else if j.Requeues() { // It gets a new priority (batch_requeue_fini).
 		c.rankLast(j)
 	}
-	if given.Requeues() {
+	if j.Requeues() {
 		c.watchDeadline(j)
 	}
-	c.beginCompleting(j)
 	j.Run = nil
 	if j.HasChoiceOfQOS() {
 		j.setDetails(j.Under(""))

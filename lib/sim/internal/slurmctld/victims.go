@@ -132,8 +132,8 @@ func (p *Preemption) inWayOf(placed *engine.Placement, preemptees []nodeselect.P
 				continue
 			}
 			isInWay := free[share.Node] < share.CPUs
-			if own, held := placed.Sharing, j.Placement.Sharing; own != nil && held != nil {
-				isInWay = own.CPUs[share.Node].Meets(held.CPUs[share.Node])
+			if own, held := placed.CPUsOn(share.Node), j.Placement.CPUsOn(share.Node); own != nil && held != nil {
+				isInWay = own.Meets(held)
 			}
 			if isInWay && j.Phase() == engine.Running && !slices.Contains(victims, j) {
 				victims = append(victims, j)
