@@ -44,9 +44,10 @@ type Term struct {
 
 // Completing is the nodes of a job that has ended, while they clean up.
 type Completing struct {
-	Nodes string `json:"nodes"`
-	Since int64  `json:"since" unit:"time"`
-	Until int64  `json:"until" unit:"time"`
+	Nodes    string  `json:"nodes"`
+	Since    int64   `json:"since" unit:"time"`
+	Until    int64   `json:"until" unit:"time"`
+	Requeued opt.Int `json:"requeued"` // The job, if it then gets a new priority.
 }
 
 // RowPlace is what a job has in a partition that shares CPUs.

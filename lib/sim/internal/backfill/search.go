@@ -71,7 +71,7 @@ func (h *search) try() outcome {
 	found := h.findCandidates() && h.willRun()
 	if found && h.Start <= h.now {
 		h.fitsNow = true
-		if !h.nowOnly && h.c.LicensesShort(h.e.Line) || h.c.IsCompleting(h.Nodes) {
+		if !h.nowOnly && h.c.LicensesShort(h.e.Line) || !h.avoidCompleting() {
 			h.Start = h.now + 1
 		}
 	}
@@ -106,6 +106,18 @@ func (h *search) try() outcome {
 		h.later = h.floor(h.Start) + h.resolution
 	}
 	return tryLater
+}
+
+// avoidCompleting moves a start now off the nodes that are cleaning up, which Slurm takes last, and reports whether it could.
+func (h *search) avoidCompleting() bool {
+	if !h.c.IsCompleting(h.Nodes) {
+		return true
+	}
+	selection, fits := h.c.Machine.Select(h.request(), h.c.WithoutCompleting(h.candidates))
+	if fits {
+		h.Nodes = selection.Nodes
+	}
+	return fits
 }
 
 // findCandidates works out the nodes that the job may have from h.from on, and when to try next.

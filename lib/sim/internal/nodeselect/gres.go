@@ -106,7 +106,7 @@ func (m *Machine) offerGres(o *offer, r *Request, free *room, cpus int64) int64 
 	}
 	if r.MemPerGPU > 0 && m.CountsMemory {
 		backed := free.memory / r.MemPerGPU
-		if r.Whole && backed < gpus { // It is given memory for all the node's GPUs.
+		if r.Whole && backed < m.gpusIn(free.gres) { // It is given memory for all the node's GPUs.
 			return 0
 		}
 		gpus = min(gpus, backed)

@@ -153,14 +153,14 @@ func (m *Machine) backedCPUs(node int, r *Request, cpus, memory int64, k *kind) 
 		return 0 // It is given memory for all the node's CPUs, even if its partition lets it use fewer.
 	}
 	switch backed := memory / r.MemPerCPU; {
-	case backed >= cpus:
+	case backed >= cpus+k.unit, backed >= cpus && r.Whole:
 		return cpus
 	case r.Whole:
 		return 0
 	case m.CountsThreads:
-		return backed
-	default:
-		return backed - backed%k.cpusFor(r, k.unit)
+		return min(cpus, backed)
+	default: // It is given memory for whole cores or sockets, even if a limit or a reservation lets it use only a part of one.
+		return min(cpus, backed-backed%k.cpusFor(r, k.unit))
 	}
 }
 

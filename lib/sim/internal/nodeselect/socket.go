@@ -2,6 +2,7 @@ package nodeselect
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/jobtrace/jobtrace/lib/cluster"
@@ -129,7 +130,11 @@ func (m *Machine) takeBySocket(node int, r *Request, room *room, want demand, fr
 		taken[s.column] = s.taken * k.threads
 	}
 	if r.gpuNeed() != nil {
-		m.takeNearGPUs(r, want.gpus, sockets, free, taken)
+		most := int64(math.MaxInt64)
+		if r.MemPerGPU > 0 && m.CountsMemory {
+			most = room.memory / r.MemPerGPU
+		}
+		m.takeNearGPUs(r, want.gpus, most, sockets, free, taken)
 	}
 }
 
@@ -193,14 +198,14 @@ func bestFitCores(sockets []socket, cores int64) (left int64) {
 }
 
 // takeNearGPUs takes GPUs in proportion to the job's cores on each socket, then any that are beside its cores,
-// then any others (_set_node_bits). A count for each socket is for each on which it has cores (_set_sock_bits).
-func (m *Machine) takeNearGPUs(r *Request, gpus int64, sockets []socket, free, taken []int64) {
+// then any others (_set_node_bits). A count for each socket is for each on which it has cores, up to the most that memory allows (_set_sock_bits).
+func (m *Machine) takeNearGPUs(r *Request, gpus, most int64, sockets []socket, free, taken []int64) {
 	var cores, used int64
 	for _, s := range sockets {
 		cores += s.taken
 		used += min(s.taken, 1)
 	}
-	need, left := r.gpuNeed(), max(gpus, used*r.GPUsPerSocket)
+	need, left := r.gpuNeed(), max(gpus, min(used*r.GPUsPerSocket, most))
 	takeOn := func(socket int, count int64) {
 		for _, kind := range need.Kinds {
 			if m.Hardware.Gres[kind].Socket == socket {

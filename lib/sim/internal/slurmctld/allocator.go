@@ -54,6 +54,7 @@ func NewAllocator(loop *sim.Loop, e *engine.Engine, checkpoint *cluster.Checkpoi
 	machine.Settings.PriorityType = "priority/basic"
 	machine.Settings.PreemptType, machine.Settings.PreemptMode = "preempt/none", nil
 	machine.Settings.AccountingStorageEnforce, machine.Settings.MaxJobCount = nil, opt.Of(math.MaxInt64)
+	machine.Settings.EpilogTime = opt.Int{}
 	machine.Settings.SchedulerParameters.MaxSwitchWait = opt.Of(0)
 	c, err := New(loop, e, Options{Checkpoint: checkpoint})
 	if err != nil {

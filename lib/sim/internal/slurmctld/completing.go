@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/jobtrace/jobtrace/internal/cluster/simstate"
+	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -18,6 +19,7 @@ type completing struct {
 type completion struct {
 	nodes        nodeset.Sparse
 	since, until int64
+	requeued     *Job // It gets its new priority at the end.
 }
 
 func (cg *completing) any() bool { return len(cg.jobs) > 0 }
@@ -41,15 +43,27 @@ func (c *Controller) IsCompleting(nodes nodeset.Sparse) bool {
 	return c.completing.any() && nodes.Meets(c.completing.nodes)
 }
 
+// WithoutCompleting returns those of some nodes that are not cleaning up.
+func (c *Controller) WithoutCompleting(nodes nodeset.Set) nodeset.Set {
+	if c.completing.any() {
+		nodes = slices.Clone(nodes)
+		nodes.AndNot(c.completing.nodes)
+	}
+	return nodes
+}
+
 // beginCompleting is for a job that ends now. Even without an epilog, the node on which
 // a failed job's script runs takes a moment longer than the others, and misses their pass.
 func (c *Controller) beginCompleting(j *Job) {
 	switch seconds := c.EpilogTime.Or(0); {
-	case c.Unshared:
 	case seconds > 0:
-		c.completing.add(completion{j.Run.Nodes, c.Now(), c.Now() + seconds})
-	case j.EndsAs() == trace.NodeFail && len(j.Placement.Shares) > 1:
-		c.completing.add(completion{nodesOf(j.Placement.Shares[:1]), c.Now(), c.Now() + 1})
+		job := completion{nodes: j.Run.Nodes, since: c.Now(), until: c.Now() + seconds}
+		if j.Requeues() && c.Since("24.05") {
+			job.requeued = j
+		}
+		c.completing.add(job)
+	case j.EndsAs() == trace.NodeFail && len(j.Placement.Shares) > 1 && !c.Unshared:
+		c.completing.add(completion{nodes: nodesOf(j.Placement.Shares[:1]), since: c.Now(), until: c.Now() + 1})
 	}
 }
 
@@ -58,6 +72,11 @@ func (c *Controller) finishCompleting() {
 	cg := &c.completing
 	if cg.next() > c.Now() {
 		return
+	}
+	for _, job := range cg.jobs {
+		if job.until <= c.Now() && job.requeued != nil && c.has(job.requeued) {
+			c.rankLast(job.requeued)
+		}
 	}
 	cg.jobs = slices.DeleteFunc(cg.jobs, func(job completion) bool { return job.until <= c.Now() })
 	clear(cg.nodes)
@@ -82,7 +101,11 @@ func (c *Controller) passesHeldUntil() int64 {
 
 func (c *Controller) saveCompleting() (saved []simstate.Completing) {
 	for _, job := range c.completing.jobs {
-		saved = append(saved, simstate.Completing{Nodes: c.hostlistOf(job.nodes.All), Since: job.since, Until: job.until})
+		entry := simstate.Completing{Nodes: c.hostlistOf(job.nodes.All), Since: job.since, Until: job.until}
+		if job.requeued != nil && c.has(job.requeued) {
+			entry.Requeued = opt.Of(job.requeued.ID)
+		}
+		saved = append(saved, entry)
 	}
 	return saved
 }
@@ -92,6 +115,9 @@ func (c *Controller) restoreCompleting() {
 		job := completion{since: saved.Since, until: saved.Until}
 		for node := range c.nodesIn(saved.Nodes).All {
 			job.nodes = job.nodes.Append(nodeset.Run{First: node, Length: 1})
+		}
+		if i := slices.IndexFunc(c.jobs, func(j *Job) bool { return j != nil && opt.Of(j.ID) == saved.Requeued }); i >= 0 {
+			job.requeued = c.jobs[i]
 		}
 		c.completing.add(job)
 	}

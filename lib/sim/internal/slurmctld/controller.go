@@ -112,7 +112,7 @@ func (c *Controller) setRules() {
 		LimitCheck:   limitCheck,
 		Boot:         c.timers.boot,
 		Requeue:      c.JobRequeue.Or(0) != 0,
-		RequeueDelay: c.RequeueDelay.Or(0) + 1,
+		RequeueDelay: c.EpilogTime.Or(0) + c.RequeueDelay.Or(0) + 1,
 		KillInvalid:  c.KillInvalidDepend,
 		Remember:     c.MinJobAge.Or(0),
 	}

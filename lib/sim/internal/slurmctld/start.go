@@ -43,10 +43,7 @@ func (c *Controller) Start(e *Entry, l Launch) Outcome {
 		l.Candidates = slices.Clone(l.Candidates)
 		c.ExcludeOwned(e.Line, l.Candidates)
 	}
-	if c.completing.any() {
-		l.Candidates = slices.Clone(l.Candidates)
-		l.Candidates.AndNot(c.completing.nodes)
-	}
+	l.Candidates = c.WithoutCompleting(l.Candidates)
 	var victims victims
 	request := c.Reservations.RequestOver(e.Line, c.Now(), span)
 	selection, fits := c.selectNodes(request, l.Candidates)
@@ -185,7 +182,7 @@ func (c *Controller) endRun(j *Job) {
 	}
 	if !c.Since("24.05") {
 		c.Priorities.keep(j, r.Priority)
-	} else if j.Requeues() { // It gets a new priority (batch_requeue_fini).
+	} else if j.Requeues() && c.EpilogTime.Or(0) == 0 { // It gets a new priority (batch_requeue_fini).
 		c.rankLast(j)
 	}
 	if j.Requeues() {
