@@ -170,6 +170,15 @@ func TestPlacement(t *testing.T) {
 			0 9/9 tasks=2 required_nodes=n3 -> 0 n3
 			1 9/9 tasks=1 gres=gpu:1 -> 1 n1
 			2 9/9 nodes=1 tasks=2 -> 2 n3`,
+		"a node that cleans up takes no job": `
+			set EpilogTime=120
+			0 5/9 whole=4 -> 0 n[1-4]
+			1 5/9 whole=1 -> 7 n1`,
+		"CompleteWait keeps jobs off the idle nodes too": `
+			set EpilogTime=120
+			set CompleteWait=300
+			0 5/9 whole=1 -> 0 n1
+			6 5/9 whole=1 -> 7 n1`,
 		"DefCpuPerGPU": `
 			set Node.ALL.Gres=gpu:2
 			set DefCpuPerGPU=3
