@@ -33,6 +33,7 @@ type Request struct {
 	TaskOnEachCPU  bool     // Then each CPU brings a task's GPUs, as far as the node has any.
 	GPUsPerSocket  int64
 	CPUsPerGPU     int64
+	OwnCPUsPerGPU  bool  // That is no default, so a node gives no more GPUs than its CPUs serve (_set_job_bits1).
 	TaskCPUsPerGPU int64 // What its tasks come to, where they divide evenly over a total of GPUs. Slurm tries that first.
 	FreeCPUs       int64 // That a node must offer, although the job may take fewer.
 	OfferCap       int64 // The most CPUs that a node offers; 0 is all that it has.

@@ -94,7 +94,7 @@ func (m *Machine) dealGPUs(r *Request) {
 func (m *Machine) shareGPUs(r *Request, most map[int]int64, gone rank) {
 	m.closeOffers = append(m.closeOffers[:0], m.picks...)
 	offered := m.closeOffers
-	for i := 0; m.GPUsByChoice && most != nil && i < len(m.picks); i++ {
+	for i := 0; (m.GPUsByChoice || r.OwnCPUsPerGPU) && most != nil && i < len(m.picks); i++ {
 		m.picks[i].gpus = most[m.picks[i].node]
 	}
 	m.dealGPUs(r)

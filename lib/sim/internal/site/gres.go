@@ -17,11 +17,12 @@ type gresOptions struct {
 	gres, gpuType, gresFlags         string
 	gpus, gpusPerTask, gpusPerSocket opt.Int
 	cpusPerGPU, memPerGPU            opt.Int
-	taskOnEachCPU                    bool // settleGPUs sets it.
+	taskOnEachCPU                    bool // settleGPUs sets these two.
+	ownCPUsPerGPU                    bool
 }
 
 func gresOptionsOf(r *trace.Job) gresOptions {
-	return gresOptions{r.Gres, r.GPUType, r.GresFlags, r.GPUs, r.GPUsPerTask, r.GPUsPerSocket, r.CPUsPerGPU, r.MemPerGPU, false}
+	return gresOptions{r.Gres, r.GPUType, r.GresFlags, r.GPUs, r.GPUsPerTask, r.GPUsPerSocket, r.CPUsPerGPU, r.MemPerGPU, false, false}
 }
 
 // settleGPUs works out the counts that follow from a job's GPUs, as sbatch does (_test_gres_cnt).
@@ -47,6 +48,7 @@ func (s *Site) settleGPUs(w *resources, p *Partition) {
 		// A type hides --cpus-per-gpu, but not the default, from the sum of a task's CPUs.
 		// 22.05 then counts a task for each CPU (dist_tasks_compute_c_b).
 		w.taskOnEachCPU = perTask > 0 && w.gpuType != "" && w.cpusPerGPU.IsSet() && !usual.IsSet() && !s.Since("23.02")
+		w.ownCPUsPerGPU = w.cpusPerGPU.IsSet()
 		w.cpusPerGPU = cmp.Or(w.cpusPerGPU, usual)
 		if perTask > 0 {
 			w.cpusPerTask = opt.Positive(min(perTask, math.MaxInt16) * min(w.cpusPerGPU.Or(0), math.MaxInt16))
@@ -91,6 +93,7 @@ func (s *Site) setGres(r *nodeselect.Request, w resources) error {
 	}
 	r.Binding = s.bindingOf(w.gresFlags)
 	r.CPUsPerGPU = min(w.cpusPerGPU.Or(0), math.MaxInt16)
+	r.OwnCPUsPerGPU = w.ownCPUsPerGPU
 	raiseNodeCPUs(r, min(perNode, math.MaxInt32)*r.CPUsPerGPU)
 	if gpus := r.GPUs.Count; gpus > 0 && w.tasks.IsSet() && r.CPUsPerGPU+r.GPUsPerTask == 0 && s.Since("23.02") {
 		if (r.Tasks%gpus == 0 || gpus%r.Tasks == 0) && r.CPUs%gpus == 0 {

@@ -137,6 +137,9 @@ func (j *Job) settle(now int64, converter *history.Converter) {
 	}
 	row.Options, j.row = &options, nil
 	converter.Job(&j.Job, row)
+	if !j.hasDefaultCPUs { // A request that equals the default still gets other GPUs.
+		j.CPUsPerGPU = cmp.Or(j.CPUsPerGPU, options.CPUsPerGPU)
+	}
 	j.Alloc.CPUsPerNode, j.Alloc.GPUsPerNode = j.cpusPerNode, j.gpusPerNode
 	if j.IsActive() {
 		for _, option := range cluster.SplitWords(j.Unmodelled) {
