@@ -181,7 +181,7 @@ func recipeLines(run *compare.Variant) (lines []string) {
 		lines = append(lines, "# From slurm.conf, remove: "+line)
 	}
 	if len(recipe.Lines) > 0 {
-		lines = append(lines, "# In slurm.conf, add these lines or replace those with the same key or name:")
+		lines = append(lines, "# In slurm.conf, add these lines. Change any that has the same key or name instead, and keep its other options:")
 		lines = append(lines, recipe.Lines...)
 	}
 	for _, option := range recipe.Options {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/jobtrace/jobtrace/internal/metrics/compare"
+	"github.com/jobtrace/jobtrace/internal/metrics/metricname"
 	"github.com/jobtrace/jobtrace/internal/report/canvas"
 	"github.com/jobtrace/jobtrace/internal/report/widget"
 	"github.com/jobtrace/jobtrace/lib/metrics"
@@ -27,9 +28,9 @@ func SearchConclusion(c *compare.Comparison) string {
 	var text string
 	switch search.Outcome {
 	case compare.Gain:
-		text = fmt.Sprintf("The best is %s (%s).", settings, moves)
+		text = fmt.Sprintf("The best is %s (%s).", settings, moves) + luckyTrial(search)
 	case compare.Met:
-		text = fmt.Sprintf("The best that meets the requirements is %s (%s).", settings, moves)
+		text = fmt.Sprintf("The best that meets the requirements is %s (%s).", settings, moves) + luckyTrial(search)
 	case compare.NoGain:
 		text = fmt.Sprintf("No gain: nothing that was tried beats the baseline beyond noise, so keep it. The best trial, %s, %s.", settings, shortfall(c))
 		if search.Sizes && len(search.Checks) > 0 && winner.Verdict == compare.Same {
@@ -48,6 +49,18 @@ func SearchConclusion(c *compare.Comparison) string {
 		text += " " + bottleneck(shortOfNodes(c).NodeKinds)
 	}
 	return strings.TrimSpace(text)
+}
+
+// luckyTrial explains why a sizing's answer is not the best of its trials, if it is not.
+func luckyTrial(search *compare.Decision) string {
+	if !search.Sizes || len(search.Tried) == 0 || search.Goal != metricname.Nodes && search.Goal != metricname.CPUs {
+		return ""
+	}
+	best := slices.MinFunc(search.Tried, func(a, b compare.Trial) int { return compareTrials(search, &a, &b) })
+	if !best.Meets || len(best.Settings) > 1 || slices.Equal(best.Settings, search.Settings) {
+		return ""
+	}
+	return fmt.Sprintf(" %s was enough in the search, but not on fresh seeds.", best.Settings[0])
 }
 
 // shortfall says why the best trial is not recommended.
