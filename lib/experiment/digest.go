@@ -10,8 +10,11 @@ import (
 	"github.com/jobtrace/jobtrace/lib/remark"
 )
 
-// tallyLine matches what remark.Log.Count says.
-var tallyLine = regexp.MustCompile(`^(\d+) ([a-zA-Z -]+): (.*)$`)
+var (
+	// tallyLine matches a remark that begins with a count, as those of remark.Log.Count do.
+	tallyLine = regexp.MustCompile(`^(\d+) ([a-zA-Z ()-]+): (.*)$`)
+	example   = regexp.MustCompile(`, such as job \d+`)
+)
 
 // digest gathers the remarks of all runs, so that each is said once, with the range of its counts.
 type digest struct {
@@ -50,9 +53,9 @@ func (d *digest) add(lines []string) {
 	}
 }
 
-// topicOf returns a remark without its count, and the count.
+// topicOf returns a remark without its count and its example, and the count.
 func topicOf(line string) (topic string, count int64) {
-	parts := tallyLine.FindStringSubmatch(line)
+	parts := tallyLine.FindStringSubmatch(example.ReplaceAllString(line, ""))
 	if parts == nil {
 		return line, 0
 	}

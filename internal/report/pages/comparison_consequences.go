@@ -145,6 +145,10 @@ func costs(c *compare.Comparison, run *compare.Variant) string {
 }
 
 func isCost(m *metrics.Metric, change *compare.Change) bool {
+	const trifle = 0.001 // Of the baseline's value. A count is of jobs or nodes, and each of those matters.
+	if m.Unit != metrics.Count && math.Abs(change.Relative.Or(1)) < trifle {
+		return false
+	}
 	rises := change.Mean.Or(0) > 0
 	return rises && (m.Goal == metrics.Lower || m.Name == metricname.Nodes) || !rises && m.Goal == metrics.Higher
 }
