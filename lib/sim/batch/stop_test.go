@@ -59,6 +59,15 @@ func TestAStopKeepsWhatSlurmKnows(t *testing.T) {
 			set Partition.p.OverSubscribe=FORCE:2
 			0 10/10 tasks=3 mem_per_node=1 -> 0 n1
 			1 10/10 tasks=3 mem_per_node=1 -> 1 n1`,
+		"a job of another partition gets the CPU that jobs on shared ones leave": `
+			set Nodes-=n[2-4]
+			version 24.05
+			set PreemptMode=GANG
+			set Partition.p.OverSubscribe=YES:2
+			set PartitionName=q Nodes=n1
+			0 10/20 tasks=3 mem_per_node=1 -> 0 n1 COMPLETED 11
+			1 1/20 tasks=3 mem_per_node=1 -> 1 n1 COMPLETED 4
+			1 10/20 tasks=1 mem_per_node=1 partition=q -> 1 n1`,
 		"a job that outlives its FLEX reservation is an ordinary one when requeued": `
 			reservation name=r start=0 end=5 nodes=n1 users=ann flags=FLEX
 			0 10/10 whole=1 reservation=r -> 9 n2

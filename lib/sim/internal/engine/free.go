@@ -17,11 +17,13 @@ type Free struct {
 	Service  []trace.Service
 	Licenses []int64
 	hardware *Hardware
+	// shared is how many of the CPUs taken may be the same ones, since their jobs share CPUs.
+	shared []int32
 }
 
 // NewFree returns the resources of the empty machine.
 func (h *Hardware) NewFree() *Free {
-	f := &Free{Total: h.CPUs, hardware: h}
+	f := &Free{Total: h.CPUs, hardware: h, shared: make([]int32, len(h.Nodes))}
 	for _, node := range h.Nodes {
 		f.CPUs = append(f.CPUs, node.Usable.CPUs)
 		f.Memory = append(f.Memory, node.Usable.Memory)
@@ -54,6 +56,9 @@ func (f *Free) addCPUs(p *Placement, sign int64) {
 	for i := range p.Shares {
 		f.CPUs[p.Shares[i].Node] += int32(sign) * p.Shares[i].CPUs
 	}
+	for i := 0; p.Sharing != nil && i < len(p.Shares); i++ {
+		f.shared[p.Shares[i].Node] -= int32(sign) * p.Shares[i].CPUs
+	}
 }
 
 // Has reports whether all of a placement is free.
@@ -66,7 +71,7 @@ func (f *Free) lacks(p *Placement) string {
 	}
 	for i := range p.Shares {
 		share := &p.Shares[i]
-		short := share.CPUs > f.CPUs[share.Node] && p.Sharing == nil ||
+		short := share.CPUs > f.CPUs[share.Node]+f.shared[share.Node] && p.Sharing == nil ||
 			share.Memory > max(f.Memory[share.Node], 0) || f.Service[share.Node] != trace.Up
 		for kind, count := range share.Gres {
 			short = short || count > max(f.Gres[share.Node][kind], 0) && !f.hardware.Gres[kind].IsCPUs()

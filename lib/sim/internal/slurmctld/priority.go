@@ -114,10 +114,14 @@ func (p *Priorities) keep(j *Job, priority int64) {
 	j.keptPriority, j.keptIn = opt.Of(priority), p.lastPeriod
 }
 
-// lift takes a job out of the queue to put it back in. Under INCR_ONLY its priority must not fall by that.
+// lift takes a job out of the queue, to be ranked afresh when it is put back. Under INCR_ONLY its priority must not fall by that.
 func (c *Controller) lift(j *Job) {
-	if c.Priorities.onlyRise && j.Pending != nil && !j.arrayID.IsSet() {
+	switch {
+	case j.Pending == nil:
+	case c.Priorities.onlyRise && !j.arrayID.IsSet():
 		c.Priorities.keep(j, j.Pending.highestPriority())
+	default:
+		j.keptPriority = opt.Int{}
 	}
 	c.Queue.remove(j)
 }
