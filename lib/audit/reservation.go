@@ -119,8 +119,8 @@ func listed(list, name string) bool {
 // reservation that the job does name, if any.
 func (r *reservation) intruded(run *run, own *reservation, overTime int64) string {
 	j := run.job
-	// A job may overstay its limit until Slurm next looks.
-	end := min(run.End, run.Start+j.Limit().Or(forever))
+	// A job may overstay its limit until Slurm next looks, and nobody foresees a suspension.
+	end := min(run.End-run.Suspended.Or(0), run.Start+j.Limit().Or(forever))
 	if own != nil && run.Start < own.End && run.State == trace.Timeout && end <= own.End+limitCheck { // Or its own reservation.
 		end = min(end, own.End)
 	}

@@ -231,7 +231,7 @@ func (p *Priorities) configure() {
 	}
 	p.periodDecay = math.Pow(p.decay, float64(c.CalcPeriod))
 	p.metered = nil
-	if p.nextPeriod == sim.Never {
+	if p.nextPeriod == sim.Never && !c.isResuming() { // The checkpoint knows when old changes came.
 		p.lastPeriod = c.Now()
 	}
 	p.nextPeriod = engine.NextTick(c.Now()+1, c.timers.boot, c.CalcPeriod)
