@@ -56,7 +56,7 @@ func (m *model) likelyAbsences() []conclusion {
 		apply: func(m *model) { m.absences = absences }}}
 }
 
-// membersOf returns a partition's nodes and their CPUs. A machine without partitions is one.
+// membersOf returns a partition's nodes and their CPUs. A machine without partitions counts as one partition.
 func membersOf(machine *cluster.Machine, hosts []cluster.Host, partition string) (members []cluster.Host, cpus int64) {
 	list := cluster.AllNodes
 	for _, p := range machine.Partitions {

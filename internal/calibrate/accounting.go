@@ -107,7 +107,7 @@ func enforceLimits(settings *cluster.Settings) {
 	}
 }
 
-// applyCaps writes each cap where Slurm keeps such a one. A limit that the machine sets stays.
+// applyCaps writes each cap as a limit of a QOS or an association. A limit that the machine sets stays.
 func (m *model) applyCaps(machine *cluster.Machine) {
 	if m.enforces || len(m.caps) > 0 {
 		enforceLimits(machine.Settings)

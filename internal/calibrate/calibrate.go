@@ -60,7 +60,7 @@ type conclusion struct {
 	subject trace.Subject
 	text    string
 	apply   func(*model)
-	// local means that it concerns only some jobs or days, so it need not help on both parts.
+	// local means that it concerns only some jobs or days, so it need not help both the fitted and the held-out jobs.
 	local bool
 	// needsLayout means that it names nodes which the layout made up.
 	needsLayout bool
@@ -116,7 +116,8 @@ func (s *search) run() error {
 			return err
 		}
 	}
-	if s.scores[trial{}].fitted.loss() <= s.scores[s.best].fitted.loss() { // Some only made up for each other.
+	// The conclusions only cancelled each other out.
+	if s.scores[trial{}].fitted.loss() <= s.scores[s.best].fitted.loss() {
 		s.best = trial{}
 	}
 	return nil

@@ -26,7 +26,7 @@ var moreOrders = []order{
 	{age: 10000, fairshare: 10000, shares: sharesByUse},
 }
 
-// plenty is the number of models from which a search need not be thrifty.
+// plenty is the number of affordable models from which the search also tries the less likely settings.
 const plenty = 40
 
 // byCost orders trials by their loss on the fitted jobs, and a little for each setting, so that chance alone does not add one.
@@ -63,7 +63,8 @@ func (s *search) withOrders(orders []order) (policies []policy) {
 	return policies
 }
 
-// adopt takes, of some replayed trials that help on both parts, the best on the fitted one.
+// adopt keeps the trials that help both the fitted and the held-out jobs, and takes the one that is best on the fitted
+// jobs.
 func (s *search) adopt(q question, trials []trial) error {
 	before := s.best
 	trials = slices.DeleteFunc(trials, func(t trial) bool { return t == before })
@@ -111,7 +112,8 @@ func (s *search) fitOrder() error {
 		if err != nil {
 			return err
 		}
-		summits = append(summits, summit, start) // The start may hold on the other jobs where the summit does not.
+		// The start may suit the held-out jobs even where the summit does not.
+		summits = append(summits, summit, start)
 	}
 	return s.adopt(ofOrder, summits)
 }
@@ -128,7 +130,7 @@ func (s *search) fitBackfill() error {
 	return s.adopt(ofBackfill, []trial{summit})
 }
 
-// knob returns the policies that differ from one in a single setting.
+// knob returns the policies that differ from the given one in a single setting.
 type knob func(policy) []policy
 
 // climb turns one knob at a time, for as long as that lowers the cost and the budget lasts.
@@ -161,7 +163,7 @@ func setting[T any](field func(*policy) *T, values ...T) knob {
 	}
 }
 
-// when returns the knob for policies that it can matter to.
+// when returns a knob that turns only where the setting can matter.
 func (k knob) when(matters func(policy) bool) knob {
 	return func(p policy) []policy {
 		if !matters(p) {

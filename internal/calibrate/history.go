@@ -58,7 +58,7 @@ func load(t *trace.Trace, options Options) (*history, error) {
 	return h, nil
 }
 
-// isCompared reports whether a job has a real start that a replay is not handed.
+// isCompared reports whether a job has a real start that the replay must predict, and is not given by a warm start.
 func (h *history) isCompared(job *trace.Job) bool {
 	record := job.Recorded()
 	return record != nil && record.Start.IsSet() && record.Start.Or(0) > h.header.AsOf.Or(-1)

@@ -13,7 +13,8 @@ import (
 // calendarFields place a job's submission in the calendar.
 func calendarFields(zone *time.Location) []derivedField {
 	field := func(name string, kind schema.Kind, of func(time.Time) Value) derivedField {
-		// Every zone's hours begin on a quarter of an hour, and neighbouring jobs mostly share one.
+		// Every time zone's offset is a multiple of 15 minutes, so the last result holds for the jobs of the same
+		// quarter of an hour.
 		quarter, last := int64(-1), Value{}
 		return derivedField{name, kind, "submit", func(j *trace.Job, _ *trace.Outcome) Value {
 			if now := j.Submit / (15 * units.Minute); now != quarter {

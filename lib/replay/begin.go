@@ -66,7 +66,7 @@ func (p *player) resume(running []*job) error {
 	if len(running) == 0 {
 		return nil
 	}
-	// In order of their starts, so that a suspended job meets its preemptor again.
+	// Jobs resume in the order in which they started, so that a suspended job is preempted by the same job again.
 	slices.SortStableFunc(running, func(a, b *job) int { return cmp.Compare(a.Warm.Start.Or(0), b.Warm.Start.Or(0)) })
 	for _, j := range running {
 		j.doneBefore = p.now() - j.Warm.Start.Or(0) - j.Warm.Suspended.Or(0)

@@ -49,7 +49,7 @@ func (ts *targets) find(c depend.Condition) (found []target, whole bool) {
 	return found, !c.Task.IsSet()
 }
 
-// translated is a condition in terms of Slurm's ids. With no conditions left it is decided.
+// translated is a condition in terms of Slurm's ids. If it waits for nothing more, its result is known.
 type translated struct {
 	conditions []depend.Condition
 	failed     bool
@@ -90,7 +90,8 @@ func (ts *targets) translate(c depend.Condition) translated {
 	return t
 }
 
-// rewrite returns a dependency with Slurm's ids, less what is decided already, and whether it can still be met.
+// rewrite returns a dependency with Slurm's ids and without the conditions whose result is known. It also reports
+// whether it can still be met.
 func (ts *targets) rewrite(dependency depend.Spec) (_ depend.Spec, possible bool, absent int64) {
 	rewritten := depend.Spec{Any: dependency.Any}
 	met, failed := false, false

@@ -88,7 +88,7 @@ func (p *player) reserve(r *trace.Reservation) error {
 	}
 	err := p.admin(p.reservationArgs("create", r)...)
 	if _, refused := refusal(err); refused {
-		// It existed, so it must be made, although this schedule has put jobs in its way.
+		// The reservation really existed, so it is made even if this replay has put jobs on its nodes.
 		insistent := *r
 		insistent.Flags = strings.Join(append(cluster.SplitWords(r.Flags), "IGNORE_JOBS", "OVERLAP"), ",")
 		err = p.admin(p.reservationArgs("create", &insistent)...)

@@ -35,9 +35,9 @@ var (
 // controllerLog is what slurmctld's log says, on the lab's clock.
 type controllerLog struct {
 	boot       int64
-	epilogTime int64                   // So long a clean-up is meant to take.
+	epilogTime int64 // How long a node's clean-up should take.
 	starts     map[int64]trace.Outcome // Each job's last.
-	// stall is the longest that a node kept the controller waiting, and stalled is what for.
+	// stall is the longest that a node kept the controller waiting, and stalled says what it waited for.
 	stall     int64
 	stalled   string
 	resumedAt map[string]int64
@@ -101,7 +101,7 @@ func parseLog(r io.Reader, epilogTime int64) (*controllerLog, error) {
 }
 
 func number(digits string) int64 {
-	n, _ := strconv.ParseInt(digits, 10, 64) // What is no number is no job.
+	n, _ := strconv.ParseInt(digits, 10, 64) // A bad number gives 0, which is no job's id.
 	return n
 }
 

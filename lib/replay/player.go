@@ -25,7 +25,7 @@ const earliestStart = 1500 * 7 * units.Day
 // second of the timeline to come on the lab's clock, and then does what users did.
 type player struct {
 	Options
-	ctx     context.Context // A model's methods take none.
+	ctx     context.Context // It is kept here because the methods of sim.Model take none.
 	survey  survey
 	loop    *sim.Loop
 	lab     *lab.Lab

@@ -26,7 +26,7 @@ type job struct {
 	slurm   slurmJob  // Zero if Slurm never took it.
 	// runTime is how long it is to work. A warm start's job has done some of it before.
 	runTime, doneBefore int64
-	// doomed means that it depends on how a job ended before the warm start, and in vain.
+	// doomed means that it can never start, because of how a job that it depends on ended before the warm start.
 	doomed bool
 }
 
@@ -252,7 +252,8 @@ func (p *player) grantPrivileges(batch []*job) error {
 
 func (p *player) cancel(j *job) error { return unlessRefused(p.admin("scancel", j.slurm.String())) }
 
-// unlessRefused is for a request that Slurm refuses only if the job has gone too far for it to matter.
+// unlessRefused ignores Slurm's refusal of a request. It is for requests that fail only when the job is past the point
+// where they matter.
 func unlessRefused(err error) error {
 	if _, refused := refusal(err); refused {
 		return nil

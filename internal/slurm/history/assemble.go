@@ -121,7 +121,7 @@ func (a *Assembler) Finish(out trace.Sink) error {
 // Close releases the temporary space.
 func (a *Assembler) Close() { a.sorter.Close() }
 
-// eachJob lends visit the rows of each job.
+// eachJob calls visit with the rows of each job. They are valid only during the call.
 func (a *Assembler) eachJob(visit func(rows []*Row) error) error {
 	var rows []*Row
 	next := new(Row)
@@ -159,7 +159,7 @@ func (a *Assembler) belongs(first, last *Row) bool {
 	case last.IsRunaway(a.Latest, a.Site.overtime()):
 		a.runaways = append(a.runaways, strconv.FormatInt(last.number(), 10))
 	case last.unfinished() && last.TimeLimit.Or(0) > 0 && last.isOverdue(last.Elapsed.Or(0), a.Site.overtime()):
-		// The history ends too early to show that it is a runaway, but it was printed much later.
+		// The history ends too early to show that the job is a runaway, but the time at which it was printed does.
 		a.count("shown as running long past its time limit; taken to have run for its limit")
 		last.Elapsed = last.TimeLimit
 		return true

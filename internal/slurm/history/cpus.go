@@ -10,7 +10,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// shape is a request on its way to one under which the job gets what it really held.
+// shape adjusts a job's request until a replay would give the job what it really held.
 type shape struct {
 	*Converter
 	job *trace.Job
@@ -52,7 +52,7 @@ func (s *shape) setCounts() {
 	job, asked := s.job, &s.row.Requested
 	nodes := cmp.Or(asked.Nodes, job.Nodes, s.row.Allocated.Nodes).Or(0)
 	if s.nodes > nodes && !job.MaxNodes.IsSet() {
-		nodes = 0 // Slurm spread it as it saw fit.
+		nodes = 0 // Slurm chose the number of nodes.
 	}
 	if s.countsAgree(nodes) {
 		// GPUs for a whole job may need more nodes than Slurm estimates.

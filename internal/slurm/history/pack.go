@@ -8,7 +8,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/opt"
 )
 
-// A row is kept between its reading and its turn as these numbers, texts and flags.
+// Rows are sorted on disk, packed as these numbers, texts and flags.
 
 func (r *Row) numbers() [28]*opt.Int {
 	return [...]*opt.Int{

@@ -16,7 +16,7 @@ import (
 type Resources struct {
 	CPUs, Nodes, Memory opt.Int
 	Gres, Licenses      string // As in gpu:1,gpu:a100:2, which is three GPUs.
-	Listed              bool   // They come from a list of TRES, which leaves out only what the job does not have.
+	Listed              bool // They come from a list of TRES, so the job has none of a resource that is missing.
 }
 
 // ResourcesOf reads a list of TRES, in which a GRES's own count includes those of its types.

@@ -9,7 +9,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/cluster"
 )
 
-// Site is the machine that ran the jobs. A nil Site knows nothing, and so objects to nothing.
+// Site is the machine that ran the jobs. A nil Site stands for an unknown machine, on which every request is possible.
 type Site struct {
 	settings     cluster.Effective
 	inventory    cluster.Inventory
@@ -139,7 +139,8 @@ func (s *Site) overtime() int64 {
 	return s.settings.OverTimeLimit.Or(0)
 }
 
-// widest holds the most CPUs that a job was seen to hold on each node, which is all that is known of an unknown machine.
+// widest holds the most CPUs that a job was seen to hold on each node. Without a machine, that is the only sign of a
+// node's size.
 type widest map[string]int64
 
 func (w *widest) observe(row *Row) {

@@ -103,7 +103,8 @@ func (l *Lab) prepare(command Command) (sandbox.Command, error) {
 	}, nil
 }
 
-// find keeps the name by which a program is called, since some act by it.
+// find returns a program's path without resolving links, since some programs behave according to the name that they
+// are called by.
 func (l *Lab) find(program string) string {
 	for _, folder := range l.programs.path {
 		if lookIn([]string{folder}, program) != "" {

@@ -70,7 +70,7 @@ func defineQOS(m *cluster.Machine) (added []string) {
 	return added
 }
 
-// defineAccounts hangs from the root each account that is named but has no record.
+// defineAccounts adds, under the root, each account that is named but has no record.
 func defineAccounts(m *cluster.Machine) {
 	defined := map[string]bool{"": true, cluster.RootAccount: true}
 	for _, a := range m.Associations {

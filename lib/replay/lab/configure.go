@@ -141,7 +141,7 @@ func draftOf(machineLines []string, options Options) *draft {
 	d := new(draft)
 	d.add(strings.Join(machineLines, "\n"))
 	d.add(options.Site.Settings)
-	// That the lab has plumbing of its own goes without saying.
+	// The user is not told of settings that the lab's plumbing replaces.
 	if dropped := slices.DeleteFunc(distinct(d.dropped), func(key string) bool { return plumbingPairs().with("SlurmdSpoolDir", "").index(key) >= 0 }); len(dropped) > 0 {
 		options.Remarks.Sayf("left out of the lab's slurm.conf, because they point outside it: %s", strings.Join(dropped, ", "))
 	}

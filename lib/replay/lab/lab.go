@@ -29,7 +29,7 @@ var ErrUnavailable = errors.New("real Slurm cannot run here")
 
 // Options describe a lab.
 type Options struct {
-	// Machine must have nodes. Without partitions it gets one that holds them all.
+	// Machine must have nodes. If it has no partitions, it gets one that holds all nodes.
 	Machine *cluster.Machine
 	// Site adds what a machine does not describe.
 	Site Site

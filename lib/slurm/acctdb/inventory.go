@@ -130,7 +130,7 @@ func (h *reader) writeNodeEvents(m *cluster.Machine) error {
 		}
 	}
 	for i := range m.Nodes {
-		m.Nodes[i].State = "" // Today's slurm.conf knows nothing of the past.
+		m.Nodes[i].State = "" // The state in today's slurm.conf is not that of the past.
 	}
 	if missing == "" {
 		return nil

@@ -16,7 +16,7 @@ import (
 type survey struct {
 	nodes      map[string]*seenNode
 	partitions map[string]int64 // The jobs that name each.
-	// sharesMemory means that a job with all of a node's memory had company, so memory is not scheduled.
+	// sharesMemory means that a job with all of a node's memory shared that node, so memory is not scheduled.
 	sharesMemory     bool
 	asksForMemory    bool
 	matchesInventory bool // The machine has the inventory's nodes.

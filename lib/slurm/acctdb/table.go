@@ -25,7 +25,7 @@ func (s *session) table(name string) (table, error) {
 	} else if err != nil {
 		return t, s.explain(err)
 	}
-	defer func() { _ = rows.Close() }() // There is no row to lose.
+	defer func() { _ = rows.Close() }() // The query returns no rows.
 	t.columns, err = rows.Columns()
 	return t, s.explain(err)
 }
@@ -59,7 +59,7 @@ func (s *session) query(query string, visit func(cells) error) error {
 	if err != nil {
 		return s.explain(err)
 	}
-	defer func() { _ = rows.Close() }() // Err has said all there is.
+	defer func() { _ = rows.Close() }() // Any error has been read from rows.Err.
 	names, err := rows.Columns()
 	if err != nil {
 		return s.explain(err)

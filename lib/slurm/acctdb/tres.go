@@ -7,7 +7,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/cluster"
 )
 
-// How the items of two TRES begin, whose ids are the same everywhere.
+// The prefixes of two items in a list of TRES. Their ids are the same at every site.
 const memoryTRES, energyTRES = "2=", "3="
 
 // tresNames holds the name of each trackable resource by its id.
@@ -38,7 +38,7 @@ func (names tresNames) named(list string) cluster.TRES {
 	return tres
 }
 
-// resources is what some nodes have, in a form to reckon with.
+// resources is what some nodes have, as numbers that can be added up.
 type resources struct {
 	cpus, memory   int64
 	gres, licenses []cluster.Resource

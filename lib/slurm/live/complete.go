@@ -35,8 +35,8 @@ func (s *Snapshot) complete() error {
 	return nil
 }
 
-// keepPlaces dates a requeued job back before those that priority/basic still has behind it.
-// Slurm shows the requeue as its submission, and before 24.05 lets it keep its place.
+// keepPlaces moves a requeued job's submission back, to before the jobs that priority/basic still ranks behind it.
+// Slurm shows the requeue as its submission, but before 24.05 lets it keep its place.
 func keepPlaces(jobs []*output.Job) {
 	const leastBasic = 1 << 31 // That plugin counts down from near the top of 32 bits.
 	rank := func(job *output.Job) int64 { return job.Priority.Or(0) + job.Nice.Or(0) }

@@ -119,7 +119,7 @@ func (l *layout) decode(data cstruct.Record) (record, error) {
 	return r, r.check()
 }
 
-// encode wants numbers and names that fit.
+// encode assumes that the numbers and names fit their fields.
 func (l *layout) encode(r *record, data []byte) {
 	clear(data)
 	put := func(at int, n int64) { binary.LittleEndian.PutUint32(data[at:], uint32(n)) }

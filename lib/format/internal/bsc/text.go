@@ -37,7 +37,8 @@ var Text = foreign.Format{
 	},
 }
 
-// isComment is also true of an empty row. A record that lacks its id, or has a spreadsheet's error for it, is not one.
+// isComment reports whether a line is a comment or is empty. A record whose id is missing, or is a spreadsheet's
+// error, is neither.
 func isComment(line []byte) bool {
 	line = bytes.TrimSpace(line)
 	if len(line) > 0 && line[0]-'0' <= 9 {

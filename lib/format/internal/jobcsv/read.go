@@ -85,7 +85,7 @@ func (r *reader) learnFromHead() {
 	trial := *r.in
 	trial.Reader, trial.Remarks, trial.SkipBad = bufio.NewReaderSize(bytes.NewReader(head), len(head)+1), nil, true
 	first := newReader(&trial)
-	_ = first.read(trace.SinkFunc(func(trace.Record) error { return nil })) // What fails here fails again.
+	_ = first.read(trace.SinkFunc(func(trace.Record) error { return nil })) // The real reading reports any error.
 	r.spans = first.spans.Settled()
 	if r.in.LimitUnit == "" {
 		r.bareUnit = first.limits.Suggests(r.bareUnit)
@@ -231,7 +231,7 @@ func (r *reader) convert(cells []string, job *trace.Job) error {
 	if err := r.weighSpans(h, cells); err != nil {
 		return err
 	}
-	// The other columns weigh in as options, and then stand as they are written.
+	// The other columns first act as the job's options, and are then set exactly as they are written.
 	row.setOptions(&r.options)
 	h.Options = &r.options
 	if err := r.setOthers(h.Options, cells); err != nil {

@@ -98,7 +98,8 @@ func (b *board) find(name []byte) (*node, error) {
 	return n, nil
 }
 
-// passOver tells a clock that was set back from files that were joined in the wrong order.
+// passOver handles a line that goes back in time. It tells a clock that was set back from files that were joined in
+// the wrong order.
 func (b *board) passOver(l *log, back int64) error {
 	if back > max(b.maxGap, defaultMaxGap) {
 		return l.reject(fmt.Errorf("the time goes back by %s; give rotated logs as separate files, in any order",

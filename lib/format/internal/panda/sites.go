@@ -188,7 +188,7 @@ func positive(x float64) opt.Float {
 func (r *reader) scaleSpeeds() {
 	coresOf := map[string]float64{}
 	for _, node := range r.machine.Nodes {
-		names, _ := hostlist.Expand(node.Names) // The list was made here.
+		names, _ := hostlist.Expand(node.Names) // The list is our own, so it is valid.
 		coresOf[node.Names] = float64(node.CPUs) * float64(len(names))
 	}
 	var classes []*cluster.HostClass
@@ -210,7 +210,7 @@ func (r *reader) scaleSpeeds() {
 	}
 	r.remarks.Sayf("speeds are relative to the grid's mean core, of %.3g flop/s; simrun --calibrate fits them to history",
 		flops/cores)
-	siteCores, _ := r.machine.SiteCores() // The lists were made here.
+	siteCores, _ := r.machine.SiteCores() // The lists are our own, so they are valid.
 	for i, site := range r.machine.Sites {
 		r.speeds[site.Name] = 1
 		for _, class := range site.Classes {

@@ -19,7 +19,7 @@ type task struct {
 	ended         bool
 	// process is the task itself or, for a thread, its leader. It is nil while the origin is unknown.
 	process *task
-	waiting []*task // Its children, while that is so.
+	waiting []*task // Its children, while its origin is unknown.
 }
 
 // family holds the tasks that are not yet written.
@@ -31,7 +31,7 @@ type family struct {
 	unclaimed map[int64]*task
 	unwritten map[int64]*task // By number.
 	cloning   int             // Calls in progress that make a task.
-	sole      *task           // Whom the last line without an id was about.
+	sole      *task // The task that the last line without an id was about.
 	root      *task
 	job       trace.Job
 	numbers   int64
