@@ -14,8 +14,6 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-const defaultQOS = "normal"
-
 // likelyLimits returns the caps on every user one at a time, and those on single users and accounts together.
 func (m *model) likelyLimits() (limits []conclusion) {
 	const (
@@ -84,9 +82,9 @@ func (m *model) hasCap(c evidence.Cap) bool {
 // nameQueues gives the machine the QOS and partitions that jobs name, if it has none, so that a what-if can change them.
 func (h *history) nameQueues(machine *cluster.Machine) {
 	if len(machine.QOS) == 0 {
-		machine.QOS = []cluster.QOS{{Name: defaultQOS}}
+		machine.QOS = []cluster.QOS{{Name: cluster.NormalQOS}}
 		for _, name := range h.qosNames {
-			if name != defaultQOS {
+			if name != cluster.NormalQOS {
 				machine.QOS = append(machine.QOS, cluster.QOS{Name: name})
 			}
 		}
@@ -130,7 +128,7 @@ func (m *model) applyCaps(machine *cluster.Machine) {
 
 // qosFor returns the QOS that holds a cap on each user: the jobs' own, or the partition's, which it adds if need be.
 func qosFor(machine *cluster.Machine, c evidence.Cap) *cluster.QOS {
-	name := strings.ToLower(cmp.Or(c.QOS, defaultQOS))
+	name := strings.ToLower(cmp.Or(c.QOS, cluster.NormalQOS))
 	for i := range machine.Partitions {
 		if p := &machine.Partitions[i]; p.Name == c.Partition {
 			p.QOS = cmp.Or(p.QOS, strings.ToLower(p.Name)+"_limits")

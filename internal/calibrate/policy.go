@@ -79,7 +79,7 @@ func (m *model) applyPolicy(machine *cluster.Machine) {
 		s.PriorityDecayHalfLife = cmp.Or(s.PriorityDecayHalfLife, opt.Positive(p.halfLife))
 	}
 	if p.qos > 0 {
-		ranks := m.ranks(func(r *evidence.Run) string { return strings.ToLower(cmp.Or(r.QOS, defaultQOS)) })
+		ranks := m.ranks(func(r *evidence.Run) string { return strings.ToLower(cmp.Or(r.QOS, cluster.NormalQOS)) })
 		for i := range machine.QOS {
 			qos := &machine.QOS[i]
 			qos.Priority = cmp.Or(qos.Priority, opt.Of(ranks[qos.Name]))

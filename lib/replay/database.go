@@ -11,8 +11,8 @@ import (
 	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
-// accountingPatience is how long, in real time, slurmdbd may take to catch up.
-const accountingPatience = 5 * time.Minute
+// accountingTimeout is how long, in real time, slurmdbd may take to catch up.
+const accountingTimeout = 5 * time.Minute
 
 // readAccounting returns the database's jobs, once it knows the end of each that has left the queue.
 func (p *player) readAccounting(queued map[string]string) (map[slurmJob]*trace.Job, error) {
@@ -32,8 +32,8 @@ func (p *player) readAccounting(queued map[string]string) (map[slurmJob]*trace.J
 				return accounted, err
 			}
 		}
-		if time.Since(began) > accountingPatience {
-			return nil, fmt.Errorf("slurmdbd has not caught up after %v", accountingPatience)
+		if time.Since(began) > accountingTimeout {
+			return nil, fmt.Errorf("slurmdbd has not caught up after %v", accountingTimeout)
 		}
 		if err := p.sleepUntil(p.now() + 1 + p.simulated(200*time.Millisecond)); err != nil {
 			return nil, err

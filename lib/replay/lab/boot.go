@@ -20,8 +20,8 @@ import (
 const (
 	databaseSocket = "/run/mysqld/mysqld.sock"
 	databaseName   = "slurm_acct_db"
-	// bootPatience is how long, in real time, one step of the boot may take on a busy host.
-	bootPatience = 3 * time.Minute
+	// bootTimeout is how long, in real time, one step of the boot may take on a busy host.
+	bootTimeout = 3 * time.Minute
 )
 
 // databaseOptions make a small server that never waits for a disk.
@@ -153,7 +153,7 @@ func (l *Lab) spawn(name string, command Command) (stop func()) {
 		defer close(ended)
 		err := l.runLogged(ctx, name, command)
 		if ctx.Err() == nil {
-			l.fail(fmt.Errorf("%s has ended (%w): %s", name, cmp.Or(err, error(ExitError(0))), l.lastWords(name)))
+			l.fail(fmt.Errorf("%s has ended (%w): %s", name, cmp.Or(err, error(ExitError(0))), l.logTail(name)))
 		}
 	})
 	return func() { cancel(); <-ended }
@@ -171,8 +171,8 @@ func (l *Lab) runLogged(ctx context.Context, name string, command Command) error
 func (l *Lab) await(ctx context.Context, daemon string, ready func() bool) error {
 	began := time.Now()
 	for !ready() {
-		if time.Since(began) > bootPatience {
-			return fmt.Errorf("%s is not ready after %v: %s", daemon, bootPatience, l.lastWords(daemon))
+		if time.Since(began) > bootTimeout {
+			return fmt.Errorf("%s is not ready after %v: %s", daemon, bootTimeout, l.logTail(daemon))
 		}
 		if err := l.pause(ctx, 20*time.Millisecond+time.Since(began)/20); err != nil {
 			return err

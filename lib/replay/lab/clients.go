@@ -15,16 +15,16 @@ import (
 	"github.com/jobtrace/jobtrace/lib/replay/internal/sandbox"
 )
 
-// clientVariable holds a passage, and turns this program into the client that it describes.
+// clientVariable holds a clientCall, and turns this program into the client that it describes.
 const clientVariable = "JOBTRACE_LAB_CLIENT"
 
 var clientNames = []string{
 	"sacct", "sacctmgr", "sbatch", "scancel", "scontrol", "sdiag", "sinfo", "sprio", "squeue", "sreport", "srun", "sshare",
 }
 
-// passage is the way from outside a lab to one of its clients.
-type passage struct {
-	Door    sandbox.Door
+// clientCall says how a program outside a lab runs one of its clients.
+type clientCall struct {
+	Socket  sandbox.Socket
 	Root    string // The lab's root folder.
 	Command sandbox.Command
 }
@@ -44,9 +44,9 @@ func (l *Lab) Clients(user string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		way, _ := json.Marshal(passage{l.box.Door(), l.box.Path(""), command}) // Strings and numbers cannot fail.
+		encoded, _ := json.Marshal(clientCall{l.box.Socket(), l.box.Path(""), command}) // Strings and numbers cannot fail.
 		script := fmt.Sprintf("#!/bin/sh\n%s=%s exec %s \"$@\"\n",
-			clientVariable, shellquote.Join(string(way)), shellquote.Join(self))
+			clientVariable, shellquote.Join(string(encoded)), shellquote.Join(self))
 		if err := l.WriteFile(folder+"/"+name, []byte(script)); err != nil {
 			return "", err
 		}
@@ -56,11 +56,11 @@ func (l *Lab) Clients(user string) (string, error) {
 
 // A stand-in takes over in init, so that it works in any program that can start a lab.
 func init() {
-	way, isClient := os.LookupEnv(clientVariable)
+	encoded, isClient := os.LookupEnv(clientVariable)
 	if !isClient {
 		return
 	}
-	err := passThrough(way)
+	err := passThrough(encoded)
 	if status, ran := errors.AsType[ExitError](err); ran || err == nil {
 		os.Exit(int(status))
 	}
@@ -68,9 +68,9 @@ func init() {
 	os.Exit(1)
 }
 
-func passThrough(way string) error {
-	var p passage
-	if err := json.Unmarshal([]byte(way), &p); err != nil {
+func passThrough(encoded string) error {
+	var p clientCall
+	if err := json.Unmarshal([]byte(encoded), &p); err != nil {
 		return fmt.Errorf("%s: %w", clientVariable, err)
 	}
 	command := p.Command
@@ -83,7 +83,7 @@ func passThrough(way string) error {
 	if folder, err := os.Getwd(); err == nil && sameFile(folder, p.Root+folder) {
 		command.Dir = folder
 	}
-	return p.Door.Run(context.Background(), command)
+	return p.Socket.Run(context.Background(), command)
 }
 
 func hasPrefix(prefixes ...string) func(string) bool {

@@ -34,7 +34,7 @@ func (l *Lab) Run(ctx context.Context, command Command) error {
 	if err != nil {
 		return err
 	}
-	return l.box.Door().Run(ctx, inside)
+	return l.box.Socket().Run(ctx, inside)
 }
 
 // Output runs a command and returns what it prints. If it fails, the error holds what it said.

@@ -142,7 +142,8 @@ func draftOf(machineLines []string, options Options) *draft {
 	d.add(strings.Join(machineLines, "\n"))
 	d.add(options.Site.Settings)
 	// The user is not told of settings that the lab's plumbing replaces.
-	if dropped := slices.DeleteFunc(distinct(d.dropped), func(key string) bool { return plumbingPairs().with("SlurmdSpoolDir", "").index(key) >= 0 }); len(dropped) > 0 {
+	isReplaced := func(key string) bool { return plumbingPairs().with("SlurmdSpoolDir", "").index(key) >= 0 }
+	if dropped := slices.DeleteFunc(distinct(d.dropped), isReplaced); len(dropped) > 0 {
 		options.Remarks.Sayf("left out of the lab's slurm.conf, because they point outside it: %s", strings.Join(dropped, ", "))
 	}
 	if options.Rate > 1 {

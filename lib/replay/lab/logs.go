@@ -19,8 +19,8 @@ func logFile(daemon string) string { return logFolder + "/" + daemon + ".log" }
 // outputFile holds what a daemon prints: its log without dates, and why it could not start.
 func outputFile(daemon string) string { return logFolder + "/" + daemon + ".out" }
 
-// lastWords returns what a daemon's log ends with, preferring the lines that tell of trouble.
-func (l *Lab) lastWords(daemon string) string {
+// logTail returns what a daemon's log ends with, preferring the lines that tell of trouble.
+func (l *Lab) logTail(daemon string) string {
 	text, _ := l.box.Files.ReadFile("." + outputFile(daemon)) // With no log there is nothing to add.
 	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
 	troubles := slices.DeleteFunc(slices.Clone(lines), func(line string) bool {

@@ -41,7 +41,7 @@ func keep() error {
 	if err := json.NewDecoder(os.Stdin).Decode(&p); err != nil {
 		return err
 	}
-	if err := furnish(p); err != nil {
+	if err := setUpNamespaces(p); err != nil {
 		return err
 	}
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: controlSocket, Net: "unix"})

@@ -50,8 +50,8 @@ func (s *Sandbox) Path(inside string) string {
 	return fmt.Sprintf("/proc/%d/root%s", s.keeper.Process.Pid, inside)
 }
 
-// Door returns the address at which commands are started.
-func (s *Sandbox) Door() Door { return Door(s.Path(controlSocket)) }
+// Socket returns the address at which commands are started.
+func (s *Sandbox) Socket() Socket { return Socket(s.Path(controlSocket)) }
 
 // WriteFile makes a file inside, and any folders above it. The mode is not masked.
 func (s *Sandbox) WriteFile(inside string, data []byte, mode fs.FileMode) error {

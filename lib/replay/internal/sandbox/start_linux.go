@@ -51,7 +51,7 @@ func Start(spec Spec) (*Sandbox, error) {
 	_ = json.NewEncoder(lifeline).Encode(p) // If the keeper is gone, its answer shows it.
 	if said, _ := io.ReadAll(answer); string(said) != ready {
 		s.Close()
-		return nil, forbidden(p, fmt.Errorf("furnishing them: %s", said))
+		return nil, forbidden(p, fmt.Errorf("setting them up: %s", said))
 	}
 	if s.Files, err = os.OpenRoot(s.Path("/")); err != nil {
 		s.Close()

@@ -12,8 +12,8 @@ import (
 	"syscall"
 )
 
-// Door is the path of a keeper's socket.
-type Door string
+// Socket is the path of a keeper's socket.
+type Socket string
 
 // Command is a program to run inside.
 type Command struct {
@@ -38,11 +38,11 @@ type reply struct {
 }
 
 // Run runs a command to its end. Cancelling the context sends it SIGTERM, and still waits.
-func (d Door) Run(ctx context.Context, command Command) error {
+func (s Socket) Run(ctx context.Context, command Command) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: string(d), Net: "unix"})
+	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: string(s), Net: "unix"})
 	if err != nil {
 		return fmt.Errorf("the sandbox has ended: %w", err)
 	}

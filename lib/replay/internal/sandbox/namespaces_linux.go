@@ -12,8 +12,8 @@ import (
 // hostRoot is where the host's files hang while the new root is being built.
 const hostRoot = "/host"
 
-// furnish gives the fresh namespaces their files, name, network and uptime.
-func furnish(p plan) error {
+// setUpNamespaces gives the fresh namespaces their files, name, network and uptime.
+func setUpNamespaces(p plan) error {
 	unix.Umask(0o022)
 	if err := enterEmptyRoot(); err != nil {
 		return fmt.Errorf("making a root folder: %w", err)
