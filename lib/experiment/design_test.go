@@ -72,12 +72,13 @@ func TestAHugeDesignIsRefusedWithoutOverflow(t *testing.T) {
 
 func TestEachRemarkIsSaidOnce(t *testing.T) {
 	var d digest
-	d.add([]string{"a warning", "1 dependency: lost", "2 jobs: refused"})
-	d.add([]string{"a warning", "7 dependencies: lost", "2 jobs: refused"})
+	d.add([]string{"a warning", "1 dependency: lost", "9 jobs never ran (Limit), such as job 4: lift it"})
+	d.add([]string{"a warning", "7 dependencies: lost", "7 jobs never ran (Limit), such as job 6: lift it"})
 	d.add([]string{"a warning", "a warning", "3 dependencies: lost"})
 	var said []string
 	d.tell(remark.New(func(line string) { said = append(said, line) }), 3)
-	if want := []string{"a warning", "1 to 7 dependencies: lost", "2 jobs: refused (in 2 of 3 runs)"}; !slices.Equal(said, want) {
+	want := []string{"a warning", "1 to 7 dependencies: lost", "7 to 9 jobs never ran (Limit), such as job 4: lift it (in 2 of 3 runs)"}
+	if !slices.Equal(said, want) {
 		t.Errorf("said %q", said)
 	}
 }
