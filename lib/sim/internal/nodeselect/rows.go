@@ -168,6 +168,7 @@ func (m *Machine) SharingOf(r *Request, p *engine.Placement) *engine.Sharing {
 		node, all := int(share.Node), int(m.Hardware.Nodes[share.Node].Usable.CPUs)
 		taken := nodeset.New(all)
 		r.addBarredCPUs(node, all, taken)
+		m.addUnnamedCPUs(node, all, taken)
 		for _, t := range m.tenants[node] {
 			if t.named != nil && (m.row == nil || m.row(t.holder)) {
 				taken.Or(t.named)
@@ -176,6 +177,24 @@ func (m *Machine) SharingOf(r *Request, p *engine.Placement) *engine.Sharing {
 		sharing.CPUs[share.Node] = m.nameCPUs(r, share, taken)
 	}
 	return sharing
+}
+
+// addUnnamedCPUs adds to a set the CPUs of the jobs that are only counted: so many of those that no other job has by name.
+func (m *Machine) addUnnamedCPUs(node, all int, taken nodeset.Set) {
+	named, count := slices.Clone(taken), int64(0)
+	for _, t := range m.tenants[node] {
+		if t.named != nil {
+			named.Or(t.named)
+		} else if !t.holder.asleep {
+			count += t.cpus
+		}
+	}
+	for cpu := 0; cpu < all && count > 0; cpu++ {
+		if !named.Has(cpu) {
+			taken.Put(cpu, true)
+			count--
+		}
+	}
 }
 
 // nameCPUs returns which CPUs a share has: on each socket the lowest that are not taken, and if those are too few, the lowest others.

@@ -79,15 +79,27 @@ func (m *Machine) gpusByChoice(r *Request) map[int]int64 {
 // dealGPUs leaves in each pick its part of the job's total: that of its tasks, or else all that
 // the first nodes have but one for each later node (_set_job_bits1).
 func (m *Machine) dealGPUs(r *Request) {
-	left := r.GPUs.Count
+	left, untaken := r.GPUs.Count, r.GPUs.Count
+	for _, pick := range m.picks {
+		untaken -= r.gpusOfTasks(pick)
+	}
 	for i := range m.picks {
 		pick := &m.picks[i]
-		if r.GPUsPerTask > 0 {
-			pick.gpus = min(pick.gpus, pick.cpus/r.CPUsPerTask*r.GPUsPerTask)
-		}
+		// A task that was counted on a spare thread has no GPU there, and gets one where there are more.
+		own := r.gpusOfTasks(*pick)
+		pick.gpus = min(pick.gpus, own+max(untaken, 0))
+		untaken -= pick.gpus - own
 		pick.gpus = max(min(pick.gpus, left-int64(len(m.picks)-1-i)), 0)
 		left -= pick.gpus
 	}
+}
+
+// gpusOfTasks returns those of a pick's GPUs that its tasks may take.
+func (r *Request) gpusOfTasks(pick offer) int64 {
+	if r.GPUsPerTask > 0 {
+		return min(pick.gpus, pick.cpus/r.CPUsPerTask*r.GPUsPerTask)
+	}
+	return pick.gpus
 }
 
 // shareGPUs deals the job's GPUs, and raises each pick to the CPUs that they bring with them (dist_tasks_gres_min_cpus).
