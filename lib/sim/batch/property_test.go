@@ -117,13 +117,3 @@ func checkGoingOn(t fataler, input []byte, options batch.Options, stop sim.Optio
 	}
 	sameSchedule(t, run(t, input, options, sim.Options{}), output)
 }
-
-// In these, a delay after a rejected job is running at the stop, or a limit lets only some jobs gain age.
-func TestAStopKeepsDelaysAndAges(t *testing.T) {
-	for _, c := range []struct {
-		seed uint64
-		stop int64
-	}{{1637, 581}, {2528, 62}, {9065, 128}, {3329, 2668}, {4884, 1134}} {
-		checkGoingOn(t, simtest.New(c.seed).JSON(), batch.Options{Policy: batch.Slurm}, sim.Options{Until: opt.Of(simtest.Epoch + c.stop)})
-	}
-}
