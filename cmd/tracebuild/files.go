@@ -208,7 +208,8 @@ func (f *finder) add(path string) error {
 		}
 		err = f.addFile(filepath.Join(path, inside), inside)
 		if errors.Is(err, format.ErrUnrecognised) {
-			skipped, err = append(skipped, inside), nil
+			skipped = append(skipped, inside)
+			err = nil
 		}
 		return err
 	})
@@ -236,6 +237,7 @@ func (f *finder) addFile(path, output string) error {
 	for _, suffix := range []string{".gz", ".zst", ".bz2", ".jsonl"} {
 		output = strings.TrimSuffix(output, suffix)
 	}
-	f.files, f.outputs[file] = append(f.files, file), output+".jsonl"
+	f.files = append(f.files, file)
+	f.outputs[file] = output + ".jsonl"
 	return nil
 }

@@ -42,7 +42,10 @@ func (w *workspace) prepare(in input) error {
 func (w *workspace) run(argv []string, in io.Reader, out io.Writer) (*os.ProcessState, error) {
 	var remarks strings.Builder
 	command := exec.Command(argv[0], argv[1:]...)
-	command.Dir, command.Stdin, command.Stdout, command.Stderr = w.folder, in, out, &remarks
+	command.Dir = w.folder
+	command.Stdin = in
+	command.Stdout = out
+	command.Stderr = &remarks
 	if err := command.Run(); err != nil {
 		return nil, fmt.Errorf("%s: %w\n%s", strings.Join(argv, " "), err, &remarks)
 	}

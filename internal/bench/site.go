@@ -111,7 +111,9 @@ func drawSubmission(random *rand.Rand) submission {
 	switch kind := random.Float64(); {
 	case kind < 0.03:
 		count = min(5000, int(40*math.Pow(1-random.Float64(), -1/0.9)))
-		s.cpus, s.limit, s.isArray = oneOf(1, 1, 2, 4), min(s.limit, day), random.Float64() < 0.6
+		s.cpus = oneOf(1, 1, 2, 4)
+		s.limit = min(s.limit, day)
+		s.isArray = random.Float64() < 0.6
 		s.request = fmt.Sprintf(`"cpus_per_task":%d,"mem_per_cpu":%d`, s.cpus, oneOf(2000, 4000, 8000))
 		if random.Float64() < 0.25 {
 			s.request += `,"partition":"any","qos":"scavenger"`

@@ -30,9 +30,11 @@ func (s *search) stepFor(q question) step {
 	test := step{without: s.best, with: s.best}
 	switch q {
 	case ofOrder:
-		test.conclusion, test.without.order = conclusion{subject: trace.AboutOrder, text: s.best.order.String()}, order{}
+		test.conclusion = conclusion{subject: trace.AboutOrder, text: s.best.order.String()}
+		test.without.order = order{}
 	case ofBackfill:
-		test.conclusion, test.without.backfill = conclusion{subject: trace.AboutBackfill, text: s.best.backfill.String()}, backfill{}
+		test.conclusion = conclusion{subject: trace.AboutBackfill, text: s.best.backfill.String()}
+		test.without.backfill = backfill{}
 	default:
 		test.conclusion = s.conclusions[q]
 		test.with.accepted |= 1 << q

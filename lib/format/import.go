@@ -57,7 +57,8 @@ func groups(files []*File) [][]*File {
 			i = slices.IndexFunc(all, func(group []*File) bool { return group[0].Format.Name == file.Format.Name })
 		}
 		if i < 0 {
-			i, all = len(all), append(all, nil)
+			i = len(all)
+			all = append(all, nil)
 		}
 		all[i] = append(all[i], file)
 	}

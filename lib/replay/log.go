@@ -35,7 +35,7 @@ var (
 // controllerLog is what slurmctld's log says, on the lab's clock.
 type controllerLog struct {
 	boot       int64
-	epilogTime int64 // How long a node's clean-up should take.
+	epilogTime int64                   // How long a node's clean-up should take.
 	starts     map[int64]trace.Outcome // Each job's last.
 	// stall is the longest that a node kept the controller waiting, and stalled says what it waited for.
 	stall     int64

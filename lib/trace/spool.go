@@ -47,7 +47,8 @@ func (s *Spool) appendOrigin(out []byte, origin Origin) []byte {
 	if file < 0 || s.files[file] != origin.File {
 		file = slices.Index(s.files, origin.File)
 		if file < 0 {
-			file, s.files = len(s.files), append(s.files, origin.File)
+			file = len(s.files)
+			s.files = append(s.files, origin.File)
 		}
 	}
 	return binary.AppendUvarint(binary.AppendUvarint(out, uint64(file)), uint64(origin.Line))

@@ -42,7 +42,8 @@ func (t *Tracker) find(waiting *Job, condition depend.Condition) target {
 		found.failed = past.failedArrays.Has(id)
 		if a := t.arrays[id]; a != nil {
 			found.unfinished, found.dependents = true, &a.dependents
-			found.started, found.startedAt = a.unstarted == 0, max(a.lastStart, past.recalledStarts[id])
+			found.started = a.unstarted == 0
+			found.startedAt = max(a.lastStart, past.recalledStarts[id])
 		}
 	default:
 		job = t.index.byID[id]

@@ -88,7 +88,8 @@ func (c *Converter) restoreRestarts(rows []*Row) []*Row {
 		}
 		c.count("requeued after a resize, of which Slurm loses the restart; taken to have run as before until it shrank again")
 		lost := *whole
-		lost.Start, lost.End = opt.Of(max(row.Submit.Or(0)-whole.runTime(), before.End.Or(0))), row.Submit
+		lost.Start = opt.Of(max(row.Submit.Or(0)-whole.runTime(), before.End.Or(0)))
+		lost.End = row.Submit
 		lost.Eligible, lost.Elapsed, lost.Suspended = before.End, opt.Int{}, opt.Int{}
 		lost.CPUMicroseconds, lost.Energy = opt.Int{}, opt.Int{}
 		rows = slices.Insert(slices.Clone(rows), i, &lost)

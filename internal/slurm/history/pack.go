@@ -57,13 +57,15 @@ func (r *Row) pack(data []byte) []byte {
 	data = appendNumber(binary.LittleEndian.AppendUint64(data, 0), r.Origin.Line)
 	for _, number := range r.numbers() {
 		if n, set := number.Get(); set {
-			data, present = appendNumber(data, n), present|bit
+			data = appendNumber(data, n)
+			present = present | bit
 		}
 		bit <<= 1
 	}
 	for _, text := range r.texts() {
 		if *text != "" {
-			data, present = append(appendNumber(data, int64(len(*text))), *text...), present|bit
+			data = append(appendNumber(data, int64(len(*text))), *text...)
+			present = present | bit
 		}
 		bit <<= 1
 	}
@@ -98,7 +100,8 @@ func (r *Row) unpack(data []byte) {
 			*numbers[i] = opt.Of(next())
 		case i < len(numbers)+len(texts):
 			size := int(next())
-			*texts[i-len(numbers)], at = whole[at:at+size], at+size
+			*texts[i-len(numbers)] = whole[at : at+size]
+			at += size
 		default:
 			*flags[i-len(numbers)-len(texts)] = true
 		}

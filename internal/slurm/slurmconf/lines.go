@@ -137,7 +137,8 @@ func splitPairs(text string) ([]pair, error) {
 		if err != nil {
 			return nil, err
 		}
-		pairs, text = append(pairs, newPair(key, value)), rest
+		pairs = append(pairs, newPair(key, value))
+		text = rest
 	}
 	return pairs, nil
 }

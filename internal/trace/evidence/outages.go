@@ -139,7 +139,8 @@ func (p *Partition) announce(o Outage, stranded []*Run) Outage {
 		if explained(o) > explained(best) {
 			best = o
 		}
-		if o.From = reach; o.From > o.To-units.Hour {
+		o.From = reach
+		if o.From > o.To-units.Hour {
 			return best
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/base/ceil"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/trace"
@@ -41,7 +42,7 @@ func (h *heldCPUs) add(job *trace.Job) {
 }
 
 func (h *heldCPUs) change(at, cpus int64) {
-	minute := (max(at, 0) + units.Minute - 1) / units.Minute
+	minute := ceil.Div(max(at, 0), units.Minute)
 	number := minute / minutesInHour
 	recent := &h.recent[uint64(number)%uint64(len(h.recent))]
 	if *recent == nil || (*recent).number != number {

@@ -35,7 +35,7 @@ func (d Durations) IsDrawn() bool { return d == Random || d == History }
 const (
 	historySpan = 14 * units.Day
 	runsPerUser = 500 // The latest are kept.
-	fewestRuns  = 3 // A draw among like jobs needs at least this many.
+	fewestRuns  = 3   // A draw among like jobs needs at least this many.
 )
 
 // pastRun is a job that ran to an end of its own.

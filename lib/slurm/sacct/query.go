@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jobtrace/jobtrace/internal/base/ceil"
 	"github.com/jobtrace/jobtrace/internal/slurm/client"
 	"github.com/jobtrace/jobtrace/internal/slurm/sacctfile"
 	"github.com/jobtrace/jobtrace/internal/trace/merge"
@@ -83,7 +84,10 @@ func (q *Query) convert(ctx context.Context, printed io.Reader, out trace.Sink) 
 	reader := sacctfile.Reader{SkipBad: q.SkipBad, Machine: q.Machine}
 	around := surroundings{Query: q, out: &merger}
 	merger.Adjust = func(header *trace.Header, machine *cluster.Machine) {
-		header.Source, header.AsOf, header.From, header.To = "sacct", opt.Of(q.Start), opt.Of(q.Start), opt.Of(q.End)
+		header.Source = "sacct"
+		header.AsOf = opt.Of(q.Start)
+		header.From = opt.Of(q.Start)
+		header.To = opt.Of(q.End)
 		if q.Machine != nil {
 			*machine = *q.Machine
 			machine.Usage = around.usage
@@ -123,7 +127,7 @@ func (q *Query) fetch(ctx context.Context, step int64, out io.Writer) error {
 	}
 	for from := q.Start; from < q.End; from += step {
 		if q.Progress != nil {
-			q.Progress((from-q.Start)/step, (q.End-q.Start+step-1)/step)
+			q.Progress((from-q.Start)/step, ceil.Div(q.End-q.Start, step))
 		}
 		to := min(from+step, q.End)
 		window := []string{"--starttime=" + units.FormatTime(from, time.UTC), "--endtime=" + units.FormatTime(to, time.UTC)}

@@ -83,7 +83,9 @@ func (r *reader) learnFromHead() {
 		head = head[:bytes.LastIndexAny(head, "\r\n")+1]
 	}
 	trial := *r.in
-	trial.Reader, trial.Remarks, trial.SkipBad = bufio.NewReaderSize(bytes.NewReader(head), len(head)+1), nil, true
+	trial.Reader = bufio.NewReaderSize(bytes.NewReader(head), len(head)+1)
+	trial.Remarks = nil
+	trial.SkipBad = true
 	first := newReader(&trial)
 	_ = first.read(trace.SinkFunc(func(trace.Record) error { return nil })) // The real reading reports any error.
 	r.spans = first.spans.Settled()

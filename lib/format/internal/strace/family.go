@@ -31,7 +31,7 @@ type family struct {
 	unclaimed map[int64]*task
 	unwritten map[int64]*task // By number.
 	cloning   int             // Calls in progress that make a task.
-	sole      *task // The task that the last line without an id was about.
+	sole      *task           // The task that the last line without an id was about.
 	root      *task
 	job       trace.Job
 	numbers   int64

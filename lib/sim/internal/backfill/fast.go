@@ -4,7 +4,8 @@ import "github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
 
 // Plans do not outlive a pass, so they matter only as far as they decide which jobs start in it.
 // The fast pass is the plain one less the work that cannot change that. All its shortcuts rest on one fact:
-// between two windfalls, a pass only takes nodes away. What a job cannot do now, it cannot do later in that round.
+// a pass only takes nodes away, so what a job cannot do now, it cannot do later in that pass. The exceptions, such as a
+// preemption, are called windfalls. A round is the part of a pass between two of them.
 
 // shortcuts is what the fast pass keeps.
 type shortcuts struct {
@@ -12,13 +13,13 @@ type shortcuts struct {
 	windfalls int64
 	// A job that this pass has started may hold nodes past the start of their plans.
 	hasOverstayer bool
-	startedNodes  int // Of all the jobs that backfill has started.
+	startedNodes  int // A running total over all the jobs that backfill has started.
 	backlog       backlog
 	classes
 	memo          memo
 	lull          lull
 	wasOutOfReach bool
-	// hopeful are the lines that may still start a job. The last is the one that was last seen to.
+	// hopeful are the lines that may still start a job. They are checked from the end, and dropped once they cannot.
 	hopeful []*slurmctld.Line
 }
 
@@ -69,7 +70,8 @@ func (s *Scheduler) walkAhead() {
 
 // catchUp considers the backlog's entries for as long as the last of them may start.
 func (s *Scheduler) catchUp(last *slurmctld.Entry, isWanted bool) {
-	isWithinLimits := !isWanted && !s.isKnownHopeless(last.Line) && s.isWithinLimits(last) // No earlier entry starts, so this lasts.
+	// No earlier entry starts, so the limits need to be checked only once.
+	isWithinLimits := !isWanted && !s.isKnownHopeless(last.Line) && s.isWithinLimits(last)
 	for s.exit == 0 && !s.backlog.isEmpty() {
 		switch {
 		case !isWanted && s.isOutOfReach():
@@ -136,7 +138,7 @@ func (s *Scheduler) isWithinLimits(e *slurmctld.Entry) bool {
 
 func (s *Scheduler) mayFit(e *slurmctld.Entry) bool {
 	class := s.classOf(e)
-	if e.InReservation() { // Then the answer is not the class's.
+	if e.InReservation() { // Its nodes are not those of the other jobs of its class.
 		return s.leewayNow(e.Line, class) >= 0
 	}
 	if !class.isHopeless && s.useUpLeeway(class) < 0 {
@@ -146,7 +148,7 @@ func (s *Scheduler) mayFit(e *slurmctld.Entry) bool {
 	return !class.isHopeless
 }
 
-// useUpLeeway takes off a class's leeway the nodes that starts and plans may have taken since it was last asked.
+// useUpLeeway lowers a class's leeway by the nodes that starts and plans may have taken since the last call.
 func (s *Scheduler) useUpLeeway(c *class) int {
 	c.leeway -= s.startedNodes - c.startedNodes
 	c.startedNodes = s.startedNodes

@@ -13,8 +13,8 @@ const (
 	probing                // Also by looking at the nodes, which costs as much as a try.
 )
 
-// raiseBound returns a time before which no plan of a class can start, nor at that time from an earlier try.
-// It looks no further than is enough.
+// raiseBound returns a time before which no plan of a class can start. No earlier try gives a plan at that time either.
+// It stops looking once the bound reaches enough.
 //
 // A plan that starts in a slot needs its nodes available for its span from that slot on, and free of running jobs
 // by its start. Until a slot frees a node, starting later only loses nodes.
@@ -80,7 +80,7 @@ func (s *Scheduler) lastFullSlot(first int, need *vacancy) int {
 	return full
 }
 
-// learnFromKin raises a class's bound to those of shorter jobs: where they find no gap, nor does it.
+// learnFromKin raises a class's bound to those of shorter jobs, since a gap that is too small for them is too small for it.
 func (s *Scheduler) learnFromKin(c *class) {
 	k := c.kin
 	if k.round != s.round {
@@ -99,12 +99,12 @@ func (s *Scheduler) learnFromKin(c *class) {
 	}
 }
 
-// vacancy is the most nodes that a plan which starts in a slot can find, if it is at least so long.
+// vacancy is the most nodes that a plan can find if it starts in a slot and lasts span or longer.
 // Jobs of all sizes share it.
 type vacancy struct {
 	round   int64
-	allowed *uint64             // Names the set of nodes that were counted,
-	emptyIn *nodeselect.Machine // and if not nil, only those that are empty by then.
+	allowed *uint64             // Identifies the set of nodes that were counted.
+	emptyIn *nodeselect.Machine // If set, only nodes that are empty by then were counted.
 	span    int64
 	nodes   int
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
 )
 
-// classes groups the jobs that fare alike in the node space.
+// classes groups the jobs that ask for the same nodes for the same span, so that what is learnt of one holds for all.
 type classes struct {
 	byKey  map[classKey]*class
 	kins   map[classKey]*kin // By a key with no span.
@@ -26,12 +26,16 @@ type class struct {
 	kin        *kin
 	round      int64
 	isHopeless bool // It cannot start now.
-	// If it may, it can lose so many more nodes, beyond those of the starts and plans that it has seen.
-	leeway, startedNodes, plansSeen int
-	lastAnswer                      int   // Its latest search in the memo, counted from 1.
-	neverCounts                     bool  // No try finds it enough nodes.
-	bound                           int64 // No plan of it can start earlier,
-	boundAfter                      int   // as worked out after so many plans.
+
+	// leeway is how many more nodes it can lose and still start now. It allows for the starts and plans counted below.
+	leeway       int
+	startedNodes int
+	plansSeen    int
+
+	lastAnswer  int   // Its latest search in the memo, counted from 1.
+	neverCounts bool  // No try finds it enough nodes, so it does not count against bf_max_job_test.
+	bound       int64 // No plan of it can start earlier.
+	boundAfter  int   // How many plans there were when bound was worked out.
 }
 
 // kin is the classes that differ only in their spans, and that have been searched for in a round.
@@ -77,13 +81,13 @@ func (s *Scheduler) classOf(e *slurmctld.Entry) *class {
 	return c
 }
 
-// isKnownHopeless is a quick look for a queue of many lines, which reads nothing of their jobs.
+// isKnownHopeless reports whether a line's class is already known not to start. It reads no job, so it is quick on many lines.
 func (s *Scheduler) isKnownHopeless(l *slurmctld.Line) bool {
 	known := at(&s.byLine, l.Slot)
 	return known.serial == l.Serial && known.class.round == s.round && known.class.isHopeless && !l.InReservation()
 }
 
-// allowedOf returns those of some nodes that a class may use. They last until the next call.
+// allowedOf returns those of some nodes that a class may use. The set is valid until the next call.
 func (s *Scheduler) allowedOf(c *class, nodes nodeset.Set) nodeset.Set {
 	if c.request.Allowed.IsSame(c.machine.All) {
 		return nodes

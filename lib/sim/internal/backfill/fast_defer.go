@@ -6,8 +6,8 @@ import (
 	"github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
 )
 
-// backlog is the entries that the walk has passed. None that is still put off can start, so nothing that
-// decides whether the pass considers them can change before it does.
+// backlog is the entries that the walk has passed, and whose plans are put off. None of them can start, so the pass
+// can consider them later with the same result.
 type backlog struct {
 	entries []putOff
 	first   int // Those before it have been considered.

@@ -24,9 +24,9 @@ type answer struct {
 	outcome
 	nodeselect.Forecast
 	counts     bool
-	holdsUntil int64
+	holdsUntil int64 // Up to then the search would go the same way.
 	slotsUntil int64 // Up to then its plan leaves the same slots, although the window moves.
-	holders    int64 // Their version.
+	holders    int64 // The version of the machine's running jobs.
 	// Its tries took every job whose limit falls by then as gone. It is 0 if one did not.
 	ignoresUpTo int64
 }

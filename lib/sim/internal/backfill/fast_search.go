@@ -6,7 +6,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/sim"
 )
 
-// runFast is run, less the tries that are sure to fail.
+// runFast does what run does, without the tries that are sure to fail.
 func (h *search) runFast(class *class) outcome {
 	isThorough := h.fallsBack && h.triesEverySlot(h.e)
 	if isThorough && h.neverCounts(class) {

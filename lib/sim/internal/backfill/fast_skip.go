@@ -20,7 +20,8 @@ func (s *Scheduler) isInLull() bool {
 	return s.c.Now() <= l.until && l.changes == s.changes() && !s.c.HasChangedSince(l.since) && !s.plansAreWanted()
 }
 
-// noteLull follows a pass. Time alone changes its searches as the memo says, and ends reservations and bf_min_age_reserve.
+// noteLull notes until when the pass that has just ended would repeat itself. With nothing else changed, time can
+// outdate a search in the memo, end a reservation, or bring a job to bf_min_age_reserve.
 func (s *Scheduler) noteLull(before changes) {
 	s.lull = lull{since: s.now, until: s.now, changes: before, exit: s.exit}
 	if s.starts > 0 || s.wasOutOfReach || s.c.BfMinAgeReserve.Or(0) > 0 {

@@ -6,7 +6,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/sim/internal/slurmctld"
 )
 
-// quotas are bf_max_job_user and its kin: caps on the jobs that a pass tries (_job_exceeds_max_bf_param) or plans.
+// quotas are bf_max_job_user and the like: caps on the jobs that a pass tries (_job_exceeds_max_bf_param) or plans.
 type quotas struct {
 	perUserPart, perPart, perUser, perAssoc int64
 	plansPerPart                            int64

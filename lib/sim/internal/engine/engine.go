@@ -143,7 +143,7 @@ func (e *Engine) Advance() error {
 	for e.ends.Next() <= e.Now() {
 		switch due := e.ends.Pop(); {
 		case due.stale():
-		case due.job.fate.at > e.Now():
+		case due.job.plannedEnd.at > e.Now():
 			e.resize(due.job)
 		default:
 			e.end(due.job)

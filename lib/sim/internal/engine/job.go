@@ -30,25 +30,25 @@ type Job struct {
 
 	ticket       *sim.Ticket
 	run          int64  // Changes whenever the end alarm does.
-	updatesTaken []bool // For each update that it has had: it was not refused.
+	updatesTaken []bool // Whether each of its updates so far was accepted.
 	pausedAt     int64
 	delay        int64           // What an overlay adds to this attempt.
 	resizes      []trace.Resize  // Those still to come in this attempt.
 	sizes        []trace.Resized // All that this attempt has had, if it has been resized.
-	nature       nature
-	fate         fate
+	naturalEnd   naturalEnd
+	plannedEnd   plannedEnd
 }
 
-// nature is what a job does if left alone. It is copied from the ticket, which has left the cache by the time the job starts.
-type nature struct {
+// naturalEnd is how a job ends if it is left alone. It is copied from the ticket, which has left the cache by the time the job starts.
+type naturalEnd struct {
 	duration int64
 	state    trace.State
 	runsOn   bool // It was not seen to end by itself.
 	resizes  bool
 }
 
-func natureOf(job *trace.Job, limit opt.Int) nature {
-	n := nature{job.Duration.Or(limit.Or(units.Unlimited)), trace.Completed, job.DurationIs == trace.AtLeast, job.Resizes != nil}
+func naturalEndOf(job *trace.Job, limit opt.Int) naturalEnd {
+	n := naturalEnd{job.Duration.Or(limit.Or(units.Unlimited)), trace.Completed, job.DurationIs == trace.AtLeast, job.Resizes != nil}
 	switch {
 	case job.EndsAs != "":
 		n.state, n.runsOn = job.EndsAs, false
@@ -60,8 +60,8 @@ func natureOf(job *trace.Job, limit opt.Int) nature {
 	return n
 }
 
-// fate is how the present attempt ends, unless something else comes first.
-type fate struct {
+// plannedEnd is how the present attempt ends, unless something else comes first.
+type plannedEnd struct {
 	at      int64
 	state   trace.State
 	requeue bool
@@ -71,9 +71,9 @@ type fate struct {
 // Duration returns how long a started job needs on its nodes. No scheduler may ask.
 func (j *Job) Duration() int64 {
 	if gain := j.Placement.Gain; gain != 0 {
-		return int64(math.Ceil(float64(j.nature.duration) * (1 - gain)))
+		return int64(math.Ceil(float64(j.naturalEnd.duration) * (1 - gain)))
 	}
-	return j.nature.duration
+	return j.naturalEnd.duration
 }
 
 // Request returns the job's record, less everything that a real scheduler cannot know.

@@ -44,7 +44,7 @@ func (j *Job) Pace() *simstate.Pace {
 // SetRunTime has a running job end by itself after running so many seconds in all, in place of its duration.
 func (e *Engine) SetRunTime(job *Job, seconds int64) {
 	job.delay = seconds - job.Duration()
-	e.setFate(job)
+	e.planEnd(job)
 }
 
 // StartExtra runs an eligible job as an extra one on a node, if the scheduler's rules allow it.
@@ -86,7 +86,7 @@ func (e *Engine) adoptExtra(job *Job, then *trace.Outcome) bool {
 
 // PreemptExtra ends an extra job's attempt. The job goes back to its old place in the queue at once.
 func (e *Engine) PreemptExtra(job *Job) {
-	job.fate = fate{at: e.Now(), state: trace.Preempted, requeue: true, ordered: true}
+	job.plannedEnd = plannedEnd{at: e.Now(), state: trace.Preempted, requeue: true, ordered: true}
 	e.end(job)
 }
 

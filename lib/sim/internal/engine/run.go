@@ -47,37 +47,37 @@ func (e *Engine) account(job *Job, sign int64) {
 }
 
 func (e *Engine) launch(job *Job, placement Placement) {
-	job.Placement, job.fate = placement, fate{}
+	job.Placement, job.plannedEnd = placement, plannedEnd{}
 	e.take(job)
-	if job.nature.resizes {
+	if job.naturalEnd.resizes {
 		elapsed := e.Now() - job.StartedAt - job.Paused // Not zero at a warm start.
 		job.resizes = slices.DeleteFunc(slices.Clone(job.ticket.Resizes), func(r trace.Resize) bool {
 			return job.sizes != nil && r.After <= elapsed
 		})
 	}
-	e.setFate(job)
+	e.planEnd(job)
 	e.tally.started++
 	e.life.Start(&job.Job)
 	e.show(job)
 }
 
-// setFate works out when and how a running job ends.
-func (e *Engine) setFate(job *Job) {
-	next := fate{at: job.StartedAt + job.Paused + job.Duration() + job.delay, state: job.nature.state}
+// planEnd works out when and how a running job ends.
+func (e *Engine) planEnd(job *Job) {
+	next := plannedEnd{at: job.StartedAt + job.Paused + job.Duration() + job.delay, state: job.naturalEnd.state}
 	if limitEnd := job.LimitEnd(); next.at >= limitEnd {
-		if killAt := e.nextLimitCheck(limitEnd + job.Placement.Overrun); killAt < next.at || job.nature.runsOn {
-			next = fate{at: min(next.at, killAt), state: trace.Timeout}
+		if killAt := e.nextLimitCheck(limitEnd + job.Placement.Overrun); killAt < next.at || job.naturalEnd.runsOn {
+			next = plannedEnd{at: min(next.at, killAt), state: trace.Timeout}
 		}
 		next.noteDeadline(limitEnd + job.Placement.Overrun)
 	}
-	if !job.fate.ordered || next.at <= job.fate.at {
-		job.fate = next
+	if !job.plannedEnd.ordered || next.at <= job.plannedEnd.at {
+		job.plannedEnd = next
 	}
 	e.setEndAlarm(job)
 }
 
 // noteDeadline makes a success that comes too late a time-out, even if no check of limits has caught the job.
-func (f *fate) noteDeadline(deadline int64) {
+func (f *plannedEnd) noteDeadline(deadline int64) {
 	if f.state == trace.Completed && f.at > deadline {
 		f.state = trace.Timeout
 	}
@@ -85,7 +85,7 @@ func (f *fate) noteDeadline(deadline int64) {
 
 func (e *Engine) setEndAlarm(job *Job) {
 	job.run++
-	e.ends.Add(max(min(job.fate.at, job.nextResize()), e.Now()), endAlarm{job, job.run})
+	e.ends.Add(max(min(job.plannedEnd.at, job.nextResize()), e.Now()), endAlarm{job, job.run})
 }
 
 // nextLimitCheck returns the first check of time limits at or after a moment.
@@ -102,23 +102,23 @@ func NextTick(moment, phase, period int64) int64 {
 }
 
 // EndsAs returns the state in which a started job will end, or has just ended.
-func (j *Job) EndsAs() trace.State { return j.fate.state }
+func (j *Job) EndsAs() trace.State { return j.plannedEnd.state }
 
 // Evict ends a started job's attempt in the given state: now, or at the first check of
 // limits from a later deadline. It goes back to the queue if requeue is set and the job allows it.
 func (e *Engine) Evict(job *Job, deadline int64, state trace.State, requeue bool) {
-	order := fate{at: deadline, state: state, requeue: requeue && e.Rules.Requeue && !job.ticket.NoRequeue, ordered: true}
+	order := plannedEnd{at: deadline, state: state, requeue: requeue && e.Rules.Requeue && !job.ticket.NoRequeue, ordered: true}
 	if deadline <= e.Now() {
-		job.fate = order
+		job.plannedEnd = order
 		e.end(job)
 		return
 	}
 	order.at = e.nextLimitCheck(deadline)
-	if order.at < job.fate.at {
-		job.fate = order
+	if order.at < job.plannedEnd.at {
+		job.plannedEnd = order
 		e.setEndAlarm(job)
 	} else {
-		job.fate.noteDeadline(deadline + job.Placement.Overrun)
+		job.plannedEnd.noteDeadline(deadline + job.Placement.Overrun)
 	}
 }
 
@@ -146,7 +146,7 @@ func (e *Engine) remove(job *Job, state trace.State, reason string) {
 }
 
 // Requeues reports whether a job whose attempt is ending goes back to the queue.
-func (j *Job) Requeues() bool { return j.fate.requeue }
+func (j *Job) Requeues() bool { return j.plannedEnd.requeue }
 
 // Suspend stops a running job's clock and frees its CPUs. It keeps its memory, GRES and licenses.
 func (e *Engine) Suspend(job *Job) {
@@ -164,7 +164,7 @@ func (e *Engine) Resume(job *Job) bool {
 		}
 	}
 	e.wake(job)
-	e.setFate(job)
+	e.planEnd(job)
 	e.show(job)
 	return true
 }
@@ -175,7 +175,7 @@ func (e *Engine) wake(job *Job) {
 	e.Free.addCPUs(&job.Placement, -1)
 }
 
-// end carries out a started job's fate.
+// end carries out a started job's planned end.
 func (e *Engine) end(job *Job) {
 	ticket := job.ticket
 	if job.Phase() == Suspended {
@@ -183,12 +183,12 @@ func (e *Engine) end(job *Job) {
 	}
 	job.StartedAt = min(job.StartedAt, e.Now()) // It may end before its nodes have resumed.
 	e.writeAttempt(job)
-	ticket.End, ticket.State = opt.Of(e.Now()), job.fate.state
+	ticket.End, ticket.State = opt.Of(e.Now()), job.plannedEnd.state
 	e.giveBack(job)
 	e.life.End(&job.Job)
 	e.scheduler.Release(job)
 	e.tellOverlay(job)
-	if job.fate.requeue {
+	if job.plannedEnd.requeue {
 		e.requeue(job)
 		return
 	}

@@ -57,7 +57,7 @@ func (e *Engine) newJob(ticket *sim.Ticket) (*Job, error) {
 	job.ticket = ticket
 	job.run = run
 	job.TimeLimit = opt.Positive(ticket.TimeLimit.Or(0)) // As for sbatch, zero is no limit.
-	job.nature = natureOf(&ticket.Job, job.TimeLimit)
+	job.naturalEnd = naturalEndOf(&ticket.Job, job.TimeLimit)
 	return job, e.life.Add(&job.Job, ticket)
 }
 
@@ -68,7 +68,7 @@ func (e *Engine) admit(job *Job) (refusal string, err error) {
 		}
 		e.Remarks.Count(1, "job", "no duration, so they run until their time limit or cancellation")
 	}
-	if job.nature.state == trace.Timeout && job.nature.duration+units.Minute < job.TimeLimit.Or(0) {
+	if job.naturalEnd.state == trace.Timeout && job.naturalEnd.duration+units.Minute < job.TimeLimit.Or(0) {
 		e.Remarks.Count(1, "job", "really timed out before their present limit, and do so again; "+
 			"where tracedit raises a time_limit, it estimates how much longer the job needs")
 	}

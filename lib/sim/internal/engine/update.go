@@ -68,7 +68,7 @@ func (j *Job) amend(update *trace.JobUpdate) (undo func()) {
 func (e *Engine) SetTimeLimit(job *Job, limit opt.Int) {
 	job.Placement.TimeLimit = limit
 	if job.Phase() == Running {
-		e.setFate(job)
+		e.planEnd(job)
 	}
 }
 

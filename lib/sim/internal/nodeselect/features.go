@@ -85,13 +85,16 @@ func (p *featureParser) term(depth int) nodeset.Set {
 		return nodes
 	}
 	count, err := strconv.Atoi(p.word())
-	p.quotas, p.failed = append(p.quotas, quota{nodes, count}), p.failed || err != nil
+	p.quotas = append(p.quotas, quota{nodes, count})
+	p.failed = p.failed || err != nil
 	return slices.Clone(p.All)
 }
 
 func (p *featureParser) word() (word string) {
 	end := strings.IndexAny(p.rest+"&", "&|,*()[]")
-	word, p.rest, p.failed = p.rest[:end], p.rest[end:], p.failed || end == 0
+	word = p.rest[:end]
+	p.rest = p.rest[end:]
+	p.failed = p.failed || end == 0
 	return word
 }
 

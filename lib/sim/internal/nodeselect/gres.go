@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/base/ceil"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 )
@@ -122,7 +123,7 @@ func (m *Machine) offerGres(o *offer, r *Request, free *room, cpus int64) int64 
 	}
 	if r.CPUsPerGPU > 0 && m.GPUsCapOffers && !r.Whole {
 		core := m.kindOfNode(o.node).threadsUsed(r)
-		cpus = min(cpus, max((min(gpus, r.maxNodeGPUs())*r.CPUsPerGPU+core-1)/core*core, r.NodeCPUs))
+		cpus = min(cpus, max(ceil.To(min(gpus, r.maxNodeGPUs())*r.CPUsPerGPU, core), r.NodeCPUs))
 	}
 	o.gpus = gpus
 	// At equal weight, the node comes first that has more GPUs near free cores, of which the job would make use.

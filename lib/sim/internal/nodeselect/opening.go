@@ -12,8 +12,8 @@ import (
 // holders end, so for each request it has an opening: the holder with whose end it first makes an offer that is of use.
 // Backfill asks about every node for every job, and the answer holds until a job comes or goes there.
 
-// Leeway is negative only if the job cannot start now on the candidates, nor on fewer of them.
-// Otherwise it stays at least 0 while no more than so many of their open nodes are taken away.
+// Leeway returns how many of the candidates' open nodes can be taken away before it must be asked again whether the
+// job may fit. It is negative only if the job cannot start now on the candidates, nor on fewer of them.
 func (m *Machine) Leeway(r *Request, candidates nodeset.Set) int {
 	return m.leewayAfter(r, candidates, noneEnded)
 }
@@ -175,8 +175,8 @@ func (o *openings) forget(node int) {
 
 // openingCache keeps the openings of the latest requests.
 type openingCache struct {
-	changed   []int32 // The nodes that jobs have lately come to or left,
-	forgotten int     // and how many such changes came before.
+	changed   []int32 // The nodes that jobs have lately come to or left.
+	forgotten int     // How many earlier changes have been dropped from that list.
 	kept      []*openings
 	oldest    int
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/jobtrace/jobtrace/internal/base/ceil"
 	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
@@ -120,7 +121,8 @@ func (l *layout) sortKinds() {
 			traits := fmt.Sprint(node.Usable.CPUs, node.Usable.Memory, node.Usable.Gres, k.weight, k.unit, k.threads, k.sockets, k.features)
 			if index, known = byTraits[traits]; !known {
 				k.nodes, index = l.NewSet(), int32(len(l.kinds))
-				byTraits[traits], l.kinds = index, append(l.kinds, k)
+				byTraits[traits] = index
+				l.kinds = append(l.kinds, k)
 			}
 			bySpec[node.Node] = index
 		}
@@ -177,7 +179,7 @@ func (m *Machine) Complete(r *Request) (Selection, bool) {
 	r.AllowedCount = r.Allowed.Count()
 	r.boundOffers()
 	if alike && first.cpus > 0 && (m.Pool || m.takesWholeByBestFit(r)) {
-		r.wholeNodeCount = max(r.MinNodes, int((r.CPUs+first.cpus-1)/first.cpus))
+		r.wholeNodeCount = max(r.MinNodes, int(ceil.Div(r.CPUs, first.cpus)))
 	}
 	if r.wholeNodeCount > r.MaxNodes || !m.FitsEmpty(r, r.Allowed) {
 		return Selection{}, false
@@ -211,7 +213,7 @@ func (r *Request) boundOffers() {
 	if r.largestOffer == 0 || r.Features != nil && !r.Features.isSimple() { // Counts of features may add nodes.
 		return
 	}
-	r.leastNodes = max(r.MinNodes, int(min((r.CPUs+r.largestOffer-1)/r.largestOffer, math.MaxInt32)))
+	r.leastNodes = max(r.MinNodes, int(min(ceil.Div(r.CPUs, r.largestOffer), math.MaxInt32)))
 	r.leastOffer = max(r.leastOffer, r.CPUs-int64(r.MaxNodes-1)*r.largestOffer)
 }
 

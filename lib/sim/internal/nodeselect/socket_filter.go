@@ -3,6 +3,8 @@ package nodeselect
 import (
 	"cmp"
 	"slices"
+
+	"github.com/jobtrace/jobtrace/internal/base/ceil"
 )
 
 // socketFilter cuts what a node offers a job with GPUs down to the sockets and cores that it needs (gres_filter_sock_core).
@@ -19,7 +21,7 @@ type socketFit struct{ cpus, gpus int64 }
 
 func (f *socketFilter) isStrict() bool { return f.isFirstPass || f.r.Binding == EnforcesBinding }
 
-func (f *socketFilter) coresFor(cpus int64) int64 { return (cpus + f.threads - 1) / f.threads }
+func (f *socketFilter) coresFor(cpus int64) int64 { return ceil.Div(cpus, f.threads) }
 
 // run filters the sockets of a node that has so many CPUs for the job, and so many GPUs that are bound to none.
 func (f *socketFilter) run(cpus, unbound int64) socketFit {
@@ -142,5 +144,5 @@ func trimForGres(sockets []socket, r *Request, k *kind) {
 	}
 	threads := k.threadsUsed(r)
 	_, tasks := r.tasksOn(cores * threads)
-	trimFullest(sockets, cores-(tasks*r.CPUsPerTask+threads-1)/threads)
+	trimFullest(sockets, cores-ceil.Div(tasks*r.CPUsPerTask, threads))
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/base/ceil"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
 )
 
@@ -125,7 +126,8 @@ func (t *Torus) erode(a *axis, row int) bool {
 				next, round := t.corners.WordAt(i<<6+a.stride), t.corners.WordAt(i<<6-a.stride*(a.length-1))
 				word &= next&^a.last[i] | round&a.last[i]
 			}
-			t.spare[i], left = word, left|word
+			t.spare[i] = word
+			left |= word
 		}
 		t.corners, t.spare = t.spare, t.corners
 		if left == 0 {
@@ -150,7 +152,7 @@ func (t *Torus) pick(p *picker, offers []offer) {
 		t.free.Put(o.node, true)
 		smallest = min(smallest, o.cpus)
 	}
-	found := t.find(min(max(p.minNodes, int((p.cpus+smallest-1)/smallest)), p.maxNodes))
+	found := t.find(min(max(p.minNodes, int(ceil.Div(p.cpus, smallest))), p.maxNodes))
 	p.site = found
 	for i := 0; i < found.volume() && p.wantsMore(); i++ {
 		at, _ := slices.BinarySearchFunc(offers, t.nodeOf(found, i), func(o offer, node int) int { return o.node - node })

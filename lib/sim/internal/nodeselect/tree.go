@@ -48,7 +48,8 @@ func NewTree(hardware *engine.Hardware, switches []cluster.Switch) (*Tree, error
 		if err != nil {
 			return nil, fmt.Errorf("switch %s: %w", s.Name, err)
 		}
-		t.switches, index[s.Name] = append(t.switches, networkSwitch{nodes: nodeset.Of(len(hardware.Nodes), nodes), parent: i}), i
+		t.switches = append(t.switches, networkSwitch{nodes: nodeset.Of(len(hardware.Nodes), nodes), parent: i})
+		index[s.Name] = i
 		t.usable.Or(t.switches[i].nodes)
 	}
 	children := make([][]int, len(switches))
@@ -62,7 +63,8 @@ func NewTree(hardware *engine.Hardware, switches []cluster.Switch) (*Tree, error
 			if !known {
 				return nil, fmt.Errorf("switch %s: its switch %s is not defined", s.Name, name)
 			}
-			children[i], t.switches[child].parent = append(children[i], child), i
+			children[i] = append(children[i], child)
+			t.switches[child].parent = i
 		}
 	}
 	if looped := t.raise(children); looped >= 0 {
@@ -78,7 +80,10 @@ func NewTree(hardware *engine.Hardware, switches []cluster.Switch) (*Tree, error
 	count := len(t.switches)
 	t.endsWithRoot = count > 0 && t.switches[count-1].nodes.Count() == len(hardware.Nodes) &&
 		!slices.ContainsFunc(t.switches, func(s networkSwitch) bool { return s.level > t.switches[count-1].level })
-	t.counts, t.cpus, t.used, t.spread = make([]int, count), make([]int64, count), make([]bool, count), make([]int, count)
+	t.counts = make([]int, count)
+	t.cpus = make([]int64, count)
+	t.used = make([]bool, count)
+	t.spread = make([]int, count)
 	return t, nil
 }
 

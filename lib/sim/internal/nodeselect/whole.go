@@ -99,7 +99,8 @@ func (m *Machine) lastWholeRuns(all runs, count int) (shortest, quota, rest int)
 		if length >= count {
 			return shortest, quota, count
 		}
-		count, quota = count-length, quota+1
+		count -= length
+		quota++
 	}
 	for shortest = long - 1; short[shortest]*shortest < count; shortest-- {
 		count -= short[shortest] * shortest

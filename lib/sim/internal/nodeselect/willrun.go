@@ -3,6 +3,7 @@ package nodeselect
 import (
 	"math/bits"
 
+	"github.com/jobtrace/jobtrace/internal/base/ceil"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeset"
 )
 
@@ -70,10 +71,10 @@ type willRunTest struct {
 	*Machine
 	r            *Request
 	candidates   nodeset.Set
-	ended        int // So many leases are taken as ended,
-	limit        int // and no more than so many will be.
-	edge, window int64
-	bySets       bool // The vacant candidates are kept as a set.
+	ended        int   // How many leases are taken as ended.
+	limit        int   // The most leases that will be.
+	edge, window int64 // A batch is the jobs that end by edge + window.
+	bySets       bool  // The vacant candidates are kept as a set.
 	vacantCount  int
 	closedUpTo   rank // Too few nodes are open in the futures up to this one, so their batches need no test.
 }
@@ -193,7 +194,7 @@ func (t *willRunTest) closingLease(i int) int {
 
 func (t *willRunTest) widenTo(end int64) {
 	if step := t.WindowStep; step > 0 && end > t.edge+t.window {
-		t.window += (end - t.edge - t.window + step - 1) / step * step
+		t.window += ceil.To(end-t.edge-t.window, step)
 	}
 	for end > t.edge+t.window {
 		t.window *= 2

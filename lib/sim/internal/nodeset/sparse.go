@@ -37,7 +37,8 @@ func (s Sparse) Compact(empty Set) Sparse {
 	compact := s[:0]
 	for _, word := range s {
 		if all := empty[word.Index]; all != 0 {
-			compact, empty[word.Index] = append(compact, Word{word.Index, all}), 0
+			compact = append(compact, Word{word.Index, all})
+			empty[word.Index] = 0
 		}
 	}
 	return compact

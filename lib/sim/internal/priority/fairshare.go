@@ -71,7 +71,8 @@ func (t *Tree) classic() {
 			m.normShares, m.effective, m.factor = parent.normShares, parent.effective, parent.factor
 			continue
 		}
-		fraction, used := ratio(m.shares(), parent.heirShares), t.normUsage(m, m.User == "")
+		fraction := ratio(m.shares(), parent.heirShares)
+		used := t.normUsage(m, m.User == "")
 		m.normShares = parent.normShares * fraction
 		switch {
 		case parent == t.Root:

@@ -70,7 +70,8 @@ func NewTree(associations []cluster.Association, algorithm Algorithm, dampening 
 		}
 	}
 	t.Root = &Assoc{Association: cmp.Or(accounts[cluster.RootAccount], &cluster.Association{Account: cluster.RootAccount})}
-	t.Assocs, t.byName[name{account: cluster.RootAccount}] = []*Assoc{t.Root}, t.Root
+	t.Assocs = []*Assoc{t.Root}
+	t.byName[name{account: cluster.RootAccount}] = t.Root
 	for i := range associations {
 		a := &associations[i]
 		account, err := t.account(a.Account, accounts, 0)
@@ -112,7 +113,9 @@ func (t *Tree) Add(parent *Assoc, a *cluster.Association) *Assoc {
 		m.shareParent.heirs = append(m.shareParent.heirs, m)
 		m.shareParent.heirShares += m.shares()
 	}
-	parent.Children, t.Assocs, t.byName[name{a.Account, a.User, a.Partition}] = append(parent.Children, m), append(t.Assocs, m), m
+	parent.Children = append(parent.Children, m)
+	t.Assocs = append(t.Assocs, m)
+	t.byName[name{a.Account, a.User, a.Partition}] = m
 	return m
 }
 
@@ -191,7 +194,8 @@ func (t *Tree) sum() {
 	}
 	for i := len(t.Assocs) - 1; i > 0; i-- {
 		m := t.Assocs[i]
-		m.Parent.total, m.Parent.prior = m.Parent.total+m.total, m.Parent.prior+m.prior
+		m.Parent.total += m.total
+		m.Parent.prior += m.prior
 	}
 }
 
@@ -210,5 +214,9 @@ func (t *Tree) Save() (standings []simstate.Standing) {
 
 // Restore takes up an association's saved state.
 func (t *Tree) Restore(m *Assoc, standing simstate.Standing) {
-	m.usage, m.recent, m.factor, m.seen, t.stale = standing.Usage, standing.Recent, standing.Factor, standing.Seen, false
+	m.usage = standing.Usage
+	m.recent = standing.Recent
+	m.factor = standing.Factor
+	m.seen = standing.Seen
+	t.stale = false
 }

@@ -30,7 +30,7 @@ func (s *Site) setMemory(r *nodeselect.Request, w resources, p *Partition) bool 
 		r.CPUsPerTask *= times
 		r.CPUs *= times
 		r.NodeCPUs *= times
-		r.MemPerCPU = (r.MemPerCPU + times - 1) / times
+		r.MemPerCPU = ceil.Div(r.MemPerCPU, times)
 	} else if limit > 0 {
 		s.backWithCPUs(r, min(ceil.Div(r.MemPerNode, limit), math.MaxInt16))
 	}

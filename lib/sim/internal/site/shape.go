@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jobtrace/jobtrace/internal/base/ceil"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/limits"
@@ -171,7 +172,7 @@ func setCounts(r *nodeselect.Request, w resources, p *Partition, flat bool) {
 		minNodes = max(minNodes, required)
 	}
 	if tasks > 0 && perNode > 0 {
-		minNodes = max(minNodes, (tasks+perNode-1)/perNode)
+		minNodes = max(minNodes, ceil.Div(tasks, perNode))
 	}
 	if tasks > 0 {
 		minNodes, maxNodes = min(minNodes, tasks), min(cmp.Or(maxNodes, tasks), tasks)
@@ -201,7 +202,7 @@ func setCounts(r *nodeselect.Request, w resources, p *Partition, flat bool) {
 func (s *Site) giveTasksWholeCores(r *nodeselect.Request) {
 	for node := range r.Allowed.All {
 		threads := s.Hardware.Nodes[node].Threads()
-		perTask := (r.CPUsPerTask + threads - 1) / threads * threads
+		perTask := ceil.To(r.CPUsPerTask, threads)
 		r.CPUs = r.Tasks * perTask
 		r.NodeCPUs = r.NodeCPUs / r.CPUsPerTask * perTask
 		r.CPUsPerTask = perTask
@@ -211,7 +212,7 @@ func (s *Site) giveTasksWholeCores(r *nodeselect.Request) {
 
 func raiseNodeCPUs(r *nodeselect.Request, cpus int64) {
 	if cpus > r.NodeCPUs {
-		r.NodeCPUs = (cpus + r.CPUsPerTask - 1) / r.CPUsPerTask * r.CPUsPerTask
+		r.NodeCPUs = ceil.To(cpus, r.CPUsPerTask)
 		r.TasksPerNode = 0
 		r.CPUs = max(r.CPUs, min(r.NodeCPUs, math.MaxInt32)*int64(r.MinNodes))
 	}

@@ -53,7 +53,8 @@ func NewAllocator(loop *sim.Loop, e *engine.Engine, checkpoint *cluster.Checkpoi
 	machine.Settings = new(*cmp.Or(given, &cluster.Settings{}))
 	machine.Settings.PriorityType = "priority/basic"
 	machine.Settings.PreemptType, machine.Settings.PreemptMode = "preempt/none", nil
-	machine.Settings.AccountingStorageEnforce, machine.Settings.MaxJobCount = nil, opt.Of(math.MaxInt64)
+	machine.Settings.AccountingStorageEnforce = nil
+	machine.Settings.MaxJobCount = opt.Of(math.MaxInt64)
 	machine.Settings.EpilogTime = opt.Int{}
 	machine.Settings.SchedulerParameters.MaxSwitchWait = opt.Of(0)
 	c, err := New(loop, e, Options{Checkpoint: checkpoint})

@@ -130,8 +130,11 @@ func (g *gang) seat(jobs []*Job, as turn) {
 		})
 		if isOut {
 			r.turn = waits
-		} else if seated[&r.Holder] = true; r.turn == waits {
-			r.turn = as
+		} else {
+			seated[&r.Holder] = true
+			if r.turn == waits {
+				r.turn = as
+			}
 		}
 		if isOut && !r.suspended {
 			c.Preemption.pause(j)

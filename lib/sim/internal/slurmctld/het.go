@@ -39,7 +39,9 @@ func (c *Controller) StartHet(id int64, ready []Component) {
 // chooseAfresh gives the components the best nodes that are free now, whatever backfill has planned on them.
 // No two share a node. It reports whether all found some.
 func (c *Controller) chooseAfresh(components []Component) bool {
-	afresh, unused, candidates := slices.Clone(components), slices.Clone(c.WithoutCompleting(c.Up)), c.Machine.NewSet()
+	afresh := slices.Clone(components)
+	unused := slices.Clone(c.WithoutCompleting(c.Up))
+	candidates := c.Machine.NewSet()
 	for i, part := range afresh {
 		candidates.SetAnd(unused, part.Allowed)
 		c.Reservations.exclude(part.Line, c.Now(), part.Span, candidates)

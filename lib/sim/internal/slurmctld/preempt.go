@@ -35,12 +35,12 @@ type preemptor struct {
 
 func preemptorOf(e *Entry) preemptor { return preemptor{e.QOS, e.Partition.Tier, e.Priority()} }
 
-// fate is what a preemptor could do to a started job.
-type fate uint8
+// preemptEffect is what a preemptor could do to a started job.
+type preemptEffect uint8
 
 const (
-	stays  fate = iota
-	sleeps      // It is suspended, and gives up its CPUs alone.
+	stays  preemptEffect = iota
+	sleeps               // It is suspended, and gives up its CPUs alone.
 	leaves
 )
 
@@ -63,8 +63,8 @@ func (p *Preemption) mayPreemptAny(by preemptor) bool {
 		slices.ContainsFunc(p.c.Partitions, func(part *site.Partition) bool { return part.Tier < by.tier && part.Mode != site.PreemptOff })
 }
 
-// fateOf says what a preemptor could do to a started job (slurm_find_preemptable_jobs).
-func (p *Preemption) fateOf(victim *Job, by preemptor) fate {
+// effectOn says what a preemptor could do to a started job (slurm_find_preemptable_jobs).
+func (p *Preemption) effectOn(victim *Job, by preemptor) preemptEffect {
 	var outranked bool
 	switch {
 	case p.c.PreemptsByTier:
@@ -166,7 +166,7 @@ func (p *Preemption) pause(j *Job) {
 
 // outranks reports whether a started job may suspend another.
 func (p *Preemption) outranks(j, victim *Job) bool {
-	return p.c.Preempts() && p.fateOf(victim, preemptor{j.QOS, j.tier(), float64(j.Run.Priority)}) == sleeps
+	return p.c.Preempts() && p.effectOn(victim, preemptor{j.QOS, j.tier(), float64(j.Run.Priority)}) == sleeps
 }
 
 func (p *Preemption) noteSuspended(j *Job) {

@@ -15,8 +15,8 @@ import (
 type Priorities struct {
 	c                      *Controller
 	lastPeriod, nextPeriod int64
-	decay                  float64 // Per second,
-	periodDecay            float64 // and per period.
+	decay                  float64 // The share of usage that is left after a second.
+	periodDecay            float64 // The share that is left after a period.
 	anyKept                bool    // An entry has a priority that lasts only to the next period.
 	onlyRise               bool
 	metered                []jobRun // The runs that are charged one by one.

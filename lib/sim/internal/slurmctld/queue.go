@@ -20,8 +20,8 @@ type Pending struct {
 	entries               []*Entry
 	submitted, eligibleAt int64
 	accruesFrom           int64  // Never, while a limit keeps it from gaining age.
-	reason                string // Why the main scheduler left it waiting, in the pass of this number.
-	reasonPass            int64
+	reason                string // Why the main scheduler left it waiting.
+	reasonPass            int64  // The number of the pass that gave the reason.
 }
 
 // Entry is a place in the queue: a pending record in one partition, and perhaps a magnetic reservation (job_queue_rec_t).
@@ -47,9 +47,9 @@ type Line struct {
 	base        float64 // The part of the priority that does not change.
 	priorities  *Priorities
 	head, tail  *Entry
-	sorted      order // The head's, when the line was put in its place.
-	placed      bool  // It is in the queue's sorted list,
-	displaced   bool  // but its head has left since.
+	sorted      order // The head's order when the line was put in its place.
+	placed      bool  // It is in the queue's sorted list.
+	displaced   bool  // Its head has left since it was put there.
 	overCountIn int64 // The pass that a limit keeps it out of.
 	doneIn      int64 // The walk that is through with it.
 	view        *view

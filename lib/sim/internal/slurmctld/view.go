@@ -72,12 +72,12 @@ func preemptsTheSame(a, b *site.QOS) bool {
 // show brings a view up to date on a started job.
 func (p *Preemption) show(v *view, j *Job) {
 	held, whole := *engine.At(&v.held, j.Job), &j.Run.Holder
-	fate := p.fateOf(j, v.preemptor)
+	effect := p.effectOn(j, v.preemptor)
 	switch {
-	case fate == stays:
+	case effect == stays:
 		v.hold(j, whole)
 		return
-	case fate == leaves:
+	case effect == leaves:
 		v.hold(j, nil)
 	case held == nil || held == whole:
 		v.hold(j, whole.Asleep())
@@ -86,7 +86,7 @@ func (p *Preemption) show(v *view, j *Job) {
 	}
 	place := p.victimOrderOf(j)
 	*engine.At(&v.places, j.Job) = place
-	preemptee := nodeselect.Preemptee{Holder: whole, Suspends: fate == sleeps}
+	preemptee := nodeselect.Preemptee{Holder: whole, Suspends: effect == sleeps}
 	v.preemptees = slices.Insert(v.preemptees, v.find(place), listedPreemptee{place, preemptee, whole.Nodes[0]})
 }
 

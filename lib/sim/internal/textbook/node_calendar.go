@@ -119,7 +119,9 @@ func (c *nodeCalendar) restore(b *booking, saved simstate.Booking) bool {
 
 func (*nodeCalendar) save(b *booking, saved *simstate.Booking) {
 	saved.Licenses = b.plan.placement.Licenses
-	saved.Partition, saved.Shares, saved.Tried = b.plan.placement.Partition, slurmctld.Save(&b.plan.placement), b.tried
+	saved.Partition = b.plan.placement.Partition
+	saved.Shares = slurmctld.Save(&b.plan.placement)
+	saved.Tried = b.tried
 }
 
 // isStillPossible is false beside reserved cores, which may have come since the booking was made: only a new one is sure to avoid them.

@@ -228,7 +228,10 @@ func (n *Nodes) offersAtPresent(request *slurmctld.Request, node int) bool {
 	if free.CPUs[node] <= 0 {
 		return false
 	}
-	room.Node, room.CPUs, room.Memory, room.Gres = int32(node), free.CPUs[node], free.Memory[node], free.Gres[node]
+	room.Node = int32(node)
+	room.CPUs = free.CPUs[node]
+	room.Memory = free.Memory[node]
+	room.Gres = free.Gres[node]
 	return n.Offers(request, room)
 }
 

@@ -44,7 +44,8 @@ func (n *Nodes) earliest(request *slurmctld.Request, from, before int64) (plan, 
 	}
 	n.renewOffers(request, at, before)
 	for {
-		if at = n.nextChance(request, at); at < before {
+		at = n.nextChance(request, at)
+		if at < before {
 			at = n.cpus.earliest(request.CPUs(), request.Span, at, sim.Never)
 		}
 		if at >= before {
@@ -122,7 +123,9 @@ func (n *Nodes) firstOffer(request *slurmctld.Request, node int, from, before in
 			if free[cpusColumn] <= 0 {
 				break
 			}
-			room.CPUs, room.Memory, room.Gres = int32(free[cpusColumn]), free[memoryColumn], free[gresColumn:]
+			room.CPUs = int32(free[cpusColumn])
+			room.Memory = free[memoryColumn]
+			room.Gres = free[gresColumn:]
 			if !n.Offers(request, room) {
 				break
 			}
