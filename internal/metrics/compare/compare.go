@@ -13,6 +13,7 @@ import (
 	"github.com/jobtrace/jobtrace/internal/slurm/slurmconf"
 	"github.com/jobtrace/jobtrace/lib/metrics"
 	"github.com/jobtrace/jobtrace/lib/opt"
+	"github.com/jobtrace/jobtrace/lib/trace"
 )
 
 // Comparison is runs side by side. The first is the baseline.
@@ -21,6 +22,8 @@ type Comparison struct {
 	Failed   []Failure `json:"failed,omitempty"`
 	RankedBy string    `json:"ranked_by"`
 	Search   *Decision `json:"search,omitempty"`
+	// Trust is the verdict on the replay that the runs go on from.
+	Trust trace.Verdict `json:"baseline_verdict"`
 	// Metrics are those that the runs have: first the Asked ones, then the table's.
 	Metrics []*metrics.Metric `json:"-"`
 	Asked   int               `json:"-"`
@@ -67,7 +70,7 @@ type Result struct {
 
 // Compare sets the runs that a reader has measured against the first.
 func (r *Reader) Compare(runs []Run) *Comparison {
-	c := &Comparison{isSearch: r.question != nil}
+	c := &Comparison{Trust: trustIn(runs), isSearch: r.question != nil}
 	places := map[string]int{}
 	for _, run := range runs {
 		if _, seen := places[run.Name]; !seen {
@@ -93,6 +96,21 @@ func (r *Reader) Compare(runs []Run) *Comparison {
 		c.Search = r.question.decide(&c.Runs[0], &c.Runs[1])
 	}
 	return c
+}
+
+// trustIn returns the verdict of the first run that was checked against a record.
+func trustIn(runs []Run) trace.Verdict {
+	verdict := trace.Verdict{Trust: trace.NoRecord}
+	for _, run := range runs {
+		switch v := run.Summary.Verdict; {
+		case v == nil || v.Trust == trace.NoRecord:
+		case v.Trust == trace.Unchecked:
+			verdict = *v
+		default:
+			return *v
+		}
+	}
+	return verdict
 }
 
 // Baseline returns the run that the others are set against.

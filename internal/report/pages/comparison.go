@@ -129,7 +129,7 @@ func ranking(c *compare.Comparison) report.Table {
 // caveats says how sure the verdicts are, how heavy the load was, and how far the model is trusted.
 func caveats(c *compare.Comparison) widget.Facts {
 	facts := widget.Fact{Lines: []widget.Line{
-		{Label: "how sure", Text: certainty(c)}, {Label: "load", Text: load(c)}, {Label: "trust", Text: trustLine(c)},
+		{Label: "how sure", Text: certainty(c)}, {Label: "load", Text: load(c)}, {Label: "trust", Text: verdictLine(&c.Trust)},
 	}}
 	return widget.Facts{facts}
 }
@@ -262,21 +262,4 @@ func comparisonSheet(c *compare.Comparison) *report.Table {
 		}
 	}
 	return sheet
-}
-
-// trustLine gives the verdict on the replay that the runs go on from: that of the first run that has one.
-func trustLine(c *compare.Comparison) string {
-	verdict := &trace.Verdict{Trust: trace.NoRecord}
-	for _, run := range c.Runs {
-		for _, summary := range run.Summaries {
-			switch v := summary.Verdict; {
-			case v == nil || v.Trust == trace.NoRecord:
-			case v.Trust == trace.Unchecked:
-				verdict = v
-			default:
-				return verdictLine(v)
-			}
-		}
-	}
-	return verdictLine(verdict)
 }

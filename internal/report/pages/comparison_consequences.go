@@ -155,7 +155,7 @@ func isCost(m *metrics.Metric, change *compare.Change) bool {
 
 // comparisonScript is what to put into slurm.conf, and what to run, for each run in the order of the ranking.
 func comparisonScript(c *compare.Comparison) (lines []string) {
-	lines = append(lines, "# Baseline: "+trustLine(c)+".", "")
+	lines = append(lines, "# Baseline: "+verdictLine(&c.Trust)+".", "")
 	if c.Search != nil {
 		lines = append(lines, "# "+SearchConclusion(c), "")
 	}
