@@ -65,7 +65,7 @@ type Verdict struct {
 	RealWait      opt.Float `json:"real_wait"`      // Their mean wait, without inferred holds.
 	SimulatedWait opt.Float `json:"simulated_wait"` // The same in the replay.
 	Reason        string    `json:"reason"`         // Why the trust is no higher.
-	Extra         opt.Extra
+	Extra         opt.Extra `json:"-"`
 }
 
 // Trust is what a replay is good for.
