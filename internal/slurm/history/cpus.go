@@ -80,13 +80,13 @@ func (s *shape) setCounts() {
 	}
 }
 
-// lineExplains reports whether a count of nodes is just Slurm's estimate for the tasks or GPUs of the submit line.
+// lineExplains reports whether a count of nodes is just Slurm's estimate for the counts of the submit line.
 func (s *shape) lineExplains(nodes int64) bool {
 	if s.row.SubmitLine == "" {
 		return false
 	}
 	if s.job.Tasks.Or(1) == 1 {
-		return nodes == 1 && !s.job.Tasks.IsSet() && s.job.GPUs.Or(0) > 1
+		return nodes == 1 && !s.job.Tasks.IsSet()
 	}
 	each := s.Site.nodes(s.row.Nodelist).cpus / max(s.nodes, 1)
 	return nodes == 1 || each > 0 && ceil.Div(s.job.RequestedCPUs(), each) >= nodes

@@ -79,3 +79,11 @@ func TestCutTRES(t *testing.T) {
 		}
 	}
 }
+
+// Slurm 22.05 records this for a waiting job that one of its partitions does not admit.
+func TestACountOfNodesThatIsNone(t *testing.T) {
+	got, err := ResourcesOf(cluster.TRES{"cpu": 2, "node": 4294967295, "mem": 4294967295000})
+	if want := (Resources{CPUs: opt.Of(2), Listed: true}); got != want || err != nil {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}

@@ -16,13 +16,17 @@ import (
 type Resources struct {
 	CPUs, Nodes, Memory opt.Int
 	Gres, Licenses      string // As in gpu:1,gpu:a100:2, which is three GPUs.
-	Listed              bool // They come from a list of TRES, so the job has none of a resource that is missing.
+	Listed              bool   // They come from a list of TRES, so the job has none of a resource that is missing.
 }
 
 // ResourcesOf reads a list of TRES, in which a GRES's own count includes those of its types.
 func ResourcesOf(amounts cluster.TRES) (Resources, error) {
-	if amounts["cpu"] > math.MaxInt32 || amounts["node"] > math.MaxInt32 || amounts["mem"] > units.MaxMemory {
-		return Resources{}, fmt.Errorf("%.80v is more than any machine has", map[string]int64(amounts))
+	cpus, nodes, memory := amounts["cpu"], amounts["node"], amounts["mem"]
+	if nodes == math.MaxUint32 || nodes == math.MaxUint32-1 {
+		nodes, memory = 0, 0 // Slurm's marks for no count, by which it also multiplies the memory.
+	}
+	if cpus > math.MaxInt32 || nodes > math.MaxInt32 || memory > units.MaxMemory {
+		return Resources{}, fmt.Errorf("cpu=%d,mem=%dM,node=%d is more than any machine has", cpus, memory, nodes)
 	}
 	var gres, licenses []cluster.Resource
 	for _, key := range slices.Sorted(maps.Keys(amounts)) {
@@ -38,7 +42,7 @@ func ResourcesOf(amounts cluster.TRES) (Resources, error) {
 		}
 	}
 	return Resources{
-		CPUs: opt.Positive(amounts["cpu"]), Nodes: opt.Positive(amounts["node"]), Memory: opt.Positive(amounts["mem"]),
+		CPUs: opt.Positive(cpus), Nodes: opt.Positive(nodes), Memory: opt.Positive(memory),
 		Gres: cluster.FormatResources(disjoint(gres)), Licenses: cluster.FormatResources(licenses), Listed: len(amounts) > 0,
 	}, nil
 }

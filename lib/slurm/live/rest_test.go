@@ -157,6 +157,7 @@ func TestAnEstimateOfNodesIsNoLimit(t *testing.T) {
 		`"node_count": 1, "max_nodes": 1, "tasks": 1, "tres_per_job": "gres/gpu:6"`:                                       {},
 		`"node_count": 1, "max_nodes": 1, "tasks": 1, "tres_per_job": "gres/gpu:2", "submit_line": "sbatch -G2 a.sh"`:     {},
 		`"node_count": 1, "max_nodes": 1, "tasks": 1, "tres_per_job": "gres/gpu:2", "submit_line": "sbatch -N1 -G2 a.sh"`: opt.Of(1),
+		`"node_count": 1, "tasks": 1, "cpus_per_task": 2, "submit_line": "sbatch -c2 a.sh"`:                               {},
 		`"node_count": 2, "max_nodes": 2, "tasks": 12, "tres_req_str": "cpu=12,node=1"`:                                   {},
 		`"node_count": 2, "max_nodes": 2, "tasks": 12, "tres_req_str": "cpu=12,node=2"`:                                   opt.Of(2),
 	} {

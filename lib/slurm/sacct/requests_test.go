@@ -47,7 +47,7 @@ func TestRequestsGiveWhatWasHeld(t *testing.T) {
 		row, want string
 	}{
 		"a type that is not accounted": {site, "p|g1|cpu=1,gres/gpu=1,mem=4G,node=1|cpu=1,gres/gpu=1,mem=4G,node=1|sbatch --gres=gpu:h100:1 a.sh",
-			"--nodes=1 --mem=4096 --gres=gpu:h100:1"},
+			"--mem=4096 --gres=gpu:h100:1"},
 		"--cpus-per-gpu in the script": {site, "p|g1|cpu=1,gres/gpu=1,mem=4000M,node=1|cpu=4,gres/gpu=1,mem=4000M,node=1|",
 			"--nodes=1 --ntasks=1 --mem=4000 --gres=gpu:1 --cpus-per-gpu=4"},
 		"--cpus-per-gpu on an unknown machine": {nil, "p|g1|cpu=1,gres/gpu=1,mem=32G,node=1|cpu=16,gres/gpu=1,mem=32G,node=1|",

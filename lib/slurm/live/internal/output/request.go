@@ -42,6 +42,9 @@ func (r *reported) takeCounts() {
 	if r.showsEstimateAsLimit(nodes) {
 		r.MaxNodes = opt.Int{}
 	}
+	if isSingle && r.gaveNoCounts() {
+		isSingle, r.Tasks = false, opt.Int{}
+	}
 	if isSingle && r.askedNodes() == 1 && r.State == trace.Pending && !r.MaxNodes.IsSet() {
 		nodes = 1 // The controller's estimate can exceed the tasks.
 	}
@@ -67,6 +70,12 @@ func (r *reported) takeCounts() {
 	if r.State != trace.Pending || r.MaxNodes.Or(0) <= nodes {
 		r.MaxNodes = opt.Int{}
 	}
+}
+
+// gaveNoCounts reports whether a waiting job is known to have neither --nodes nor --ntasks, which 26.05 places otherwise.
+// The versions that show a submit line give a job with either of them a most nodes.
+func (r *reported) gaveNoCounts() bool {
+	return r.State == trace.Pending && r.submitLine != "" && !r.MaxNodes.IsSet() && !r.exactTasks && !r.line().Tasks.IsSet()
 }
 
 // askedNodes returns the count in the requested TRES, or 0.
