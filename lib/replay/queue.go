@@ -73,7 +73,7 @@ func (p *player) watchQueue() error {
 		hope = hope || !q.pending || !hopeless.Has(q.reason)
 		if !q.pending {
 			w.horizon = max(w.horizon, now)
-		} else {
+		} else if q.expected > now+patience/2 { // A nearer one may slide for ever, and patience outlasts it if it does not.
 			p.expect(q.expected)
 		}
 	}

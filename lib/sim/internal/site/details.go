@@ -167,7 +167,7 @@ func (s *Site) addOptions(d *Details, partitions []*Partition) error {
 			return nil
 		case barred && s.EnforcesPartLimits(), !d.Accepted && (part.State == "inactive" || part.State == "drain"):
 			refusal = cmp.Or(bar, partitionInactive)
-		case !d.Accepted && !s.allowsGroups(part, d.groups):
+		case !d.Accepted && !s.Since("23.02") && !s.allowsGroups(part, d.groups):
 			refusal = engine.GroupNotAllowed
 		case refusal == "":
 			s.completeOption(d, &o, bar)
@@ -241,6 +241,8 @@ func (s *Site) partitionBar(d *Details, o *Option) string {
 		return partitionNodeLimit
 	case !s.allowsAccount(part, d.Assoc):
 		return engine.AccountNotAllowed
+	case s.Since("23.02") && !s.allowsGroups(part, d.groups):
+		return engine.GroupNotAllowed
 	case !part.AllowsQOS(d.QOS.Name):
 		return engine.QOSNotAllowed
 	case (part.NeedsReservation || flags.Has("RequiresReservation")) && !d.InReservation:
