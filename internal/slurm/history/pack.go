@@ -58,14 +58,14 @@ func (r *Row) pack(data []byte) []byte {
 	for _, number := range r.numbers() {
 		if n, set := number.Get(); set {
 			data = appendNumber(data, n)
-			present = present | bit
+			present |= bit
 		}
 		bit <<= 1
 	}
 	for _, text := range r.texts() {
 		if *text != "" {
 			data = append(appendNumber(data, int64(len(*text))), *text...)
-			present = present | bit
+			present |= bit
 		}
 		bit <<= 1
 	}
