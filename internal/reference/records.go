@@ -124,6 +124,9 @@ func anchor(heading string) string { return strings.ReplaceAll(heading, ".", "")
 
 func jsonName(field reflect.StructField) string {
 	name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	if name == "-" {
+		return ""
+	}
 	return name
 }
 
