@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/jobtrace/jobtrace/internal/slurm/client"
@@ -170,7 +171,7 @@ func (r *REST) get(ctx context.Context, path string, consume consumer) error {
 		if r.token != "" && r.user != "" {
 			request.Header.Set(userHeader, r.user)
 		}
-		response, err := r.client.Do(request)
+		response, err := r.send(request)
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, errors.Unwrap(err))
 		}
@@ -184,6 +185,17 @@ func (r *REST) get(ctx context.Context, path string, consume consumer) error {
 		}
 		return fmt.Errorf("%s: %w %s: %s", name, errRefused, response.Status, r.complaintIn(response.Body))
 	})
+}
+
+// send asks again after a reset, which a busy slurmrestd of 22.05 now and then gives a new connection.
+func (r *REST) send(request *http.Request) (*http.Response, error) {
+	const tries = 3
+	for try := 1; ; try++ {
+		response, err := r.client.Do(request)
+		if try == tries || !errors.Is(err, syscall.ECONNRESET) {
+			return response, err
+		}
+	}
 }
 
 func (r *REST) complaintIn(body io.Reader) string {

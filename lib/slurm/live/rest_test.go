@@ -184,6 +184,26 @@ func TestAnOlderSlurmrestdOnASocket(t *testing.T) {
 	}
 }
 
+// reset drops a connection without an answer.
+func reset(w http.ResponseWriter, _ *http.Request) {
+	if connection, _, err := http.NewResponseController(w).Hijack(); err == nil {
+		_ = connection.(*net.TCPConn).SetLinger(0)
+		_ = connection.Close()
+	}
+}
+
+func TestAResetConnectionIsTriedAgain(t *testing.T) {
+	var calls atomic.Int32
+	source := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if calls.Add(1) == 1 {
+			reset(w, r)
+			return
+		}
+		restd("v0.0.39")(w, r)
+	}, token, 0)
+	same(t, "the number of jobs", len(snap(t, source, live.Options{}).jobs), 4)
+}
+
 func TestSlurmrestd2205(t *testing.T) {
 	named := "e30." + base64.RawURLEncoding.EncodeToString([]byte(`{"sun":"ann"}`)) + ".c2ln"
 	var query url.Values
@@ -226,6 +246,7 @@ func TestRESTFailures(t *testing.T) {
 		"the token is missing, expired or wrong": serve(t, restd("v0.0.45"), "stale", 0),
 		"offers no version":                      serve(t, restd("v0.0.99"), token, 0),
 		"no answer within 50ms":                  serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }, token, 50*time.Millisecond),
+		"connection reset":                       serve(t, reset, token, 0),
 		"302 Found":                              serve(t, http.RedirectHandler("/elsewhere", http.StatusFound).ServeHTTP, token, 0),
 		"500 Internal Server Error: bad (the token)": serve(t, func(w http.ResponseWriter, _ *http.Request) {
 			http.Error(w, `{"errors": [{"error": "bad `+token+`"}]}`, http.StatusInternalServerError)
