@@ -151,6 +151,15 @@ func TestAnEstimateOfMoreNodesThanTasks(t *testing.T) {
 	same(t, "the nodes, tasks and CPUs for each", []opt.Int{job.Nodes, job.Tasks, job.CPUsPerTask}, []opt.Int{opt.Of(1), opt.Of(1), opt.Of(3)})
 }
 
+// 22.05.8 showed the first for --ntasks=13, which had run on two nodes and then restarted on one.
+func TestARequeuedJobNeedNotHaveTheNodesOfItsLastRun(t *testing.T) {
+	for requested, want := range map[string]opt.Int{"cpu=13,node=1": {}, "cpu=13,node=2": opt.Of(2)} {
+		r := snap(t, savedText(t, `{"jobs": [{"job_id": 1, "submit_time": 1, "job_state": "PENDING", "restart_cnt": 1,
+			"node_count": 2, "cpus": 13, "tasks": 13, "tres_req_str": "`+requested+`"}]}`), live.Options{})
+		same(t, requested, r.jobs[0].Nodes, want)
+	}
+}
+
 // Until it has tested a job, 26.05 shows its estimate of the nodes as the most too.
 func TestAnEstimateOfNodesIsNoLimit(t *testing.T) {
 	for request, want := range map[string]opt.Int{

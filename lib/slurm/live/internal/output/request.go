@@ -55,7 +55,7 @@ func (r *reported) takeCounts() {
 		r.MaxNodes = opt.Int{} // Newer versions show the tasks as the most nodes.
 	}
 	// Where no --nodes was given, a waiting job's count is only an estimate.
-	if r.State != trace.Pending || r.MaxNodes.IsSet() || r.Restarts.IsSet() || isSingle || r.TasksPerNode.IsSet() {
+	if r.State != trace.Pending || r.MaxNodes.IsSet() || r.ranAsAsked(nodes) || isSingle || r.TasksPerNode.IsSet() {
 		r.Nodes = opt.Of(nodes)
 	}
 	if each := r.TasksPerNode.Or(0); r.State == trace.Pending && each > 0 && r.Tasks.Or(0) > each*nodes {
@@ -83,6 +83,12 @@ func (r *reported) askedNodes() int64 {
 	_, asked := history.CutTRES(r.requested, "node=")
 	nodes, _ := strconv.ParseInt(asked, 10, 64) // A bad list is reported when all of it is read.
 	return nodes
+}
+
+// ranAsAsked reports whether a requeued job may have asked for the nodes that it shows, which are those of its last run.
+func (r *reported) ranAsAsked(nodes int64) bool {
+	asked := r.askedNodes()
+	return r.Restarts.IsSet() && (asked == 0 || asked >= nodes)
 }
 
 // showsEstimateAsLimit reports whether a waiting job's most nodes are only the controller's estimate.
