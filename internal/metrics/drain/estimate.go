@@ -21,6 +21,7 @@ var ErrNoEvidence = errors.New("the trace has no node_state records, and no job 
 //
 // A record does not show what the scheduler planned. An idle node is taken to be held while a job waits
 // that could use it and that needs more nodes than are idle, or that would run into a reservation on it.
+// As in backfill, no node is held for a job whose start the time limits put beyond the window.
 type estimator struct {
 	*measurement
 	inventory cluster.Inventory
@@ -30,6 +31,7 @@ type estimator struct {
 	groupOf   map[string]*group
 	members   map[string][]*pool // Of each partition.
 	onTorus   bool               // Jobs wait for particular nodes.
+	window    int64              // How far ahead backfill plans, or 0 if the trace does not say.
 
 	changes      agenda.Agenda[func()]
 	coming       []*reservation // By their starts.
@@ -47,6 +49,7 @@ type host struct {
 	service trace.Service
 	tenants []*holder
 	cpus    int64 // Those that are free.
+	lasting int   // The tenants whose time limits end beyond the window.
 	open    []*reservation
 	wanted  []*waiter // Those that wait for this very node.
 	place   int       // Among its pool's idle nodes, or -1.
@@ -69,11 +72,19 @@ func (h *host) dismiss(tenant *holder, cpus int64) {
 	h.tenants = slices.Concat(h.tenants[:at], h.tenants[at+1:])
 }
 
+// addLasting changes the count of lasting tenants.
+func (h *host) addLasting(change int) {
+	h.pool.beyond -= int64(min(h.lasting, 1))
+	h.lasting += change
+	h.pool.beyond += int64(min(h.lasting, 1))
+}
+
 // pool is nodes that have the same hardware and partitions.
 type pool struct {
 	number  int
 	size    int64
 	cpus    int64 // Of each.
+	beyond  int64 // The nodes with a lasting tenant, on which backfill can plan nothing.
 	idle    []*host
 	claim   claim
 	pending claim
@@ -111,6 +122,7 @@ func newEstimator(m *measurement) (*estimator, error) {
 	}
 	e := &estimator{measurement: m, inventory: inventory, groupOf: map[string]*group{}, members: map[string][]*pool{}}
 	e.onTorus = m.machine.Settings != nil && m.machine.Settings.TopologyPlugin == "topology/torus"
+	e.window = m.backfillWindow()
 	partitions := make([]cluster.Words, len(inventory.Hosts))
 	for _, p := range m.machine.Partitions {
 		numbers, _, err := inventory.Find(p.Nodes)
@@ -138,6 +150,19 @@ func newEstimator(m *measurement) (*estimator, error) {
 		})
 	}
 	return e, nil
+}
+
+// backfillWindow returns 0 for a history without the scheduler's settings, since sites with long time limits raise the default.
+func (m *measurement) backfillWindow() int64 {
+	s, simulation := m.machine.Settings, m.header.Simulation
+	known := s != nil && (s.SchedulerType != "" || s.SchedulerParameters.BfWindow.IsSet())
+	if simulation != nil {
+		known = simulation.Policy == "slurm" // The other policies have no window.
+	}
+	if !known {
+		return 0
+	}
+	return s.Effective("").SchedulerParameters.BfWindow.Or(0)
 }
 
 // add takes the timeline's next record.
@@ -241,6 +266,10 @@ func (e *estimator) addRun(job *trace.Job, name string, run trace.Attempt) (firs
 		alone := []*holder{e.ledger.find(name)}
 		e.each(part.Start, hosts, func(h *host) { h.admit(alone, cpus) })
 		e.each(part.End, hosts, func(h *host) { h.dismiss(alone[0], cpus) })
+		if inSight := min(run.Start+job.TimeLimit.Or(0)-e.window, part.End); e.window > 0 && inSight > part.Start {
+			e.each(part.Start, hosts, func(h *host) { h.addLasting(1) })
+			e.each(inSight, hosts, func(h *host) { h.addLasting(-1) })
+		}
 	}
 	return first, nil
 }

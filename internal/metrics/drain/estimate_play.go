@@ -82,19 +82,20 @@ func (p *pool) place(h *host, idle bool) {
 	}
 }
 
-// claim marks what the group's idle nodes are held for: the first waiting job that needs more nodes than are idle, and
-// the first reservation that keeps one of its jobs from starting.
+// claim marks what the group's idle nodes are held for: the first waiting job that needs more nodes than are idle
+// and can be planned, and the first reservation that keeps one of its jobs from starting.
 func (g *group) claim(coming []*reservation, now int64) {
 	const maxSeen = 500 // Backfill too looks no deeper, by default.
-	var idle int64
+	var idle, inSight int64
 	for _, p := range g.pools {
 		idle += int64(len(p.idle))
+		inSight += p.size - p.beyond
 	}
 	if idle == 0 {
 		return
 	}
 	waiters := g.waiters[:min(len(g.waiters), maxSeen)]
-	if at := slices.IndexFunc(waiters, func(w *waiter) bool { return w.nodes > idle }); at >= 0 {
+	if at := slices.IndexFunc(waiters, func(w *waiter) bool { return w.nodes > idle && w.nodes <= inSight }); at >= 0 {
 		for _, p := range g.pools {
 			if p.pending.job == nil || waiters[at].start < p.pending.job.start {
 				p.pending.job = waiters[at]

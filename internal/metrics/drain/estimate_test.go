@@ -65,6 +65,20 @@ func TestIdlingBeforeAMaintenanceIsDrainAndTheMaintenanceIsNot(t *testing.T) {
 	}
 }
 
+func TestNoNodeIsHeldForAStartBeyondTheWindow(t *testing.T) {
+	// Job 1's limit ends at 10,000, which comes into the window of an hour at 6,400. Job 2 starts at 9,000.
+	truth, estimate := simulated(t, lines(`{"type":"settings","scheduler_parameters":{"bf_window":3600}}
+{"type":"node","names":"n[1-2]","cpus":1}
+{"id":1,"submit":0,"duration":9000,"time_limit":10000}
+{"id":2,"submit":10,"duration":60,"time_limit":60,"nodes":2}`))
+	const want, backfillLag = 9000 - 6400, 120
+	for _, r := range []*drain.Result{truth, estimate} {
+		if r.Drain < want-backfillLag || r.Drain > want+backfillLag {
+			t.Errorf("estimated %v: %d node-seconds of drain, want about %d", r.Estimated, r.Drain, want)
+		}
+	}
+}
+
 func TestEstimateIsNearTheTruth(t *testing.T) {
 	var demo trace.Buffer
 	if err := synth.WriteDemo(&demo); err != nil {
