@@ -48,6 +48,9 @@ func likenessesOf(job *trace.Job) [likenesses]uint32 {
 
 // wasKilled reports whether the job would have run on, had the system let it.
 func wasKilled(job *trace.Job) bool {
+	if recorded := job.Recorded(); job.DurationIs == "" && recorded != nil && recorded.State == trace.Timeout {
+		return job.Duration.Or(-1) == recorded.End.Or(0)-recorded.Start.Or(0) // A longer or shorter one was set on purpose.
+	}
 	return job.DurationIs == trace.AtLeast && (job.EndsAs == "" || job.EndsAs == trace.Timeout)
 }
 
@@ -56,7 +59,9 @@ func (t *timeouts) note(job *trace.Job, oldLimit, oldDuration opt.Int) {
 	duration, limit := job.Duration.Or(0), job.Limit().Or(units.Unlimited)
 	recorded := job.Recorded()
 	timedOut := duration >= oldLimit.Or(units.Unlimited) || recorded != nil && recorded.State == trace.Timeout
-	if wasKilled(job) && timedOut && job.Duration == oldDuration && limit > max(duration, oldLimit.Or(units.Unlimited)) {
+	// A job without a limit of its own had its partition's, which its run time shows.
+	raised := job.Limit() != oldLimit && limit > max(duration, oldLimit.Or(0))
+	if wasKilled(job) && timedOut && job.Duration == oldDuration && raised {
 		if t.raised == nil {
 			t.raised = map[int64]bool{}
 		}

@@ -171,6 +171,19 @@ func TestALongerLimitNeedsALongerRun(t *testing.T) {
 	}
 }
 
+func TestEveryRecordedTimeoutNeedsALongerRun(t *testing.T) {
+	const outcome = `{'id':1,'submit':0,'duration':3600,'start':0,'end':3600,'state':'TIMEOUT',`
+	for name, rest := range map[string]string{
+		"killed at its partition's limit": `'duration_is':'at_least'}`,
+		"with no duration_is":             `'time_limit':3600}`,
+	} {
+		job := jobsOf(t, run(outcome+rest, editor.Modify(everyJob, set("time_limit=2h"))))[0]
+		if job.Duration.Or(0) <= 3600 || job.DurationIs != trace.Guess {
+			t.Errorf("a job %s runs for %v (%s)", name, job.Duration, job.DurationIs)
+		}
+	}
+}
+
 func TestOnlyKilledJobsRunLonger(t *testing.T) {
 	const jobs = `{'id':1,'submit':0,'duration':60,'time_limit':%[1]d}
 		{'id':2,'submit':0,'duration':60,'duration_is':'at_least','time_limit':%[1]d,'ends_as':'CANCELLED'}`
