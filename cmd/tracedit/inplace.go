@@ -1,6 +1,10 @@
 package main
 
 import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 
 	"github.com/jobtrace/jobtrace/cmd/internal/cli"
@@ -17,6 +21,9 @@ func (c *command) editInPlace(env *cli.Env) error {
 	case c.Merge && len(c.Files) > 1:
 		return cli.Usagef("--merge makes one trace of several files; name it with -o instead of --in-place")
 	}
+	if err := checkEachOnce(c.Files); err != nil {
+		return err
+	}
 	for _, path := range c.Files {
 		remarks := env.Remarks
 		if len(c.Files) > 1 {
@@ -28,6 +35,22 @@ func (c *command) editInPlace(env *cli.Env) error {
 			return err
 		}
 		remarks.Flush()
+	}
+	return nil
+}
+
+// checkEachOnce runs before any file is changed, because an edit such as time_limit*=2 must not be made twice.
+func checkEachOnce(paths []string) error {
+	var files []fs.FileInfo
+	for _, path := range paths {
+		file, err := os.Stat(path)
+		if err != nil {
+			return fmt.Errorf("%s: %w", path, errors.Unwrap(err))
+		}
+		if slices.ContainsFunc(files, func(other fs.FileInfo) bool { return os.SameFile(file, other) }) {
+			return cli.Usagef("%s is named twice, so --in-place would edit it twice", path)
+		}
+		files = append(files, file)
 	}
 	return nil
 }

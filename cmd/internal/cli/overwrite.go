@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	"github.com/alecthomas/kong"
 
@@ -34,6 +35,10 @@ func namedPaths(parsed *kong.Context) []namedPath {
 	for _, flag := range parsed.Flags() {
 		if pathPlaceholder.MatchString(flag.PlaceHolder) {
 			add(flag.Value)
+		} else if text, isText := flag.Target.Interface().(string); isText && strings.HasPrefix(text, "exec:") {
+			for word := range strings.FieldsSeq(strings.TrimPrefix(text, "exec:")) {
+				named = append(named, namedPath{path: word})
+			}
 		}
 	}
 	for _, step := range parsed.Path {
@@ -45,13 +50,14 @@ func namedPaths(parsed *kong.Context) []namedPath {
 }
 
 // checkOverwrite refuses an output that would replace one of the command's inputs, which could not
-// be made again from it. A trace may replace the trace that it was made from.
+// be made again from it. A trace may replace the trace that it continues, which no flag names.
 func (e *Env) checkOverwrite(path string, old fs.FileInfo, writesTrace bool) error {
-	if old.Size() == 0 || writesTrace && isTrace(path) {
+	if old.Size() == 0 {
 		return nil
 	}
+	continues := writesTrace && isTrace(path)
 	refusal := Usagef("%s is also an input, and the output would replace it; choose another name", path)
-	if stdin, err := os.Stdin.Stat(); err == nil && os.SameFile(stdin, old) {
+	if stdin, err := os.Stdin.Stat(); err == nil && os.SameFile(stdin, old) && !continues {
 		return refusal
 	}
 	folder, _ := os.Stat(filepath.Dir(path))
@@ -62,7 +68,10 @@ func (e *Env) checkOverwrite(path string, old fs.FileInfo, writesTrace bool) err
 			continue
 		}
 		info, err := os.Stat(named.path)
-		if err == nil && (os.SameFile(info, old) || writesTrace && os.SameFile(info, folder)) {
+		if err != nil || continues && (named.positional || info.IsDir()) {
+			continue
+		}
+		if os.SameFile(info, old) || writesTrace && os.SameFile(info, folder) {
 			return refusal
 		}
 	}
