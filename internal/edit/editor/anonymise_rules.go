@@ -92,6 +92,8 @@ func (p *pseudonyms) ruleForOwnField(field string) rule {
 		return p.program
 	case "Search.goal", "Search.require", "Search.keys":
 		return p.keyed("text")
+	case "Verdict.reason": // Our own words.
+		return p.scrub
 	case "Unmodelled.settings":
 		return openingKey.FindString
 	case "Run.name", "Search.scenario":
@@ -144,6 +146,7 @@ func (p *pseudonyms) runName(name string) string {
 var (
 	openingWord = regexp.MustCompile(`^[a-z]*`)
 	openingKey  = regexp.MustCompile(`^\w*`)
+	reasonCode  = regexp.MustCompile(`^([A-Z][A-Za-z]*)($|[,:(])`)
 	// nameInList is a word of a constraint, or of a list of GRES or licenses.
 	nameInList   = regexp.MustCompile(`[^\s,:|&=*()\[\]/]+`)
 	countInList  = regexp.MustCompile(`^[0-9]+[kKmMgGtT]?$`)
@@ -197,15 +200,16 @@ func (p *pseudonyms) program(name string) string {
 	return p.keyed("prog")(name)
 }
 
-// reason leaves Slurm's one-word reasons alone. A longer one may quote any name, so only its opening words stay.
+// reason keeps Slurm's code, without the details that may follow it. Any other text may name anyone, so
+// it is hashed, except for the word by which a warm start knows a hold.
 func (p *pseudonyms) reason(text string) string {
-	if end := strings.IndexAny(text, `:"(`); end >= 0 {
-		text = strings.TrimSpace(text[:end])
+	if code := reasonCode.FindStringSubmatch(text); code != nil {
+		return code[1]
 	}
-	if strings.Contains(text, " ") {
-		return p.scrub(text)
+	if strings.Contains(strings.ToLower(text), "held") {
+		return "held"
 	}
-	return text
+	return p.keyed("text")(text)
 }
 
 // listOf applies a rule to a comma list, whose items may begin with the sign that adds or denies.

@@ -30,6 +30,9 @@ const personal = `{'type':'trace','options':['cluster=zzc','seed=1'],'changes':[
 	{'id':2,'user':'zz.eva','submit':0}
 	{'type':'node_event','time':0,'nodes':'n1','state':'down','reason':'zzadmin broke it'}
 	{'type':'queued','time':0,'job':1,'name':'zzn','user':'zzana','account':'zzlab','reason':'Priority'}
+	{'type':'queued','time':0,'job':2,'reason':'Reservation zzold was deleted'}
+	{'type':'queued','time':0,'job':3,'reason':'ReqNodeNotAvail,_UnavailableNodes_zza1'}
+	{'type':'queued','time':0,'job':4,'reason':'held for Dr zzsmith'}
 	{'type':'share','time':0,'account':'zzlab','user':'zzana'}
 	{'type':'node_state','time':0,'nodes':'n1','state':'idle','reservations':'1,zzr'}
 	{'type':'process','time':0,'job':1,'number':1,'elapsed':0,'program':'/zzp','args':['zza'],'failed_execs':['/zzf']}
@@ -50,7 +53,8 @@ func TestAnonymiseLeavesNoName(t *testing.T) {
 	for _, leak := range regexp.MustCompile(`(?im)^.*(zz|7722).*$`).FindAllString(got, -1) {
 		t.Errorf("a name is left in %s", leak)
 	}
-	for _, kept := range []string{"'parent':'root'", "['ALL']", "'users':'-user_", "'x_n':7", "'x_note':'stays'", "'reason':'Priority'", "'1,resv_", "seed=1",
+	for _, kept := range []string{"'parent':'root'", "['ALL']", "'users':'-user_", "'x_n':7", "'x_note':'stays'", "'reason':'Priority'",
+		"'reason':'ReqNodeNotAvail'", "'reason':'held'", "'1,resv_", "seed=1",
 		"'nc[1-2],nb1'", "'gpu:gres_", "['normal']", "*2&feature_", "GrpTRES=license/license_"} {
 		if !strings.Contains(got, kept) {
 			t.Errorf("%s is lost", kept)
