@@ -43,6 +43,14 @@ func TestNodesAndPartitionsFollowTheRecord(t *testing.T) {
 		{"jobs of unknown spread add up", []string{
 			run(1, 0, 100, "a[1-2]", `"nodes":2,"tasks":16`), run(2, 0, 100, "a[1-2]", `"nodes":2,"tasks":16`),
 		}, []string{"a[1-2] 16   []"}},
+		{"a node has what a job held beyond its request", []string{
+			run(1, 0, 100, "g1", `"mem_per_node":0,"gres":"gpu:1","exclusive":true,"alloc":{"cpus":32,"memory":256000,"gres":"gpu:h100:4"}`),
+			run(2, 0, 100, "b[1-2]", `"nodes":2,"mem_per_node":0,"alloc":{"cpus":2,"memory":128000}`),
+		}, []string{"b[1-2] 1 64000  []", "g1 32 256000 gpu:h100:4 []"}},
+		{"tasks get their CPUs and their memory on the same nodes", []string{
+			run(1, 0, 100, "a1", `"tasks":8,"mem_per_node":1000`), run(2, 0, 100, "a2", `"tasks":1,"mem_per_node":9000`),
+			run(3, 100, 200, "a[1-2]", `"nodes":2,"tasks":8,"mem_per_cpu":1000`),
+		}, []string{"a1 8 4000  []", "a2 4 9000  []"}},
 		{"memory is levelled up within a doubling", []string{
 			run(1, 0, 100, "a1", `"mem_per_node":60000`), run(2, 0, 100, "a2", `"mem_per_node":40000`), run(3, 0, 100, "a3", `"mem_per_node":8000`),
 		}, []string{"a[1-2] 1 60000  []", "a3 1 8000  []"}},

@@ -32,17 +32,21 @@ func (s *survey) addHardware(machine *cluster.Machine) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	threads := int64(1)
-	if s.roundedUp && !s.oddAlloc { // Every job got whole cores of two threads.
-		threads = 2
-	}
 	var counts []int64
-	machine.Nodes, counts = s.site.records(threads)
+	machine.Nodes, counts = s.site.records(s.threads())
 	settings := machine.Settings
 	if !settings.DefMemPerCPU.IsSet() && !settings.DefMemPerNode.IsSet() && machine.Nodes[0].Memory.IsSet() {
 		settings.DefMemPerNode = opt.Of(1) // Otherwise a job that asks for no memory takes it all.
 	}
 	return describe(machine, counts) + ", " + basis, nil
+}
+
+// threads returns 2 if every job got whole cores of two threads, and else 1.
+func (s *survey) threads() int64 {
+	if s.roundedUp && !s.oddAlloc {
+		return 2
+	}
+	return 1
 }
 
 func describe(machine *cluster.Machine, counts []int64) string {
@@ -136,8 +140,13 @@ func (s *survey) listedNodes(machine *cluster.Machine) (string, error) {
 	for _, name := range slices.Sorted(maps.Keys(s.partitions)) {
 		(&shortfall{s.members(cmp.Or(name, fallback)), cpu, s.partitions[name].peak}).makeUp()
 	}
+	for _, f := range s.footprints {
+		if nodes, _ := s.site.find(s.ranOn[f]); len(nodes) > 1 { // The survey has checked the list.
+			f.fitTasks(nodes, s.threads())
+		}
+	}
 	levelMemory(s.site.nodes)
-	added, err := s.fitAll(fallback, func(f footprint) (footprint, bool) { return f, !s.fits[f] })
+	added, err := s.fitAll(fallback, func(f footprint) (footprint, bool) { return f, s.ranOn[f] == "" })
 	if err != nil {
 		return "", err
 	}

@@ -39,23 +39,37 @@ type shortfall struct {
 func (s *site) runOf(job *trace.Job, f footprint, outcome *trace.Outcome, nodes []*node) (*run, error) {
 	count := int64(len(nodes))
 	cpus := outcome.Alloc.CPUs.Or(job.RequestedCPUs())
-	each := min(f.cpusPerTask*max(job.TasksPerNode.Or(1), 1), max(cpus/count, 1))
 	gpus := job.RequestedGPUs()
-	if count == 1 {
-		each = cpus
-	}
 	if f.nodeGPUs > 0 {
 		f.nodeGPUs = max(gpus/count, 1)
+	}
+	tasks := max(job.TasksPerNode.Or(1), 1)
+	if perTask := job.GPUsPerTask.Or(0); perTask > 0 { // Its tasks are where its GPUs are taken to be.
+		tasks = max(tasks, f.nodeGPUs/perTask)
+	}
+	each := max(f.cpusPerTask*tasks, job.MinCPUs.Or(0), job.CPUsPerGPU.Or(0)*(gpus/count))
+	each = min(each, max(cpus/count, 1))
+	if count == 1 {
+		each = cpus
 	}
 	r := &run{nodes: nodes}
 	var err error
 	if r.each, err = s.need(&f, each); err != nil {
 		return nil, err
 	}
-	if each*count < cpus {
-		r.total = amounts{cpus, max(f.memoryFor(cpus), f.nodeMemory*count)}
+	// The allocation can show more than the request: all the memory under --mem=0, every GPU of an exclusive job, and their type.
+	total, err := s.need(&footprint{gres: outcome.Alloc.Gres, nodeMemory: outcome.Alloc.Memory.Or(0)}, cpus)
+	total.raise(amounts{memory: max(f.memoryFor(cpus), f.nodeMemory*count)})
+	if count == 1 {
+		r.each.raise(total)
+		return r, err
 	}
-	return r, nil
+	for kind, amount := range total {
+		if amount > r.each.of(resource(kind))*count {
+			r.total.add(resource(kind), amount)
+		}
+	}
+	return r, err
 }
 
 func (p *peaks) add(job *trace.Job, outcome *trace.Outcome, r *run) {
@@ -134,15 +148,43 @@ func (s *shortfall) makeUp() {
 	for i, n := range s.nodes {
 		sizes[i] = n.size.of(s.resource)
 	}
-	slices.Sort(sizes)
-	rest, raised := s.need, int64(len(sizes))
-	for raised > 1 && sizes[raised-1] > ceil.Div(rest, raised) {
-		rest -= sizes[raised-1]
-		raised--
-	}
-	level := ceil.Div(rest, raised)
+	level := levelFor(sizes, s.need)
 	for _, n := range s.nodes {
 		n.size.add(s.resource, max(level-n.size.of(s.resource), 0))
+	}
+}
+
+// levelFor returns the level to which the smallest sizes must rise for all to add up to a need.
+func levelFor(sizes []int64, need int64) int64 {
+	slices.Sort(sizes)
+	raised := int64(len(sizes))
+	for raised > 1 && sizes[raised-1] > ceil.Div(need, raised) {
+		need -= sizes[raised-1]
+		raised--
+	}
+	return ceil.Div(need, raised)
+}
+
+// fitTasks makes room for a job's tasks on the nodes that it ran on. Its totals do not ensure that:
+// one node may have the CPUs and another the memory, and a task cannot be split.
+func (f *footprint) fitTasks(nodes []*node, threads int64) {
+	room := make([]int64, len(nodes))
+	lacking := f.tasks
+	for i, n := range nodes {
+		cpus := ceil.Div(n.size[cpu], threads) * threads
+		if f.cpuMemory > 0 {
+			cpus = min(cpus, n.size.of(memory)/f.cpuMemory/threads*threads)
+		}
+		room[i] = cpus / f.cpusPerTask
+		lacking -= room[i]
+	}
+	tasks := int64(1)
+	if lacking > 0 {
+		tasks = levelFor(room, f.tasks)
+	}
+	cpus := ceil.Div(tasks*f.cpusPerTask, threads) * threads
+	for _, n := range nodes {
+		n.size.raise(amounts{cpus, f.memoryFor(cpus)})
 	}
 }
 

@@ -31,7 +31,7 @@ type survey struct {
 	roundedUp        bool
 
 	footprints []footprint
-	fits       map[footprint]bool // Whether a recorded run shows it.
+	ranOn      map[footprint]string // The nodes of a recorded run that shows that it fits, or "".
 	hets       map[int64][]footprint
 }
 
@@ -45,7 +45,7 @@ func newSurvey(edited bool) *survey {
 	return &survey{
 		edited: edited, firstSubmit: sim.Never, caps: newCaps(), eventNodes: map[string]bool{},
 		site:       site{named: map[string]*node{}, lists: map[string][]*node{}},
-		partitions: map[string]*gauge{}, choices: map[choice]bool{}, fits: map[footprint]bool{}, hets: map[int64][]footprint{},
+		partitions: map[string]*gauge{}, choices: map[choice]bool{}, ranOn: map[footprint]string{}, hets: map[int64][]footprint{},
 	}
 }
 
@@ -92,7 +92,11 @@ func (s *survey) addJob(job *trace.Job) error {
 		s.oddAlloc = s.oddAlloc || cpus%2 == 1
 		s.roundedUp = s.roundedUp || cpus == job.RequestedCPUs()+1 && !job.Exclusive
 	}
-	if err := s.addFootprint(job, f, outcome.Start.IsSet() && outcome.Nodelist != "" && !s.edited); err != nil {
+	nodelist := outcome.Nodelist
+	if !outcome.Start.IsSet() || s.edited {
+		nodelist = ""
+	}
+	if err := s.addFootprint(job, f, nodelist); err != nil {
 		return err
 	}
 	if err := s.addRun(job, f, outcome); err != nil {
@@ -101,13 +105,13 @@ func (s *survey) addJob(job *trace.Job) error {
 	return s.caps.add(job)
 }
 
-func (s *survey) addFootprint(job *trace.Job, f footprint, fits bool) error {
+func (s *survey) addFootprint(job *trace.Job, f footprint, nodelist string) error {
 	if id, isComponent := job.HetID.Get(); isComponent {
 		s.hets[id] = append(s.hets[id], f)
 	}
-	fitted, known := s.fits[f]
-	if fits && !fitted || !known {
-		s.fits[f] = fits
+	earlier, known := s.ranOn[f]
+	if earlier == "" {
+		s.ranOn[f] = nodelist
 	}
 	if known {
 		return nil
