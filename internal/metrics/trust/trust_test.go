@@ -63,6 +63,17 @@ func TestGrades(t *testing.T) {
 			job.InferredWait, job.Begin = opt.Of(units.Day), opt.Of(units.Day)
 			return job
 		}, trace.TrustNothing, "mean wait is off by 100%"},
+		"waits that are all copied earn no trust": {func(n int64) *trace.Job {
+			job := replayed(n, units.Day, units.Day)
+			job.InferredWait, job.Begin = opt.Of(units.Day), opt.Of(units.Day)
+			return job
+		}, trace.TrustNothing, "100% of the waiting is copied"},
+		"starts that are mostly copied prove only totals": {func(n int64) *trace.Job {
+			job := replayed(n, 4*units.Hour+n, 4*units.Hour+n)
+			job.InferredWait, job.Begin = opt.Of(3*units.Hour), opt.Of(3*units.Hour)
+			return job
+		}, trace.TrustTotals, "75% of the waiting is copied"},
+		"no share of a short wait is stated": {func(n int64) *trace.Job { return replayed(n, 1, 271) }, trace.TrustNothing, "too far off"},
 		"an idle time that was held out proves nothing": {func(n int64) *trace.Job {
 			job := replayed(n, max(n-30, 0)*units.Hour, 0)
 			job.HeldOut = n < 30

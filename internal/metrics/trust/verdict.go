@@ -29,6 +29,7 @@ const (
 	maxQueueError = 0.5
 	minNear       = 0.9
 	maxLost       = 0.01
+	maxInferred   = 0.5
 )
 
 // Judge gives the verdict on one replay, or on repeats of it. It returns nil where no job has a real start to compare.
@@ -98,18 +99,28 @@ func (j *Judgement) grade(lost float64) (trace.Trust, string) {
 		{"the daily queue length", j.Model.Queue, maxQueueError, noise.Queue},
 	} {
 		// The record is itself one draw of a chaotic schedule, so noise excuses an error, up to twice the limit.
-		if math.Abs(total.error) > max(total.limit, min(total.noise, 2*total.limit)) {
+		switch {
+		case math.Abs(total.error) <= max(total.limit, min(total.noise, 2*total.limit)):
+		case j.Verdict.RealWait.Or(0) < shortWait: // The error is then no share of the real wait.
+			return trace.TrustNothing, total.name + " is too far off"
+		default:
 			return trace.TrustNothing, fmt.Sprintf("%s is off by %.0f%%", total.name, 100*math.Abs(total.error))
 		}
 	}
 	const slight = 0.1
 	worseTotals := math.Abs(j.Model.Mean) > max(math.Abs(j.Guess.Mean), slight) && j.Model.Queue > max(j.Guess.Queue, slight)
+	untested := j.Verdict.RealWait.Or(0) < noWait
+	copied := fmt.Sprintf("%.0f%% of the waiting is copied from the record as inferred holds", 100*j.Inferred.Share)
 	switch {
 	case worseTotals && j.Model.Single > j.Guess.Single:
 		return trace.TrustNothing, "guessing the median wait for every job does better"
+	case j.Inferred.Share > maxInferred && untested:
+		return trace.TrustNothing, copied + ", and the rest does not test the queue"
 	case j.Model.Near < minNear:
 		return trace.TrustTotals, fmt.Sprintf("only %.0f%% of the jobs that waited start near their real time", 100*j.Model.Near)
-	case j.Verdict.RealWait.Or(0) < noWait:
+	case j.Inferred.Share > maxInferred:
+		return trace.TrustTotals, copied
+	case untested:
 		return trace.TrustStarts, "hardly any job waited, so the record does not test the queue"
 	}
 	return trace.TrustStarts, ""

@@ -29,7 +29,11 @@ func verdictLine(v *trace.Verdict) string {
 		return "the model is unchecked; replay the unchanged history with simrun first, and make the change to its output"
 	}
 	line := cmp.Or(trustWords[v.Trust], string(v.Trust))
-	if v.Reason != "" {
+	switch {
+	case v.Reason == "":
+	case v.Trust == trace.TrustStarts:
+		line += ", but " + v.Reason
+	default:
 		line += ", as " + v.Reason
 	}
 	if v.RealWait.IsSet() {
