@@ -35,7 +35,7 @@ type filesCommand struct {
 	Columns   []string          `group:"Tables (sacct, CSV)" placeholder:"NAME" help:"The columns of a file that has no header, as given to sacct --format."`
 	Delimiter string            `group:"Tables (sacct, CSV)" placeholder:"TEXT" help:"What separates the cells. Default: found from the file."`
 	Map       map[string]string `group:"Tables (sacct, CSV)" mapsep:"," placeholder:"FIELD=COLUMN" help:"The CSV column that holds a job field, where its name is not a common one."`
-	DateOrder string            `group:"Tables (sacct, CSV)" enum:",dmy,mdy" default:"" placeholder:"dmy|mdy" help:"How to read a date such as 01/02/2024."`
+	DateOrder string            `group:"Tables (sacct, CSV)" enum:",dmy,mdy,ymd" default:"" placeholder:"ORDER" help:"How to read a date such as 01/02/24: dmy, mdy or ymd."`
 	Cluster   string            `group:"Tables (sacct, CSV)" placeholder:"NAME" help:"The cluster to take from a file that holds several."`
 
 	Layout    int    `group:"BSC and CSCS traces" placeholder:"BYTES" help:"Size of a record: 232, 1224, 2256, 2280 or 2776. Default: found from the file."`

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/jobtrace/jobtrace/lib/units"
@@ -34,8 +35,9 @@ type counting int
 const (
 	noNumberYet counting = iota
 	countsSeconds
-	countsDays   // As a spreadsheet does.
-	spellsDigits // 20250301.
+	countsDays        // As a spreadsheet does.
+	spellsDigits      // 20250301.
+	spellsOtherDigits // 2503010800, in one of several orders.
 )
 
 // Clock returns the clock of a file that has not been read yet.
@@ -67,15 +69,20 @@ func (*Clock) check(at int64, cell string) (int64, error) {
 	return at, nil
 }
 
+// milliseconds is the least number that counts those, and not seconds.
+const milliseconds = 1e12
+
 // fromNumber lets the file's first number say what they all mean.
 func (c *Clock) fromNumber(number float64, cell string) (int64, error) {
-	const daysBefore1970, milliseconds = 25569, 1e12 // A spreadsheet counts from 1900.
+	const daysBefore1970 = 25569 // A spreadsheet counts from 1900.
 	if c.counting == noNumberYet && number > 0 {
 		c.counting = c.countingOf(number, cell)
 	}
 	switch {
 	case number == 0:
 		return c.in.Origin, nil
+	case c.counting == spellsOtherDigits:
+		return 0, fmt.Errorf("%.40q could be a date in digits; write it as in 2025-03-01T08:00:00, or give --origin if it counts seconds", cell)
 	case c.counting == spellsDigits:
 		wall, ok := digitsSeconds(cell)
 		if !ok {
@@ -103,6 +110,8 @@ func (c *Clock) countingOf(number float64, cell string) counting {
 	case isDate:
 		say("year, month and day; with --origin they are seconds")
 		return spellsDigits
+	case isLikeOtherDigits(number, cell):
+		return spellsOtherDigits
 	case isLikeDays(number) && (!c.Relative || number != math.Trunc(number)):
 		say("a spreadsheet's dates; with --origin they are seconds")
 		return countsDays
@@ -110,6 +119,23 @@ func (c *Clock) countingOf(number float64, cell string) counting {
 		say("seconds; if they are a spreadsheet's dates, save them as text")
 	}
 	return countsSeconds
+}
+
+// isLikeOtherDigits reports whether a number spells a date since 2000, and as a Unix time would lie in 1970 or years ahead.
+func isLikeOtherDigits(number float64, cell string) bool {
+	const from2001 = 1e9
+	ahead := time.Now().AddDate(2, 0, 0)
+	if number >= milliseconds {
+		number /= 1000
+	}
+	if from2001 <= number && number < float64(ahead.Unix()) {
+		return false
+	}
+	layouts := []string{"02012006", "01022006", "2006010215", "0601021504", "060102150405", "020120061504", "02012006150405", "01022006150405"}
+	return slices.ContainsFunc(layouts, func(layout string) bool {
+		t, err := time.Parse(layout, cell)
+		return len(layout) == len(cell) && err == nil && t.Year() >= 2000 && t.Before(ahead)
+	})
 }
 
 // digitsSeconds reads a date from 1990 to 2099 that is digits alone, as if it were UTC. Ten digits are always Unix seconds.

@@ -35,9 +35,10 @@ func (c *Clock) parseDate(cell string) (int64, error) {
 	if m == nil {
 		return 0, notTime
 	}
-	year, month, day, known := c.orderDate(m[1], m[2], m[3], m[4])
-	if !known {
-		return 0, fmt.Errorf("%q could have its day or its month first; write the year first, or tell tracebuild with --date-order dmy or mdy", cell)
+	year, month, day, doubt := c.orderDate(m[1], m[2], m[3], m[4])
+	if doubt != "" {
+		return 0, fmt.Errorf("%q could have its day or its %s first; write it as in 2025-03-01, or tell tracebuild with --date-order dmy, mdy or ymd",
+			cell, doubt)
 	}
 	hour := atoi(m[5])
 	if m[8] != "" {
@@ -87,20 +88,25 @@ func monthOf(word string) int {
 	return atoi(word)
 }
 
-func (c *Clock) orderDate(first, separator, second, third string) (year, month, day int, known bool) {
-	if len(first) == 4 && first[0] <= '9' {
-		return atoi(first), monthOf(second), atoi(third), true
+func yearOf(digits string) int {
+	if len(digits) == 2 {
+		return 1970 + (atoi(digits)+30)%100
 	}
-	year = atoi(third)
-	if len(third) == 2 {
-		year = 1970 + (year+30)%100
-	}
+	return atoi(digits)
+}
+
+// orderDate sorts out a date's parts. Where it cannot, doubt is the part that could come first in place of the day.
+func (c *Clock) orderDate(first, separator, second, third string) (year, month, day int, doubt string) {
 	order := c.order
 	switch {
+	case first[0] <= '9' && (len(first) == 4 || order == "ymd"):
+		return yearOf(first), monthOf(second), atoi(third), ""
 	case first[0] > '9':
 		order = "mdy"
 	case second[0] > '9':
 		order = "dmy"
+	case c.in.DateOrder == "" && separator == "-" && len(first) == 2 && len(third) == 2 && atoi(second) <= 12 && atoi(third) <= 31:
+		return 0, 0, 0, "year" // As SLURM_TIME_FORMAT=%y-%m-%d writes it.
 	case separator == ".":
 		order = cmp.Or(order, "dmy")
 	case order == "":
@@ -110,7 +116,10 @@ func (c *Clock) orderDate(first, separator, second, third string) (year, month, 
 	if order == "dmy" {
 		first, second = second, first
 	}
-	return year, monthOf(first), atoi(second), order != "" || atoi(first) == atoi(second)
+	if order == "" && atoi(first) != atoi(second) {
+		doubt = "month"
+	}
+	return yearOf(third), monthOf(first), atoi(second), doubt
 }
 
 func orderShownBy(first, second string) string {

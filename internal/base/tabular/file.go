@@ -27,7 +27,7 @@ type File struct {
 	Delimiter  string         // Between cells; "" is found from the file.
 	Zone       *time.Location // Of times written without one.
 	ZoneOption string         // How a user names another, where that is not --tz.
-	DateOrder  string         // Of dates such as 01/02/2024: "dmy", "mdy", or "" to go by the file.
+	DateOrder  string         // Of dates such as 01/02/2024: "dmy", "mdy", "ymd", or "" to go by the file.
 	Origin     int64          // The Unix time from which bare seconds count.
 	// BadRow, if set, decides what a row that cannot be read leads to. Where it returns nil, reading goes on.
 	BadRow func(line int64, cause error) error

@@ -2,6 +2,7 @@ package tabular
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -63,4 +64,31 @@ func (c *UnitCheck) Doubt(unit string) error {
 	}
 	return fmt.Errorf("the time limits look like minutes: as seconds, %d of %d are under half the run time; "+
 		"try --limit-unit minutes", c.onlyAsMinutes, c.jobs)
+}
+
+// Overruns notices time limits such as 4 or 4:00 that were hours, by the jobs that ran far past them.
+type Overruns struct {
+	jobs, overran int64
+	example       string
+}
+
+// Add takes a job's limit, as written and as read, and its run time. A limit that spells out its unit is beyond doubt.
+func (o *Overruns) Add(cell string, limit, duration int64) {
+	if limit <= 0 || duration <= 0 || strings.Count(cell, ":") > 1 || strings.Trim(cell, "0123456789.,:") != "" {
+		return
+	}
+	o.jobs++
+	if duration > 2*limit+units.Minute {
+		o.overran++
+		o.example = cell
+	}
+}
+
+// Doubt returns an error if more jobs overran than a site's grace can explain.
+func (o *Overruns) Doubt() error {
+	if o.overran == 0 || 5*o.overran < o.jobs {
+		return nil
+	}
+	return fmt.Errorf("time limits such as %q must be in a larger unit, since %d of %d jobs ran more than twice as long; "+
+		"save them as HH:MM:SS, or name the unit in a CSV's header, as in walltime_h", o.example, o.overran, o.jobs)
 }

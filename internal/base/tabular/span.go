@@ -1,9 +1,11 @@
 package tabular
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/jobtrace/jobtrace/lib/opt"
@@ -57,15 +59,31 @@ const (
 	asSlurm                  // Minutes and seconds; the column's unit.
 	hoursAndMinutes          // A spreadsheet's h:mm.
 	fractionsOfDays          // A spreadsheet's own count.
+	inHours
+	inMinutes
+	inMilliseconds
 )
 
+// otherNotations has each one's name, and the seconds that a bare number counts in it.
+var otherNotations = [...]struct {
+	name string
+	unit float64
+}{
+	hoursAndMinutes: {name: "hours and minutes"},
+	fractionsOfDays: {"days", units.Day},
+	inHours:         {"hours", units.Hour},
+	inMinutes:       {"minutes", units.Minute},
+	inMilliseconds:  {"milliseconds", 0.001},
+}
+
 // Spans reads the spans of one table. A spreadsheet saves 00:40:00 as 0:40 or as 0.0278, which in
-// Slurm's spelling are seconds. The first row whose start and end tell the two apart settles it.
+// Slurm's spelling are seconds, and a report may write 40. The first row whose start and end tell them apart settles it.
 type Spans struct {
 	Numbers
 	notation notation
 	// Cells that were read as Slurm's with nothing to prove it: in the present row, and above it.
 	inRow, above string
+	proof        string // The cell that settled the notation.
 }
 
 // Parse is [Numbers.Span] in the table's notation.
@@ -81,13 +99,10 @@ func (s *Spans) Parse(cell string, unit float64) (int64, error) {
 }
 
 func (s *Spans) parseAs(notation notation, cell string, unit float64) (int64, error) {
-	switch {
-	case notation == hoursAndMinutes && strings.Count(cell, ":") == 1 && !strings.Contains(cell, "-"):
+	if notation == hoursAndMinutes && strings.Count(cell, ":") == 1 && !strings.Contains(cell, "-") {
 		cell += ":00"
-	case notation == fractionsOfDays:
-		unit = units.Day
 	}
-	return s.Span(cell, unit)
+	return s.Span(cell, cmp.Or(otherNotations[notation].unit, unit))
 }
 
 // Settle ends a row. Elapsed is its cell for how long the job ran, and run is that time by its other
@@ -98,6 +113,7 @@ func (s *Spans) Settle(elapsed string, unit float64, run opt.Int) (again bool, e
 	}
 	if run.IsSet() && elapsed != "" {
 		s.notation = s.shownBy(elapsed, unit, run.Or(0))
+		s.proof = elapsed
 	}
 	if s.notation <= asSlurm {
 		if s.above == "" {
@@ -107,16 +123,16 @@ func (s *Spans) Settle(elapsed string, unit float64, run opt.Int) (again bool, e
 		return false, nil
 	}
 	if s.above != "" {
-		return false, fmt.Errorf("by its start and end, %q is a spreadsheet's way to write a span, so %q above was misread; "+
-			"save spans as HH:MM:SS", elapsed, s.above)
+		return false, fmt.Errorf("by its start and end, %q is in %s, so %q above was misread; save spans as HH:MM:SS",
+			elapsed, otherNotations[s.notation].name, s.above)
 	}
 	return true, nil
 }
 
 func (s *Spans) shownBy(elapsed string, unit float64, run int64) notation {
-	other := fractionsOfDays
-	if strings.Count(elapsed, ":") == 1 {
-		other = hoursAndMinutes
+	others := []notation{fractionsOfDays, inHours, inMinutes, inMilliseconds}
+	if strings.Contains(elapsed, ":") {
+		others = []notation{hoursAndMinutes}
 	}
 	fits := func(notation notation, slack int64) bool {
 		seconds, err := s.parseAs(notation, elapsed, unit)
@@ -126,29 +142,28 @@ func (s *Spans) shownBy(elapsed string, unit float64, run int64) notation {
 	if run%units.Minute == 0 { // The times may have lost their seconds.
 		slack = units.Minute
 	}
-	plainFits, otherFits := fits(asSlurm, slack), fits(other, units.Minute)
-	switch {
-	case plainFits && !otherFits:
+	others = slices.DeleteFunc(others, func(other notation) bool { return !fits(other, units.Minute) })
+	switch plainFits := fits(asSlurm, slack); {
+	case plainFits && len(others) == 0:
 		return asSlurm
-	case otherFits && !plainFits && strings.ContainsAny(elapsed, ":.,"):
-		return other
+	case plainFits || len(others) == 0:
+	case run > 2*units.Minute, others[0] <= fractionsOfDays && len(others) == 1: // A short run fits too many units.
+		return others[0]
 	}
 	return unsettled
 }
 
 // Settled returns a reader that knows from its first row what this one has found out.
-func (s *Spans) Settled() Spans { return Spans{Numbers: s.Numbers, notation: s.notation} }
+func (s *Spans) Settled() Spans {
+	return Spans{Numbers: s.Numbers, notation: s.notation, proof: s.proof}
+}
 
-// AreRounded reports whether the spans are a spreadsheet's, and so less exact than a start and an end.
+// AreRounded reports whether the spans are not Slurm's, and so may be less exact than a start and an end.
 func (s *Spans) AreRounded() bool { return s.notation > asSlurm }
 
 // Report says how the spans were read, unless that was as Slurm writes them.
 func (s *Spans) Report(f *File) {
-	switch s.notation {
-	case hoursAndMinutes:
-		f.Remarks.Sayf("%s: spans such as 1:30 are read as hours and minutes, as the starts and ends show", f.Name)
-	case fractionsOfDays:
-		f.Remarks.Sayf("%s: spans such as 0.25 are read as days, as the starts and ends show", f.Name)
-	default:
+	if s.notation > asSlurm {
+		f.Remarks.Sayf("%s: spans such as %s are read as %s, as the starts and ends show", f.Name, s.proof, otherNotations[s.notation].name)
 	}
 }

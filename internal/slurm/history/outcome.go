@@ -120,6 +120,12 @@ func (c *Converter) setRun(job *trace.Job, final run) {
 		c.count("started before it was submitted, by the recorded times; taken to have been submitted then")
 		job.Submit = attempt.Start
 	}
+	switch {
+	case !last.Suspended.IsSet() && last.suspension() > 0:
+		c.count("ran for less than from its start to its end; the rest is taken as time suspended")
+	case last.End.IsSet() && last.runTime() > last.End.Or(0)-last.Start.Or(0)+units.Minute:
+		c.count("has a run time longer than from its start to its end; the run time is kept, so check its unit and the time zone")
+	}
 	if !last.End.IsSet() && !last.Elapsed.IsSet() {
 		job.DurationIs = trace.AtLeast
 	}

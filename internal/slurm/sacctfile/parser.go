@@ -19,6 +19,9 @@ type parser struct {
 	clock   *tabular.Clock
 	numbers tabular.Numbers
 	spans   tabular.Spans
+	// overruns and limitUnit weigh a Timelimit column that sacct itself did not write.
+	overruns  tabular.Overruns
+	limitUnit tabular.UnitCheck
 	// cuts says that a cell which ends in + was too long for its column.
 	cuts      bool
 	cutCells  int64
@@ -32,7 +35,7 @@ type parsed struct {
 	use                  history.Use
 	requested, allocated history.Resources // From the lists of TRES.
 	uid, licenses        string
-	elapsed              string // The cell as it was written.
+	elapsed, timeLimit   string // The cells as they were written.
 }
 
 // parse reads a row's cells. Of a step's it reads only the use.
@@ -70,7 +73,18 @@ func (p *parser) parse(columns []*column, cells []string, isStep bool) error {
 	if p.spans.AreRounded() {
 		p.row.Elapsed = cmp.Or(p.runTime(), p.row.Elapsed)
 	}
+	if strings.Count(p.timeLimit, ":") < 2 && p.row.End.IsSet() {
+		p.weighLimit()
+	}
 	return err
+}
+
+func (p *parser) weighLimit() {
+	ran := p.row.Elapsed.Or(p.runTime().Or(0))
+	p.overruns.Add(p.timeLimit, p.row.TimeLimit.Or(0), ran)
+	if bare, isBare := tabular.Digits(p.timeLimit); isBare && !p.spans.AreRounded() {
+		p.limitUnit.Add(bare, ran)
+	}
 }
 
 // runTime is how long the job ran by its start and end, where the row has both.
@@ -207,7 +221,11 @@ func (p *parser) setElapsed(cell string) error {
 	return p.span(&p.row.Elapsed, cell, 1)
 }
 
-func (p *parser) setLimit(cell string) error    { return p.limit(cell, (*parser).span) }
+func (p *parser) setLimit(cell string) error {
+	p.timeLimit = cell
+	return p.limit(cell, (*parser).span)
+}
+
 func (p *parser) setRawLimit(cell string) error { return p.limit(cell, (*parser).rawSpan) }
 
 func (p *parser) limit(cell string, read func(*parser, *opt.Int, string, float64) error) error {

@@ -101,6 +101,9 @@ func readFile(c *collector) error {
 	if r.lines.err != nil {
 		return r.lines.err
 	}
+	if doubt := r.parser.overruns.Doubt(); doubt != nil {
+		return fmt.Errorf("%s: %w", c.in.Name, doubt)
+	}
 	r.report()
 	return r.flush()
 }
@@ -289,6 +292,9 @@ func (r *textReader) report() {
 	if r.joined > 0 {
 		remarks.Sayf("%s: %s with a line break inside a text, the first at line %d",
 			r.in.Name, remark.Plural(r.joined, "row"), r.firstJoined)
+	}
+	if doubt := r.parser.limitUnit.Doubt(tabular.Minutes); doubt != nil {
+		remarks.Sayf("%s: warning: %v with --from csv", r.in.Name, doubt)
 	}
 	if !r.has("Timelimit", "TimelimitRaw") {
 		remarks.Sayf("%s: has no Timelimit column, so its jobs have no time limit for backfill to plan with", r.in.Name)

@@ -54,7 +54,7 @@ type Options struct {
 	Columns   []string          // The names of the columns of a table that has no header.
 	Delimiter string            // Between a table's cells; "" is found from the file.
 	Mapping   map[string]string // CSV: the column that holds each job field.
-	DateOrder string            // Of dates such as 01/02/2024: "dmy" or "mdy".
+	DateOrder string            // Of dates such as 01/02/2024: "dmy", "mdy" or "ymd".
 	Cluster   string            // The one to take from a file that holds several.
 	Layout    int               // BSC: the bytes of a record; 0 is found from the file.
 	TasksAre  string            // BSC: "tasks" or "nodes"; "" is the variant's meaning.

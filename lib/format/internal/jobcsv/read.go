@@ -52,6 +52,7 @@ type reader struct {
 	history       history.Row // The current row.
 	options       trace.Job   // The current row's options.
 	limits        tabular.UnitCheck
+	overruns      tabular.Overruns
 	ids           idMaker
 
 	bareLimit, bareLimits, bareMemory bool
@@ -265,7 +266,7 @@ func (r *reader) weighSpans(h *history.Row, cells []string) error {
 	if duration := r.plainDuration; duration >= 0 {
 		again, err := r.spans.Settle(cells[duration], 1, run)
 		if again {
-			err = fmt.Errorf("by its start and end, %q is a spreadsheet's way to write a span; save spans as HH:MM:SS", cells[duration])
+			err = fmt.Errorf("by its start and end, %q is not in the unit of the rows above; save spans as HH:MM:SS", cells[duration])
 		}
 		if err != nil {
 			return err
@@ -276,6 +277,9 @@ func (r *reader) weighSpans(h *history.Row, cells []string) error {
 	} else if r.bareLimit && h.TimeLimit.Or(0) > 0 && r.mapping["time_limit"].unit == 0 {
 		r.bareLimits = true
 		r.limits.Add(int64(float64(h.TimeLimit.Or(0))/r.limitUnit), h.Elapsed.Or(run.Or(0)))
+	}
+	if limit, has := r.mapping["time_limit"]; has && limit.unit == 0 && r.in.LimitUnit == "" && !h.State.IsActive() {
+		r.overruns.Add(cells[limit.column], h.TimeLimit.Or(0), h.Elapsed.Or(run.Or(0)))
 	}
 	return nil
 }
@@ -318,7 +322,7 @@ func (r *reader) report() error {
 	if r.bareMemory {
 		in.Remarks.Sayf("%s: memory without a unit is read as MiB; a name such as mem_gb says otherwise", in.Name)
 	}
-	doubt := r.limits.Doubt(r.bareUnit)
+	doubt := cmp.Or(r.limits.Doubt(r.bareUnit), r.overruns.Doubt())
 	switch {
 	case doubt != nil && in.LimitUnit != "":
 		in.Remarks.Sayf("%s: warning: %v", in.Name, doubt)

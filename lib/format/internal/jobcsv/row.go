@@ -180,6 +180,9 @@ func (r *reader) parseLimit(s string, parse func(string, float64) (int64, error)
 		return -1, nil
 	}
 	r.bareLimit = !strings.ContainsFunc(s, func(c rune) bool { return c != '.' && (c < '0' || c > '9') })
+	if r.bareLimit && r.in.LimitUnit != "" {
+		parse = r.numbers.Span
+	}
 	seconds, err := parse(s, r.limitUnit)
 	if seconds == units.Unlimited {
 		return 0, err
