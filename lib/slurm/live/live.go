@@ -43,14 +43,19 @@ type Snapshot struct {
 // Take reads the cluster. It makes the same few calls however long the queue is.
 func Take(ctx context.Context, source Source, remarks *remark.Log) (*Snapshot, error) {
 	s := &Snapshot{source: source, cluster: &output.Cluster{Zone: time.UTC, Remarks: remarks}, remarks: remarks}
+	saved, isSaved := source.(*Saved)
 	for _, subject := range output.Subjects {
-		err := source.read(ctx, subject, s.cluster)
-		switch _, isSaved := source.(*Saved); {
+		switch err := source.read(ctx, subject, s.cluster); {
 		case err == nil, errors.Is(err, errNotOffered):
 		case isSaved || ctx.Err() != nil || isEssential(subject):
 			return nil, err
 		default:
 			remarks.Sayf("going on without the %s: %v", subject, err)
+		}
+	}
+	if isSaved {
+		if err := saved.checkQueue(s.cluster); err != nil {
+			return nil, err
 		}
 	}
 	s.taken = time.Now()

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +22,8 @@ type Saved struct {
 	best map[output.Subject]savedFile
 	// failed has an error for each subject whose call seems to have failed.
 	failed map[output.Subject]error
+	// unrecognised names the files in no known form.
+	unrecognised []string
 }
 
 type savedFile struct {
@@ -68,6 +71,16 @@ func OpenSaved(paths []string, zone *time.Location, remarks *remark.Log) (*Saved
 	return s, nil
 }
 
+// checkQueue refuses busy nodes without a queue where a file that could not be read may have held it.
+func (s *Saved) checkQueue(c *output.Cluster) error {
+	busy := slices.ContainsFunc(c.Hosts, func(host output.Host) bool { return host.BusyCPUs > 0 })
+	if !busy || c.Has(output.Jobs) || len(s.unrecognised) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the nodes are running jobs, but no file lists them in a known form (not recognised: %s); "+
+		"save the output of scontrol show job or squeue --json", remark.List(s.unrecognised))
+}
+
 func (s *Saved) nothingUsable(paths []string) error {
 	if file, found := s.best[output.History]; found {
 		return fmt.Errorf("%s: holds accounting history, not a live queue; import it with tracebuild", file.path)
@@ -108,6 +121,7 @@ func (s *Saved) consider(file savedFile) error {
 			s.failed[failure.Subject] = fmt.Errorf("%s: %w", name, failure)
 		}
 		if errors.Is(err, output.ErrUnrecognised) {
+			s.unrecognised = append(s.unrecognised, filepath.Base(name))
 			return nil
 		} else if err != nil {
 			return fmt.Errorf("%s: %w", name, err)

@@ -21,6 +21,7 @@ type form struct {
 	subject Subject
 	rank    int // Of two forms of a subject, the higher says more.
 	read    func(c *Cluster, content io.Reader, name string) error
+	also    Subject // Another whose output is in the same text.
 }
 
 const headSize = 64 << 10
@@ -32,14 +33,14 @@ var textForms = []struct {
 	mark *regexp.Regexp
 	form
 }{
-	{lineStart(`Configuration data as of |AccountingStorage\w+ += `), form{Config, 2, (*Cluster).readConfig}},
-	{lineStart(`Current Association Manager state`), form{Manager, 1, (*Cluster).readManager}},
-	{lineStart(`JobId=[0-9]+ .*JobName=|No jobs in the system`), form{Jobs, 2, (*Cluster).readJobs}},
-	{lineStart(`ReservationName=\S+ StartTime=|No reservations in the system`), form{Reservations, 2, (*Cluster).readReservations}},
-	{lineStart(`NodeName=\S+ (?s:.{0,200})CPUAlloc=|No nodes in the system`), form{Nodes, 2, (*Cluster).readNodes}},
-	{lineStart(`PartitionName=\S+\s+AllowGroups=(?s:.*)TotalNodes=|No partitions in the system`), form{Partitions, 2, (*Cluster).readPartitions}},
-	{lineStart(`SwitchName=\S+ Level=`), form{Topology, 1, (*Cluster).readSwitches}},
-	{lineStart(`LicenseName=|No licenses configured`), form{Licenses, 2, (*Cluster).readLicenses}},
+	{lineStart(`Configuration data as of |AccountingStorage\w+ += `), form{subject: Config, rank: 2, read: (*Cluster).readConfig}},
+	{lineStart(`Current Association Manager state`), form{subject: Manager, rank: 1, read: (*Cluster).readManager}},
+	{lineStart(`JobId=[0-9]+ .*JobName=|No jobs in the system`), form{subject: Jobs, rank: 2, read: (*Cluster).readJobs}},
+	{lineStart(`ReservationName=\S+ StartTime=|No reservations in the system`), form{subject: Reservations, rank: 2, read: (*Cluster).readReservations}},
+	{lineStart(`NodeName=\S+ (?s:.{0,200})CPUAlloc=|No nodes in the system`), form{subject: Nodes, rank: 2, read: (*Cluster).readNodes}},
+	{lineStart(`PartitionName=\S+\s+AllowGroups=(?s:.*)TotalNodes=|No partitions in the system`), form{subject: Partitions, rank: 2, read: (*Cluster).readPartitions}},
+	{lineStart(`SwitchName=\S+ Level=`), form{subject: Topology, rank: 1, read: (*Cluster).readSwitches}},
+	{lineStart(`LicenseName=|No licenses configured`), form{subject: Licenses, rank: 2, read: (*Cluster).readLicenses}},
 }
 
 func lineStart(pattern string) *regexp.Regexp {
@@ -58,6 +59,9 @@ var jsonForms = map[string]form{
 // Recognise tells the subject of an output from its beginning, and ranks its form among those of that subject.
 func Recognise(content io.Reader) (subject Subject, rank int, err error) {
 	f, _, err := open(content)
+	if f.also != "" {
+		err = fmt.Errorf("holds both the %s and the %s; save each command's output in a file of its own", f.subject, f.also)
+	}
 	return f.subject, f.rank, err
 }
 
@@ -102,8 +106,12 @@ func open(content io.Reader) (form, *bufio.Reader, error) {
 	head = bytes.ReplaceAll(bytes.ReplaceAll(head, []byte("\r"), []byte("\n")), noBreakSpace, []byte(" "))
 	found, earliest := form{}, len(head)
 	for _, candidate := range textForms {
-		if at := candidate.mark.FindIndex(head); at != nil && at[0] < earliest {
-			found, earliest = candidate.form, at[0]
+		switch at := candidate.mark.FindIndex(head); {
+		case at == nil:
+		case at[0] < earliest:
+			found, earliest = form{subject: candidate.subject, rank: candidate.rank, read: candidate.read, also: found.subject}, at[0]
+		default:
+			found.also = candidate.subject
 		}
 	}
 	if found.subject == "" {

@@ -15,9 +15,9 @@ var tableForms = []struct {
 }{
 	{[]string{"jobid"}, form{subject: History, rank: 1}},
 	{[]string{"jobidraw"}, form{subject: History, rank: 1}},
-	{[]string{"account", "user", "rawshares"}, form{Shares, 1, (*Cluster).readShareTable}},
-	{[]string{"account", "user", "qos"}, form{Associations, 1, (*Cluster).readAssociationTable}},
-	{[]string{"name", "priority"}, form{QOS, 2, (*Cluster).readQOSTable}},
+	{[]string{"account", "user", "rawshares"}, form{subject: Shares, rank: 1, read: (*Cluster).readShareTable}},
+	{[]string{"account", "user", "qos"}, form{subject: Associations, rank: 1, read: (*Cluster).readAssociationTable}},
+	{[]string{"name", "priority"}, form{subject: QOS, rank: 2, read: (*Cluster).readQOSTable}},
 }
 
 func tableFormOf(head []byte) (form, error) {
