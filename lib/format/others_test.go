@@ -25,6 +25,8 @@ var csvCases = []importCase{
 		want: "time_limit:7200\nduration:2420 time_limit:3600", says: "hours and minutes"},
 	{name: "sacct's spans as days", file: "JobID|Submit|Start|End|Elapsed|Timelimit\n1|1700000000|1700000000|1700002400|0.027777778|0.041666667",
 		want: "duration:2400 time_limit:3600", says: "read as days"},
+	{name: "steps and waiting tasks", file: "job,queued,ran,run,status\n1,0,,9,done\n1.batch,0,,9,done\n1.0,0,,9,done\n3_[1-2],5,,,queued",
+		want: "id:1 duration:9\narray_id:3 array_task:1\narray_id:3 array_task:2", says: "2 steps"},
 	{name: "spans in minutes", file: "id,submit,start,end,elapsed,limit\n1,1,1,61,1,5\n2,1,5,3605,60,120",
 		want: "duration:60 time_limit:300\nduration:3600 time_limit:7200 !suspended", says: "read as minutes"},
 	{name: "spans in hours", file: "id,submit,start,end,runtime,walltime\n1,1,1,5401,1.5,4", want: "duration:5400 time_limit:14400", says: "read as hours"},

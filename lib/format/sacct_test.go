@@ -32,6 +32,12 @@ var sacctCases = []importCase{
 		7.batch|@60|@60|@120|FAILED|2:0|4|1|1|00:01.500|10M|10M|
 		7.0|@60|@60|@120|FAILED|2:0|8|2|8|01:00:00|300M|204800K|`),
 		want: "id:7 submit:0 duration:60 nodes:2 tasks:8 exit_code:2 cpu_seconds:3601.5 peak_memory:800 start:60 end:120", says: "2 steps"},
+	{name: "tasks that waited in an earlier dump", file: at(`JobID|Submit|Start|End|State|NCPUS
+		5_[1-2]|@0|Unknown|Unknown|PENDING|1
+		5_1|@0|@60|@120|COMPLETED|1`), want: "array_task:1 state:COMPLETED\narray_task:2 state:PENDING", says: "shown again"},
+	{name: "truncated pieces that both show the final state", file: `JobID|Submit|Start|End|State|NCPUS
+2|1970-01-01T20:00:00|1970-01-01T21:00:00|1970-01-02T00:00:00|COMPLETED|1
+2|1970-01-01T20:00:00|1970-01-02T00:00:00|1970-01-02T02:00:00|COMPLETED|1`, want: "start:75600 duration:18000"},
 	{name: "each slice has some of the steps", file: at(`JobID|Submit|Start|End|State|TotalCPU|MaxRSS
 		7|@0|@60|@120|COMPLETED|00:00:00|
 		7|@0|@60|@120|COMPLETED|00:00:11|

@@ -92,7 +92,7 @@ func (a *Assembler) Finish(out trace.Sink) error {
 			remark.List(a.clusters))
 	}
 	a.Remarks.Count(a.others, "row", "left out, being of another cluster")
-	writer := jobWriter{out: out, nextID: a.NextID, remarks: a.Remarks}
+	writer := jobWriter{out: out, nextID: a.NextID, remarks: a.Remarks, superseded: map[taskKey]bool{}}
 	defer writer.lastTasks.Close()
 	var job trace.Job
 	err := a.eachJob(func(rows []*Row) error {
@@ -115,7 +115,7 @@ func (a *Assembler) Finish(out trace.Sink) error {
 		a.Remarks.Sayf("%s left out, whose end was never recorded (see `sacctmgr show runawayjobs`): %s",
 			remark.Plural(n, "runaway job"), remark.List(a.runaways))
 	}
-	return trace.Copy(out, &writer.lastTasks)
+	return writer.finish()
 }
 
 // Close releases the temporary space.
@@ -184,7 +184,7 @@ func (a *Assembler) absorb(before, row *Row) bool {
 		return true
 	case !sameJob(before, row):
 		return false
-	case before.unfinished() && before.Ran() && row.Ran() && before.Start != row.Start:
+	case before.unfinished() && before.Ran() && row.Ran() && before.Start != row.Start, isCutBetween(before, row):
 		joinTruncated(before, row)
 	case before.unfinished() && knowsMore(row, before):
 		*before, *row = *row, *before
@@ -200,6 +200,14 @@ func (a *Assembler) absorb(before, row *Row) bool {
 // knowsMore reports whether a row was written later than an unfinished one of the same attempt.
 func knowsMore(row, unfinished *Row) bool {
 	return !row.unfinished() || !unfinished.Ran() || row.Ran() && row.Elapsed.Or(0) >= unfinished.Elapsed.Or(0)
+}
+
+// isCutBetween reports whether two rows are pieces of one run that both show its final state, and meet where a window may end.
+func isCutBetween(before, row *Row) bool {
+	const quarterHour = 15 * units.Minute // Every zone's midnight is on one.
+	cut := row.Start.Or(-1)
+	meet := cut%quarterHour == 0 && cut > before.Start.Or(cut) && cut-before.End.Or(0) <= 1 && cut >= before.End.Or(0)
+	return meet && before.State == row.State && row.State != trace.Resizing && before.Nodelist == row.Nodelist && before.ArrayTask == row.ArrayTask
 }
 
 // joinTruncated mends a run that sacct --truncate has cut at the edge of a window.

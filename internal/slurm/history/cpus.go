@@ -35,6 +35,10 @@ func (c *Converter) setShape(job *trace.Job, row *Row) {
 		job.Nodes = opt.Int{} // Slurm would have refused that, so it is an estimate.
 	}
 	s.setMemory()
+	if job.Exclusive && !row.Exclusive && !row.Current && s.heldPartOfNodes() {
+		s.count("held only part of its nodes, although its submit line has --exclusive; not marked as exclusive")
+		job.Exclusive = false
+	}
 	if !job.Exclusive && !c.Site.givesWholeNodes(row.Partition) {
 		s.reconcileCPUs()
 		s.reconcileGPUs()
@@ -199,6 +203,12 @@ func (s *shape) heldWholeNodes(on nodeSet, wanted int64) bool {
 	const usualThreads = 2
 	byGPU := s.gpus > 0 && s.gpus == s.wantedGPUs()
 	return s.cpus > usualThreads*wanted && !byGPU && s.cpus >= s.widest[s.row.Nodelist]
+}
+
+// heldPartOfNodes reports whether the job held fewer CPUs than whole nodes would give, even at one thread of each core.
+func (s *shape) heldPartOfNodes() bool {
+	on := s.Site.nodes(s.row.Nodelist)
+	return s.cpus > 0 && s.cpus*max(on.threads, 2) < on.cpus
 }
 
 func (s *shape) makeExclusive() {

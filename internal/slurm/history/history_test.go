@@ -87,3 +87,21 @@ func TestACountOfNodesThatIsNone(t *testing.T) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
+
+// Accounting loses the quotes of a submit line, so a wrapped command's options look like the job's.
+func TestAJobThatHeldPartOfANodeIsNotExclusive(t *testing.T) {
+	site, err := NewSite(&cluster.Machine{Settings: &cluster.Settings{}, Nodes: []cluster.Node{{Names: "n1", CPUs: 32}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for held, want := range map[int64]bool{4: false, 32: true} {
+		var job trace.Job
+		(&Converter{Site: site}).Job(&job, &Row{
+			Submit: opt.Of(1), Start: opt.Of(1), End: opt.Of(9), SubmitLine: "sbatch -n 4 --wrap srun --exclusive a.out",
+			Nodelist: "n1", Allocated: Resources{CPUs: opt.Of(held), Nodes: opt.Of(1)},
+		})
+		if job.Exclusive != want {
+			t.Errorf("with %d of 32 CPUs, exclusive is %v", held, job.Exclusive)
+		}
+	}
+}

@@ -20,6 +20,25 @@ type jobWriter struct {
 	reused  map[int64][]holder // The later holders of each id that Slurm gave out again.
 	// lastTasks wait for the other tasks of their arrays: Slurm gives the last task the lowest id.
 	lastTasks trace.Spool
+	// superseded has the tasks of rows such as 12_[4-9] that still wait, and whether another row tells of them too.
+	superseded map[taskKey]bool
+}
+
+type taskKey struct{ array, task, submit int64 }
+
+func keyOf(job *trace.Job) taskKey {
+	return taskKey{job.ArrayID.Or(-1), job.ArrayTask.Or(-1), job.Submit}
+}
+
+// finish writes the last tasks, without those that a later dump has shown by themselves.
+func (w *jobWriter) finish() error {
+	return trace.Copy(trace.SinkFunc(func(record trace.Record) error {
+		if job, isJob := record.(*trace.Job); isJob && job.State == trace.Pending && w.superseded[keyOf(job)] {
+			w.remarks.Count(1, "array task", "waiting in one row and shown again in a later one, which is kept")
+			return nil
+		}
+		return w.out.Write(record)
+	}), &w.lastTasks)
 }
 
 type holder struct{ submit, id int64 }
@@ -27,6 +46,9 @@ type holder struct{ submit, id int64 }
 func (w *jobWriter) write(job *trace.Job, last *Row) error {
 	w.setID(job, last)
 	w.followReusedIDs(job)
+	if _, listed := w.superseded[keyOf(job)]; listed {
+		w.superseded[keyOf(job)] = true
+	}
 	switch {
 	case last.ArrayTasks != "" && !last.Ran():
 		return w.writeTasks(job, last.ArrayTasks)
@@ -100,6 +122,9 @@ func (w *jobWriter) writeTasks(job *trace.Job, list string) error {
 		job.ID, job.ArrayTask = id, opt.Of(task)
 		if i+1 < len(tasks) {
 			job.ID = w.freshID()
+		}
+		if job.State == trace.Pending {
+			w.superseded[keyOf(job)] = false
 		}
 		if err := w.lastTasks.Write(job); err != nil {
 			return err

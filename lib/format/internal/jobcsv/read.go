@@ -20,6 +20,7 @@ import (
 	"github.com/jobtrace/jobtrace/lib/format/foreign"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
+	"github.com/jobtrace/jobtrace/lib/slurm/sbatch"
 	"github.com/jobtrace/jobtrace/lib/trace"
 	"github.com/jobtrace/jobtrace/lib/units"
 )
@@ -45,6 +46,7 @@ type reader struct {
 	// others are the fields that are set from their columns as they are.
 	others        []otherField
 	hasStart      bool
+	idColumn      int
 	plainDuration int // The column of run times, unless it names a unit; else -1.
 	limitUnit     float64
 	bareUnit      string // Of time limits whose column does not name one.
@@ -114,16 +116,43 @@ func (r *reader) read(out trace.Sink) error {
 		if err != nil {
 			return err
 		}
+		if r.isStep(cells) {
+			in.Remarks.Count(1, "step", "left out, being part of a job")
+			continue
+		}
 		if bad := r.convert(cells, &job); bad != nil {
 			err = in.BadRow(table.Line, bad)
 		} else {
 			job.Origin = trace.Origin{File: in.Name, Line: table.Line}
-			err = out.Write(&job)
+			err = r.write(&job, out)
 		}
 		if err != nil {
 			return err
 		}
 	}
+}
+
+// isStep reports whether a row is a step of the job above it, as 12.batch and 12.0 are of 12.
+func (r *reader) isStep(cells []string) bool {
+	if r.row.ID == "" {
+		return false
+	}
+	job, _, hasStep := strings.Cut(cells[r.idColumn], ".")
+	return hasStep && job == r.row.ID
+}
+
+// write writes the job, or one for each task where its row is like 12_[4-9].
+func (r *reader) write(job *trace.Job, out trace.Sink) error {
+	if r.history.ArrayTasks == "" || r.history.Ran() {
+		return out.Write(job)
+	}
+	tasks, err := sbatch.ArrayTasks(r.history.ArrayTasks)
+	for i := 0; i < len(tasks) && err == nil; i++ {
+		one := *job
+		one.ArrayTask = opt.Of(tasks[i])
+		err = out.Write(&one)
+	}
+	return err
 }
 
 func (r *reader) readHeader() (err error) {
@@ -156,6 +185,7 @@ func (r *reader) readHeader() (err error) {
 	r.spans.Numbers = r.numbers
 	r.clock.Numbers, r.clock.Relative = r.numbers, true
 	r.hasStart = r.mapping.has("start")
+	r.idColumn = r.mapping["id"].column
 	r.plainDuration = -1
 	if duration, has := r.mapping["duration"]; has && duration.unit == 0 {
 		r.plainDuration = duration.column
