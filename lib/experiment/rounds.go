@@ -52,7 +52,7 @@ func (e *Experiment) Search(ctx context.Context, s *Searcher, out io.Writer, opt
 		defer winner.close()
 		comparison := r.checker.Compare(slices.Concat(baseline.runs, winner.runs))
 		isLast := i == len(candidates)-1 || r.runs+r.repeats > r.Budget
-		if isLast || !slices.ContainsFunc(comparison.Search.Checks, func(c compare.Check) bool { return !c.Met }) {
+		if isLast || !comparison.Search.NeedsNodes() {
 			return comparison, errors.Join(baseline.writeTo(out), winner.writeTo(out))
 		}
 	}
@@ -83,39 +83,54 @@ type trial struct {
 func (r *rounds) find(ctx context.Context, problem *search.Problem) ([]search.Point, error) {
 	budget := r.Budget - 2*r.repeats
 	if !r.bisects {
-		if err := r.runBaseline(ctx, min(max(budget/12, 1), r.repeats)); err != nil {
+		if err := r.runUntuned(ctx, min(max(budget/12, 1), r.repeats)); err != nil {
 			return nil, err
 		}
 		winner, err := problem.Optimize(budget - r.runs)
 		return []search.Point{winner}, err
 	}
-	budget -= sizingRetries * r.repeats
+	budget -= sizingRetries*r.repeats + r.scenarioRuns
 	repeats := min(max(budget/(search.BisectionSteps(problem.Keys[0].Values)+1), 1), r.repeats)
-	if err := r.runBaseline(ctx, repeats); err != nil {
+	if err := r.runUntuned(ctx, repeats); err != nil {
 		return nil, err
 	}
 	return problem.Bisect(repeats, strings.HasSuffix(r.keys[0].Key, "-"))
 }
 
-// runBaseline runs the baseline once, or as often as given if a requirement depends on its mean.
-func (r *rounds) runBaseline(ctx context.Context, repeats int) error {
+// runUntuned runs the baseline once, or as often as given if a requirement depends on its mean.
+// It also runs a scenario that edits the jobs, to learn which of them are lost whatever is tuned.
+func (r *rounds) runUntuned(ctx context.Context, repeats int) error {
 	if !slices.ContainsFunc(r.question.Requirements, compare.Requirement.IsRelative) {
 		repeats = 1
 	}
 	var measured []compare.Run
 	runs := r.experiment.traces[0].repeats(Variant{name: baselineName}, r.experiment.plan.Seed, repeats)
+	if r.scenarioRuns > 0 {
+		runs = append(runs, r.experiment.traces[0].repeats(r.base, r.experiment.plan.Seed, 0)...)
+	}
 	if err := r.do(ctx, runs, true, measureInto(&measured, &r.reader)); err != nil {
 		return err
 	}
-	for _, run := range measured {
+	for _, run := range measured[:repeats] {
 		r.baselines = append(r.baselines, run.Summary)
 	}
+	untuned := r.baselines[0]
+	if r.scenarioRuns > 0 {
+		untuned = measured[repeats].Summary
+	}
+	// Only under preemption does the number of lost jobs vary by chance.
+	r.question.MayLose = opt.OfFloat(max(r.jobsLost(untuned), 0) + math.Sqrt(float64(untuned.Work.Preempted.Jobs)))
 	for _, m := range r.question.Metrics() {
 		if !r.ofBaseline(m.Of).IsSet() && r.question.Scenario == "" {
 			return fmt.Errorf("the baseline has no %s: no job counts towards it, or the machine does not say", m.Name)
 		}
 	}
 	return nil
+}
+
+// jobsLost returns how many fewer of the baseline's jobs survive in a run.
+func (r *rounds) jobsLost(s *metrics.Summary) float64 {
+	return float64(r.baselines[0].Cohort.Survived - s.Cohort.Survived)
 }
 
 // ofBaseline returns the mean of a value over the baseline's runs.
@@ -181,7 +196,7 @@ func (r *rounds) observe(request search.Request, s *metrics.Summary) search.Obse
 		place = len(r.trials)
 		r.trials = append(r.trials, &trial{point: request.Point})
 	}
-	t, baseline := r.trials[place], r.baselines[0]
+	t := r.trials[place]
 	o := search.Observation{Cost: math.Inf(1)}
 	if value, has := r.question.Metric.Of(s).Get(); has {
 		t.values = append(t.values, value)
@@ -197,12 +212,23 @@ func (r *rounds) observe(request search.Request, s *metrics.Summary) search.Obse
 			t.required = append(t.required, value.Or(0))
 		}
 	}
-	if r.question.Scenario == "" {
-		// No trial may win by losing jobs. Only under preemption does their number vary by chance.
-		lost := float64(baseline.Cohort.Survived - s.Cohort.Survived)
-		o.Excess = append(o.Excess, lost-math.Sqrt(float64(baseline.Work.Preempted.Jobs)))
-	}
+	o.Excess = append(o.Excess, r.jobsLost(s)-r.question.MayLose.Or(0)) // No trial may win by losing jobs.
 	t.observations = append(t.observations, o)
+	if r.bisects {
+		return r.withoutCaps(o)
+	}
+	return o
+}
+
+// withoutCaps excuses the requirements that more nodes work against, because bisection answers a miss with more nodes.
+// The winner is still checked against them.
+func (r *rounds) withoutCaps(o search.Observation) search.Observation {
+	o.Excess = slices.Clone(o.Excess)
+	for i, requirement := range r.question.Requirements {
+		if requirement.CapsNodes() {
+			o.Excess[i] = 0
+		}
+	}
 	return o
 }
 

@@ -42,6 +42,8 @@ type Searcher struct {
 	base     Variant // What every trial has beside its values.
 	repeats  int     // Of the baseline and of the winner, on fresh seeds.
 	bisects  bool
+	// scenarioRuns is 1 where the scenario edits the jobs, and so is run once without any tuned value.
+	scenarioRuns int
 }
 
 // NewSearcher checks a search. The design may have one scenario, which then applies to every trial and not to the baseline.
@@ -54,6 +56,9 @@ func NewSearcher(s Search, design *Design) (*Searcher, error) {
 	if len(design.Scenarios) == 1 {
 		searcher.base = design.scenarioVariants()[1]
 		asked.Scenario = searcher.base.name
+		if design.Scenarios[0].Edit != nil {
+			searcher.scenarioRuns = 1
+		}
 	}
 	var err error
 	if searcher.question, err = compare.ParseQuestion(asked); err != nil {
@@ -83,11 +88,11 @@ func (s *Searcher) divideBudget(repeats int) error {
 	}
 	if s.Budget == 0 && s.bisects {
 		s.repeats = cmp.Or(repeats, sizingRepeats)
-		s.Budget = min((needed+2+sizingRetries)*s.repeats, maxBudget)
+		s.Budget = min((needed+2+sizingRetries)*s.repeats+s.scenarioRuns, maxBudget)
 	}
 	s.Budget = cmp.Or(s.Budget, max(defaultBudget, 4*repeats))
 	s.repeats = cmp.Or(s.repeats, repeats, min(max(s.Budget/10, min(s.Budget/5, 4), 2), 10))
-	needed += 2 * s.repeats
+	needed += 2*s.repeats + s.scenarioRuns
 	switch {
 	case s.repeats < 2:
 		return errors.New("a search needs two repeats or more to tell its winner from luck")
@@ -110,6 +115,9 @@ func (s *Searcher) variant(point search.Point) Variant {
 // Variants returns the baseline, and enough trials to rehearse each key: every value of a list, and both ends of a range.
 func (s *Searcher) Variants() []Variant {
 	variants := []Variant{{name: baselineName}}
+	if s.scenarioRuns > 0 {
+		variants = append(variants, s.base)
+	}
 	for i, key := range s.keys {
 		for place := range key.Values {
 			point := make(search.Point, len(s.keys))

@@ -77,10 +77,12 @@ type Search struct {
 	Require  []string `json:"require"`  // Conditions on other metrics.
 	Keys     []string `json:"keys"`     // As given to --tune.
 	// Scenario names the changes that every trial had beside its settings, and the baseline has not.
-	Scenario string  `json:"scenario"`
-	Runs     int64   `json:"runs"`   // All that it took, these too.
-	Trials   []Trial `json:"trials"` // In the order in which they were first run. Only the last run has them.
-	Extra    opt.Extra
+	Scenario string `json:"scenario"`
+	// MayLose is how many of the baseline's jobs a trial may lose, since that scenario or chance loses as many.
+	MayLose opt.Float `json:"may_lose"`
+	Runs    int64     `json:"runs"`   // All that it took, these too.
+	Trials  []Trial   `json:"trials"` // In the order in which they were first run. Only the last run has them.
+	Extra   opt.Extra
 }
 
 // Trial is one set of settings that a search tried.

@@ -180,6 +180,23 @@ func TestChanceAloneMakesNoWinners(t *testing.T) {
 	}
 }
 
+// One user's 1,000 jobs wait a tenth less, give or take a thousandth. The few minutes of twenty others vary by half.
+func TestSmallNoisyGroupsDoNotHideTheLargestGain(t *testing.T) {
+	runs := append(repeats("a", false, 1, 1, 1, 1, 1), repeats("b", false, 1, 1, 1, 1, 1)...)
+	for i, run := range runs {
+		wait := float64(100_000 - 10_000*(i/5) + 100*(i%3))
+		groups := []metrics.Group{{Key: "big", Cohort: metrics.Cohort{Jobs: 1000, Ran: 1000, Waited: 1000 * wait}}}
+		for user := range 20 {
+			waited := float64(100 + 100*((i+user)%3))
+			groups = append(groups, metrics.Group{Key: fmt.Sprint(user), Cohort: metrics.Cohort{Jobs: 1, Ran: 1, Waited: waited}})
+		}
+		run.Summary.Breakdowns = []metrics.Breakdown{{Field: "user", Groups: groups}}
+	}
+	if got := groupVerdicts(&new(Reader).Compare(runs).Runs[1]); !strings.HasPrefix(got, "big better") || strings.Count(got, "noise") != 20 {
+		t.Error(got)
+	}
+}
+
 // The metrics, the lost jobs and each grouping, if judged apart, would each give a verdict now and then.
 func TestOtherSeedsGiveNoVerdictAtAll(t *testing.T) {
 	const experiments = 500
@@ -227,6 +244,7 @@ func TestRequirementsByHand(t *testing.T) {
 		{"p90(wait) < 4h", 14399, 0, true}, {"p90(wait) < 4h", 14400, 0, false},
 		{"p95(wait) where cpus <= 16 <= 1.1 * baseline", 110, 100, true}, {"mean(wait) <= baseline + 10m", 701, 100, false},
 		{"utilization >= baseline - 0.01", 0.8, 0.81, true}, {"utilization > 80%", 0.79, 0, false}, {"killed == 0", 1, 0, false},
+		{"mean(wait) <= baseline * (1 - 10%) + 1m", 151, 100, false}, {"utilization >= baseline - 1%", 0.8, 0.81, true},
 	} {
 		r, err := parseRequirement(c.text)
 		if err != nil {
@@ -236,7 +254,10 @@ func TestRequirementsByHand(t *testing.T) {
 			t.Errorf("%s at %g: %t", c.text, c.value, met)
 		}
 	}
-	for text, want := range map[string]string{"utilization": "a bound", "utilization > 80": "80%", "mean(wait) < wait": "not wait"} {
+	for text, want := range map[string]string{
+		"utilization": "a bound", "utilization > 80": "80%", "mean(wait) < wait": "not wait",
+		"utilization >= baseline - 1": "1% or 0.01", "p90(wait) <= baseline + 10%": "not a share", "killed < 5%": "not a share",
+	} {
 		if _, err := parseRequirement(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", text, err)
 		}

@@ -106,6 +106,7 @@ func (v *Variant) shiftsIn(baseline *Variant, breakdown int) (shifts []Shift) {
 
 // borrowNoise keeps a group from looking certain only because its few repeats happened to agree, as
 // one in hundreds will. Its variance, relative to its wait, is raised half way to that of its peers.
+// The group that does most of the waiting has no true peers, so none borrows more noise than all have together.
 func borrowNoise(shifts []Shift) {
 	shifts = slices.DeleteFunc(slices.Clone(shifts), func(s Shift) bool {
 		return s.Change == nil || s.Change.freedom == 0 || s.Change.Mean.Or(0) == 0
@@ -115,14 +116,17 @@ func borrowNoise(shifts []Shift) {
 	}
 	slices.SortStableFunc(shifts, func(a, b Shift) int { return cmp.Compare(a.Jobs.Or(0), b.Jobs.Or(0)) })
 	relative := make([]float64, len(shifts))
+	var total float64 // The variance of the job-seconds that all groups wait.
 	for i, s := range shifts {
 		relative[i] = s.Change.variance / (s.Change.level * s.Change.level)
+		total += s.Change.variance * math.Pow(s.Jobs.Or(0), 2)
 	}
 	for i, s := range shifts {
 		first := min(max(i-peers/2, 0), len(shifts)-peers)
 		typical, _ := stats.Median(relative[first : first+peers])
 		c := s.Change
-		moderated := (c.variance + typical*c.level*c.level) / 2
+		borrowed := min(typical*c.level*c.level, total/math.Pow(s.Jobs.Or(1), 2))
+		moderated := (c.variance + borrowed) / 2
 		c.Chance = opt.OfFloat(chanceOf(c.Mean.Or(0), max(c.variance, moderated), c.freedom))
 	}
 }

@@ -76,7 +76,7 @@ func parseRequirement(text string) (Requirement, error) {
 	if err != nil {
 		return Requirement{}, err
 	}
-	bound, err := query.Scope{Variables: []string{"baseline"}}.Formula(percentage.ReplaceAllString(text[last[1]:], "($1/100)"))
+	bound, err := parseBound(text[last[1]:], "($1/100)")
 	if err != nil {
 		return Requirement{}, err
 	}
@@ -84,11 +84,34 @@ func parseRequirement(text string) (Requirement, error) {
 		return Requirement{}, fmt.Errorf("the bound may use numbers and baseline, but not %s", bound.Reads()[i])
 	}
 	r := Requirement{Text: text, Metric: metric, operator: text[last[0]:last[1]], bound: bound}
-	limit := r.Bound(opt.OfFloat(0.5)).Or(0)
-	if metric.Unit == metrics.Share && metric.Name != metricname.OfferedLoad && limit > 10 {
-		return Requirement{}, fmt.Errorf("%s runs from 0 to 1; write %g%% or %g", metric.Name, limit, limit/100)
+	return r, r.checkUnit(text[last[1]:])
+}
+
+// parseBound reads a bound, with each percentage replaced as the template says.
+func parseBound(text, template string) (*query.Expr, error) {
+	return query.Scope{Variables: []string{"baseline"}}.Formula(percentage.ReplaceAllString(text, template))
+}
+
+// checkUnit refuses a bound that would quietly mean something else: baseline - 10% for a wait is a
+// tenth of a second less, and baseline - 1 for a share is 100 points less.
+func (r Requirement) checkUnit(bound string) error {
+	withoutPercentages, err := parseBound(bound, "0")
+	if err != nil {
+		return err
 	}
-	return r, nil
+	// At a baseline of 0, what is left of a bound is what it adds.
+	added := math.Abs(r.Bound(opt.OfFloat(0)).Or(0))
+	addedPlainly := math.Abs(Requirement{bound: withoutPercentages}.Bound(opt.OfFloat(0)).Or(0))
+	isShare := r.Metric.Unit == metrics.Share
+	mayBeShare := isShare || r.Metric.Unit == metrics.Number && !r.IsRelative() // As mean(run_time / time_limit) is.
+	isTooLarge := addedPlainly > 1 || addedPlainly == 1 && r.IsRelative()
+	switch {
+	case added != addedPlainly && !mayBeShare:
+		return fmt.Errorf("%s is not a share; for a part of the baseline's, write baseline * 90%%", r.Metric.Name)
+	case isShare && isTooLarge && r.Metric.Name != metricname.OfferedLoad:
+		return fmt.Errorf("%s runs from 0 to 1; write %g%% or %g", r.Metric.Name, addedPlainly, addedPlainly/100)
+	}
+	return nil
 }
 
 // Bound returns the limit, given the baseline's value of the metric.
@@ -102,6 +125,17 @@ func (r Requirement) Bound(baseline opt.Float) opt.Float {
 
 // IsRelative reports whether the bound depends on the baseline.
 func (r Requirement) IsRelative() bool { return slices.Contains(r.bound.Reads(), "baseline") }
+
+// CapsNodes reports whether more nodes work against the requirement, as they do against a least utilisation.
+func (r Requirement) CapsNodes() bool {
+	switch r.Metric.Name {
+	case metricname.Utilization, metricname.OfferedLoad:
+		return r.operator[0] == '>'
+	case metricname.Nodes, metricname.CPUs, metricname.EnergyUsed:
+		return r.operator[0] == '<'
+	}
+	return false
+}
 
 // Excess returns how far a value is on the wrong side of the bound. It is 0 or less where the requirement is met.
 func (r Requirement) Excess(value, baseline opt.Float) float64 {
@@ -130,6 +164,13 @@ type Decision struct {
 	Tried        []Trial  `json:"trials"`
 	// Sizes means that the search changed the number of nodes.
 	Sizes bool `json:"-"`
+	// LosesJobs means that the best trial loses jobs beyond those that the scenario does.
+	LosesJobs bool `json:"-"`
+}
+
+// NeedsNodes reports whether the best trial fails in a way that more nodes may mend.
+func (d *Decision) NeedsNodes() bool {
+	return d.LosesJobs || slices.ContainsFunc(d.Checks, func(c Check) bool { return !c.Met && !c.capsNodes })
 }
 
 // Trial is one set of settings that a search tried.
@@ -161,6 +202,8 @@ type Check struct {
 	BaselineMeets bool            `json:"baseline_meets"`
 	// Narrowly means that the bound lies within the noise of the winner's value.
 	Narrowly bool `json:"within_noise"`
+
+	capsNodes bool
 }
 
 func (q *Question) decide(baseline, winner *Variant) *Decision {
@@ -172,7 +215,8 @@ func (q *Question) decide(baseline, winner *Variant) *Decision {
 		d.Tried = append(d.Tried, Trial{t.Settings, t.Runs, t.Value, t.Measured, t.Meets})
 	}
 	d.Sizes = slices.ContainsFunc(q.Keys, SizesNodes)
-	winnerMeets := winner.Verdict != LosesJobs || q.Scenario != ""
+	d.LosesJobs = winner.losesJobs && (q.Scenario == "" || winner.JobsLost > q.MayLose.Or(0))
+	winnerMeets := !d.LosesJobs
 	baselineMeets := q.Scenario == ""
 	for _, r := range q.Requirements {
 		check := r.check(baseline, winner)
@@ -198,7 +242,9 @@ func (q *Question) decide(baseline, winner *Variant) *Decision {
 	switch {
 	case d.Outcome == Met:
 		winner.Verdict = Meets
-	case !winnerMeets && winner.Verdict != LosesJobs:
+	case d.LosesJobs:
+		winner.Verdict = LosesJobs
+	case !winnerMeets:
 		winner.Verdict = FallsShort
 	}
 	return d
@@ -212,7 +258,7 @@ func (r Requirement) check(baseline, winner *Variant) Check {
 		margin = after.Change.Margin
 	}
 	return Check{
-		Requirement: r.Text, Metric: r.Metric, Bound: r.Bound(before.Mean),
+		Requirement: r.Text, Metric: r.Metric, Bound: r.Bound(before.Mean), capsNodes: r.CapsNodes(),
 		Met: excess <= 0, BaselineMeets: r.Excess(before.Mean, before.Mean) <= 0, Narrowly: math.Abs(excess) < margin.Or(0),
 	}
 }

@@ -1,6 +1,7 @@
 package pages
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -27,6 +28,8 @@ const (
 	maxDescribed = 6
 	// maxDetailed is how many runs the text gives in full without being asked.
 	maxDetailed = 3
+	// maxRunName is how much of a name the ranking shows in text.
+	maxRunName = 32
 )
 
 // Comparison returns the report on several runs: first what a decision needs, then each run in full.
@@ -96,7 +99,11 @@ func columnsOf(c *compare.Comparison) (columns []*metrics.Metric) {
 func ranking(c *compare.Comparison) report.Table {
 	ranked, columns := c.Ranking(), columnsOf(c)
 	t := report.Table{
-		Title: "Ranked by " + ranked.Label, Columns: []string{"rank", "run", ranked.Label, "change", "verdict"}, MaxCell: 32,
+		Title: "Ranked by " + ranked.Label, Columns: []string{"rank", "run", ranked.Label, "change", "verdict"}, MaxCell: maxRunName,
+	}
+	keys, values := sweptValues(c)
+	if values != nil {
+		t.Title += "; each run is named by its " + strings.Join(keys, ", ")
 	}
 	t.TextColumns = slices.Clone(t.Columns)
 	if len(ranked.Label) > len("bounded slowdown") { // The title has it.
@@ -107,7 +114,7 @@ func ranking(c *compare.Comparison) report.Table {
 		t.TextColumns = append(t.TextColumns, strings.TrimPrefix(strings.TrimPrefix(m.Label, "jobs "), "that "))
 	}
 	for _, run := range c.Ranked() {
-		result, name, judged := run.Metrics[ranked.Name], run.Name, verdict(run.Verdict)
+		result, name, judged := run.Metrics[ranked.Name], cmp.Or(values[run.Name], run.Name), verdict(run.Verdict)
 		if run.Failed > 0 {
 			name += fmt.Sprintf(" (%d failed)", run.Failed)
 		}
@@ -124,6 +131,30 @@ func ranking(c *compare.Comparison) report.Table {
 		t.Add(row...)
 	}
 	return t
+}
+
+// sweptValues returns the keys of a sweep and each run's values, by its name, if the names are too long for the
+// ranking. Cutting them short would keep the keys, which all share, and drop what tells them apart.
+func sweptValues(c *compare.Comparison) (keys []string, byName map[string]string) {
+	if !slices.ContainsFunc(c.Runs, func(run compare.Variant) bool { return len(run.Name) > maxRunName }) {
+		return nil, nil
+	}
+	byName = map[string]string{}
+	for _, run := range c.Runs {
+		var own, values []string
+		for word := range strings.FieldsSeq(run.Name) {
+			key, value, isSetting := strings.Cut(word, "=")
+			if !isSetting {
+				return nil, nil
+			}
+			own, values = append(own, key), append(values, cmp.Or(value, "-"))
+		}
+		if keys != nil && !slices.Equal(keys, own) {
+			return nil, nil
+		}
+		keys, byName[run.Name] = own, strings.Join(values, ", ")
+	}
+	return keys, byName
 }
 
 // caveats says how sure the verdicts are, how heavy the load was, and how far the model is trusted.
@@ -187,7 +218,7 @@ func details(c *compare.Comparison, run *compare.Variant, options ComparisonOpti
 		before := c.Baseline().Metrics[m.Name]
 		after := run.Metrics[m.Name]
 		unit := unitOf(m)
-		if i < c.Asked || m.Name == c.RankedBy || after.Change != nil && after.Change.Verdict != compare.Same {
+		if i < c.Asked || m.Name == c.RankedBy || after.Change != nil && !isTrifle(m, after.Change) {
 			t.Add(report.Text(m.Label), unit.Maybe(before.Mean), unit.Maybe(after.Mean),
 				signedChange(unit, after.Change), relative(after.Change), verdictOf(after.Change))
 		}

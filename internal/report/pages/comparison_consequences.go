@@ -144,9 +144,14 @@ func costs(c *compare.Comparison, run *compare.Variant) string {
 	return strings.Join(all, ", ")
 }
 
-func isCost(m *metrics.Metric, change *compare.Change) bool {
+// isTrifle reports whether a change is too small to mention, however sure it is.
+func isTrifle(m *metrics.Metric, change *compare.Change) bool {
 	const trifle = 0.001 // Of the baseline's value. A count is of jobs or nodes, and each of those matters.
-	if m.Unit != metrics.Count && math.Abs(change.Relative.Or(1)) < trifle {
+	return change.Verdict == compare.Same || m.Unit != metrics.Count && math.Abs(change.Relative.Or(1)) < trifle
+}
+
+func isCost(m *metrics.Metric, change *compare.Change) bool {
+	if isTrifle(m, change) {
 		return false
 	}
 	rises := change.Mean.Or(0) > 0

@@ -13,6 +13,7 @@ import (
 	"github.com/jobtrace/jobtrace/internal/report/canvas"
 	"github.com/jobtrace/jobtrace/internal/report/widget"
 	"github.com/jobtrace/jobtrace/lib/metrics"
+	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/remark"
 	"github.com/jobtrace/jobtrace/lib/report"
 )
@@ -31,8 +32,12 @@ func SearchConclusion(c *compare.Comparison) string {
 		text = fmt.Sprintf("The best is %s (%s).", settings, moves) + luckyTrial(search)
 	case compare.Met:
 		text = fmt.Sprintf("The best that meets the requirements is %s (%s).", settings, moves) + luckyTrial(search)
+		if len(search.Checks) == 0 {
+			text = fmt.Sprintf("The best trial is %s (%s). Only the trial has the scenario %s, so the change is that of both.",
+				settings, moves, search.Scenario)
+		}
 	case compare.NoGain:
-		text = fmt.Sprintf("No gain: nothing that was tried beats the baseline beyond noise, so keep it. The best trial, %s, %s.", settings, shortfall(c))
+		text = fmt.Sprintf("No gain: no trial is shown to beat the baseline, so keep it. The best trial, %s, %s.", settings, shortfall(c))
 		if search.Sizes && len(search.Checks) > 0 && winner.Verdict == compare.Same {
 			text = fmt.Sprintf("No gain from another size: the baseline meets the requirements as it is, so the best is %s.", settings)
 		}
@@ -45,10 +50,28 @@ func SearchConclusion(c *compare.Comparison) string {
 			text = fmt.Sprintf("Nothing is shown to meet the requirements. %s did in the search, but on fresh seeds it %s; raise --repeat and --budget.", settings, shortfall(c))
 		}
 	}
+	if !search.Sizes && (search.Outcome == compare.Gain || search.Outcome == compare.NoGain) {
+		text += ruledOutTrial(c)
+	}
 	if search.Sizes && search.Outcome != compare.NoGain {
 		text += " " + bottleneck(shortOfNodes(c).NodeKinds)
 	}
 	return strings.TrimSpace(text)
+}
+
+// ruledOutTrial names the best trial of all if it was ruled out, since its reader may rather loosen a requirement.
+func ruledOutTrial(c *compare.Comparison) string {
+	search := c.Search
+	trials := slices.DeleteFunc(slices.Clone(search.Tried), func(t compare.Trial) bool { return !t.Value.IsSet() })
+	if len(search.Checks) == 0 || len(trials) == 0 {
+		return ""
+	}
+	best := slices.MinFunc(trials, func(a, b compare.Trial) int { return compareValues(search, a.Value, b.Value) })
+	if best.Meets || compareValues(search, best.Value, c.Baseline().Metrics[c.RankedBy].Mean) >= 0 {
+		return ""
+	}
+	return fmt.Sprintf(" In the search, %s reached %s, but missed a requirement or lost jobs.",
+		strings.Join(best.Settings, " "), unitOf(c.Ranking()).Maybe(best.Value))
 }
 
 // luckyTrial explains why a sizing's answer is not the best of its trials, if it is not.
@@ -174,11 +197,15 @@ func searchBlocks(c *compare.Comparison) []report.Block {
 
 func compareTrials(search *compare.Decision, a, b *compare.Trial) int {
 	misses := map[bool]int{false: 1}
-	byValue := cmp.Compare(a.Value.Or(0), b.Value.Or(0))
+	return cmp.Or(misses[a.Meets]-misses[b.Meets], compareValues(search, a.Value, b.Value))
+}
+
+// compareValues orders two values of the goal, the better first.
+func compareValues(search *compare.Decision, a, b opt.Float) int {
 	if search.Maximize {
-		byValue = -byValue
+		a, b = b, a
 	}
-	return cmp.Or(misses[a.Meets]-misses[b.Meets], byValue)
+	return cmp.Compare(a.Or(0), b.Or(0))
 }
 
 // trialPlots draws the goal in the order of the trials, and against each key that is a number.
