@@ -78,6 +78,16 @@ func comparisonNotes(c *compare.Comparison) (notes []string) {
 			notes = append(notes, run.Name+" has stale outcomes or none: put it through simrun first.")
 		}
 	}
+	for i, m := range c.Metrics {
+		isKnown := slices.ContainsFunc(c.Runs, func(run compare.Variant) bool { return run.Metrics[m.Name].Mean.IsSet() })
+		switch {
+		case isKnown || i >= c.Asked && m.Name != c.RankedBy:
+		case m.Unit == metrics.KWh:
+			notes = append(notes, "No run has "+m.Label+": give the nodes' watts, as in --watts 120,450.")
+		default:
+			notes = append(notes, "No run has "+m.Label+": no job counts towards it, or the machine does not say.")
+		}
+	}
 	return notes
 }
 
