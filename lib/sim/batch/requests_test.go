@@ -28,6 +28,7 @@ func TestRequestsGetWhatSlurmGaveThem(t *testing.T) {
 		{`"gpus":6,"nodes":2,"cpus_per_gpu":3,"mem_per_gpu":1000`, "n[1-2] 18 6000 gpu:6", "n[1-2] 24 6000 gpu:6"},
 		{`"gpus":6,"tasks":6`, "n[1-2] 8 4000 gpu:6", "n[1-2] 6 3000 gpu:6"},
 		{`"tasks":3,"gpus_per_task":2,"cpus_per_gpu":2`, "n[1-2] 12 6000 gpu:6", "n[1-2] 16 8000 gpu:6"},
+		{`"nodes":2,"tasks_per_node":2,"gpus_per_task":1,"cpus_per_gpu":2`, "n[1-2] 8 4000 gpu:4", ""},
 		{`"gres":"gpu:1","tasks":6,"cpus_per_gpu":2`, "n1 6 3000 gpu:1", "n[1-3] 6 3000 gpu:3"},
 		{`"gres":"gpu:1","tasks":8,"partition":"g"`, "n1 8 2000 gpu:1", "n[1-2] 8 4000 gpu:2"},
 		{`"gpus":5,"tasks":5,"nodes":2,"partition":"g"`, "n[1-2] 16 10000 gpu:5", "n[1-2] 24 10000 gpu:5"},

@@ -82,10 +82,14 @@ func (r *Request) gpuNeed() *GresNeed {
 
 // maxNodeGPUs returns the most GPUs that a job which asks for some can have of one node.
 func (r *Request) maxNodeGPUs() int64 {
-	if r.GPUs.Count > 0 {
-		return r.GPUs.Count - int64(r.MinNodes-1)
+	if r.GPUs.Count == 0 {
+		return r.gpuNeed().Count
 	}
-	return r.gpuNeed().Count
+	most := r.GPUs.Count - int64(r.MinNodes-1)
+	if ofTasks := r.TasksPerNode * r.GPUsPerTask; ofTasks > 0 {
+		return min(most, ofTasks)
+	}
+	return most
 }
 
 // offerGres puts a node's GPUs in its offer, and returns how many of some CPUs the job can use beside its GRES
