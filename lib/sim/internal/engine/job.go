@@ -108,6 +108,12 @@ func (j *Job) LimitEnd() int64 {
 	return sim.Never
 }
 
+// timesOutEarly reports whether a job has more time than it had when it really timed out, as under a higher MaxTime.
+func (j *Job) timesOutEarly() bool {
+	allowed := j.Placement.TimeLimit.Or(units.Unlimited) + j.Placement.Overrun
+	return j.naturalEnd.state == trace.Timeout && j.naturalEnd.duration+units.Minute < allowed
+}
+
 // Placement is what a job is given when it starts.
 type Placement struct {
 	CPUs      int64    // In total.

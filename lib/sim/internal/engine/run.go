@@ -18,6 +18,10 @@ func (e *Engine) Start(job *Job, placement Placement) error {
 	}
 	job.StartedAt, job.Paused = e.readyAt(placement.Shares), 0
 	e.launch(job, placement)
+	if job.ticket.Attempts == nil && job.timesOutEarly() {
+		e.Remarks.Count(1, "job", "really timed out before their present limit, and do so again; "+
+			"where tracedit raises a time_limit, it estimates how much longer the job needs")
+	}
 	return nil
 }
 

@@ -5,7 +5,6 @@ import (
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim"
 	"github.com/jobtrace/jobtrace/lib/trace"
-	"github.com/jobtrace/jobtrace/lib/units"
 )
 
 // Submit implements sim.Model.
@@ -67,10 +66,6 @@ func (e *Engine) admit(job *Job) (refusal string, err error) {
 			return NoDuration, nil
 		}
 		e.Remarks.Count(1, "job", "no duration, so they run until their time limit or cancellation")
-	}
-	if job.naturalEnd.state == trace.Timeout && job.naturalEnd.duration+units.Minute < job.TimeLimit.Or(0) {
-		e.Remarks.Count(1, "job", "really timed out before their present limit, and do so again; "+
-			"where tracedit raises a time_limit, it estimates how much longer the job needs")
 	}
 	return e.scheduler.Admit(job)
 }
