@@ -417,6 +417,19 @@ func TestWarmStart(t *testing.T) {
 			0 10/10 whole=1 constraint=gone start=3 state=RUNNING nodelist=n3 -> 3 n3
 			0 16/20 whole=1 start=4 state=RUNNING nodelist=n4 -> 4 n4
 			1 10/10 whole=4 state=PENDING -> 20 n[1-4]`,
+		"jobs that one preemptor has suspended resume side by side": `
+			as_of 5
+			set PreemptType=preempt/partition_prio
+			set PreemptMode=SUSPEND,GANG
+			set Partition+=high Nodes=ALL PriorityTier=2
+			0 10/20 tasks=2 start=0 state=SUSPENDED suspended=60 nodelist=n1 -> 0 n1 COMPLETED 12
+			0 2/10 tasks=4 partition=high start=4 state=RUNNING nodelist=n1 -> 4 n1
+			0 10/20 tasks=2 start=0 state=SUSPENDED suspended=60 nodelist=n1 -> 0 n1 COMPLETED 12`,
+		"a job keeps more GPUs than it asked for": `
+			as_of 5
+			set Node.n1.Gres=gpu:3
+			0 10/10 tasks=2 gpus_per_task=1 start=0 state=RUNNING nodelist=n1 alloc={"gres":"gpu:3"} -> 0 n1
+			1 5/5 gres=gpu:1 state=PENDING -> 10 n1`,
 		"a draining partition still runs what it had accepted": `
 			as_of 5
 			set Partition.p.State=DRAIN

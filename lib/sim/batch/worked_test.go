@@ -56,7 +56,7 @@ func members(pairs []string) string {
 		case "duration", "time_limit", "time_min":
 			value = strconv.Itoa(int(60 * number))
 		}
-		if err != nil && value != "true" {
+		if err != nil && value != "true" && !strings.HasPrefix(value, "{") {
 			value = strconv.Quote(value)
 		}
 		items = append(items, `"`+key+`":`+value)

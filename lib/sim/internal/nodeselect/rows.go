@@ -166,17 +166,28 @@ func (m *Machine) SharingOf(r *Request, p *engine.Placement) *engine.Sharing {
 	for i := range p.Shares {
 		share := &p.Shares[i]
 		node, all := int(share.Node), int(m.Hardware.Nodes[share.Node].Usable.CPUs)
-		taken := nodeset.New(all)
-		r.addBarredCPUs(node, all, taken)
-		m.addUnnamedCPUs(node, all, taken)
-		for _, t := range m.tenants[node] {
-			if t.named != nil && (m.row == nil || m.row(t.holder)) {
-				taken.Or(t.named)
-			}
+		taken := m.cpusInWay(r, node, m.row)
+		if m.row == nil && all-taken.Count() < int(share.CPUs) {
+			// A job that a warm start finds suspended lies under its preemptor, and beside the jobs of its own partition.
+			taken = m.cpusInWay(r, node, func(h *Holder) bool { return h.Placement.Partition == r.Partition })
 		}
 		sharing.CPUs[share.Node] = m.nameCPUs(r, share, taken)
 	}
 	return sharing
+}
+
+// cpusInWay returns the CPUs of a node that a request cannot have in a row, or in any if that is nil.
+func (m *Machine) cpusInWay(r *Request, node int, inWay row) nodeset.Set {
+	all := int(m.Hardware.Nodes[node].Usable.CPUs)
+	taken := nodeset.New(all)
+	r.addBarredCPUs(node, all, taken)
+	m.addUnnamedCPUs(node, all, taken)
+	for _, t := range m.tenants[node] {
+		if t.named != nil && (inWay == nil || inWay(t.holder)) {
+			taken.Or(t.named)
+		}
+	}
+	return taken
 }
 
 // addUnnamedCPUs adds to a set the CPUs of the jobs that are only counted: so many of those that no other job has by name.

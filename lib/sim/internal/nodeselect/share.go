@@ -59,7 +59,9 @@ func (m *Machine) SelectOn(r *Request, nodes []int, cpus, gpus []int64) Selectio
 		}
 		m.picks = append(m.picks, pick)
 	}
-	m.dealGPUs(r)
+	if gpus == nil {
+		m.dealGPUs(r)
+	}
 	return m.sharePicks(r, noneEnded)
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/jobtrace/jobtrace/internal/base/cpulist"
 	"github.com/jobtrace/jobtrace/internal/cluster/simstate"
 	"github.com/jobtrace/jobtrace/internal/sim/lifecycle"
+	"github.com/jobtrace/jobtrace/lib/cluster"
 	"github.com/jobtrace/jobtrace/lib/opt"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/engine"
 	"github.com/jobtrace/jobtrace/lib/sim/internal/nodeselect"
@@ -111,6 +112,9 @@ func (c *Controller) placeAsRecorded(o *site.Option, then *trace.Outcome) (nodes
 		cpus = c.spreadCPUs(then.Alloc.CPUs.Or(o.CPUs), nodes, then.State == trace.Suspended || o.Rows > 1)
 	}
 	gpus, _ := cpulist.Parse(then.Alloc.GPUsPerNode, len(nodes)) // Without a list they are dealt anew.
+	if held := cluster.CountGPUs(then.Alloc.Gres); held > 0 && len(nodes) == 1 {
+		gpus = []int64{held}
+	}
 	return c.Machine.SelectOn(c.Machine.OfTypes(&o.Request, then.Alloc.Gres), nodes, cpus, gpus), true
 }
 
