@@ -164,6 +164,11 @@ func TestPlacement(t *testing.T) {
 		"a total of GPUs spreads over nodes": `
 			set Node.ALL.Gres=gpu:2
 			0 9/9 gpus=5 -> 0 n[1-3]`,
+		"CPUs for each task's GPU make the nodes' offers equal, as on 22.05.8": `
+			set Node.ALL.Gres=gpu:4
+			0 9/9 tasks=1 gres=gpu:1 required_nodes=n2 -> 0 n2
+			1 2/2 tasks=2 gpus_per_task=1 cpus_per_gpu=1 -> 1 n1
+			4 2/2 tasks=2 gpus_per_task=1 -> 4 n2`,
 		"a GRES job takes the first node that will do, not the tightest": `
 			version 25.11
 			set Node.ALL.Gres=gpu:2

@@ -125,7 +125,7 @@ func (m *Machine) offerGres(o *offer, r *Request, free *room, cpus int64) int64 
 	if gpus == 0 || r.GPUs.Count == 0 && gpus < need.Count {
 		return 0
 	}
-	if r.CPUsPerGPU > 0 && m.GPUsCapOffers && !r.Whole {
+	if r.CPUsPerGPU > 0 && (m.GPUsCapOffers || r.GPUsPerTask > 0) && !r.Whole {
 		core := m.kindOfNode(o.node).threadsUsed(r)
 		cpus = min(cpus, max(ceil.To(min(gpus, r.maxNodeGPUs())*r.CPUsPerGPU, core), r.NodeCPUs))
 	}

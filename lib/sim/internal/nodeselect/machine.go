@@ -17,7 +17,7 @@ type Options struct {
 	CountsThreads bool // CR_CPU: a job holds whole cores, but only the threads that it asked for count.
 	CountsMemory  bool
 	BlockCores    bool // Cores are taken from as few sockets as can be, and not from each in turn.
-	// From 23.02, a node offers a job with CPUs for each GPU no more CPUs than that.
+	// From 23.02, a node offers a job with CPUs for each GPU no more CPUs than that. Before, only with --gpus-per-task.
 	GPUsCapOffers bool
 	// From 24.11, such a job gets the CPUs of all the GPUs that a node offered it, even where it takes fewer.
 	KeepsOfferedCPUs bool
