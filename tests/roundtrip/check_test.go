@@ -197,6 +197,9 @@ func (r *run) completed(way string) *imported {
 			if r.SlurmVersion < "26.05" {
 				i.machine.Settings, partition.OverSubscribe, partition.PreemptMode = stored.machine.Settings, whole.OverSubscribe, whole.PreemptMode
 			}
+			if r.SlurmVersion >= "23.02" && r.SlurmVersion < "26.05" { // Their JSON has none of a partition's flags.
+				partition.Default = whole.Default
+			}
 		}
 	}
 	if way == withoutLine || way == sacctJSON {

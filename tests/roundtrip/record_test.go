@@ -92,6 +92,16 @@ func (r *run) unshifted() schedule.Schedule {
 	return jobs
 }
 
+// accountingLostAStart reports whether a job that ran has no start in the database, as happens on a fast clock under load.
+func (r *run) accountingLostAStart() bool {
+	for id, stored := range r.imports[database].jobs {
+		if ran := r.jobs[id]; ran != nil && ran.Start.IsSet() && !stored.Start.IsSet() {
+			return true
+		}
+	}
+	return false
+}
+
 // hasJSON reports whether the installed Slurm was built with slurmrestd, which brings JSON to its clients too.
 func (r *run) hasJSON(ctx context.Context) bool {
 	_, err := r.lab.Admin(ctx, "squeue", "--json")

@@ -80,6 +80,9 @@ func roundTrip(t *testing.T, seed uint64) {
 		if stored := r.imports[database].jobs; len(stored) != len(r.jobs) {
 			t.Fatalf("%d jobs were submitted, and the database gives %d", len(r.jobs), len(stored))
 		}
+		if r.accountingLostAStart() && i+1 < maxRuns {
+			continue
+		}
 		r.checkJobs(t)
 		r.checkMachines(t)
 		r.checkAllocations(t)

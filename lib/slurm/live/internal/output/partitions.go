@@ -81,7 +81,7 @@ func (c *Cluster) addPartitionObject(o *object) error {
 	(*o)["preemption_mode"] = respell((*o)["preemption_mode"], map[string]string{"DISABLED": "", "GANG_SCHEDULE": "GANG"})
 	(*o)["preempt_mode"] = respell((*o)["preempt_mode"], map[string]string{"CLUSTER_GLOBAL": "", "DISABLED": "OFF"})
 	if _, whole := (*o)["partition/exclusive"]; !whole {
-		c.Remarks.Sayf("before 26.05 a partition's JSON lacks some of its settings, such as PreemptMode; give simrun the site's slurm.conf with --conf")
+		c.Remarks.Sayf("before 26.05 a partition's JSON lacks some of its settings, such as Default and PreemptMode; give simrun the site's slurm.conf with --conf")
 	}
 	o.spellSharing()
 	o.unpackMemory("defaults/")
