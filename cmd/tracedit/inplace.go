@@ -1,8 +1,6 @@
 package main
 
 import (
-	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"slices"
@@ -45,7 +43,7 @@ func checkEachOnce(paths []string) error {
 	for _, path := range paths {
 		file, err := os.Stat(path)
 		if err != nil {
-			return fmt.Errorf("%s: %w", path, errors.Unwrap(err))
+			return cli.FileError(path, err)
 		}
 		if slices.ContainsFunc(files, func(other fs.FileInfo) bool { return os.SameFile(file, other) }) {
 			return cli.Usagef("%s is named twice, so --in-place would edit it twice", path)

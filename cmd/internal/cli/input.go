@@ -35,7 +35,7 @@ func OpenFile(path string) (file io.ReadCloser, name string, err error) {
 	}
 	opened, err := os.Open(path)
 	if err != nil {
-		return nil, path, fileError(path, err)
+		return nil, path, FileError(path, err)
 	}
 	if info, err := opened.Stat(); err == nil && info.IsDir() {
 		return nil, path, errors.Join(fmt.Errorf("%s: is a folder, not a file", path), opened.Close())
@@ -43,8 +43,8 @@ func OpenFile(path string) (file io.ReadCloser, name string, err error) {
 	return opened, path, nil
 }
 
-// fileError names the file once, as the user gave it.
-func fileError(path string, err error) error {
+// FileError names the file once, as the user gave it.
+func FileError(path string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}

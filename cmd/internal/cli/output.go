@@ -86,7 +86,7 @@ func (o *Output) open(env *Env, writesTrace bool, produce func(io.Writer) error)
 	}
 	device, err := os.OpenFile(o.Path, os.O_WRONLY, 0) // A device or a pipe cannot be replaced.
 	if err != nil {
-		return fileError(o.Path, err)
+		return FileError(o.Path, err)
 	}
 	return errors.Join(produce(namedWriter{device, o.Path}), device.Close())
 }
@@ -110,7 +110,7 @@ func (o *Output) replace(env *Env, old fs.FileInfo, produce func(io.Writer) erro
 	}
 	file, err := env.signals.createUnfinished(filepath.Dir(target), "."+filepath.Base(target)+".part-")
 	if err != nil {
-		return fileError(o.Path, err)
+		return FileError(o.Path, err)
 	}
 	defer func() { _, _ = file.Close(), os.Remove(file.Name()) }() // Nothing is left of it after a success.
 	if err := produce(namedWriter{file, o.Path}); err != nil {
@@ -125,7 +125,7 @@ func (o *Output) replace(env *Env, old fs.FileInfo, produce func(io.Writer) erro
 		err = os.Rename(file.Name(), target)
 	}
 	if err != nil {
-		return fileError(o.Path, err)
+		return FileError(o.Path, err)
 	}
 	return nil
 }
@@ -168,5 +168,5 @@ func writeError(name string, err error) error {
 	case errors.Is(err, syscall.EPIPE):
 		return errClosedPipe
 	}
-	return fileError(name, err)
+	return FileError(name, err)
 }

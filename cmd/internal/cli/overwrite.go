@@ -35,8 +35,11 @@ func namedPaths(parsed *kong.Context) []namedPath {
 	for _, flag := range parsed.Flags() {
 		if pathPlaceholder.MatchString(flag.PlaceHolder) {
 			add(flag.Value)
-		} else if text, isText := flag.Target.Interface().(string); isText && strings.HasPrefix(text, "exec:") {
-			for word := range strings.FieldsSeq(strings.TrimPrefix(text, "exec:")) {
+			continue
+		}
+		text, _ := flag.Target.Interface().(string)
+		if command, isPlugin := strings.CutPrefix(text, "exec:"); isPlugin {
+			for word := range strings.FieldsSeq(command) {
 				named = append(named, namedPath{path: word})
 			}
 		}

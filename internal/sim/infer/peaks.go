@@ -171,7 +171,7 @@ func (f *footprint) fitTasks(nodes []*node, threads int64) {
 	room := make([]int64, len(nodes))
 	lacking := f.tasks
 	for i, n := range nodes {
-		cpus := ceil.Div(n.size[cpu], threads) * threads
+		cpus := ceil.To(n.size[cpu], threads)
 		if f.cpuMemory > 0 {
 			cpus = min(cpus, n.size.of(memory)/f.cpuMemory/threads*threads)
 		}
@@ -182,7 +182,7 @@ func (f *footprint) fitTasks(nodes []*node, threads int64) {
 	if lacking > 0 {
 		tasks = levelFor(room, f.tasks)
 	}
-	cpus := ceil.Div(tasks*f.cpusPerTask, threads) * threads
+	cpus := ceil.To(tasks*f.cpusPerTask, threads)
 	for _, n := range nodes {
 		n.size.raise(amounts{cpus, f.memoryFor(cpus)})
 	}

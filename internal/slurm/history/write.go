@@ -46,8 +46,9 @@ type holder struct{ submit, id int64 }
 func (w *jobWriter) write(job *trace.Job, last *Row) error {
 	w.setID(job, last)
 	w.followReusedIDs(job)
-	if _, listed := w.superseded[keyOf(job)]; listed {
-		w.superseded[keyOf(job)] = true
+	key := keyOf(job)
+	if _, listed := w.superseded[key]; listed {
+		w.superseded[key] = true
 	}
 	switch {
 	case last.ArrayTasks != "" && !last.Ran():

@@ -109,7 +109,8 @@ func open(content io.Reader) (form, *bufio.Reader, error) {
 		switch at := candidate.mark.FindIndex(head); {
 		case at == nil:
 		case at[0] < earliest:
-			found, earliest = form{subject: candidate.subject, rank: candidate.rank, read: candidate.read, also: found.subject}, at[0]
+			candidate.also = found.subject
+			found, earliest = candidate.form, at[0]
 		default:
 			found.also = candidate.subject
 		}
