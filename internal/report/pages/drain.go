@@ -60,7 +60,8 @@ func DrainRuns(results []*drain.Result, names []string) *report.Document {
 }
 
 // estimateNote gives the error that the manual's page on drain has measured.
-const estimateNote = "Estimated from starts and node lists. On simulations that know the truth, the total is typically 8% too high, and at worst 23%."
+const estimateNote = "Estimated from starts and node lists. On simulations that know the truth, the total is typically 8% too high. " +
+	"Without the site's settings it can be twice the truth."
 
 func drainNotes(r *drain.Result) (notes []string) {
 	if r.Estimated {
